@@ -1,0 +1,62 @@
+# One target per folder. A target can include only the folders that it names, because each folder
+# is reachable only through an include directory of its own.
+
+function(sojourn_add_folders parent)
+    cmake_parse_arguments(ARG "" "" "EXCEPT;ONLY" ${ARGN})
+    file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+    foreach(list ${lists})
+        get_filename_component(folder ${list} DIRECTORY)
+        get_filename_component(name ${folder} NAME)
+        if(NOT name IN_LIST ARG_EXCEPT AND (NOT ARG_ONLY OR name IN_LIST ARG_ONLY))
+            add_subdirectory(${parent}/${name})
+        endif()
+    endforeach()
+endfunction()
+
+# Lets `target` include "LAYER/file.h" for each layer named.
+function(sojourn_sees target)
+    foreach(layer ${ARGN})
+        set(view ${PROJECT_BINARY_DIR}/layers/${layer})
+        file(MAKE_DIRECTORY ${view})
+        file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${layer} ${view}/${layer} SYMBOLIC)
+        target_include_directories(${target} PRIVATE ${view})
+    endforeach()
+endfunction()
+
+# Lets `target` include and call each layer named.
+function(sojourn_uses target)
+    sojourn_sees(${target} ${ARGN})
+    list(TRANSFORM ARGN PREPEND sojourn_)
+    target_link_libraries(${target} PRIVATE ${ARGN})
+endfunction()
+
+# The static library sojourn_NAME, of SOURCES or else of every C file in the current folder.
+function(sojourn_layer name)
+    cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
+    if(NOT ARG_SOURCES)
+        file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.c)
+    endif()
+    add_library(sojourn_${name} STATIC ${ARG_SOURCES})
+    set_target_properties(sojourn_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+    target_compile_options(sojourn_${name} PRIVATE -ffunction-sections -fdata-sections)
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    sojourn_sees(sojourn_${name} ${folder})
+    sojourn_uses(sojourn_${name} ${ARG_USES})
+    target_link_libraries(sojourn_${name} PUBLIC ${ARG_LIBRARIES})
+endfunction()
+
+# The library sojourn_agent_NAME, which is injected into measured programs.
+function(sojourn_agent name)
+    set(target sojourn_agent_${name})
+    add_library(${target} MODULE ${ARGN})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME sojourn-${name}
+        C_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS}
+        INSTALL_RPATH "$ORIGIN/..")
+    target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
+    sojourn_uses(${target} base)
+    sojourn_sees(${target} agents runtime segment)
+    target_link_libraries(${target} PRIVATE sojourn ${CMAKE_DL_LIBS})
+    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
+endfunction()

@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+sojourn_agent(process ${sources})

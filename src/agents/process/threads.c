@@ -1,0 +1,49 @@
+/* Opens each thread's account at its birth, so that even the briefest is counted. */
+#include "agents/interpose.h"
+#include "runtime/private.h"
+
+#include <pthread.h>
+#include <threads.h>
+
+DEFINE_NEXT(pthread_create)
+DEFINE_NEXT(thrd_create)
+
+/* Ends in a tail call, so the program's stacks show no frame of ours. */
+static void *begin_posix_thread(void *launch)
+{
+    void *(*routine)(void *) = ((struct thread_launch *)launch)->routine;
+    void *argument = ((struct thread_launch *)launch)->argument;
+    sjp_thread_begin(launch);
+    return routine(argument);
+}
+
+static int begin_c11_thread(void *launch)
+{
+    thrd_start_t routine = ((struct thread_launch *)launch)->routine;
+    void *argument = ((struct thread_launch *)launch)->argument;
+    sjp_thread_begin(launch);
+    return routine(argument);
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument)
+{
+    struct thread_launch *launch = sjp_thread_launch((void *)routine, argument);
+    if (!launch)
+        return next_pthread_create()(thread, attributes, routine, argument);
+    int result = next_pthread_create()(thread, attributes, begin_posix_thread, launch);
+    if (result != 0)
+        sjp_thread_launch_failed(launch);
+    return result;
+}
+
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    struct thread_launch *launch = sjp_thread_launch((void *)routine, argument);
+    if (!launch)
+        return next_thrd_create()(thread, routine, argument);
+    int result = next_thrd_create()(thread, begin_c11_thread, launch);
+    if (result != thrd_success)
+        sjp_thread_launch_failed(launch);
+    return result;
+}

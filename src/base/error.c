@@ -1,0 +1,18 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void error_format(struct error *error, const char *format, ...)
+{
+    int saved_errno = errno;
+    char message[sizeof(error->message)]; /* An argument may be the previous message. */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    memcpy(error->message, message, sizeof(message));
+    errno = saved_errno;
+}

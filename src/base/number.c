@@ -1,0 +1,115 @@
+#include "base/number.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct figure not_available = {"n/a"};
+
+int64_t number_scan(const char **cursor)
+{
+    const char *at = *cursor + strspn(*cursor, " \t");
+    bool negative = *at == '-';
+    at += negative;
+    if (*at < '0' || *at > '9')
+        return UNKNOWN;
+    int64_t value = 0;
+    bool overflow = false;
+    for (; *at >= '0' && *at <= '9'; at++) {
+        overflow |= __builtin_mul_overflow(value, 10, &value);
+        overflow |= __builtin_add_overflow(value, *at - '0', &value);
+    }
+    *cursor = at;
+    if (overflow)
+        return UNKNOWN;
+    return negative ? -value : value;
+}
+
+bool number_parse(const char *text, int64_t low, int64_t high, int64_t *value)
+{
+    int64_t scanned = number_scan(&text);
+    if (!known(scanned) || *text || scanned < low || scanned > high)
+        return false;
+    *value = scanned;
+    return true;
+}
+
+static struct figure format_digits(int64_t value, bool grouped, int decimals)
+{
+    if (!known(value))
+        return not_available;
+    struct figure figure;
+    char *end = figure.text + sizeof(figure.text);
+    char *at = end;
+    *--at = '\0';
+    int64_t rest = value < 0 ? -value : value;
+    for (int digit = 0; rest || digit <= decimals; digit++, rest /= 10) {
+        if (digit && digit == decimals)
+            *--at = '.';
+        else if (digit && grouped && digit % 3 == 0)
+            *--at = ',';
+        *--at = (char)('0' + rest % 10);
+    }
+    if (value < 0)
+        *--at = '-';
+    memmove(figure.text, at, end - at);
+    return figure;
+}
+
+struct figure format_integer(int64_t value)
+{
+    return format_digits(value, false, 0);
+}
+
+struct figure format_count(int64_t count)
+{
+    return format_digits(count, true, 0);
+}
+
+struct figure format_decimal(double value, int decimals)
+{
+    decimals = (int)clamp64(decimals, 0, 9);
+    for (int i = 0; i < decimals; i++)
+        value *= 10;
+    if (!(value > -9e18 && value < 9e18))
+        return not_available;
+    return format_digits((int64_t)(value + (value < 0 ? -0.5 : 0.5)), false, decimals);
+}
+
+static struct figure with_unit(struct figure figure, const char *unit)
+{
+    size_t length = strlen(figure.text);
+    snprintf(figure.text + length, sizeof(figure.text) - length, "%s", unit);
+    return figure;
+}
+
+/* Three significant digits, in the first of `units` that keeps the number under a thousand. */
+static struct figure format_scaled(int64_t value, double step, const char *const *units)
+{
+    if (!known(value))
+        return not_available;
+    double size = (double)(value < 0 ? -value : value);
+    int unit = 0;
+    for (; size >= 999.5 && units[unit + 1]; unit++)
+        size /= step;
+    int decimals = unit ? (size < 99.95) + (size < 9.995) : 0;
+    return with_unit(format_decimal(value < 0 ? -size : size, decimals), units[unit]);
+}
+
+struct figure format_duration(int64_t ns)
+{
+    static const char *const units[] = {" ns", " us", " ms", " s", NULL};
+    return format_scaled(ns, 1000, units);
+}
+
+struct figure format_bytes(int64_t bytes)
+{
+    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", NULL};
+    return format_scaled(bytes, 1024, units);
+}
+
+struct figure format_share(int64_t part, int64_t whole)
+{
+    if (!known(part) || !known(whole) || whole <= 0)
+        return not_available;
+    return with_unit(format_decimal(100.0 * (double)part / (double)whole, 0), "%");
+}

@@ -1,0 +1,64 @@
+/* What the kernel tells of a thread. Safe inside a measured program, but may change errno. */
+#pragma once
+
+#include "base/macros.h"
+
+#include <sys/resource.h>
+
+enum {
+    TASK_NAME_BYTES = 16
+};
+
+/* A thread's totals since its birth, as of `at_ns`. Either total may be UNKNOWN. */
+struct task_sample {
+    int64_t at_ns;
+    int64_t cpu_ns;
+    int64_t ready_ns;
+};
+
+struct task_status {
+    char name[TASK_NAME_BYTES];
+    char state;
+    int64_t parent_pid;
+    int64_t threads;
+    int64_t born_tick; /* With the pid, tells a process from a later one of the same number. */
+};
+
+struct task_path {
+    char text[96];
+};
+
+/* /proc/PID/task/TID/FILE. A pid of 0 is this process, a tid of 0 the whole process. */
+struct task_path task_path(int64_t pid, int64_t tid, const char *file);
+
+/* The calling thread's wait for a CPU so far, or UNKNOWN. */
+int64_t task_own_ready_ns(void);
+
+struct task_sample task_sample_self(void);
+
+/*
+ * False if the thread is gone. For a thread that runs in another process the CPU time can be a
+ * scheduler tick old.
+ */
+bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample);
+
+bool task_status(int64_t pid, struct task_status *status);
+
+/* The CPU time of all the threads that a process has had, also as a zombie. Or UNKNOWN. */
+int64_t task_process_cpu_ns(int64_t pid);
+
+/*
+ * When a thread was born, on the monotonic clock. The kernel gives only the 10 ms tick; within it
+ * this is the latest instant that leaves room for the time in `sample`.
+ */
+int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample);
+
+/* How many CPUs the calling thread may use, or UNKNOWN. */
+int64_t task_allowed_cpus(void);
+
+/* User and system time together. */
+static inline int64_t task_usage_cpu_ns(const struct rusage *usage)
+{
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * NS_PER_S +
+           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * NS_PER_US;
+}

@@ -1,0 +1,25 @@
+/* What `sojourn doctor` tries. A check does the real thing, not just a look at a setting. */
+#pragma once
+
+#include "base/macros.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_LIMITED,
+    VERDICT_OFF
+};
+
+struct finding {
+    enum verdict verdict;
+    char detail[1280]; /* What was found; if not all is well, also what would mend it. */
+};
+
+struct check {
+    const char *name; /* NULL ends a table. */
+    struct finding (*run)(void);
+};
+
+struct finding finding_of(enum verdict verdict, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Each instrument has a table in its own checks_*.c. */
+extern const struct check run_checks[];

@@ -1,0 +1,189 @@
+#include "cli/command.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "collect/launch.h"
+#include "render/text/style.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum {
+    OPTION_LIMIT = 64,
+    FIRST_LONG_CODE = 256,
+    HELP_COLUMN = 26,
+    HELP_WIDTH = 80,
+    NEAR_EDITS = 2
+};
+
+static void complain_with(const char *format, va_list arguments)
+{
+    char line[2 * PATH_MAX];
+    vsnprintf(line, sizeof(line), format, arguments);
+    fputs("sojourn: ", stderr);
+    text_print(stderr, line, INT_MAX);
+    fputc('\n', stderr);
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    complain_with(format, arguments);
+    va_end(arguments);
+}
+
+int command_fail(const struct command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    complain_with(format, arguments);
+    va_end(arguments);
+    return command->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+}
+
+static void print_option(const struct option_spec *option, FILE *stream, int width)
+{
+    int column = fprintf(stream, option->letter ? "  -%c" : "    ", option->letter);
+    if (option->name)
+        column += fprintf(stream, "%s--%s", option->letter ? ", " : "  ", option->name);
+    if (option->value_name)
+        column +=
+            fprintf(stream, option->type == OPTION_MAYBE ? "[=%s]" : " %s", option->value_name);
+    if (column >= HELP_COLUMN - 1)
+        fprintf(stream, "\n%*s", HELP_COLUMN, "");
+    else
+        fprintf(stream, "%*s", HELP_COLUMN - column, "");
+    text_print_wrapped(stream, option->help, HELP_COLUMN, width);
+}
+
+/* Moves to the next line of a text, and returns the one that it was on, to free. */
+static char *take_line(const char **text)
+{
+    if (!*text || !**text)
+        return NULL;
+    const char *end = strchrnul(*text, '\n');
+    char *line = strndup(*text, end - *text);
+    *text = *end ? end + 1 : end;
+    return line;
+}
+
+void command_print_help(const struct command *command, FILE *stream)
+{
+    int width = style_for_stream(stream).width;
+    width = width && width < HELP_WIDTH ? width : HELP_WIDTH;
+    const char *rest = command->usage;
+    const char *lead = "Usage:";
+    for (char *line; (line = take_line(&rest)); free(line), lead = "")
+        fprintf(stream, "%-6s sojourn %s %s\n", lead, command->name, line);
+    rest = command->description;
+    for (char *line; (line = take_line(&rest)); free(line)) {
+        fputc('\n', stream);
+        text_print_wrapped(stream, line, 0, width);
+    }
+    fputs("\nOptions:\n", stream);
+    for (const struct option_spec *option = command->options; option->help; option++)
+        print_option(option, stream, width);
+    print_option(&(struct option_spec){"help", .help = "Show this help."}, stream, width);
+    fputs("\nExamples:\n", stream);
+    rest = command->examples;
+    for (char *line; (line = take_line(&rest)); free(line))
+        fprintf(stream, "  %s\n", line);
+}
+
+static void set_option(const struct command *command, const struct option_spec *option,
+                       void *settings)
+{
+    void *place = (char *)settings + option->offset;
+    if (option->type == OPTION_FLAG) {
+        *(bool *)place = true;
+    } else if (option->type == OPTION_TEXT || option->type == OPTION_MAYBE) {
+        *(const char **)place = optarg ? optarg : "";
+    } else if (option->type == OPTION_TEXTS) {
+        const char **text = ARRAY_PUSH((struct texts *)place);
+        if (!text)
+            exit(command_fail(command, "out of memory"));
+        *text = optarg;
+    } else if (!number_parse(optarg, option->low, option->high, place)) {
+        exit(command_fail(
+            command, "-%s%s takes a whole number from %s to %s, not '%s'", option->name ? "-" : "",
+            option->name ? option->name : (char[]){option->letter, 0},
+            format_integer(option->low).text, format_integer(option->high).text, optarg));
+    }
+}
+
+static int refuse_option(const struct command *command, const char *word)
+{
+    if (strncmp(word, "--", 2) != 0)
+        return command_fail(command, "%s has no option -%c; see `sojourn %s --help`", command->name,
+                            optopt, command->name);
+    char typed[64];
+    text_copy(typed, sizeof(typed), word + 2);
+    typed[strcspn(typed, "=")] = '\0';
+    for (const struct option_spec *option = command->options; option->help; option++) {
+        if (option->name && strcmp(typed, option->name) == 0)
+            return command_fail(command, "--%s takes no value", typed);
+    }
+    for (const struct option_spec *option = command->options; option->help; option++) {
+        if (option->name && text_distance(typed, option->name) <= NEAR_EDITS)
+            return command_fail(command, "%s has no option --%s; did you mean --%s?", command->name,
+                                typed, option->name);
+    }
+    return command_fail(command, "%s has no option --%s; see `sojourn %s --help`", command->name,
+                        typed, command->name);
+}
+
+/* getopt takes any unique prefix, which a later option could make ambiguous; so we do not. */
+static bool is_spelled_out(const char *word, const char *name)
+{
+    return strcspn(word + 2, "=") == strlen(name);
+}
+
+static void describe_for_getopt(const struct command *command, char *letters, struct option *longs)
+{
+    letters = stpcpy(letters, command->runs_program ? "+:" : ":");
+    *longs++ = (struct option){"help", no_argument, NULL, FIRST_LONG_CODE - 1};
+    for (int i = 0; i < OPTION_LIMIT && command->options[i].help; i++) {
+        const struct option_spec *option = &command->options[i];
+        int value = option->type == OPTION_FLAG ? no_argument : required_argument;
+        if (option->name)
+            *longs++ = (struct option){option->name,
+                                       option->type == OPTION_MAYBE ? optional_argument : value,
+                                       NULL, FIRST_LONG_CODE + i};
+        if (option->letter)
+            letters = stpcpy(stpcpy(letters, (char[]){option->letter, 0}),
+                             value == no_argument ? "" : ":");
+    }
+}
+
+char **command_parse(const struct command *command, int argc, char **argv, void *settings)
+{
+    char letters[2 * OPTION_LIMIT + 3];
+    struct option longs[OPTION_LIMIT + 2] = {0};
+    describe_for_getopt(command, letters, longs);
+    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+        const char *word = argv[optind - 1];
+        if (code == FIRST_LONG_CODE - 1 || (code == '?' && optopt == 'h')) {
+            command_print_help(command, stdout);
+            exit(0);
+        }
+        if (code == ':')
+            exit(command_fail(command, "%s needs a value; see `sojourn %s --help`", word,
+                              command->name));
+        if (code == '?')
+            exit(refuse_option(command, optopt && optopt < FIRST_LONG_CODE - 1 ? "-" : word));
+        const struct option_spec *option = command->options;
+        if (code >= FIRST_LONG_CODE) {
+            option += code - FIRST_LONG_CODE;
+            word = optarg == word ? argv[optind - 2] : word;
+            if (!is_spelled_out(word, option->name))
+                exit(refuse_option(command, word));
+        }
+        while (code < FIRST_LONG_CODE && option->letter != code)
+            option++;
+        set_option(command, option, settings);
+    }
+    return argv + optind;
+}

@@ -1,0 +1,113 @@
+#include "base/text.h"
+#include "cli/checks.h"
+#include "cli/command.h"
+#include "render/formats/json_value.h"
+#include "render/text/style.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+enum {
+    VERDICT_WIDTH = 8,
+    NAME_WIDTH = 20,
+    DETAIL_COLUMN = VERDICT_WIDTH + NAME_WIDTH + 1,
+    LEAST_DETAIL_WIDTH = 20
+};
+
+static const struct check *const check_tables[] = {
+    run_checks,
+};
+
+/* The optional parts, and for each that this build lacks, why. */
+static const struct {
+    const char *name;
+    const char *missing;
+} features[] = {
+#include "features.inc"
+    {0},
+};
+
+static const char *const verdict_names[] = {"ok", "limited", "off"};
+
+struct settings {
+    const char *format;
+};
+
+static const struct option_spec options[] = {
+    {"format", 0, "FORMAT", "text or json.", OPTION_TEXT, offsetof(struct settings, format)},
+    {0},
+};
+
+static int doctor_main(int argc, char **argv);
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "Say what works on this machine, and how to enable the rest",
+    .usage = "[OPTION...]",
+    .description = "Tries each thing that Sojourn relies on, as this user, and changes nothing.",
+    .options = options,
+    .examples = "sojourn doctor",
+    .main = doctor_main,
+};
+
+struct finding finding_of(enum verdict verdict, const char *format, ...)
+{
+    struct finding finding = {.verdict = verdict};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding.detail, sizeof(finding.detail), format, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+/* Adds to `list` if there is one, and else prints. */
+static void tell(json_t *list, const char *name, struct finding finding)
+{
+    if (list) {
+        json_array_append_new(list, json_pack("{ssssso}", "name", name, "verdict",
+                                              verdict_names[finding.verdict], "detail",
+                                              json_of_text(finding.detail)));
+        return;
+    }
+    static const enum state colours[] = {STATE_RUN, STATE_SPIN, STATE_LOCK};
+    struct style style = style_for_stream(stdout);
+    style_print_state_colour(stdout, &style, colours[finding.verdict]);
+    printf("%-*s%s%-*s ", VERDICT_WIDTH, verdict_names[finding.verdict], style_plain(&style),
+           NAME_WIDTH, name);
+    text_print_wrapped(stdout, finding.detail, DETAIL_COLUMN,
+                       style.width ? (int)max64(style.width, DETAIL_COLUMN + LEAST_DETAIL_WIDTH)
+                                   : INT32_MAX);
+}
+
+static int doctor_main(int argc, char **argv)
+{
+    struct settings settings = {.format = "text"};
+    char **words = command_parse(&doctor_command, argc, argv, &settings);
+    if (*words)
+        return command_fail(&doctor_command, "doctor takes no argument, but got '%s'", *words);
+    bool as_json = strcmp(settings.format, "json") == 0;
+    if (!as_json && strcmp(settings.format, "text") != 0)
+        return command_fail(&doctor_command, "doctor has no format '%s'; use text or json",
+                            settings.format);
+    json_t *list = as_json ? json_array() : NULL;
+    struct utsname system = {0};
+    uname(&system);
+    if (!as_json)
+        printf("sojourn " SOJOURN_VERSION " on Linux %s, %s\n\n", system.release, system.machine);
+    for (size_t i = 0; i < COUNT_OF(check_tables); i++) {
+        for (const struct check *check = check_tables[i]; check->name; check++)
+            tell(list, check->name, check->run());
+    }
+    for (size_t i = 0; features[i].name; i++) {
+        if (*features[i].missing)
+            tell(list, features[i].name,
+                 finding_of(VERDICT_OFF, "not built: %s", features[i].missing));
+    }
+    if (list) {
+        json_dumpf(list, stdout, JSON_INDENT(2));
+        putchar('\n');
+    }
+    json_decref(list);
+    return 0;
+}

@@ -1,0 +1,48 @@
+#include "base/job.h"
+#include "cli/measure.h"
+
+struct settings {
+    struct output output;
+    bool no_save;
+};
+
+static const struct option_spec options[] = {
+    OUTPUT_OPTIONS(settings, "stderr"),
+    SAVE_OPTION(settings),
+    {"no-save", 0, NULL, "Write no recording.", OPTION_FLAG, offsetof(struct settings, no_save)},
+    {0},
+};
+
+static int run_main(int argc, char **argv);
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Run a program and show where its time went",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]",
+    .description =
+        "Runs COMMAND, changed or not, and follows its threads and child processes. When it ends, "
+        "however it ends, prints a summary by thread and by named region.\n"
+        "The whole profile is saved to sojourn.sjr (sojourn.RANK.sjr under MPI), and the previous "
+        "one is kept with .old added. The exit status is the program's.",
+    .options = options,
+    .examples = "sojourn run -- make -j8\n"
+                "sojourn run --save before.sjr -- ./server --port 8080\n"
+                "sojourn run -o profile.json -- python3 job.py",
+    .runs_program = true,
+    .main = run_main,
+};
+
+static int run_main(int argc, char **argv)
+{
+    struct settings settings = {.output.view.one_screen = true};
+    char **words = command_parse(&run_command, argc, argv, &settings);
+    if (!*words)
+        return command_fail(&run_command, "run needs a command, as in `sojourn run -- make`");
+    if (settings.no_save && settings.output.save_pattern)
+        return command_fail(&run_command, "--save and --no-save contradict each other");
+    struct measurement measurement = {
+        .output = &settings.output, .usual_stream = stderr, .launch.argv = words};
+    if (!settings.no_save)
+        measurement.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
+    return measure(&measurement);
+}

@@ -1,0 +1,2 @@
+sojourn_layer(collect USES base model segment)
+target_compile_definitions(sojourn_collect PRIVATE SOJOURN_BIN_TO_LIB="${SOJOURN_BIN_TO_LIB}")

@@ -1,0 +1,34 @@
+/* The private folder on tmpfs that holds one session's journal and segments. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "segment/writer.h"
+
+enum {
+    FOLDER_PATH_BYTES = SEGMENT_PATH_BYTES - 80
+};
+
+struct folder {
+    char path[FOLDER_PATH_BYTES];
+};
+
+/* In SOJOURN_TMPDIR, or else in the first of /dev/shm, XDG_RUNTIME_DIR, TMPDIR and /tmp with room.
+ */
+int folder_create(struct folder *folder, struct error *error);
+
+/* Calls `visit` for each of this user's folders in those places. */
+void folders_visit(void (*visit)(const struct folder *folder, void *context), void *context);
+
+/* Opens a file of the folder for reading, or gives -1. */
+int folder_open_file(const struct folder *folder, const char *name);
+
+/* Calls `visit` for each process's segment, with its descriptor and the pid in its name. */
+typedef void segment_visitor(const char *name, int descriptor, int64_t pid, void *context);
+void folder_visit_segments(const struct folder *folder, segment_visitor *visit, void *context);
+
+/* Whether the process that wrote a segment, or a journal, still has it mapped. */
+bool segment_is_live(int descriptor);
+
+void folder_remove_file(const struct folder *folder, const char *name);
+void folder_remove(const struct folder *folder);

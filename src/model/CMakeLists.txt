@@ -1,0 +1,1 @@
+sojourn_layer(model USES base)

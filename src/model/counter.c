@@ -1,0 +1,31 @@
+#include "model/counter.h"
+
+#include "model/schema.h"
+
+const struct schema counter_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(counter, event, TEXT),
+            FIELD(counter, cpu, INTEGER),
+            FIELD(counter, value, INTEGER),
+            FIELD(counter, raw, INTEGER),
+            FIELD(counter, unit, TEXT),
+            FIELD(counter, enabled_ns, INTEGER),
+            FIELD(counter, running_ns, INTEGER),
+            FIELD(counter, interval_end_ns, INSTANT),
+            FIELD(counter, estimated, LINES, FIELD_OPTIONAL),
+            {0},
+        },
+};
+
+const struct schema region_counter_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(region_counter, region, REFERENCE, FIELD_OWNER, LIST_regions),
+            FIELD(region_counter, event, TEXT, FIELD_REQUIRED),
+            FIELD(region_counter, value, INTEGER),
+            {0},
+        },
+    .json_key = "counters",
+    .shape = SHAPE_MAP,
+};

@@ -1,0 +1,14 @@
+/* Cuts a profile down to what a reader asked for. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Patterns are a name itself or a shell wildcard. NULL and 0 keep everything. */
+struct filter {
+    const char *region; /* A name or a path, "outer/inner". What lies above and below it stays. */
+    const char *thread; /* A name or a tid. */
+    int64_t depth;
+};
+
+/* Fails if a pattern matches nothing. */
+int profile_filter(struct profile *profile, const struct filter *filter, struct error *error);

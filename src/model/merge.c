@@ -1,0 +1,168 @@
+#include "model/merge.h"
+
+#include <string.h>
+
+static void shift_instants(struct profile *profile, int64_t shift_ns)
+{
+    for (int list = 0; shift_ns && list < LIST_COUNT; list++) {
+        for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+            if (field->type != FIELD_INSTANT)
+                continue;
+            for (size_t i = 0; i < profile_count(profile, list); i++) {
+                int64_t *instant = &FIELD_IN(profile_record(profile, list, i), field, int64_t);
+                *instant = known(*instant) ? add_known(*instant, shift_ns) : UNKNOWN;
+            }
+        }
+    }
+}
+
+/* Makes a field that was copied from another profile this one's own. */
+static void adopt_field(struct profile *profile, void *record, const struct field *field,
+                        const size_t *first_indices, int64_t shift_ns)
+{
+    if (field->type == FIELD_TEXT || field->type == FIELD_LINES) {
+        const char **text = &FIELD_IN(record, field, const char *);
+        *text = profile_text(profile, *text);
+    } else if (field->type == FIELD_HISTOGRAM) {
+        struct histogram *histogram = &FIELD_IN(record, field, struct histogram);
+        struct histogram theirs = *histogram;
+        *histogram = (struct histogram){0};
+        profile->out_of_memory |= !histogram_merge(histogram, &profile->pool, &theirs);
+    } else if (field->type == FIELD_INSTANT || field->type == FIELD_REFERENCE) {
+        int64_t *value = &FIELD_IN(record, field, int64_t);
+        int64_t shift =
+            field->type == FIELD_INSTANT ? shift_ns : (int64_t)first_indices[field->target];
+        *value = known(*value) ? add_known(*value, shift) : UNKNOWN;
+    }
+}
+
+void profile_merge(struct profile *profile, const struct profile *other)
+{
+    int64_t our_start_ns = profile_started_unix_ns(profile);
+    int64_t their_start_ns = profile_started_unix_ns(other);
+    int64_t later_by_ns = 0;
+    if (known(our_start_ns) && known(their_start_ns))
+        later_by_ns = add_known(their_start_ns, -our_start_ns);
+    shift_instants(profile, max64(-later_by_ns, 0));
+
+    size_t first_indices[LIST_COUNT];
+    for (int list = 0; list < LIST_COUNT; list++)
+        first_indices[list] = profile_count(profile, list);
+    for (int list = 0; list < LIST_COUNT; list++) {
+        if (list == LIST_drops || list == LIST_warnings)
+            continue;
+        const struct list_type *type = &list_types[list];
+        for (size_t i = 0; i < profile_count(other, list); i++) {
+            void *record = profile_add(profile, list);
+            if (!record)
+                return;
+            memcpy(record, profile_record(other, list, i), type->record_size);
+            for (const struct field *field = type->schema->fields; field->name; field++)
+                adopt_field(profile, record, field, first_indices, max64(later_by_ns, 0));
+        }
+    }
+    FOR_EACH(drop, &other->drops)
+        profile_drop(profile, drop->what, drop->count, drop->remedy);
+    FOR_EACH(warning, &other->warnings)
+        profile_warn(profile, "%s", warning->text);
+}
+
+/* Points a record's references at the new indices. False if one has lost its target. */
+static bool follow_moves(enum list list, void *record, int64_t *const *moves)
+{
+    bool whole = true;
+    for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+        if (field->type != FIELD_REFERENCE || !moves[field->target])
+            continue;
+        int64_t *index = &FIELD_IN(record, field, int64_t);
+        if (!known(*index))
+            continue;
+        *index = moves[field->target][*index];
+        whole &= known(*index) || (list == LIST_processes && field->target == LIST_processes);
+    }
+    return whole;
+}
+
+static int64_t *new_indices(size_t count)
+{
+    int64_t *indices = calloc(count + 1, sizeof(*indices));
+    for (size_t i = 0; indices && i < count; i++)
+        indices[i] = UNKNOWN;
+    return indices;
+}
+
+void profile_keep(struct profile *profile, enum list list, const bool *keep)
+{
+    int64_t *moves[LIST_COUNT] = {0};
+    for (int later = list; later < LIST_COUNT; later++) {
+        moves[later] = new_indices(profile_count(profile, later));
+        profile->out_of_memory |= !moves[later];
+    }
+    for (int later = list; later < LIST_COUNT && !profile->out_of_memory; later++) {
+        struct any_array *records = (void *)((char *)profile + list_types[later].offset);
+        size_t kept = 0;
+        for (size_t i = 0; i < records->count; i++) {
+            void *record = profile_record(profile, later, i);
+            if ((later == (int)list && !keep[i]) || !follow_moves(later, record, moves))
+                continue;
+            memmove(profile_record(profile, later, kept), record, list_types[later].record_size);
+            moves[later][i] = (int64_t)kept++;
+        }
+        records->count = kept;
+    }
+    for (int later = list; later < LIST_COUNT; later++)
+        free(moves[later]);
+}
+
+void profile_reorder(struct profile *profile, enum list list, const size_t *order)
+{
+    struct any_array *records = (void *)((char *)profile + list_types[list].offset);
+    size_t size = list_types[list].record_size;
+    int64_t *moves[LIST_COUNT] = {0};
+    moves[list] = new_indices(records->count);
+    char *items = calloc(records->count + 1, size);
+    if (!items || !moves[list]) {
+        profile->out_of_memory = true;
+        free(items);
+        free(moves[list]);
+        return;
+    }
+    for (size_t i = 0; i < records->count; i++) {
+        memcpy(items + i * size, records->items + order[i] * size, size);
+        moves[list][order[i]] = (int64_t)i;
+    }
+    free(records->items);
+    records->items = items;
+    records->capacity = records->count + 1;
+    for (int later = list; later < LIST_COUNT; later++) {
+        for (size_t i = 0; i < profile_count(profile, later); i++)
+            follow_moves(later, profile_record(profile, later, i), moves);
+    }
+    free(moves[list]);
+}
+
+bool children_index(struct children *children, const struct profile *profile, enum list list,
+                    const struct field *reference)
+{
+    children->first = new_indices(profile_count(profile, reference->target));
+    children->next = new_indices(profile_count(profile, list));
+    if (!children->first || !children->next) {
+        children_free(children);
+        return false;
+    }
+    for (size_t i = profile_count(profile, list); i-- > 0;) {
+        int64_t owner = FIELD_IN(profile_record(profile, list, i), reference, int64_t);
+        if (!known(owner))
+            continue;
+        children->next[i] = children->first[owner];
+        children->first[owner] = (int64_t)i;
+    }
+    return true;
+}
+
+void children_free(struct children *children)
+{
+    free(children->first);
+    free(children->next);
+    *children = (struct children){0};
+}

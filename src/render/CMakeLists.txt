@@ -1,0 +1,7 @@
+# Plain text needs only libc, so that the library can print it from inside a program.
+file(GLOB text_sources CONFIGURE_DEPENDS text/*.c)
+sojourn_layer(text SOURCES ${text_sources} USES base model)
+
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+file(GLOB format_sources CONFIGURE_DEPENDS formats/*.c)
+sojourn_layer(render SOURCES ${format_sources} USES base model LIBRARIES sojourn_text PkgConfig::JANSSON)

@@ -1,0 +1,178 @@
+/* CSV as in RFC 4180, with a title row. A figure that was not measured is an empty cell. */
+#include "render/formats/formats.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "model/merge.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+struct writer {
+    const struct profile *profile;
+    FILE *stream;
+    bool in_row;
+};
+
+static void write_plain(struct writer *writer, const char *text)
+{
+    if (writer->in_row)
+        fputc(',', writer->stream);
+    fputs(text, writer->stream);
+    writer->in_row = true;
+}
+
+static void end_row(struct writer *writer)
+{
+    fputc('\n', writer->stream);
+    writer->in_row = false;
+}
+
+static void write_integer(struct writer *writer, int64_t value)
+{
+    write_plain(writer, known(value) ? format_integer(value).text : "");
+}
+
+static void write_text(struct writer *writer, const char *text)
+{
+    write_plain(writer, "");
+    if (!text || !*text)
+        return;
+    /* A spreadsheet would run these as a formula; the apostrophe makes it show them. */
+    char first = text[strspn(text, " \t\r\n")];
+    bool formula = (first && strchr("=+-@", first)) || strchr("\t\r", text[0]);
+    fputs(formula ? "\"'" : "\"", writer->stream);
+    while (*text) {
+        uint32_t character;
+        size_t length = text_decode(text, &character);
+        bool control = (character < ' ' && !strchr("\t\r\n", *text)) ||
+                       (character >= 0x7f && character < 0xa0);
+        if (!length || control) {
+            fprintf(writer->stream, "\\x%02x", (unsigned char)*text++);
+            continue;
+        }
+        if (character == '"')
+            fputc('"', writer->stream);
+        text += fwrite(text, 1, length, writer->stream) ? length : strlen(text);
+    }
+    fputc('"', writer->stream);
+}
+
+static void write_path(struct writer *writer, int64_t region)
+{
+    char *label = profile_region_label(writer->profile, region);
+    write_text(writer, label);
+    free(label);
+}
+
+static bool is_listed(const struct field *field)
+{
+    return !(field->flags & FIELD_UNLISTED) && field->type != FIELD_HISTOGRAM;
+}
+
+static void write_titles(struct writer *writer, const struct field *fields)
+{
+    for (const struct field *field = fields; field->name; field++) {
+        if (!is_listed(field))
+            continue;
+        write_plain(writer, field->type == FIELD_BREAKDOWN ? "wall_ns" : field->name);
+        for (int state = 0; field->type == FIELD_BREAKDOWN && state < STATE_COUNT; state++)
+            write_plain(writer, state_styles[state].key);
+    }
+    end_row(writer);
+}
+
+static void write_field(struct writer *writer, const void *record, const struct field *field)
+{
+    if (field->type == FIELD_TEXT || field->type == FIELD_LINES) {
+        write_text(writer, FIELD_IN(record, field, const char *));
+    } else if (field->type == FIELD_BREAKDOWN) {
+        const struct breakdown *time = &FIELD_IN(record, field, struct breakdown);
+        write_integer(writer, time->wall_ns);
+        for (int state = 0; state < STATE_COUNT; state++)
+            write_integer(writer, time->state_ns[state]);
+    } else if (field->type == FIELD_REAL) {
+        write_plain(writer, "");
+        if (isfinite(FIELD_IN(record, field, double)))
+            fprintf(writer->stream, "%.15g", FIELD_IN(record, field, double));
+    } else if (field->type == FIELD_REFERENCE && field->target == LIST_regions) {
+        write_path(writer, FIELD_IN(record, field, int64_t));
+    } else {
+        write_integer(writer, FIELD_IN(record, field, int64_t));
+    }
+}
+
+static void write_record(struct writer *writer, const void *record, const struct field *fields)
+{
+    for (const struct field *field = fields; field->name; field++) {
+        if (is_listed(field))
+            write_field(writer, record, field);
+    }
+    end_row(writer);
+}
+
+static void write_list(struct writer *writer, enum list list)
+{
+    const struct field *fields = list_types[list].schema->fields;
+    write_plain(writer, list == LIST_regions ? "path" : "id");
+    write_titles(writer, fields);
+    for (size_t i = 0; i < profile_count(writer->profile, list); i++) {
+        if (list == LIST_regions)
+            write_path(writer, (int64_t)i);
+        else
+            write_integer(writer, (int64_t)i);
+        write_record(writer, profile_record(writer->profile, list, i), fields);
+    }
+}
+
+static void write_time_row(struct writer *writer, const struct region *region, int64_t index)
+{
+    const struct thread *thread = &writer->profile->threads.items[region->thread];
+    const struct process *process = &writer->profile->processes.items[thread->process];
+    write_plain(writer, known(index) ? "region" : "thread");
+    write_integer(writer, thread->process);
+    write_integer(writer, process->pid);
+    write_integer(writer, process->rank);
+    write_text(writer, process->name);
+    write_integer(writer, thread->tid);
+    write_text(writer, thread->name);
+    write_path(writer, index);
+    write_record(writer, region, region_schema.fields + 1);
+}
+
+/* A row for each thread, then one for each of its regions. */
+static int write_times(struct writer *writer, struct error *error)
+{
+    const struct profile *profile = writer->profile;
+    struct children regions;
+    if (!children_index(&regions, profile, LIST_regions, region_schema.fields))
+        return FAIL(error, ENOMEM, "out of memory while writing CSV");
+    write_plain(writer, "kind,process,pid,rank,program,tid,thread,path");
+    write_titles(writer, region_schema.fields + 1);
+    for (size_t thread = 0; thread < profile->threads.count; thread++) {
+        struct region whole;
+        record_clear(LIST_regions, &whole);
+        whole.thread = (int64_t)thread;
+        whole.time = profile->threads.items[thread].time;
+        whole.estimated = profile->threads.items[thread].estimated;
+        write_time_row(writer, &whole, UNKNOWN);
+        for (int64_t i = regions.first[thread]; known(i); i = regions.next[i])
+            write_time_row(writer, &profile->regions.items[i], i);
+    }
+    children_free(&regions);
+    return 0;
+}
+
+int render_csv(const struct profile *profile, const struct view *view, FILE *stream,
+               struct error *error)
+{
+    struct writer writer = {.profile = profile, .stream = stream};
+    if (!view->table)
+        return write_times(&writer, error);
+    enum list list = list_named(view->table);
+    if (list == LIST_COUNT)
+        return FAIL(error, EINVAL, "there is no table '%s'", view->table);
+    write_list(&writer, list);
+    return 0;
+}

@@ -1,0 +1,29 @@
+/* The text report's sections, each in the file of its name. */
+#pragma once
+
+#include "model/groups.h"
+#include "render/view.h"
+
+struct page {
+    const struct profile *profile;
+    const struct groups *groups;
+    const struct view *view;
+    const struct style *style;
+    FILE *stream;
+    bool out_of_memory;
+};
+
+/* A section begins with an empty line, or prints nothing. On one screen it keeps to a few lines. */
+typedef void page_section(struct page *page);
+
+page_section print_heading;
+page_section print_notices;
+page_section print_losses;
+
+/* These print at most `rows` rows under their titles, and choose the largest. */
+void print_threads(struct page *page, size_t rows);
+void print_regions(struct page *page, size_t rows);
+
+/* How many rows they would print without a limit. */
+size_t thread_rows(const struct page *page);
+size_t region_rows(const struct page *page);

@@ -1,0 +1,9 @@
+/* The report as text. */
+#pragma once
+
+#include "render/view.h"
+
+render_function render_text;
+
+/* The part of it that lists drops and warnings, for commands with a text of their own. */
+void report_print_notices(const struct profile *profile, const struct view *view, FILE *stream);

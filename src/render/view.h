@@ -1,0 +1,20 @@
+/* What a reader asked to see of a profile, and how. A zeroed view shows everything. */
+#pragma once
+
+#include "model/profile.h"
+#include "render/text/style.h"
+
+struct view {
+    struct style style;
+    bool one_screen;      /* The summary: only the largest rows. */
+    bool each_thread;     /* Like threads are not grouped. */
+    const char *sort_key; /* As in model/order.h; NULL for the order of first use. */
+    const char *table;    /* For CSV: a list's name; NULL for threads and regions. */
+    const char *saved_to; /* The recording, if one was written. */
+    /* Losses are sought here where the profile shown has been filtered; else NULL. */
+    const struct profile *unfiltered;
+};
+
+/* Writes a profile in one format. Errors of the stream are the caller's to notice. */
+typedef int render_function(const struct profile *profile, const struct view *view, FILE *stream,
+                            struct error *error);

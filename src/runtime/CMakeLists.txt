@@ -1,0 +1,28 @@
+# The objects are a target of their own, so that unit tests can reach inside.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(sojourn_runtime OBJECT ${sources})
+set_target_properties(sojourn_runtime PROPERTIES C_VISIBILITY_PRESET hidden)
+target_include_directories(sojourn_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(sojourn_runtime PRIVATE -fno-plt)
+sojourn_sees(sojourn_runtime runtime render)
+sojourn_uses(sojourn_runtime base model segment text)
+
+add_library(sojourn SHARED)
+add_library(Sojourn::sojourn ALIAS sojourn)
+target_link_libraries(sojourn PRIVATE sojourn_runtime Threads::Threads)
+target_include_directories(sojourn INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/libsojourn.map)
+set_target_properties(sojourn PROPERTIES
+    VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH}
+    SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_LIB}
+    LINK_DEPENDS ${exports})
+# nodelete: thread destructors and the account outlive a dlclose of whatever loaded us.
+target_link_options(sojourn PRIVATE
+    LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-z,nodelete)
+
+install(TARGETS sojourn EXPORT SojournTargets)
+install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.h TYPE INCLUDE)
+sojourn_install_pkg_config(sojourn "Region timers that say where the time went" LIBRARIES -lsojourn)

@@ -1,0 +1,203 @@
+#include "runtime/ledger.h"
+
+#include "base/switches.h"
+#include "runtime/runtime.h"
+#include "runtime/ticks.h"
+#include "segment/image.h"
+
+#include <errno.h>
+
+/* No switch out and back is quicker than the first; no sleep or preemption than the second. */
+#define PERF_QUIET_NS 500
+#define GAP_QUIET_NS 1500
+
+#define SETTLE_GAP_NS (20 * NS_PER_US)
+#define LARGEST_BATCH_NS (200 * NS_PER_US)
+/* A hypervisor takes the CPU without a switch, so even the page is not trusted for ever. */
+#define PERF_BATCH_NS (500 * NS_PER_US)
+/* The two clocks are read one after the other, and differ by this much with no wait at all. */
+#define NOISE_NS 1000
+/* The run-queue figure is ten times as dear as the CPU clock, so short waits share one reading. */
+#define SPLIT_NS (50 * NS_PER_US)
+#define DISTURBED_NS (60 * NS_PER_US)
+
+enum {
+    VIGILANT_SETTLES = 64,
+    CLEAN_TIME_PER_BATCH = 256, /* Bounds what batches can misplace to this share of the time. */
+    SAMPLE_TRIES = 3,
+};
+
+static void publish(struct thread_state *self)
+{
+    const struct task_sample *settled = &self->ledger.settled;
+    STORE(self->record->settled.at_ns, settled->at_ns);
+    STORE(self->record->settled.cpu_ns, settled->cpu_ns);
+    STORE(self->record->settled.ready_ns, settled->ready_ns);
+}
+
+void ledger_open(struct thread_state *self)
+{
+    struct ledger *ledger = &self->ledger;
+    ticks_prepare();
+    ledger->page = time_sources.now_ns == clock_now_ns ? switches_map() : NULL;
+    ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
+    ledger->ns_per_tick = ticks_rough_ns();
+    ledger->usual_quiet_ticks =
+        2 + (int64_t)((ledger->page ? PERF_QUIET_NS : GAP_QUIET_NS) / ledger->ns_per_tick);
+    STORE(ledger->quiet_ticks, 0);
+    ledger->settled.ready_ns = time_sources.ready_ns();
+    ledger->settled.at_ns = time_sources.now_ns();
+    ledger->settled.cpu_ns = time_sources.cpu_ns();
+    ledger->unsettled_ns = ledger->unsplit_ns = 0;
+    ledger->open = true;
+    publish(self);
+    STORE(self->record->switch_check, ledger->page ? SWITCH_CHECK_PERF : SWITCH_CHECK_GAP);
+    STORE(self->record->last_edge, ticks_now());
+}
+
+void ledger_close(struct thread_state *self)
+{
+    if (self->ledger.page)
+        switches_unmap(self->ledger.page);
+    self->ledger.page = NULL;
+    self->ledger.switches = NULL;
+    self->ledger.open = false;
+}
+
+struct reading {
+    struct task_sample sample; /* Its ready_ns is UNKNOWN if it was not read. */
+    int64_t off_ns;
+    int64_t ticks;
+    int64_t ticks_after;
+};
+
+/* Reading the CPU clock often makes the scheduler preempt us; the figures must be of one instant.
+ */
+static struct reading take_reading(struct ledger *ledger, int64_t now)
+{
+    struct reading reading = {.ticks_after = now};
+    for (int try = 0; try < SAMPLE_TRIES; try++) {
+        reading.ticks = reading.ticks_after;
+        if (ledger->switches)
+            ledger->switches_seen = LOAD(*ledger->switches);
+        reading.sample =
+            (struct task_sample){time_sources.now_ns(), time_sources.cpu_ns(), UNKNOWN};
+        reading.off_ns = 0;
+        if (known(reading.sample.cpu_ns) && known(ledger->settled.cpu_ns))
+            reading.off_ns = (reading.sample.at_ns - ledger->settled.at_ns) -
+                             (reading.sample.cpu_ns - ledger->settled.cpu_ns);
+        if (reading.off_ns >= NOISE_NS && reading.off_ns + ledger->unsplit_ns >= SPLIT_NS)
+            reading.sample.ready_ns = time_sources.ready_ns();
+        reading.ticks_after = ticks_now();
+        if ((double)(reading.ticks_after - reading.ticks) * ledger->ns_per_tick < DISTURBED_NS)
+            break;
+    }
+    return reading;
+}
+
+/* How much of `off_ns` was a wait for a CPU. */
+static int64_t split_ready(struct ledger *ledger, const struct reading *reading, int64_t off_ns)
+{
+    if (!known(ledger->settled.ready_ns))
+        return 0;
+    if (!known(reading->sample.ready_ns)) {
+        int64_t ready_ns = (int64_t)((double)off_ns * ledger->ready_share);
+        ledger->unsplit_ns += reading->off_ns;
+        ledger->settled.ready_ns += ready_ns;
+        return ready_ns;
+    }
+    int64_t unbooked_ns = reading->sample.ready_ns - ledger->settled.ready_ns;
+    double guessed_ns = (double)ledger->unsplit_ns * ledger->ready_share;
+    double share =
+        ((double)unbooked_ns + guessed_ns) / (double)(ledger->unsplit_ns + reading->off_ns);
+    int64_t ready_ns = clamp64(unbooked_ns, 0, off_ns);
+    if (off_ns < SPLIT_NS) {
+        /* One of a series of short waits: what the guesses missed is carried on to the next. */
+        ledger->ready_share = share < 0 ? 0 : (share > 1 ? 1 : share);
+        ledger->settled.ready_ns =
+            reading->sample.ready_ns - clamp64(unbooked_ns - ready_ns, -SPLIT_NS, SPLIT_NS);
+    } else {
+        ledger->settled.ready_ns = reading->sample.ready_ns;
+    }
+    ledger->unsplit_ns = 0;
+    return ready_ns;
+}
+
+static void adjust_vigilance(struct ledger *ledger, int64_t off_ns, int64_t gap_ns)
+{
+    bool hidden = off_ns >= NOISE_NS && (gap_ns < SETTLE_GAP_NS || off_ns > gap_ns);
+    if (hidden)
+        ledger->vigilance = VIGILANT_SETTLES;
+    else if (ledger->vigilance && gap_ns < SETTLE_GAP_NS)
+        ledger->vigilance--;
+    if (off_ns >= NOISE_NS)
+        ledger->clean_ns = 0;
+    else if (gap_ns < SETTLE_GAP_NS)
+        ledger->clean_ns += ledger->unsettled_ns;
+    ledger->unsettled_ns = 0;
+}
+
+static NEVER_INLINE int64_t settle(struct thread_state *self, int64_t now, bool starting)
+{
+    struct ledger *ledger = &self->ledger;
+    int saved_errno = errno;
+    struct reading reading = take_reading(ledger, now);
+    errno = saved_errno;
+    int64_t gap_ns =
+        (int64_t)((double)(reading.ticks - LOAD(self->record->last_edge)) * ledger->ns_per_tick);
+    gap_ns += gap_ns / 32; /* The rate is rough, and must not cut a true wait short. */
+    if (reading.off_ns >= NOISE_NS) {
+        /* What does not fit in this gap was hidden in earlier ones, whose regions are unknown. */
+        int64_t off_ns = clamp64(reading.off_ns, 0, gap_ns);
+        int64_t ready_ns = split_ready(ledger, &reading, off_ns);
+        tree_book(self, STATE_READY, ready_ns, reading.ticks);
+        tree_book(self, STATE_SLEEP, off_ns - ready_ns, reading.ticks);
+    }
+    adjust_vigilance(ledger, reading.off_ns, gap_ns);
+    ledger->settled.at_ns = reading.sample.at_ns;
+    ledger->settled.cpu_ns = reading.sample.cpu_ns;
+    publish(self);
+    return starting ? reading.ticks_after : reading.ticks;
+}
+
+static bool must_settle(struct ledger *ledger, int64_t gap_ns)
+{
+    ledger->unsettled_ns += gap_ns;
+    if (ledger->switches)
+        return LOAD(*ledger->switches) != ledger->switches_seen ||
+               ledger->unsettled_ns >= PERF_BATCH_NS;
+    return gap_ns >= SETTLE_GAP_NS || ledger->vigilance ||
+           ledger->unsettled_ns >=
+               clamp64(ledger->clean_ns / CLEAN_TIME_PER_BATCH, SETTLE_GAP_NS, LARGEST_BATCH_NS);
+}
+
+int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
+{
+    struct ledger *ledger = &self->ledger;
+    int64_t last_edge = sane(LOAD(self->record->last_edge));
+    if (UNLIKELY(now < last_edge)) {
+        STORE(self->record->last_edge, now);
+        return now;
+    }
+    if (now - last_edge < ledger->usual_quiet_ticks ||
+        !must_settle(ledger, (int64_t)((double)(now - last_edge) * ledger->ns_per_tick)))
+        return now;
+    return settle(self, now, starting);
+}
+
+void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
+                  int64_t off_cpu_ns, int64_t ready_ns)
+{
+    struct claims *claims = &self->record->claims;
+    BUMP(claims->state_ns[state], on_cpu_ns + off_cpu_ns);
+    BUMP(claims->cpu_ns, on_cpu_ns);
+    BUMP(claims->ready_ns, ready_ns);
+    if (!self->ledger.open)
+        return;
+    tree_book(self, state, on_cpu_ns + off_cpu_ns, 0);
+    /* Moving the baseline keeps the next settling from finding the same wait again. */
+    self->ledger.settled.at_ns += off_cpu_ns;
+    if (known(self->ledger.settled.ready_ns))
+        self->ledger.settled.ready_ns += ready_ns;
+    publish(self);
+}

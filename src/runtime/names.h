@@ -1,0 +1,33 @@
+/* The process's timers: each name once, with its handle. Lookups take no lock. */
+#pragma once
+
+#include "segment/layout.h"
+
+#include <sojourn.h>
+
+enum {
+    TIMER_LIMIT = 1 << 20
+};
+
+struct timer {
+    sj_timer handle;
+    uint32_t length;
+    uint64_t hash;
+    struct name_record *record; /* NULL until this process's segment needs it. */
+    struct node *nodes;         /* Of every thread and call path. */
+    int64_t reset_at;
+    char name[];
+};
+
+/* Each gives NULL if there is no such timer. */
+struct timer *timer_find(const char *name);
+struct timer *timer_of_handle(sj_timer handle);
+
+/* Inside the runtime: finds or adds one. A failure is counted as a drop. */
+int timer_get(const char *name, struct timer **timer);
+
+/* Inside the runtime: the timer's record, or NULL. */
+struct name_record *timer_record(struct timer *timer);
+
+/* In a forked child: handles stay valid, but what they pointed to was the parent's. */
+void timers_after_fork(void);

@@ -1,0 +1,309 @@
+/* The runtime's life in a process: its start, forks, and its end by exit or exec. */
+#include "runtime/runtime.h"
+
+#include "base/job.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "runtime/edges.h"
+#include "runtime/private.h"
+#include "runtime/threads.h"
+#include "runtime/ticks.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A forked child that execs sooner than this counts as the start of the program that it becomes. */
+#define BRIEF_FORK_NS (20 * NS_PER_MS)
+
+enum {
+    COMMAND_BYTES = 1024
+};
+
+struct runtime runtime;
+__thread struct runtime_local local __attribute__((tls_model("initial-exec")));
+
+/* Copied at the start, since programs overwrite their arguments and clear their environment. */
+static struct {
+    bool taken;
+    int64_t rank;
+    size_t command_size;
+    char session[SEGMENT_PATH_BYTES - 2 * sizeof(struct figure)];
+    char command[COMMAND_BYTES];
+} settings;
+
+static int *unforked_word;
+
+static void on_fork_in_child(void);
+
+static void take_settings(void)
+{
+    if (settings.taken)
+        return;
+    settings.taken = true;
+    const char *disabled = secure_getenv("SOJOURN_DISABLE");
+    if (disabled && *disabled && strcmp(disabled, "0") != 0)
+        STORE(runtime.phase, RUNTIME_OFF);
+    const char *session = secure_getenv(SESSION_VARIABLE);
+    if (session && strlen(session) < sizeof(settings.session))
+        text_copy(settings.session, sizeof(settings.session), session);
+    settings.rank = job_rank();
+}
+
+static void record_command(void)
+{
+    if (settings.command_size)
+        runtime.segment.header->command =
+            segment_append_text(&runtime.segment, settings.command, settings.command_size);
+}
+
+static bool create_segment(int64_t now_ns)
+{
+    if (*settings.session) {
+        char path[SEGMENT_PATH_BYTES];
+        char *end =
+            stpcpy(stpcpy(stpcpy(path, settings.session), "/"), format_integer(runtime.pid).text);
+        stpcpy(stpcpy(end, "-"), format_integer(now_ns).text);
+        if (segment_create(&runtime.segment, path) == 0)
+            return true;
+    }
+    return segment_create(&runtime.segment, NULL) == 0;
+}
+
+static void watch_for_forks(void)
+{
+    if (!unforked_word) {
+        void *page =
+            mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        static int fallback;
+        unforked_word = page == MAP_FAILED ? &fallback : page;
+        if (page != MAP_FAILED)
+            madvise(page, sizeof(int), MADV_WIPEONFORK);
+        pthread_atfork(NULL, NULL, on_fork_in_child);
+        threads_prepare();
+    }
+    *unforked_word = true;
+    RELEASE(runtime.unforked, unforked_word);
+}
+
+/* Under the lock. Gives the sample at which the calling thread's account begins. */
+static bool start(struct task_sample *first)
+{
+    take_settings();
+    if (runtime_is_off())
+        return false;
+    *first = runtime.forked_ns ? (struct task_sample){runtime.forked_ns, 0, 0} : task_sample_self();
+    runtime.pid = getpid();
+    if (!create_segment(first->at_ns))
+        return false;
+    watch_for_forks();
+    struct segment_header *header = runtime.segment.header;
+    struct task_status status = {.born_tick = UNKNOWN};
+    if (!task_status(0, &status))
+        prctl(PR_GET_NAME, status.name);
+    memcpy(header->name, status.name, sizeof(header->name));
+    header->pid = runtime.pid;
+    header->parent_pid = getppid();
+    header->born_tick = status.born_tick;
+    header->born_ns =
+        runtime.forked_ns ? runtime.forked_ns : task_birth_ns(status.born_tick, first);
+    header->started_ns = first->at_ns;
+    header->rank = settings.rank;
+    record_command();
+    segment_publish(&runtime.segment);
+    return true;
+}
+
+static void start_once(void)
+{
+    struct task_sample first;
+    runtime_lock();
+    bool starts = runtime.phase == RUNTIME_DORMANT;
+    if (starts)
+        RELEASE(runtime.phase, start(&first) ? RUNTIME_RUNNING : RUNTIME_OFF);
+    runtime_unlock();
+    if (starts && !runtime_is_off() && gettid() == runtime.pid)
+        thread_attach(first, NULL);
+}
+
+/* The child takes up the calls that were open in the forking thread, and nothing else. */
+static void reopen_calls(struct node *top)
+{
+    struct node *outermost = NULL;
+    while (top && top->under) {
+        struct node *under = top->under;
+        top->under = outermost;
+        outermost = top;
+        top = under;
+    }
+    if (outermost)
+        start_once();
+    for (const struct node *node = outermost; node && !runtime_is_off(); node = node->under) {
+        for (uint32_t call = 0; call < node->depth; call++)
+            region_start(node->timer);
+    }
+}
+
+static void restart_after_fork(void)
+{
+    struct node *top = local.self ? local.self->tree.top : NULL;
+    local.self = NULL;
+    runtime_forget_memory();
+    segment_detach(&runtime.segment);
+    timers_after_fork();
+    threads_after_fork();
+    runtime.region_count = runtime.reset_at = 0;
+    runtime.pid = getpid();
+    runtime.forked_ns = clock_now_ns();
+    if (!runtime_is_off())
+        runtime.phase = RUNTIME_DORMANT;
+    *unforked_word = true;
+    reopen_calls(top);
+}
+
+static bool begin_work(void)
+{
+    if (local.busy || (local.self && local.self->may_be_fast && !local.fast))
+        return false;
+    local.busy = true;
+    SIGNAL_FENCE();
+    local.fast = NULL;
+    local.saved_errno = errno;
+    if (runtime_was_forked())
+        restart_after_fork();
+    return true;
+}
+
+int runtime_enter(void)
+{
+    if (runtime_is_off())
+        return -ENODEV;
+    if (!begin_work())
+        return -EBUSY;
+    if (ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
+        start_once();
+    if (!runtime_is_off())
+        return 0;
+    runtime_leave();
+    return -ENODEV;
+}
+
+void runtime_leave(void)
+{
+    struct thread_state *self = local.self;
+    errno = local.saved_errno;
+    if (self) {
+        self->may_be_fast = self->ledger.open && ticks_are_counter && !self->tree.skipped_count;
+        local.fast = self->may_be_fast ? self : NULL;
+    }
+    SIGNAL_FENCE();
+    local.busy = false;
+}
+
+int runtime_refusal(int result)
+{
+    if (result != -EBUSY)
+        return 0;
+    runtime_count_drop(DROP_INTERRUPTED);
+    return result;
+}
+
+static void on_fork_in_child(void)
+{
+    *unforked_word = false; /* Kernels before 4.14 do not clear it. */
+    if (begin_work())
+        runtime_leave();
+}
+
+/* glibc gives constructors the arguments of main. */
+__attribute__((constructor)) static void on_load(int argc, char **argv)
+{
+    if (!begin_work())
+        return;
+    runtime_lock();
+    take_settings();
+    for (int i = 0; i < argc && argv[i] && settings.command_size + 1 < COMMAND_BYTES; i++) {
+        char *word = settings.command + settings.command_size;
+        text_copy(word, COMMAND_BYTES - settings.command_size, argv[i]);
+        settings.command_size += strlen(word) + 1;
+    }
+    if (runtime.phase == RUNTIME_RUNNING) /* Another library's constructor came first. */
+        record_command();
+    runtime_unlock();
+    if (*settings.session || secure_getenv("SOJOURN_REPORT"))
+        start_once();
+    runtime_leave();
+}
+
+/* After vfork the memory is still the parent's, and nothing in it may change. */
+static bool is_vforked(void)
+{
+    return !runtime_was_forked() && getpid() != runtime.pid;
+}
+
+static int64_t family_cpu_ns(void)
+{
+    struct rusage children = {0};
+    getrusage(RUSAGE_CHILDREN, &children);
+    return add_known(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), task_usage_cpu_ns(&children));
+}
+
+static void close_account(enum segment_ending ending, int exit_code)
+{
+    struct segment_header *header = runtime.segment.header;
+    int64_t sampled_ns = clock_now_ns();
+    threads_sample_all();
+    struct task_sample ender = local.self ? local.self->record->last : task_sample_self();
+    copy_words(&header->ender, &ender, sizeof(ender));
+    STORE(header->family_cpu_ns, family_cpu_ns());
+    if (LOAD(header->anchor.ticks))
+        copy_words(&header->last_anchor, (struct clock_anchor[]){clock_anchor_now()},
+                   sizeof(header->last_anchor));
+    STORE(header->exit_code, exit_code);
+    STORE(header->sampled_ns, sampled_ns);
+    RELEASE(header->ending, ending);
+}
+
+void sjp_process_ending(enum segment_ending ending, int exit_code)
+{
+    if (!*settings.session || is_vforked())
+        return;
+    int saved_errno = errno;
+    bool working = begin_work();
+    bool brief = ending == ENDING_EXEC && clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
+    if (working && !brief && ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
+        start_once();
+    /* This takes no lock, so a handler that exits in the middle of other work gets its account too.
+     */
+    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
+        close_account(ending, exit_code);
+    if (working)
+        runtime_leave();
+    errno = saved_errno;
+}
+
+void sjp_exec_failed(void)
+{
+    if (ACQUIRE(runtime.phase) != RUNTIME_RUNNING || runtime_was_forked() || is_vforked())
+        return;
+    STORE(runtime.segment.header->ending, ENDING_NONE);
+    STORE(runtime.segment.header->sampled_ns, 0);
+}
+
+void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal, int64_t family_cpu_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    if (!*settings.session || is_vforked() || runtime_enter() < 0)
+        return;
+    struct reaped_record *record = *runtime.segment.path ? runtime_append(sizeof(*record)) : NULL;
+    if (record) {
+        *record =
+            (struct reaped_record){record->head, pid, now_ns, exit_code, signal, family_cpu_ns};
+        record_commit(&record->head, RECORD_REAPED);
+    }
+    runtime_leave();
+}

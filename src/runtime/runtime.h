@@ -1,0 +1,104 @@
+/*
+ * The runtime: what libsojourn keeps inside a measured process.
+ *
+ * The process is DORMANT until something needs measuring, then RUNNING with a segment, or OFF for
+ * good. A forked child is DORMANT again, so one that only execs pays for nothing.
+ *
+ * Each thread writes only its own records, without locks. What threads share (names, the segment's
+ * end, private memory) is changed under the one lock, and published so that it can be read without.
+ * Private memory is never freed, so no reader can be left with a stale pointer.
+ *
+ * Work in the runtime is bracketed by runtime_enter and runtime_leave, which keep errno and turn
+ * away a signal handler that interrupts it. The lock is taken only inside that bracket.
+ */
+#pragma once
+
+#include "runtime/ledger.h"
+#include "runtime/tree.h"
+#include "segment/writer.h"
+
+enum runtime_phase {
+    RUNTIME_DORMANT,
+    RUNTIME_RUNNING,
+    RUNTIME_OFF
+};
+
+struct thread_state {
+    struct tree tree;
+    struct thread_record *record;
+    struct ledger ledger;
+    bool may_be_fast;
+    bool live;
+    int exit_rounds;
+    int64_t tid;
+    int64_t resets_seen;
+    const void *routine;
+    struct thread_state *next;       /* Of all that there have been. */
+    struct thread_state *next_spare; /* Of those that later threads may take over. */
+};
+
+struct runtime {
+    int phase;
+    int lock;
+    int64_t pid;
+    /* A word that fork clears, which catches children made without the atfork handlers. */
+    const int *unforked;
+    int64_t forked_ns;
+    struct thread_state *threads;
+    int64_t ended_threads;
+    struct thread_state *spare_threads;
+    int64_t region_count;
+    int64_t reset_at;
+    int64_t resets;
+    struct segment_writer segment;
+};
+
+extern struct runtime runtime;
+
+struct runtime_local {
+    /* `self` while the fast paths may run. They clear it as they work, which marks them busy. */
+    struct thread_state *fast;
+    struct thread_state *self;
+    bool busy;
+    bool exited;
+    int saved_errno;
+};
+
+/* initial-exec: other models call into the loader, which may allocate. */
+extern __thread struct runtime_local local __attribute__((tls_model("initial-exec")));
+
+/* Keeps the compiler from moving stores across it, as a signal handler would notice. */
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* Starts the runtime if need be. -EBUSY if the thread is in it already, -ENODEV if it is off. */
+int runtime_enter(void);
+void runtime_leave(void);
+
+/* What a public call returns when runtime_enter refuses it. */
+int runtime_refusal(int result);
+
+static inline bool runtime_is_off(void)
+{
+    return LOAD(runtime.phase) == RUNTIME_OFF;
+}
+
+/* Whether a fork has passed that the runtime has not dealt with. */
+static inline bool runtime_was_forked(void)
+{
+    const int *unforked = LOAD(runtime.unforked);
+    return unforked && !LOAD(*unforked);
+}
+
+void runtime_lock(void);
+void runtime_unlock(void);
+
+/* Under the lock: zeroed private memory on a cache line of its own, or NULL with a drop counted. */
+void *runtime_allocate(size_t size);
+
+/* Takes the lock for segment_append. */
+void *runtime_append(size_t size);
+
+void runtime_count_drop(enum segment_drop drop);
+
+/* For the child of a fork, in which another thread may have been allocating. */
+void runtime_forget_memory(void);

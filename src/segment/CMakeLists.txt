@@ -1,0 +1,1 @@
+sojourn_layer(segment USES base model)

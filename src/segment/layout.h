@@ -1,0 +1,189 @@
+/*
+ * A segment is one process's live data: a header, then a log of records that only grows.
+ *
+ * Records name each other by offset. A record is appended under the process's lock, gets its kind
+ * once it is filled in, and is then updated in place by one thread. The writer may die between any
+ * two stores, so every state on the way must be readable: readers copy once and never retry.
+ *
+ * The writer keeps its pointers in private memory and takes no address from here, so a program
+ * that scribbles on its segment spoils its figures and nothing else. Readers check every offset.
+ *
+ * Segments are internal: only the build that wrote one reads it.
+ */
+#pragma once
+
+#include "base/buckets.h"
+#include "base/clock.h"
+#include "base/state.h"
+#include "base/task.h"
+
+#define SEGMENT_MAGIC UINT64_C(0x31746e6d67536a53) /* "SjSgmnt1" */
+
+/* Names the folder in which processes under `sojourn run` put their segments. */
+#define SESSION_VARIABLE "SOJOURN_SESSION"
+
+enum {
+    SEGMENT_LINE_BYTES = 64, /* Records never share a cache line. */
+    RECORD_LIMIT_BYTES = UINT16_MAX * SEGMENT_LINE_BYTES,
+    NAME_LIMIT_BYTES = 1024,
+};
+
+enum record_kind {
+    RECORD_UNFINISHED,
+    RECORD_TEXT,
+    RECORD_NAME,
+    RECORD_THREAD,
+    RECORD_REGION,
+    RECORD_BUCKETS,
+    RECORD_REAPED,
+    /* Only in the journal of `sojourn run`; see collect/journal.h. */
+    RECORD_RUN,
+    RECORD_WATCHED_PROCESS,
+    RECORD_WATCHED_THREAD,
+    RECORD_ARCHIVED,
+    /* Instruments. */
+};
+
+/* Identifier, what was dropped, and the remedy. */
+#define SEGMENT_DROPS(X)                                                                           \
+    X(NO_SPACE, "records for which there was no memory",                                           \
+      "free space in /dev/shm, or set SOJOURN_TMPDIR to a roomier tmpfs")                          \
+    X(UNMATCHED_STOP, "stops without a start", "stop a timer in the thread that started it, once") \
+    X(BAD_NAME, "timer calls with a bad name or handle", "use names of 1 to 1,024 bytes")          \
+    X(TOO_MANY_NAMES, "timer calls past the limit of 1,048,575 names",                             \
+      "keep step numbers and other data out of names")                                             \
+    X(TOO_MANY_REGIONS, "timer calls past the limit of 2,097,152 regions in a process",            \
+      "keep step numbers and other data out of names")                                             \
+    X(TOO_DEEP, "timer calls past the limit of 1,024 nested regions",                              \
+      "look for a start without a stop, or time mutual recursion at its entry")                    \
+    X(INTERRUPTED, "timer calls made in a signal handler during another",                          \
+      "keep timers out of signal handlers")
+
+#define DROP_IDENTIFIER(identifier, ...) DROP_##identifier,
+enum segment_drop {
+    SEGMENT_DROPS(DROP_IDENTIFIER) DROP_COUNT
+};
+#undef DROP_IDENTIFIER
+
+enum segment_ending {
+    ENDING_NONE,
+    ENDING_EXIT,
+    ENDING_EXEC
+};
+
+/* Instants in nanoseconds are on CLOCK_MONOTONIC. The others are in ticks of the runtime's clock.
+ */
+struct segment_header {
+    uint64_t magic;
+    int64_t used; /* Bytes, with this header. */
+    int64_t pid;
+    int64_t parent_pid;
+    int64_t born_tick;
+    int64_t born_ns;    /* Of the process, before any exec. */
+    int64_t started_ns; /* Of this image. */
+    int64_t rank;
+    uint32_t command;         /* A text: the arguments, each ended by NUL. */
+    uint32_t measured_states; /* A bit for each of spin, lock and gc that an instrument fills. */
+    char name[TASK_NAME_BYTES];
+    struct clock_anchor anchor;      /* Zero while ticks are nanoseconds. */
+    struct clock_anchor last_anchor; /* Taken at its end. */
+    int64_t reset_at;
+
+    int64_t ending;
+    int64_t exit_code;
+    int64_t sampled_ns;       /* If not 0, each live thread's `last` is from then or later. */
+    struct task_sample ender; /* The thread that called exit or exec. */
+    int64_t family_cpu_ns;    /* Of all its threads, and of the children that it reaped. */
+    int64_t drops[DROP_COUNT];
+};
+
+struct record {
+    uint16_t kind;
+    uint16_t lines; /* Its size. */
+    uint32_t offset;
+};
+
+struct text_record {
+    struct record head;
+    int64_t size;
+    char bytes[];
+};
+
+struct name_record {
+    struct record head;
+    int64_t reset_at;
+    int64_t unmatched_stops;
+    char text[];
+};
+
+enum switch_check {
+    SWITCH_CHECK_NONE,
+    SWITCH_CHECK_GAP,
+    SWITCH_CHECK_PERF
+};
+
+/* Time that an instrument measured, and the kernel's totals that it is part of. */
+struct claims {
+    int64_t state_ns[STATE_COUNT];
+    int64_t cpu_ns;
+    int64_t ready_ns;
+};
+
+struct thread_record {
+    struct record head;
+    int64_t last_edge;
+    int64_t tid;
+    int64_t count; /* Of the threads that have used this record in turn. */
+    int32_t ended;
+    int32_t switch_check;
+    char name[TASK_NAME_BYTES];
+    int64_t first_start_ns;
+    struct task_sample first;
+    struct task_sample settled; /* What the open regions have been charged with. */
+    struct task_sample last;
+    struct task_sample
+        earlier; /* Totals of the threads before this one; at_ns is their wall time. */
+    struct claims claims;
+};
+
+struct region_record {
+    struct record head;
+    /* Time in outermost calls. While one is open this is complemented, so that a single store
+     * both closes the call and counts its time. */
+    int64_t ticks;
+    int64_t start;
+    int64_t self_ticks;
+    int64_t calls; /* Outermost ones. */
+    int64_t min_ticks;
+    int64_t max_ticks;
+    int64_t recursive_calls;
+
+    uint32_t thread;
+    uint32_t parent;
+    uint32_t name;
+    int64_t recursion;       /* Open calls inside the outermost. */
+    int64_t abandoned_calls; /* Open when their thread ended. */
+    int64_t abandoned_ticks;
+    int64_t slowest_call;
+    int64_t slowest_start;
+    int64_t reset_at;
+    int64_t state_ns[STATE_COUNT]; /* All but run, which is what they leave. */
+};
+
+/* One row of a region's histogram. Only the rows that calls fall in exist. */
+struct buckets_record {
+    struct record head;
+    uint32_t region;
+    uint32_t row;
+    int64_t counts[BUCKETS_PER_ROW];
+};
+
+/* What wait told this process of a child. */
+struct reaped_record {
+    struct record head;
+    int64_t pid;
+    int64_t at_ns;
+    int64_t exit_code; /* One of these two is UNKNOWN. */
+    int64_t signal;
+    int64_t family_cpu_ns; /* Or UNKNOWN. */
+};

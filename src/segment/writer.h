@@ -1,0 +1,57 @@
+/*
+ * Appends to a segment. Keeps no descriptor, so the program may close them all, change its user or
+ * its root, and the segment still grows. Uses no heap; may change errno. The caller serialises.
+ */
+#pragma once
+
+#include "segment/layout.h"
+
+enum {
+    SEGMENT_CHUNK_LIMIT = 96,
+    SEGMENT_PATH_BYTES = 512
+};
+
+/* Records must not move, so a segment grows by mapping further chunks. */
+struct segment_chunk {
+    char *mapping;
+    size_t start; /* The offset at which the mapping begins. */
+    size_t size;
+    size_t first; /* The offset of its first record. */
+};
+
+struct segment_writer {
+    struct segment_header *header;
+    size_t used;
+    size_t backed; /* Up to here a store cannot raise SIGBUS. */
+    size_t limit;
+    size_t chunk_count;
+    struct segment_chunk chunks[SEGMENT_CHUNK_LIMIT];
+    char path[SEGMENT_PATH_BYTES]; /* Empty for private memory. */
+};
+
+/*
+ * Creates the file, or with no `path` private memory. The file stays locked (flock) while it is
+ * mapped, which tells others that its writer lives. Readers ignore it until segment_publish.
+ */
+int segment_create(struct segment_writer *writer, const char *path);
+void segment_publish(struct segment_writer *writer);
+
+/* A zeroed record, or NULL with a drop counted. Fill it in, then commit it. */
+void *segment_append(struct segment_writer *writer, size_t size);
+
+static inline void record_commit(struct record *record, enum record_kind kind)
+{
+    RELEASE(record->kind, (uint16_t)kind);
+}
+
+/* Appends a text record and returns its offset, or 0. */
+uint32_t segment_append_text(struct segment_writer *writer, const void *bytes, size_t size);
+
+/* Copies the first `size` bytes, at most `used`, while threads go on updating them. */
+void segment_copy_out(const struct segment_writer *writer, void *to, size_t size);
+
+/* Copies whole words that another thread may be writing. */
+void copy_words(void *to, const void *from, size_t size);
+
+/* Unmaps it. The file stays. */
+void segment_detach(struct segment_writer *writer);
