@@ -2,13 +2,21 @@
 
 #include "model/schema.h"
 
+#include <ctype.h>
+#include <string.h>
+
+#define LOCK_EVENT_TYPE(identifier, name, class, title) {name, LOCK_##class, title},
+const struct lock_event_type lock_event_types[EVENT_COUNT] = {LOCK_EVENTS(LOCK_EVENT_TYPE)};
+
 const struct schema lock_schema = {
     .fields =
         (const struct field[]){
             FIELD(lock, process, REFERENCE, 0, LIST_processes),
             FIELD(lock, space, TEXT),
             FIELD(lock, event, TEXT),
+            FIELD(lock, access, TEXT, FIELD_OPTIONAL),
             FIELD(lock, lock, TEXT),
+            FIELD(lock, address, TEXT),
             FIELD(lock, caller, TEXT),
             FIELD(lock, holder, TEXT),
             FIELD(lock, stack, LINES),
@@ -16,7 +24,109 @@ const struct schema lock_schema = {
             FIELD(lock, count, INTEGER),
             FIELD(lock, total_ns, INTEGER),
             FIELD(lock, max_ns, INTEGER),
+            FIELD(lock, spin_ns, INTEGER),
+            FIELD(lock, block_ns, INTEGER),
+            FIELD(lock, ready_ns, INTEGER, FIELD_OPTIONAL),
+            FIELD(lock, readers, INTEGER, FIELD_OPTIONAL),
+            FIELD(lock, histogram, HISTOGRAM, FIELD_OPTIONAL),
             FIELD(lock, estimated, LINES, FIELD_OPTIONAL),
             {0},
         },
 };
+
+const struct schema lock_trace_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(lock_trace, process, REFERENCE, 0, LIST_processes),
+            FIELD(lock_trace, tid, INTEGER),
+            FIELD(lock_trace, space, TEXT),
+            FIELD(lock_trace, event, TEXT),
+            FIELD(lock_trace, lock, TEXT),
+            FIELD(lock_trace, address, TEXT),
+            FIELD(lock_trace, caller, TEXT),
+            FIELD(lock_trace, holder, TEXT),
+            FIELD(lock_trace, stack, LINES),
+            FIELD(lock_trace, start_ns, INSTANT),
+            FIELD(lock_trace, duration_ns, INTEGER),
+            FIELD(lock_trace, spin_ns, INTEGER),
+            {0},
+        },
+};
+
+const struct schema lock_wait_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(lock_wait, process, REFERENCE, 0, LIST_processes),
+            FIELD(lock_wait, tid, INTEGER),
+            FIELD(lock_wait, space, TEXT),
+            FIELD(lock_wait, event, TEXT),
+            FIELD(lock_wait, lock, TEXT),
+            FIELD(lock_wait, address, TEXT),
+            FIELD(lock_wait, caller, TEXT),
+            FIELD(lock_wait, stack, LINES),
+            FIELD(lock_wait, holder, TEXT),
+            FIELD(lock_wait, holder_tid, INTEGER),
+            FIELD(lock_wait, waited_ns, INTEGER),
+            FIELD(lock_wait, deadlocked, BOOLEAN),
+            {0},
+        },
+};
+
+const struct schema lock_watch_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(lock_watch, run, REFERENCE, 0, LIST_runs),
+            FIELD(lock_watch, space, TEXT),
+            FIELD(lock_watch, scope, TEXT),
+            FIELD(lock_watch, events, LINES),
+            FIELD(lock_watch, system_cpu_ns, INTEGER),
+            FIELD(lock_watch, spin_ns, INTEGER),
+            FIELD(lock_watch, untraced_spin_ns, INTEGER),
+            FIELD(lock_watch, untraced_samples, INTEGER),
+            FIELD(lock_watch, estimated, LINES, FIELD_OPTIONAL),
+            {0},
+        },
+};
+
+enum lock_event lock_event_named(const char *name)
+{
+    int event = name ? 0 : EVENT_COUNT;
+    while (event < EVENT_COUNT && strcmp(lock_event_types[event].name, name) != 0)
+        event++;
+    return event;
+}
+
+uint32_t lock_events_of(enum lock_class class)
+{
+    uint32_t events = 0;
+    for (int event = 0; event < EVENT_COUNT; event++)
+        events |= (uint32_t)(lock_event_types[event].class == class) << event;
+    return events;
+}
+
+size_t place_symbol_length(const char *place)
+{
+    size_t length = strlen(place);
+    if (length == 0 || place[length - 1] != ')')
+        return length;
+    size_t digits = length - 1;
+    while (digits > 0 && isdigit((unsigned char)place[digits - 1]))
+        digits--;
+    if (digits == 0 || digits == length - 1 || place[digits - 1] != ':')
+        return length;
+    for (size_t at = digits - 1; at-- > 0;) {
+        if (place[at] == ' ' && place[at + 1] == '(')
+            return at;
+    }
+    return length;
+}
+
+size_t place_function_length(const char *place)
+{
+    size_t length = place_symbol_length(place);
+    size_t digits = length;
+    while (digits > 0 && isxdigit((unsigned char)place[digits - 1]))
+        digits--;
+    bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
+    return has_offset ? digits - 3 : length;
+}

@@ -14,6 +14,7 @@
 #include "model/meter.h"
 #include "model/notice.h"
 #include "model/program.h"
+#include "model/sample.h"
 #include "model/schema.h"
 
 /* A zeroed profile is empty. */

@@ -15,6 +15,10 @@
     X(regions, region)                 \
     X(region_counters, region_counter) \
     X(locks, lock)                     \
+    X(lock_traces, lock_trace)         \
+    X(lock_waits, lock_wait)           \
+    X(lock_watches, lock_watch)        \
+    X(samples, sample)                 \
     X(collections, collection)         \
     X(counters, counter)               \
     X(meter, meter_cpu)                \
