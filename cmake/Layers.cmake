@@ -1,6 +1,11 @@
 # One target per folder. A target can include only the folders that it names, because each folder
 # is reachable only through an include directory of its own.
 
+# For libraries that every measured process loads. nodelete: thread destructors and hooks outlive a
+# dlclose. noseparate-code: each mapping saved is some 15 us off every exec.
+set(SOJOURN_INJECTED_LINK_OPTIONS
+    LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,noseparate-code)
+
 function(sojourn_add_folders parent)
     cmake_parse_arguments(ARG "" "" "EXCEPT;ONLY" ${ARGN})
     file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
@@ -54,7 +59,7 @@ function(sojourn_agent name)
         C_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS}
         INSTALL_RPATH "$ORIGIN/..")
-    target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
+    target_link_options(${target} PRIVATE ${SOJOURN_INJECTED_LINK_OPTIONS})
     sojourn_uses(${target} base)
     sojourn_sees(${target} agents runtime segment)
     target_link_libraries(${target} PRIVATE sojourn ${CMAKE_DL_LIBS})

@@ -19,9 +19,8 @@ set_target_properties(sojourn PROPERTIES
     SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_LIB}
     LINK_DEPENDS ${exports})
-# nodelete: thread destructors and the account outlive a dlclose of whatever loaded us.
 target_link_options(sojourn PRIVATE
-    LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-z,nodelete)
+    LINKER:--version-script=${exports} ${SOJOURN_INJECTED_LINK_OPTIONS})
 
 install(TARGETS sojourn EXPORT SojournTargets)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.h TYPE INCLUDE)

@@ -32,7 +32,9 @@ int region_start(struct timer *timer)
         return 0;
     }
     *self->tree.guess = node;
-    edge_open(self, node, edge_catch_up(self, ticks_now(), true));
+    int64_t now = edge_catch_up(self, ticks_now(), true);
+    struct edge edge = edge_load(self, node, self->tree.top);
+    edge_open(self, &edge, now);
     return 0;
 }
 
@@ -43,6 +45,17 @@ static int count_unmatched(struct timer *timer)
         __atomic_fetch_add(&record->unmatched_stops, 1, __ATOMIC_RELAXED);
     runtime_count_drop(DROP_UNMATCHED_STOP);
     return -ENOENT;
+}
+
+void region_close(struct thread_state *self, struct node *node, struct node **link, int64_t now)
+{
+    int64_t ticks = ticks_between(LOAD(node->record->start), now);
+    struct bucket bucket = bucket_of(ticks);
+    struct buckets_record *row =
+        node->rows[bucket.row] ? node->rows[bucket.row] : tree_add_row(node, bucket.row);
+    int64_t unkept = 0;
+    struct edge edge = edge_load(self, node, self->tree.top);
+    edge_close(self, &edge, now, ticks, link, row ? &row->counts[bucket.column] : &unkept);
 }
 
 int region_stop(struct timer *timer)
@@ -69,13 +82,6 @@ int region_stop(struct timer *timer)
         STORE(node->record->recursion, --node->depth - 1);
         return 0;
     }
-    int64_t now = edge_catch_up(self, ticks_now(), false);
-    int64_t ticks = max64(ticks_between(LOAD(node->record->start), now), 0);
-    struct bucket bucket = bucket_of(ticks);
-    struct buckets_record *row =
-        node->rows[bucket.row] ? node->rows[bucket.row] : tree_add_row(node, bucket.row);
-    int64_t unkept = 0;
-    edge_close(self, node, now, ticks, row ? &row->counts[bucket.column] : &unkept);
-    STORE(*link, node->under);
+    region_close(self, node, link, edge_catch_up(self, ticks_now(), false));
     return 0;
 }

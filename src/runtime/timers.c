@@ -54,26 +54,28 @@ static ALWAYS_INLINE int fall_back(struct thread_state *self, sj_timer handle, r
     return general_by_handle(handle, edge);
 }
 
-static ALWAYS_INLINE bool is_quiet(const struct thread_state *self, int64_t now)
+static ALWAYS_INLINE bool is_quiet(const struct edge *edge, int64_t now)
 {
-    return (uint64_t)ticks_between(LOAD(self->record->last_edge), now) <
-           (uint64_t)LOAD(self->ledger.quiet_ticks);
+    return (uint64_t)ticks_between(edge->last_edge, now) < (uint64_t)edge->quiet_ticks;
 }
 
 static NEVER_INLINE int open_after_gap(struct thread_state *self, struct node *node, int64_t now)
 {
     if (UNLIKELY(runtime_was_forked()))
         return fall_back(self, node->handle, region_start);
-    edge_open(self, node, edge_catch_up(self, now, true));
+    now = edge_catch_up(self, now, true);
+    struct edge edge = edge_load(self, node, self->tree.top);
+    edge_open(self, &edge, now);
     return fast_end(self);
 }
 
 static ALWAYS_INLINE int open_node(struct thread_state *self, struct node *node)
 {
+    struct edge edge = edge_load(self, node, self->tree.top);
     int64_t now = clock_counter();
-    if (UNLIKELY(!is_quiet(self, now)))
+    if (UNLIKELY(!is_quiet(&edge, now)))
         return open_after_gap(self, node, now);
-    edge_open(self, node, now);
+    edge_open(self, &edge, now);
     return fast_end(self);
 }
 
@@ -95,17 +97,23 @@ static NEVER_INLINE int open_unguessed_name(struct thread_state *self, const cha
     return general_by_name(name, region_start);
 }
 
-static ALWAYS_INLINE int close_top_at(struct thread_state *self, struct node *node, int64_t now)
+static NEVER_INLINE int close_in_new_row(struct thread_state *self, struct node *node, int64_t now)
 {
-    int64_t ticks = ticks_between(LOAD(node->record->start), now);
+    int saved_errno = errno;
+    region_close(self, node, &self->tree.top, now);
+    errno = saved_errno;
+    return fast_end(self);
+}
+
+static ALWAYS_INLINE int close_top_at(struct thread_state *self, const struct edge *edge,
+                                      int64_t start, int64_t now)
+{
+    int64_t ticks = ticks_between(start, now);
     struct bucket bucket = bucket_of(ticks);
-    struct buckets_record *row = node->rows[bucket.row];
-    if (UNLIKELY(!row)) {
-        edge_pass(self, now);
-        return fall_back(self, node->handle, region_stop);
-    }
-    edge_close(self, node, now, ticks, &row->counts[bucket.column]);
-    STORE(self->tree.top, node->under);
+    struct buckets_record *row = edge->node->rows[bucket.row];
+    if (UNLIKELY(!row))
+        return close_in_new_row(self, edge->node, now);
+    edge_close(self, edge, now, ticks, &self->tree.top, &row->counts[bucket.column]);
     return fast_end(self);
 }
 
@@ -113,14 +121,19 @@ static NEVER_INLINE int close_after_gap(struct thread_state *self, struct node *
 {
     if (UNLIKELY(runtime_was_forked()))
         return fall_back(self, node->handle, region_stop);
-    return close_top_at(self, node, edge_catch_up(self, now, false));
+    now = edge_catch_up(self, now, false);
+    struct edge edge = edge_load(self, node, node);
+    return close_top_at(self, &edge, LOAD(edge.record->start), now);
 }
 
-static ALWAYS_INLINE int close_top(struct thread_state *self, struct node *node, int64_t now)
+static ALWAYS_INLINE int close_top(struct thread_state *self, struct node *node)
 {
-    if (UNLIKELY(!is_quiet(self, now)))
+    struct edge edge = edge_load(self, node, node);
+    int64_t start = LOAD(edge.record->start);
+    int64_t now = clock_counter();
+    if (UNLIKELY(!is_quiet(&edge, now)))
         return close_after_gap(self, node, now);
-    return close_top_at(self, node, now);
+    return close_top_at(self, &edge, start, now);
 }
 
 int sj_enter(sj_timer timer)
@@ -144,7 +157,7 @@ int sj_leave(sj_timer timer)
     struct node *node = self->tree.top;
     if (UNLIKELY(node->handle != timer || node->depth != 1))
         return fall_back(self, timer, region_stop);
-    return close_top(self, node, clock_counter());
+    return close_top(self, node);
 }
 
 int sj_start(const char *name)
@@ -166,13 +179,12 @@ int sj_stop(const char *name)
     if (UNLIKELY(!self || !name))
         return runtime_is_off() ? 0 : general_by_name(name, region_stop);
     fast_begin();
-    int64_t now = clock_counter();
     struct node *node = self->tree.top;
     if (UNLIKELY(node->depth != 1 || strcmp(name, node->name) != 0)) {
         fast_end(self);
         return general_by_name(name, region_stop);
     }
-    return close_top(self, node, now);
+    return close_top(self, node);
 }
 
 sj_timer sj_timer_get(const char *name)
