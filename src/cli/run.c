@@ -1,12 +1,15 @@
 #include "base/job.h"
 #include "cli/measure.h"
+#include "cli/timeline.h"
 
 struct settings {
     struct output output;
     bool no_save;
+    struct timeline_settings timeline;
 };
 
 static const struct option_spec options[] = {
+    TIMELINE_OPTIONS(settings),
     OUTPUT_OPTIONS(settings, "stderr"),
     SAVE_OPTION(settings),
     {"no-save", 0, NULL, "Write no recording.", OPTION_FLAG, offsetof(struct settings, no_save)},
@@ -40,8 +43,16 @@ static int run_main(int argc, char **argv)
         return command_fail(&run_command, "run needs a command, as in `sojourn run -- make`");
     if (settings.no_save && settings.output.save_pattern)
         return command_fail(&run_command, "--save and --no-save contradict each other");
+    const struct instrument instruments[] = {
+        timeline_instrument(&settings.timeline),
+    };
     struct measurement measurement = {
-        .output = &settings.output, .usual_stream = stderr, .launch.argv = words};
+        .output = &settings.output,
+        .usual_stream = stderr,
+        .instruments = instruments,
+        .instrument_count = COUNT_OF(instruments),
+        .launch.argv = words,
+    };
     if (!settings.no_save)
         measurement.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
     return measure(&measurement);

@@ -10,6 +10,7 @@
 #include "base/pool.h"
 #include "model/collection.h"
 #include "model/counter.h"
+#include "model/event.h"
 #include "model/lock.h"
 #include "model/meter.h"
 #include "model/notice.h"

@@ -20,6 +20,7 @@
     X(lock_watches, lock_watch)        \
     X(samples, sample)                 \
     X(collections, collection)         \
+    X(events, event)                   \
     X(counters, counter)               \
     X(meter, meter_cpu)                \
     X(meter_entries, meter_entry)      \

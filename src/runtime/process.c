@@ -30,6 +30,7 @@ __thread struct runtime_local local __attribute__((tls_model("initial-exec")));
 /* Copied at the start, since programs overwrite their arguments and clear their environment. */
 static struct {
     bool taken;
+    bool timeline;
     int64_t rank;
     size_t command_size;
     char session[SEGMENT_PATH_BYTES - 2 * sizeof(struct figure)];
@@ -52,6 +53,7 @@ static void take_settings(void)
     if (session && strlen(session) < sizeof(settings.session))
         text_copy(settings.session, sizeof(settings.session), session);
     settings.rank = job_rank();
+    settings.timeline = *settings.session && timeline_take_settings();
 }
 
 static void record_command(void)
@@ -113,6 +115,7 @@ static bool start(struct task_sample *first)
         runtime.forked_ns ? runtime.forked_ns : task_birth_ns(status.born_tick, first);
     header->started_ns = first->at_ns;
     header->rank = settings.rank;
+    header->has_timeline = settings.timeline;
     record_command();
     segment_publish(&runtime.segment);
     return true;
@@ -156,7 +159,7 @@ static void restart_after_fork(void)
     segment_detach(&runtime.segment);
     timers_after_fork();
     threads_after_fork();
-    runtime.region_count = runtime.reset_at = 0;
+    runtime.region_count = runtime.timeline_slots = runtime.reset_at = 0;
     runtime.pid = getpid();
     runtime.forked_ns = clock_now_ns();
     if (!runtime_is_off())

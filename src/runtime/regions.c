@@ -56,6 +56,7 @@ void region_close(struct thread_state *self, struct node *node, struct node **li
     int64_t unkept = 0;
     struct edge edge = edge_load(self, node, self->tree.top);
     edge_close(self, &edge, now, ticks, link, row ? &row->counts[bucket.column] : &unkept);
+    timeline_add_call(self, node, ticks, SLOT_CALL);
 }
 
 int region_stop(struct timer *timer)

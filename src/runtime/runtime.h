@@ -14,6 +14,7 @@
 #pragma once
 
 #include "runtime/ledger.h"
+#include "runtime/timeline.h"
 #include "runtime/tree.h"
 #include "segment/writer.h"
 
@@ -26,6 +27,7 @@ enum runtime_phase {
 struct thread_state {
     struct tree tree;
     struct thread_record *record;
+    struct timeline timeline;
     struct ledger ledger;
     bool may_be_fast;
     bool live;
@@ -48,6 +50,7 @@ struct runtime {
     int64_t ended_threads;
     struct thread_state *spare_threads;
     int64_t region_count;
+    int64_t timeline_slots;
     int64_t reset_at;
     int64_t resets;
     struct segment_writer segment;

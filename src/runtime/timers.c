@@ -105,6 +105,24 @@ static NEVER_INLINE int close_in_new_row(struct thread_state *self, struct node 
     return fast_end(self);
 }
 
+static NEVER_INLINE int keep_in_next_part(struct thread_state *self, const struct node *node,
+                                          int64_t ticks)
+{
+    int saved_errno = errno;
+    timeline_add_call(self, node, ticks, SLOT_CALL);
+    errno = saved_errno;
+    return fast_end(self);
+}
+
+static NEVER_INLINE int keep_in_timeline(struct thread_state *self, const struct node *node,
+                                         int64_t ticks)
+{
+    if (UNLIKELY(self->timeline.next == self->timeline.end))
+        return keep_in_next_part(self, node, ticks);
+    timeline_put(&self->timeline, timeline_call(node->record, ticks, SLOT_CALL));
+    return fast_end(self);
+}
+
 static ALWAYS_INLINE int close_top_at(struct thread_state *self, const struct edge *edge,
                                       int64_t start, int64_t now)
 {
@@ -114,6 +132,8 @@ static ALWAYS_INLINE int close_top_at(struct thread_state *self, const struct ed
     if (UNLIKELY(!row))
         return close_in_new_row(self, edge->node, now);
     edge_close(self, edge, now, ticks, &self->tree.top, &row->counts[bucket.column]);
+    if (UNLIKELY(self->timeline.next))
+        return keep_in_timeline(self, edge->node, ticks);
     return fast_end(self);
 }
 

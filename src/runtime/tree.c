@@ -185,6 +185,7 @@ void tree_abandon(struct thread_state *self, int64_t now)
     for (; tree->top != tree->root; STORE(tree->top, tree->top->under)) {
         struct region_record *record = tree->top->record;
         int64_t ticks = now - LOAD(record->start);
+        timeline_add_call(self, tree->top, ticks, SLOT_UNFINISHED_CALL);
         BUMP(record->abandoned_ticks, ticks);
         BUMP(record->abandoned_calls, tree->top->depth);
         STORE(record->recursion, 0);

@@ -42,6 +42,7 @@ enum record_kind {
     RECORD_WATCHED_THREAD,
     RECORD_ARCHIVED,
     /* Instruments. */
+    RECORD_RING,
 };
 
 /* Identifier, what was dropped, and the remedy. */
@@ -88,6 +89,7 @@ struct segment_header {
     struct clock_anchor anchor;      /* Zero while ticks are nanoseconds. */
     struct clock_anchor last_anchor; /* Taken at its end. */
     int64_t reset_at;
+    int64_t has_timeline;
 
     int64_t ending;
     int64_t exit_code;

@@ -1,0 +1,29 @@
+#include "cli/timeline.h"
+
+#include "base/number.h"
+
+static int prepare(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    const struct timeline_settings *settings = context;
+    if (settings->wanted || settings->events)
+        launch_setenv(
+            &measurement->launch, TIMELINE_VARIABLE,
+            format_integer(settings->events ? settings->events : TIMELINE_USUAL_SLOTS).text);
+    return 0;
+}
+
+static void collect(void *context, struct measurement *measurement)
+{
+    const struct timeline_settings *settings = context;
+    struct profile *profile = &measurement->profile;
+    if ((settings->wanted || settings->events) && !profile->events.count &&
+        !profile->collections.count)
+        profile_warn(profile,
+                     "the timeline is empty: there were no regions, lock waits or collections.");
+}
+
+struct instrument timeline_instrument(struct timeline_settings *settings)
+{
+    return (struct instrument){.context = settings, .prepare = prepare, .collect = collect};
+}
