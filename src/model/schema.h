@@ -24,6 +24,7 @@
     X(counters, counter)               \
     X(meter, meter_cpu)                \
     X(meter_entries, meter_entry)      \
+    X(meter_steps, meter_step)         \
     X(drops, drop)                     \
     X(warnings, warning)
 
