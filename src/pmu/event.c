@@ -8,14 +8,14 @@
 #include <errno.h>
 #include <string.h>
 
-void event_begin(struct event *event, const struct resolution *resolution, const char *pmu)
+void event_begin(struct pmu_event *event, const struct resolution *resolution, const char *pmu)
 {
-    *event = (struct event){.index = resolution->index, .group = resolution->group, .scale = 1};
+    *event = (struct pmu_event){.index = resolution->index, .group = resolution->group, .scale = 1};
     text_copy(event->name, sizeof(event->name), resolution->typed);
     text_copy(event->pmu, sizeof(event->pmu), pmu);
 }
 
-int event_begin_on(struct event *event, const struct resolution *resolution, const char *pmu)
+int event_begin_on(struct pmu_event *event, const struct resolution *resolution, const char *pmu)
 {
     event_begin(event, resolution, pmu);
     struct sysfs_path path = sysfs_pmu_path(pmu, "type");
@@ -35,7 +35,7 @@ int event_begin_on(struct event *event, const struct resolution *resolution, con
     return 0;
 }
 
-static void apply_modifiers(struct event *event, const char *letters)
+static void apply_modifiers(struct pmu_event *event, const char *letters)
 {
     struct perf_event_attr *attributes = &event->attributes;
     if (strpbrk(letters, "ukh")) {
@@ -55,7 +55,7 @@ static void apply_modifiers(struct event *event, const char *letters)
     /* p, P, S and b choose how to sample or to collect, and change no count. */
 }
 
-int event_emit(struct event *event, struct resolution *resolution)
+int event_emit(struct pmu_event *event, struct resolution *resolution)
 {
     int result = resolution->terms ? terms_apply(event, resolution->terms, resolution) : 0;
     if (result == 0)
@@ -73,7 +73,7 @@ int event_emit_on_cores(struct resolution *resolution, uint32_t type, uint64_t c
                         const char *only)
 {
     struct core_pmus cores;
-    struct event event;
+    struct pmu_event event;
     sysfs_core_pmus(&cores);
     if (cores.count <= 1) {
         event_begin(&event, resolution, cores.count ? cores.names[0] : "cpu");
@@ -105,10 +105,10 @@ struct appending {
     struct error *error;
 };
 
-static int append(void *context, const struct event *event)
+static int append(void *context, const struct pmu_event *event)
 {
     struct appending *appending = context;
-    struct event *copy = ARRAY_PUSH(appending->list);
+    struct pmu_event *copy = ARRAY_PUSH(appending->list);
     if (!copy)
         return FAIL(appending->error, ENOMEM, "out of memory");
     *copy = *event;
@@ -131,7 +131,7 @@ int event_list_add(struct event_list *list, const char *text, struct error *erro
     return result;
 }
 
-void event_cpus(const struct event *event, const struct cpus *wanted, struct cpus *cpus)
+void event_cpus(const struct pmu_event *event, const struct cpus *wanted, struct cpus *cpus)
 {
     if (event->scope != SCOPE_SHARED) {
         *cpus = *wanted;

@@ -35,7 +35,7 @@ enum event_scope {
     SCOPE_SHARED, /* No task. Each of `cpus` stands for a cluster or a package. */
 };
 
-struct event {
+struct pmu_event {
     char name[EVENT_NAME_BYTES]; /* As typed, or as a name= term gave it. */
     char pmu[PMU_NAME_BYTES];
     int index; /* Of the typed event in its list, from 0. */
@@ -56,13 +56,13 @@ struct event {
 };
 
 /* A result other than 0 ends the parse, and is returned by it. */
-typedef int event_visitor(void *context, const struct event *event);
+typedef int event_visitor(void *context, const struct pmu_event *event);
 
 /* Parses "a,b,{c,d}:u". Some instances may have been visited before a mistake is found. */
 int event_parse(const char *text, event_visitor *visit, void *context, struct error *error);
 
 struct event_list {
-    struct event *items;
+    struct pmu_event *items;
     size_t count;
     size_t capacity;
 };
@@ -70,7 +70,7 @@ struct event_list {
 /* Appends what `text` resolves to, numbering on from the list. Free it with ARRAY_FREE. */
 int event_list_add(struct event_list *list, const char *text, struct error *error);
 
-static inline bool event_is(const struct event *event, uint32_t type, uint64_t config)
+static inline bool event_is(const struct pmu_event *event, uint32_t type, uint64_t config)
 {
     /* On a hybrid CPU the upper half names the PMU. */
     return event->source == SOURCE_PERF && event->attributes.type == type &&
@@ -78,11 +78,11 @@ static inline bool event_is(const struct event *event, uint32_t type, uint64_t c
 }
 
 /* Whether it counts nanoseconds on a CPU: task-clock or cpu-clock. */
-static inline bool event_is_clock(const struct event *event)
+static inline bool event_is_clock(const struct pmu_event *event)
 {
     return event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||
            event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
 
 /* The CPUs on which to open it so as to cover `wanted`, with each cluster or package once. */
-void event_cpus(const struct event *event, const struct cpus *wanted, struct cpus *cpus);
+void event_cpus(const struct pmu_event *event, const struct cpus *wanted, struct cpus *cpus);

@@ -16,14 +16,14 @@ struct fields {
     unsigned enable_bit;
 };
 
-static bool decode(const struct event *event, struct fields *fields)
+static bool decode(const struct pmu_event *event, struct fields *fields)
 {
     uint64_t config = event->attributes.config;
     *fields = (struct fields){config & 1, config >> 1 & 0xf, config >> 5 & 0x1f};
     return strcmp(event->pmu, L2CACHE_PMU) == 0;
 }
 
-int l2cache_check(const struct event *event, struct error *error)
+int l2cache_check(const struct pmu_event *event, struct error *error)
 {
     struct fields fields;
     if (!decode(event, &fields) || fields.serial <= LAST_SERIAL)
@@ -34,7 +34,7 @@ int l2cache_check(const struct event *event, struct error *error)
                 event->name, fields.serial, LAST_SERIAL);
 }
 
-bool l2cache_describe(const struct event *event, char *text, size_t size)
+bool l2cache_describe(const struct pmu_event *event, char *text, size_t size)
 {
     struct fields fields;
     if (!decode(event, &fields))

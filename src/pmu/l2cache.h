@@ -4,7 +4,7 @@
 #include "pmu/event.h"
 
 /* Refuses what the driver would take and then misread. Events of other PMUs pass. */
-int l2cache_check(const struct event *event, struct error *error);
+int l2cache_check(const struct pmu_event *event, struct error *error);
 
 /* Its group, serial number and enable bit in words. False for an event of another PMU. */
-bool l2cache_describe(const struct event *event, char *text, size_t size);
+bool l2cache_describe(const struct pmu_event *event, char *text, size_t size);

@@ -84,7 +84,7 @@ int resolve_by_libpfm(struct resolution *resolution, const char *name)
     if (code != PFM_SUCCESS)
         return FAIL(resolution->error, EINVAL, "libpfm4 refuses '%s': %s", name,
                     pfm.strerror(code));
-    struct event event;
+    struct pmu_event event;
     struct owner owner = {attributes.type};
     if (!sysfs_each_pmu(take_if_owner, &owner) ||
         event_begin_on(&event, resolution, owner.pmu) < 0) {

@@ -13,7 +13,7 @@ enum {
     ARM_USER_ACCESS = 2 /* The `rdpmc` term of Arm's core PMUs, in config1. */
 };
 
-static int try_open(const struct event *event, struct event_target target)
+static int try_open(const struct pmu_event *event, struct event_target target)
 {
     /* config3 follows the last field that Linux 6.1 had. */
     union {
@@ -43,7 +43,7 @@ static int try_open(const struct event *event, struct event_target target)
 }
 
 /* In user mode these would count nothing, and the 0 would pass for a measurement. */
-static bool happens_only_in_kernel(const struct event *event)
+static bool happens_only_in_kernel(const struct pmu_event *event)
 {
     return event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
            event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS) ||
@@ -55,7 +55,7 @@ static bool is_refusal(int result)
     return result == -EACCES || result == -EPERM;
 }
 
-static int explain_refusal(const struct event *event, struct event_target target, int code,
+static int explain_refusal(const struct pmu_event *event, struct event_target target, int code,
                            struct error *error)
 {
     int64_t paranoid = file_read_integer("/proc/sys/kernel/perf_event_paranoid");
@@ -83,7 +83,7 @@ static int explain_refusal(const struct event *event, struct event_target target
                 target.tid > 0 ? "another user's process" : "this event");
 }
 
-static int explain(const struct event *event, struct event_target target, int code,
+static int explain(const struct pmu_event *event, struct event_target target, int code,
                    struct error *error)
 {
     struct core_pmus cores;
@@ -113,7 +113,7 @@ static int explain(const struct event *event, struct event_target target, int co
     return FAIL(error, code, "the PMU '%s' does not support it", event->pmu);
 }
 
-static int open_in_user_mode(struct event *event, struct event_target target, int refusal)
+static int open_in_user_mode(struct pmu_event *event, struct event_target target, int refusal)
 {
     event->attributes.exclude_kernel = event->attributes.exclude_hv = 1;
     int result = try_open(event, target);
@@ -123,7 +123,7 @@ static int open_in_user_mode(struct event *event, struct event_target target, in
     return result == -EINVAL && !event->on_core ? refusal : result;
 }
 
-int event_open(struct event *event, struct event_target target, struct error *error)
+int event_open(struct pmu_event *event, struct event_target target, struct error *error)
 {
     if (event->source == SOURCE_MISSING)
         return FAIL(error, ENOENT, "%s", event->missing);

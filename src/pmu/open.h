@@ -23,13 +23,13 @@ struct event_target {
  * (which does not name the event). Where only user mode may be counted and no mode was asked for,
  * it counts that, and sets `exclude_kernel` in the event.
  */
-int event_open(struct event *event, struct event_target target, struct error *error);
+int event_open(struct pmu_event *event, struct event_target target, struct error *error);
 
 /* Whether a result of event_open means that the machine lacks the event, whoever asks. */
 bool event_is_unsupported(int result);
 
 /* Whether event_open had to leave out kernel mode. */
-static inline bool event_lost_kernel_mode(const struct event *event)
+static inline bool event_lost_kernel_mode(const struct pmu_event *event)
 {
     return event->attributes.exclude_kernel && !event->modes_given && !event_is_clock(event);
 }

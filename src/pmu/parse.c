@@ -73,7 +73,7 @@ static int parse_breakpoint(struct parser *parser, char *word, const char *start
     if (rest && check_modifiers(parser, rest, start + (rest - word)) < 0)
         return -EINVAL;
     parser->resolution.modifiers = rest ? rest : "";
-    struct event event;
+    struct pmu_event event;
     event_begin(&event, &parser->resolution, "breakpoint");
     event.attributes.type = PERF_TYPE_BREAKPOINT;
     event.attributes.bp_addr = place;

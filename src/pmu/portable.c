@@ -136,7 +136,7 @@ int resolve_portable(struct resolution *resolution, const char *name)
     const struct encoding *encoding = find_encoding(portable, x86_pmu);
     if (encoding && !encoding->missing)
         return event_emit_on_cores(resolution, PERF_TYPE_RAW, encoding->config, x86_pmu);
-    struct event event;
+    struct pmu_event event;
     event_begin(&event, resolution, "cpu");
     event.source = SOURCE_MISSING;
     if (encoding)

@@ -78,7 +78,7 @@ static int resolve_generic(struct resolution *resolution, const char *name, cons
         return event_emit_on_cores(resolution, generic.type, generic.config, core);
     if (core)
         return 0;
-    struct event event;
+    struct pmu_event event;
     event_begin(&event, resolution, generic.source == SOURCE_PERF ? "software" : "tool");
     event.source = generic.source;
     event.attributes.type = generic.type;
@@ -114,7 +114,7 @@ static int resolve_generic_on(struct resolution *resolution, const char *pmu, co
 
 static int resolve_on_pmu(struct resolution *resolution, const char *pmu, const char *terms)
 {
-    struct event event;
+    struct pmu_event event;
     int instances = resolution->instances;
     int result = event_begin_on(&event, resolution, pmu);
     if (result == 0 && event.on_core && !resolution->terms)

@@ -17,13 +17,13 @@ struct resolution {
 };
 
 /* Clears an event, and gives it the typed name and a PMU's name. */
-void event_begin(struct event *event, const struct resolution *resolution, const char *pmu);
+void event_begin(struct pmu_event *event, const struct resolution *resolution, const char *pmu);
 
 /* The same, with the type and CPUs that sysfs gives the PMU. */
-int event_begin_on(struct event *event, const struct resolution *resolution, const char *pmu);
+int event_begin_on(struct pmu_event *event, const struct resolution *resolution, const char *pmu);
 
 /* Applies terms and modifiers, checks the event, and hands it to the visitor. */
-int event_emit(struct event *event, struct resolution *resolution);
+int event_emit(struct pmu_event *event, struct resolution *resolution);
 
 /* Emits a generic or raw event, once for each kind of core, or only for the PMU `only`. */
 int event_emit_on_cores(struct resolution *resolution, uint32_t type, uint64_t config,
@@ -31,7 +31,7 @@ int event_emit_on_cores(struct resolution *resolution, uint32_t type, uint64_t c
 
 /* Applies "name=value,..." by the formats and events of the event's PMU. -ENOENT for a name that
  * it lacks. */
-int terms_apply(struct event *event, const char *terms, const struct resolution *resolution);
+int terms_apply(struct pmu_event *event, const char *terms, const struct resolution *resolution);
 
 /* A decimal number, or a hexadecimal one after 0x. */
 bool terms_parse_number(const char *text, uint64_t *value);

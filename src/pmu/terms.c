@@ -88,7 +88,7 @@ static bool parse_format(const char *text, struct format *format)
     return format->word >= 0;
 }
 
-static int find_format(const struct event *event, const char *name, struct format *format,
+static int find_format(const struct pmu_event *event, const char *name, struct format *format,
                        struct error *error)
 {
     char text[EVENT_NAME_BYTES];
@@ -104,7 +104,7 @@ static int find_format(const struct event *event, const char *name, struct forma
 }
 
 /* The value's bits fill the mask from the lowest up. */
-static void deposit(struct event *event, struct format format, uint64_t value)
+static void deposit(struct pmu_event *event, struct format format, uint64_t value)
 {
     uint64_t bits = 0;
     for (uint64_t rest = format.mask; rest; rest &= rest - 1, value >>= 1)
@@ -117,7 +117,8 @@ static void deposit(struct event *event, struct format format, uint64_t value)
         event->config3 = (event->config3 & ~format.mask) | bits;
 }
 
-static int apply_field(struct event *event, struct term term, const struct resolution *resolution)
+static int apply_field(struct pmu_event *event, struct term term,
+                       const struct resolution *resolution)
 {
     struct format format;
     int result = find_format(event, term.name, &format, resolution->error);
@@ -150,13 +151,13 @@ static bool is_sampling_term(const char *name)
     return false;
 }
 
-static bool read_beside(const struct event *event, const char *name, const char *ending, char *text,
-                        size_t size)
+static bool read_beside(const struct pmu_event *event, const char *name, const char *ending,
+                        char *text, size_t size)
 {
     return file_read(sysfs_pmu_path(event->pmu, "events/%s%s", name, ending).text, text, size) > 0;
 }
 
-static void read_properties(struct event *event, const char *name)
+static void read_properties(struct pmu_event *event, const char *name)
 {
     char text[128];
     if (read_beside(event, name, ".scale", text, sizeof(text))) {
@@ -185,7 +186,7 @@ static bool is_given(const char *terms, const char *name)
 }
 
 /* Applies an event that sysfs names. `given` is all that the user typed between the slashes. */
-static int apply_named(struct event *event, const char *name, const char *given,
+static int apply_named(struct pmu_event *event, const char *name, const char *given,
                        const struct resolution *resolution)
 {
     char terms[TERMS_BYTES];
@@ -210,7 +211,7 @@ static int apply_named(struct event *event, const char *name, const char *given,
     return 0;
 }
 
-static int refuse_term(const struct event *event, struct term term,
+static int refuse_term(const struct pmu_event *event, struct term term,
                        const struct resolution *resolution)
 {
     struct suggestion suggestion = {term.name};
@@ -222,7 +223,7 @@ static int refuse_term(const struct event *event, struct term term,
                            term.name);
 }
 
-static int apply_term(struct event *event, struct term term, const char *given,
+static int apply_term(struct pmu_event *event, struct term term, const char *given,
                       const struct resolution *resolution)
 {
     char found[EVENT_NAME_BYTES];
@@ -247,7 +248,7 @@ static int apply_term(struct event *event, struct term term, const char *given,
     return is_sampling_term(term.name) ? 0 : refuse_term(event, term, resolution);
 }
 
-int terms_apply(struct event *event, const char *terms, const struct resolution *resolution)
+int terms_apply(struct pmu_event *event, const char *terms, const struct resolution *resolution)
 {
     char copy[TERMS_BYTES];
     char *rest = copy;

@@ -94,7 +94,7 @@ int tracepoint_each(name_visitor *visit, void *context)
 static int emit(struct walk *walk, const char *name, int64_t id)
 {
     struct resolution *resolution = walk->context;
-    struct event event;
+    struct pmu_event event;
     /* What a wildcard matches are events of their own, not instances of one. */
     resolution->index += resolution->instances > 0;
     event_begin(&event, resolution, "tracepoint");
