@@ -1,22 +1,110 @@
 #include "base/job.h"
 
+#include "base/file.h"
 #include "base/number.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+
+/* Slurm numbers the batch script and salloc's shell as steps too, from here up. */
+#define SLURM_SPECIAL_STEPS INT64_C(0xfffffff0)
+
+static int64_t number_in(const char *variable, int64_t low, int64_t high)
+{
+    const char *value = variable ? getenv(variable) : NULL;
+    int64_t number;
+    return value && number_parse(value, low, high, &number) ? number : UNKNOWN;
+}
+
+static int64_t slurm_step(void)
+{
+    return known_or(number_in("SLURM_STEP_ID", 0, SLURM_SPECIAL_STEPS - 1),
+                    number_in("SLURM_STEPID", 0, SLURM_SPECIAL_STEPS - 1));
+}
+
+/* An MPI launcher's own come first, as it may itself run inside a Slurm step. */
+static const struct launcher {
+    const char *rank;
+    const char *size;
+    bool is_slurm;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"PMIX_RANK"},
+    {"SLURM_PROCID", "SLURM_NTASKS", true},
+};
+
+static const struct launcher *find_launcher(void)
+{
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        int64_t rank = number_in(launchers[i].rank, 0, INT32_MAX);
+        /* A batch script has SLURM_PROCID=0 too, though srun did not start it. */
+        if (known(rank) && (!launchers[i].is_slurm || rank || known(slurm_step())))
+            return &launchers[i];
+    }
+    return NULL;
+}
 
 int64_t job_rank(void)
 {
-    /* An MPI launcher's own come first, as it may itself run inside a Slurm step. */
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        int64_t rank;
-        if (value && number_parse(value, 0, INT32_MAX, &rank))
-            return rank;
-    }
-    return UNKNOWN;
+    const struct launcher *launcher = find_launcher();
+    return launcher ? number_in(launcher->rank, 0, INT32_MAX) : UNKNOWN;
+}
+
+int64_t job_size(void)
+{
+    const struct launcher *launcher = find_launcher();
+    if (!launcher)
+        return UNKNOWN;
+    int64_t rank = job_rank();
+    int64_t size = number_in(launcher->size, rank + 1, INT32_MAX);
+    if (!known(size) && number_in("SLURM_PROCID", 0, INT32_MAX) == rank)
+        size = number_in("SLURM_STEP_NUM_TASKS", rank + 1, INT32_MAX);
+    return size;
+}
+
+/*
+ * MPICH puts no name for the job in the environment. But the proxy that started this rank holds the
+ * other end of PMI_FD, and every proxy has the address of its mpirun among its arguments.
+ */
+static bool find_hydra_name(struct job_name *name)
+{
+    static const char option[] = "--control-port";
+    int64_t descriptor = number_in("PMI_FD", 0, INT32_MAX);
+    struct ucred proxy;
+    socklen_t size = sizeof(proxy);
+    if (!known(descriptor) || getsockopt((int)descriptor, SOL_SOCKET, SO_PEERCRED, &proxy, &size))
+        return false;
+    char path[64];
+    char words[4096];
+    snprintf(path, sizeof(path), "/proc/%d/cmdline", proxy.pid);
+    ssize_t length = file_read(path, words, sizeof(words));
+    const char *found = length > 0 ? memmem(words, length, option, sizeof(option)) : NULL;
+    if (found)
+        snprintf(name->text, sizeof(name->text), "%s", found + sizeof(option));
+    return found;
+}
+
+struct job_name job_name(void)
+{
+    struct job_name name = {""};
+    if (!find_launcher() || find_hydra_name(&name))
+        return name;
+    const char *open_mpi = getenv("PMIX_NAMESPACE");
+    open_mpi = open_mpi ? open_mpi : getenv("OMPI_MCA_ess_base_jobid");
+    const char *slurm = getenv("SLURM_JOB_ID");
+    /* Under an mpirun, the step is that of its daemons, and differs from node to node. */
+    bool by_srun = number_in("SLURM_PROCID", 0, INT32_MAX) == job_rank() &&
+                   !getenv("OMPI_COMM_WORLD_RANK") && !getenv("MPI_LOCALRANKID");
+    if (open_mpi)
+        snprintf(name.text, sizeof(name.text), "%s", open_mpi);
+    else if (slurm && by_srun && known(slurm_step()))
+        snprintf(name.text, sizeof(name.text), "%s.%s", slurm, format_integer(slurm_step()).text);
+    else if (slurm)
+        snprintf(name.text, sizeof(name.text), "%s", slurm);
+    return name;
 }
 
 bool job_expand_path(const char *pattern, int64_t pid, char *path, size_t size)

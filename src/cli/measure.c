@@ -1,6 +1,7 @@
 #include "cli/measure.h"
 
 #include "base/job.h"
+#include "cli/ranks.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_EACH_INSTRUMENT(each, measurement)                       \
@@ -73,7 +74,7 @@ static int conclude(struct measurement *measurement, bool *unsaved)
     struct error save_error;
     *unsaved = output_save(output, &measurement->profile, &save_error) < 0;
     output->view.saved_to = *output->save_path && !*unsaved ? output->save_path : NULL;
-    int result = output_render(output, &measurement->profile, measurement->text, &error);
+    int result = ranks_render(output, &measurement->profile, measurement->text, &error);
     /* Nobody reads a closed stderr, and the program's status matters more than that. */
     if (result < 0 && output->path) {
         complain("%s", error.message);

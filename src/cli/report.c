@@ -1,8 +1,9 @@
 #include "cli/output.h"
+#include "cli/recordings.h"
 #include "model/filter.h"
 #include "model/merge.h"
 #include "model/order.h"
-#include "store/recording.h"
+#include "model/ranks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,11 +45,13 @@ const struct command report_command = {
     .name = "report",
     .summary = "Print recordings",
     .usage = "[OPTION...] [RECORDING...]",
-    .description = "Prints a recording in full: by default sojourn.sjr. Several are merged.",
+    .description = "Prints a recording in full: by default sojourn.sjr, or else those of a job's "
+                   "ranks. Several are merged, and ranks are compared region by region.",
     .options = options,
     .examples = "sojourn report\n"
                 "sojourn report --sort self --depth 2 before.sjr\n"
                 "sojourn report --region 'solve*' --per-thread\n"
+                "sojourn report sojourn.*.sjr\n"
                 "sojourn report -o regions.csv",
     .main = report_main,
 };
@@ -73,18 +76,6 @@ static int check_settings(const struct output *output, char *const *paths, struc
     return 0;
 }
 
-static int load_all(struct profile *profile, char *const *paths, struct error *error)
-{
-    int result = recording_load(profile, *paths, error);
-    while (result == 0 && *++paths) {
-        struct profile next = {0};
-        result = recording_load(&next, *paths, error);
-        profile_merge(profile, &next);
-        profile_free(&next);
-    }
-    return result;
-}
-
 static int report(struct settings *settings, char *const *paths, struct profile *profile,
                   struct profile *whole, struct error *error)
 {
@@ -94,14 +85,19 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     if (result == 0)
         result = check_settings(output, paths, error);
     if (result == 0)
-        result = load_all(profile, paths, error);
+        result = recordings_load(profile, paths, !output->view.each_thread, error);
+    if (result == 0)
+        profile_check_ranks(profile);
     if (result == 0 && (filter->region || filter->thread || filter->depth)) {
         profile_merge(whole, profile);
+        profile_find_imbalance(whole);
         output->view.unfiltered = whole;
         result = profile_filter(profile, filter, error);
     }
-    if (result == 0)
+    if (result == 0) {
         profile_sort_regions(profile, output->view.sort_key);
+        profile_find_imbalance(profile);
+    }
     if (result == 0 && (profile->out_of_memory || whole->out_of_memory))
         result = FAIL(error, ENOMEM, "out of memory");
     if (result == 0)
@@ -111,14 +107,13 @@ static int report(struct settings *settings, char *const *paths, struct profile 
 
 static int report_main(int argc, char **argv)
 {
-    static char *const usual[] = {"sojourn.sjr", NULL};
     struct settings settings = {0};
     char *const *paths = command_parse(&report_command, argc, argv, &settings);
     struct profile profile = {0};
     struct profile whole = {0};
     struct error error;
     struct error close_error;
-    int result = report(&settings, *paths ? paths : usual, &profile, &whole, &error);
+    int result = report(&settings, paths, &profile, &whole, &error);
     if (output_close(&settings.output, &close_error) < 0 && result == 0)
         result = FAIL(&error, EIO, "%s", close_error.message);
     profile_free(&profile);

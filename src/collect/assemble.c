@@ -254,6 +254,10 @@ bool assemble_profile(struct evidence *evidence, struct profile *profile)
     }
     struct run *run = &profile->runs.items[assembly.run];
     run->cpus = record->cpus;
+    run->rank = record->rank;
+    run->ranks = record->ranks;
+    const char *job = segment_text(&evidence->journal, record->job, NULL);
+    run->job = job && *job ? profile_text(profile, job) : NULL;
     if (evidence->root) {
         struct death death = find_death(&assembly, evidence->root);
         run->elapsed_ns = max64(death.at_ns - assembly.epoch_ns, 0);
@@ -261,5 +265,6 @@ bool assemble_profile(struct evidence *evidence, struct profile *profile)
         run->signal = death.signal;
     }
     add_notices(&assembly, first_process);
+    profile_find_imbalance(profile);
     return assembly.running > 0;
 }

@@ -16,6 +16,8 @@ struct run_record {
     uint32_t save_path; /* Absolute. */
     int64_t pid;
     int64_t rank;
+    int64_t ranks;
+    uint32_t job; /* A text. */
     int64_t cpus;
     int64_t started_unix_ns;
     struct task_sample started; /* The program's main thread, just before exec. */

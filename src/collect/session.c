@@ -85,7 +85,9 @@ int session_open(struct session *session, struct launch *launch, struct error *e
 
 static uint32_t append_string(struct session *session, const char *text)
 {
-    return text ? segment_append_text(&session->journal, text, strnlen(text, PATH_MAX - 1)) : 0;
+    return text ? segment_append_text(&session->journal, text,
+                                      min64((int64_t)strlen(text), PATH_MAX - 1))
+                : 0;
 }
 
 void session_restart_clock(struct session *session)
@@ -113,6 +115,8 @@ int session_start(struct session *session, const struct launch *launch, const ch
     free(folder);
     run->pid = launch->pid;
     run->rank = job_rank();
+    run->ranks = job_size();
+    run->job = append_string(session, job_name().text);
     run->cpus = task_allowed_cpus();
     watcher_follow(&session->watcher, launch->pid);
     session->run = run;

@@ -51,8 +51,7 @@ static bool group_thread(struct groups *groups, struct map *seen, size_t i)
 {
     const struct thread *thread = &groups->profile->threads.items[i];
     int64_t program = groups->program_of[thread->process];
-    bool main =
-        known(thread->tid) && thread->tid == groups->profile->processes.items[thread->process].pid;
+    bool main = thread_is_main(thread, &groups->profile->processes.items[thread->process]);
     const char *pattern = without_numbers(&groups->pool, thread->name);
     int64_t *index =
         map_at(seen, program, groups->each_thread ? i : (main ? 0 : (uintptr_t)pattern));
@@ -101,24 +100,29 @@ static bool group_region(struct groups *groups, struct map *seen, size_t i)
         added->parent = parent;
         added->name = region->name;
         spread->first = (int64_t)i;
+        spread->own = breakdown_unknown();
     }
     groups->region_group_of[i] = *index;
-    int64_t *threads = &groups->spreads.items[*index].threads;
-    *threads =
-        add_known(*threads, known_or(groups->profile->threads.items[region->thread].count, 1));
-    if (!known(parent))
-        breakdown_subtract(&groups->threads.items[thread_group].outside, &region->time);
+    struct region_spread *spread = &groups->spreads.items[*index];
+    if (!region_is_unused(region))
+        spread->threads = add_known(
+            spread->threads, known_or(groups->profile->threads.items[region->thread].count, 1));
+    breakdown_add(&spread->own, &region->time);
     return region_merge(&groups->regions.items[*index], &groups->pool, region);
 }
 
 static void finish_regions(struct groups *groups)
 {
-    for (size_t i = 0; i < groups->regions.count; i++) {
-        struct region *region = &groups->regions.items[i];
+    FOR_EACH(region, &groups->regions)
         region_finish(region);
-        groups->spreads.items[i].own = region->time;
-        if (known(region->parent))
-            breakdown_subtract(&groups->spreads.items[region->parent].own, &region->time);
+    /* An OpenMP worker's time is no part of its parent's, which was spent by another thread. */
+    const struct region *regions = groups->profile->regions.items;
+    FOR_EACH(region, &groups->profile->regions) {
+        bool nested = known(region->parent) && !region_is_unused(&regions[region->parent]);
+        breakdown_subtract(
+            nested ? &groups->spreads.items[groups->region_group_of[region->parent]].own
+                   : &groups->threads.items[groups->thread_group_of[region->thread]].outside,
+            &region->time);
     }
 }
 

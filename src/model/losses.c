@@ -12,6 +12,7 @@ enum {
 
 static loss_finder *const finders[] = {
     find_waiting_losses,
+    find_imbalance_losses,
 };
 
 void losses_find(struct losses *losses, const struct groups *groups)

@@ -18,7 +18,7 @@ static void shift_instants(struct profile *profile, int64_t shift_ns)
 
 /* Makes a field that was copied from another profile this one's own. */
 static void adopt_field(struct profile *profile, void *record, const struct field *field,
-                        const size_t *first_indices, int64_t shift_ns)
+                        int64_t *const *moves, int64_t shift_ns)
 {
     if (field->type == FIELD_TEXT || field->type == FIELD_LINES) {
         const char **text = &FIELD_IN(record, field, const char *);
@@ -30,41 +30,62 @@ static void adopt_field(struct profile *profile, void *record, const struct fiel
         profile->out_of_memory |= !histogram_merge(histogram, &profile->pool, &theirs);
     } else if (field->type == FIELD_INSTANT || field->type == FIELD_REFERENCE) {
         int64_t *value = &FIELD_IN(record, field, int64_t);
-        int64_t shift =
-            field->type == FIELD_INSTANT ? shift_ns : (int64_t)first_indices[field->target];
-        *value = known(*value) ? add_known(*value, shift) : UNKNOWN;
+        if (known(*value))
+            *value = field->type == FIELD_INSTANT ? add_known(*value, shift_ns)
+                                                  : moves[field->target][*value];
     }
 }
 
-void profile_merge(struct profile *profile, const struct profile *other)
+bool profile_adopt(struct profile *profile, enum list list, const void *theirs,
+                   int64_t *const *moves, int64_t shift_ns)
+{
+    void *record = profile_add(profile, list);
+    if (!record)
+        return false;
+    memcpy(record, theirs, list_types[list].record_size);
+    for (const struct field *field = list_types[list].schema->fields; field->name; field++)
+        adopt_field(profile, record, field, moves, shift_ns);
+    return true;
+}
+
+int64_t profile_align(struct profile *profile, const struct profile *other)
 {
     int64_t our_start_ns = profile_started_unix_ns(profile);
     int64_t their_start_ns = profile_started_unix_ns(other);
-    int64_t later_by_ns = 0;
-    if (known(our_start_ns) && known(their_start_ns))
-        later_by_ns = add_known(their_start_ns, -our_start_ns);
+    if (!known(our_start_ns) || !known(their_start_ns))
+        return 0;
+    int64_t later_by_ns = add_known(their_start_ns, -our_start_ns);
     shift_instants(profile, max64(-later_by_ns, 0));
+    return max64(later_by_ns, 0);
+}
 
-    size_t first_indices[LIST_COUNT];
-    for (int list = 0; list < LIST_COUNT; list++)
-        first_indices[list] = profile_count(profile, list);
-    for (int list = 0; list < LIST_COUNT; list++) {
-        if (list == LIST_drops || list == LIST_warnings)
-            continue;
-        const struct list_type *type = &list_types[list];
-        for (size_t i = 0; i < profile_count(other, list); i++) {
-            void *record = profile_add(profile, list);
-            if (!record)
-                return;
-            memcpy(record, profile_record(other, list, i), type->record_size);
-            for (const struct field *field = type->schema->fields; field->name; field++)
-                adopt_field(profile, record, field, first_indices, max64(later_by_ns, 0));
-        }
-    }
+void profile_merge_notices(struct profile *profile, const struct profile *other)
+{
     FOR_EACH(drop, &other->drops)
         profile_drop(profile, drop->what, drop->count, drop->remedy);
     FOR_EACH(warning, &other->warnings)
         profile_warn(profile, "%s", warning->text);
+}
+
+void profile_merge(struct profile *profile, const struct profile *other)
+{
+    int64_t shift_ns = profile_align(profile, other);
+    int64_t *moves[LIST_COUNT];
+    for (int list = 0; list < LIST_COUNT; list++) {
+        moves[list] = calloc(profile_count(other, list) + 1, sizeof(int64_t));
+        profile->out_of_memory |= !moves[list];
+        for (size_t i = 0; moves[list] && i < profile_count(other, list); i++)
+            moves[list][i] = (int64_t)(profile_count(profile, list) + i);
+    }
+    for (int list = 0; list < LIST_COUNT; list++) {
+        if (list == LIST_drops || list == LIST_warnings)
+            continue;
+        for (size_t i = 0; i < profile_count(other, list) && !profile->out_of_memory; i++)
+            profile_adopt(profile, list, profile_record(other, list, i), moves, shift_ns);
+    }
+    for (int list = 0; list < LIST_COUNT; list++)
+        free(moves[list]);
+    profile_merge_notices(profile, other);
 }
 
 /* Points a record's references at the new indices. False if one has lost its target. */

@@ -11,6 +11,7 @@
 #include "model/collection.h"
 #include "model/counter.h"
 #include "model/event.h"
+#include "model/imbalance.h"
 #include "model/lock.h"
 #include "model/meter.h"
 #include "model/notice.h"

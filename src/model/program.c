@@ -2,6 +2,8 @@
 
 #include "model/schema.h"
 
+#include <string.h>
+
 const struct schema run_schema = {
     .fields =
         (const struct field[]){
@@ -13,6 +15,9 @@ const struct schema run_schema = {
             FIELD(run, cpus, INTEGER),
             FIELD(run, exit_code, INTEGER),
             FIELD(run, signal, INTEGER),
+            FIELD(run, rank, INTEGER),
+            FIELD(run, ranks, INTEGER),
+            FIELD(run, job, TEXT),
             {0},
         },
 };
@@ -78,6 +83,13 @@ const struct schema region_schema = {
             {0},
         },
 };
+
+bool thread_is_main(const struct thread *thread, const struct process *process)
+{
+    if (process_is_folded(process))
+        return strcmp(thread->name, FOLDED_MAIN_THREADS) == 0;
+    return thread->tid == process->pid;
+}
 
 static double timed_calls(const struct region *region)
 {

@@ -14,6 +14,9 @@ struct run {
     int64_t cpus; /* That the command was allowed to use. */
     int64_t exit_code;
     int64_t signal;
+    int64_t rank;    /* In a parallel job, */
+    int64_t ranks;   /* of this many, */
+    const char *job; /* which its launcher calls this. */
 };
 
 /* One program image: after exec, the same pid is another process. Its index is its `id`. */
@@ -51,6 +54,16 @@ struct thread {
     const char *estimated;
 };
 
+/* A sum of processes, as in model/fold.h. */
+static inline bool process_is_folded(const struct process *process)
+{
+    return !known(process->pid);
+}
+
+#define FOLDED_MAIN_THREADS "main threads"
+
+bool thread_is_main(const struct thread *thread, const struct process *process);
+
 /* One call path in one thread. It comes after its parent. */
 struct region {
     int64_t thread;
@@ -73,6 +86,12 @@ struct region {
     struct histogram histogram;
     const char *estimated;
 };
+
+/* Such as those above an OpenMP worker's own, which are only there to give them their path. */
+static inline bool region_is_unused(const struct region *region)
+{
+    return !region->calls && !region->open && region->time.wall_ns <= 0;
+}
 
 /* The most names in a path. */
 enum {

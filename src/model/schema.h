@@ -14,6 +14,8 @@
     X(threads, thread)                 \
     X(regions, region)                 \
     X(region_counters, region_counter) \
+    X(rank_regions, rank_region)       \
+    X(imbalance, imbalance)            \
     X(locks, lock)                     \
     X(lock_traces, lock_trace)         \
     X(lock_waits, lock_wait)           \

@@ -34,6 +34,7 @@ static int take_profile(struct profile *profile)
     struct segment_frame frame = {.epoch_ns = sane(copy->started_ns), .end_ns = clock_now_ns()};
     segment_read(&image, &frame, profile);
     free(copy);
+    profile_find_imbalance(profile);
     return profile->out_of_memory ? -ENOMEM : 0;
 }
 

@@ -12,7 +12,8 @@
 static bool is_nested_in_itself(const struct node *node)
 {
     for (const struct node *above = node->parent; above; above = above->parent) {
-        if (above->handle == node->handle)
+        /* One that was never started is an OpenMP worker's copy of another thread's. */
+        if (above->handle == node->handle && LOAD(above->record->start))
             return true;
     }
     return false;

@@ -74,7 +74,7 @@ int region_stop(struct timer *timer)
     while (*link && (*link)->handle != timer->handle)
         link = &(*link)->under;
     struct node *node = *link;
-    if (!node)
+    if (!node || !node->depth)
         return count_unmatched(timer);
     if (node->depth > 1) {
         if (!LOAD(self->ledger.quiet_ticks))

@@ -30,9 +30,8 @@ static bool grow_slots(struct tree *tree)
     return true;
 }
 
-bool tree_prepare(struct thread_state *self)
+bool tree_prepare_root(struct tree *tree)
 {
-    struct tree *tree = &self->tree;
     if (!tree->root) {
         /* The root has a record of its own, in no segment, so the edges need not tell it apart. */
         struct root {
@@ -45,15 +44,40 @@ bool tree_prepare(struct thread_state *self)
         tree->root = tree->top = &root->node;
         tree->guess = &root->node.after_start;
     }
+    return true;
+}
+
+bool tree_prepare(struct thread_state *self)
+{
+    if (!tree_prepare_root(&self->tree))
+        return false;
     if (!self->ledger.open)
         ledger_open(self);
     return true;
 }
 
-static struct node *add_node(struct thread_state *self, struct timer *timer)
+void tree_set_base(struct tree *tree, struct node *base)
+{
+    struct node **bottom = &tree->top;
+    while ((*bottom)->under)
+        bottom = &(*bottom)->under;
+    if (*bottom == base)
+        return;
+    if (tree->base) {
+        STORE(tree->base->record->self_ticks, LOAD(tree->base->record->own_self_ticks));
+        RELEASE(tree->base->record->is_base, false);
+    }
+    tree->base = base == tree->root ? NULL : base;
+    STORE(base->record->own_self_ticks, LOAD(base->record->self_ticks));
+    RELEASE(base->record->is_base, true);
+    base->under = NULL;
+    STORE(*bottom, base);
+    tree->guess = &tree->top->after_start;
+}
+
+static struct node *add_node(struct thread_state *self, struct node *parent, struct timer *timer)
 {
     struct tree *tree = &self->tree;
-    struct node *parent = tree->top;
     if (parent->level == REGION_DEPTH_LIMIT || LOAD(runtime.region_count) >= REGION_LIMIT) {
         runtime_count_drop(parent->level == REGION_DEPTH_LIMIT ? DROP_TOO_DEEP
                                                                : DROP_TOO_MANY_REGIONS);
@@ -97,9 +121,11 @@ static struct node *add_node(struct thread_state *self, struct timer *timer)
  * paths. When a step repeats one that is already closed further up the path, that one's node is
  * used again.
  */
-static struct node *closed_repeat(const struct node *top, sj_timer handle)
+static struct node *closed_repeat(const struct tree *tree, sj_timer handle)
 {
-    for (struct node *node = top->parent; node && node->parent; node = node->parent) {
+    const struct node *top = tree->top;
+    uint32_t base_level = tree->base ? tree->base->level : 0;
+    for (struct node *node = top->parent; node && node->level > base_level; node = node->parent) {
         if (!node->depth && node->handle == handle && node->parent->handle == top->handle)
             return node;
     }
@@ -109,12 +135,18 @@ static struct node *closed_repeat(const struct node *top, sj_timer handle)
 struct node *tree_node_for(struct thread_state *self, struct timer *timer)
 {
     struct node *top = self->tree.top;
-    if (top->handle == timer->handle)
+    if (top->handle == timer->handle && top->depth)
         return top;
     struct node *node = *tree_slot(&self->tree, top, timer->handle);
     if (!node)
-        node = closed_repeat(top, timer->handle);
-    return node ? node : add_node(self, timer);
+        node = closed_repeat(&self->tree, timer->handle);
+    return node ? node : add_node(self, top, timer);
+}
+
+struct node *tree_child(struct thread_state *self, struct node *parent, struct timer *timer)
+{
+    struct node *node = *tree_slot(&self->tree, parent, timer->handle);
+    return node ? node : add_node(self, parent, timer);
 }
 
 struct buckets_record *tree_add_row(struct node *node, unsigned row)
@@ -148,6 +180,7 @@ static void reset_node(const struct node *node, int64_t reset_at)
     STORE(record->start, max64(LOAD(record->start), reset_at));
     STORE(record->ticks, node->depth ? ~INT64_C(0) : 0);
     STORE(record->self_ticks, 0);
+    STORE(record->own_self_ticks, 0);
     STORE(record->calls, 0);
     STORE(record->recursive_calls, 0);
     STORE(record->abandoned_calls, 0);
@@ -181,6 +214,7 @@ void tree_apply_resets(struct thread_state *self)
 void tree_abandon(struct thread_state *self, int64_t now)
 {
     struct tree *tree = &self->tree;
+    tree_set_base(tree, tree->root);
     BUMP(tree->top->record->self_ticks, now - LOAD(self->record->last_edge));
     for (; tree->top != tree->root; STORE(tree->top, tree->top->under)) {
         struct region_record *record = tree->top->record;

@@ -36,6 +36,7 @@ struct tree {
     size_t mask;
     size_t count;
     struct node *root;
+    struct node *base; /* What stands in for the root in an OpenMP worker; see teams.c. */
     struct node *nodes;
     /* By handle, starts that could not be kept, so that their stops close nothing else. */
     uint32_t *skipped;
@@ -56,6 +57,15 @@ static ALWAYS_INLINE struct node **tree_slot(const struct tree *tree, const stru
 
 /* Makes the thread ready for regions. False without memory. */
 bool tree_prepare(struct thread_state *self);
+
+/* The part of that which gives it a root, and no ledger. */
+bool tree_prepare_root(struct tree *tree);
+
+/* Makes a closed node, or the root, the bottom of the stack. */
+void tree_set_base(struct tree *tree, struct node *base);
+
+/* Finds or adds a node; NULL, with a drop counted, past a limit. */
+struct node *tree_child(struct thread_state *self, struct node *parent, struct timer *timer);
 
 /* The node that a start of `timer` belongs to now; NULL, with a drop counted, past a limit. */
 struct node *tree_node_for(struct thread_state *self, struct timer *timer);

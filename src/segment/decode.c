@@ -36,7 +36,8 @@ static void decode_calls(const struct region_record *record, const struct region
     region->calls = sane(record->calls) + region->recursive_calls;
     region->open = sane(record->abandoned_calls);
     region->time.wall_ns = timescale_duration_ns(scale, ticks);
-    region->self_ns = timescale_duration_ns(scale, record->self_ticks);
+    region->self_ns =
+        timescale_duration_ns(scale, record->is_base ? record->own_self_ticks : record->self_ticks);
     if (record->calls <= 0)
         return;
     region->max_ns = timescale_duration_ns(scale, record->max_ticks);

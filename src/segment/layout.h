@@ -163,6 +163,9 @@ struct region_record {
     uint32_t thread;
     uint32_t parent;
     uint32_t name;
+    /* While it is an OpenMP worker's base, edges add to `self_ticks` what is not its own. */
+    uint32_t is_base;
+    int64_t own_self_ticks;
     int64_t recursion;       /* Open calls inside the outermost. */
     int64_t abandoned_calls; /* Open when their thread ended. */
     int64_t abandoned_ticks;

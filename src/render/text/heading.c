@@ -61,7 +61,7 @@ static void print_totals(const struct page *page)
     int64_t threads = groups->thread_count - ((int64_t)profile->processes.count - processes);
     char counts[SENTENCE_BYTES] = "";
     int length = 0;
-    if (processes > 1)
+    if (processes > 1 && !profile->rank_regions.count) /* Else they are folded. */
         length = snprintf(counts, sizeof(counts), ", %s processes", format_count(processes).text);
     if (threads > processes)
         snprintf(counts + length, sizeof(counts) - length, ", %s threads",

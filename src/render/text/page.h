@@ -17,6 +17,7 @@ struct page {
 typedef void page_section(struct page *page);
 
 page_section print_heading;
+page_section print_imbalance;
 page_section print_notices;
 page_section print_losses;
 

@@ -1,0 +1,92 @@
+/* Stands in for the calls with which GCC's code starts a parallel section, to tell its workers
+ * which region it was started in. */
+#include "agents/process/provider.h"
+#include "runtime/teams.h"
+
+#include <pthread.h>
+
+typedef void section_body(void *data);
+
+struct section {
+    void *reductions; /* GOMP_parallel_reductions reads these from the start of its data. */
+    section_body *body;
+    void *data;
+    const void *parent;
+    pthread_t starter;
+};
+
+/* Ends in a tail call, so the program's stacks show no frame of ours. */
+static void join_section(void *argument)
+{
+    const struct section *section = argument;
+    if (!pthread_equal(pthread_self(), section->starter))
+        sjp_team_join(section->parent);
+    section->body(section->data);
+}
+
+/* Until a section starts inside a region, the workers have nothing to learn or to forget. */
+static void redirect(struct section *section, section_body **body, void **data)
+{
+    static bool needed;
+    *section =
+        (struct section){section->reductions, *body, *data, sjp_team_parent(), pthread_self()};
+    if (section->parent && !LOAD(needed))
+        STORE(needed, true);
+    if (!LOAD(needed))
+        return;
+    *body = join_section;
+    *data = section;
+}
+
+#define WITHOUT_BRACKETS(...) __VA_ARGS__
+
+/* With no OpenMP library at all, the caller's thread is the whole team. */
+#define DEFINE_START(name, parameters, arguments)                                    \
+    EXPORTED void name(section_body *body, void *data, WITHOUT_BRACKETS parameters); \
+    void name(section_body *body, void *data, WITHOUT_BRACKETS parameters)           \
+    {                                                                                \
+        static struct provider provider = {#name};                                   \
+        __typeof__(name) *next = provider_find(&provider, (const void *)body);       \
+        struct section section = {0};                                                \
+        redirect(&section, &body, &data);                                            \
+        if (next)                                                                    \
+            next(body, data, WITHOUT_BRACKETS arguments);                            \
+        else                                                                         \
+            body(data);                                                              \
+    }
+
+#define DEFINE_CHUNKED_LOOP(name)                                                                 \
+    DEFINE_START(name,                                                                            \
+                 (unsigned threads, long start, long end, long step, long chunk, unsigned flags), \
+                 (threads, start, end, step, chunk, flags))
+
+#define DEFINE_RUNTIME_LOOP(name)                                                           \
+    DEFINE_START(name, (unsigned threads, long start, long end, long step, unsigned flags), \
+                 (threads, start, end, step, flags))
+
+DEFINE_START(GOMP_parallel, (unsigned threads, unsigned flags), (threads, flags))
+DEFINE_START(GOMP_parallel_sections, (unsigned threads, unsigned count, unsigned flags),
+             (threads, count, flags))
+DEFINE_CHUNKED_LOOP(GOMP_parallel_loop_dynamic)
+DEFINE_CHUNKED_LOOP(GOMP_parallel_loop_guided)
+DEFINE_CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic)
+DEFINE_CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
+DEFINE_CHUNKED_LOOP(GOMP_parallel_loop_static)
+DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_runtime)
+DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
+DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+
+EXPORTED unsigned GOMP_parallel_reductions(section_body *body, void *data, unsigned threads,
+                                           unsigned flags);
+
+unsigned GOMP_parallel_reductions(section_body *body, void *data, unsigned threads, unsigned flags)
+{
+    static struct provider provider = {"GOMP_parallel_reductions"};
+    __typeof__(GOMP_parallel_reductions) *next = provider_find(&provider, (const void *)body);
+    struct section section = {*(void **)data};
+    redirect(&section, &body, &data);
+    if (next)
+        return next(body, data, threads, flags);
+    body(data);
+    return 1;
+}

@@ -1,0 +1,57 @@
+/* Time that ranks, or the threads of a team, lose waiting for the slowest of them. */
+#include "model/losses.h"
+
+#include "base/number.h"
+
+#include <stdio.h>
+
+/* A region is not named if one inside it explains this much of its loss. */
+#define EXPLAINED_SHARE 0.8
+
+/* Less than this share of the slowest one's time is no more than the scatter between CPUs. */
+#define SMALLEST_SHARE 0.05
+
+static bool lies_inside(const struct profile *profile, int64_t inner, int64_t outer)
+{
+    const char *inner_names[REGION_DEPTH_LIMIT];
+    const char *outer_names[REGION_DEPTH_LIMIT];
+    size_t depth = profile_region_path(profile, outer, outer_names);
+    bool inside = profile_region_path(profile, inner, inner_names) > depth;
+    for (size_t i = 0; inside && i < depth; i++)
+        inside = inner_names[i] == outer_names[i];
+    return inside;
+}
+
+static bool is_explained(const struct profile *profile, const struct imbalance *row)
+{
+    const struct imbalance *end = profile->imbalance.items + profile->imbalance.count;
+    for (const struct imbalance *next = row + 1;
+         next < end && next->over == row->over && lies_inside(profile, next->region, row->region);
+         next++) {
+        if ((double)next->lost_ns >= EXPLAINED_SHARE * (double)row->lost_ns)
+            return true;
+    }
+    return false;
+}
+
+void find_imbalance_losses(struct losses *losses)
+{
+    const struct profile *profile = losses->groups->profile;
+    FOR_EACH(row, &profile->imbalance) {
+        if (row->in_step != true || !losses_admit(losses, row->lost_ns) ||
+            (double)row->lost_ns < SMALLEST_SHARE * (double)row->max_ns ||
+            is_explained(profile, row))
+            continue;
+        char slowest[2 * sizeof(struct figure)] = "the slowest";
+        if (imbalance_is_over_ranks(row))
+            snprintf(slowest, sizeof(slowest), "rank %s", format_integer(row->max_at).text);
+        else if (known(row->rank))
+            snprintf(slowest, sizeof(slowest), "the slowest of rank %s",
+                     format_integer(row->rank).text);
+        losses_add(losses, row->lost_ns, STATE_SLEEP,
+                   "to imbalance over %s %s in %s: %s took %s, the mean %s",
+                   format_count(row->count).text, row->over,
+                   loss_region_label(profile, row->region).text, slowest,
+                   format_duration(row->max_ns).text, format_duration(row->mean_ns).text);
+    }
+}
