@@ -2,6 +2,7 @@
 #include "timing.h"
 
 #include <papi.h>
+#include <sde_lib.h>
 #include <stdio.h>
 
 enum {
@@ -21,13 +22,16 @@ static void papi_regions(int count)
 
 int main(void)
 {
+    /* A counter in memory is PAPI's cheapest event, and one that every machine has. */
+    static long long counter;
+    papi_sde_register_counter(papi_sde_init("bench"), "counter", PAPI_SDE_RO | PAPI_SDE_DELTA, PAPI_SDE_long_long, &counter);
+    setenv("PAPI_EVENTS", "sde:::bench::counter", 1);
     double clock[ROUNDS];
     double papi[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         clock[round] = ns_each(two_clock_calls, CALLS);
         papi[round] = ns_each(papi_regions, CALLS);
     }
-    printf("clock %.2f\npapi %.2f\nfailures %d\n", median(clock, ROUNDS), median(papi, ROUNDS),
-           failures);
-    return 0;
+    printf("clock %.2f\npapi %.2f\n", median(clock, ROUNDS), median(papi, ROUNDS));
+    return failures != 0;
 }

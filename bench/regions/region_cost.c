@@ -53,7 +53,7 @@ static void at_random(int count)
 }
 
 /* A chain of dependent steps, which takes a few microseconds. */
-static void work(void)
+static __attribute__((noinline)) void work(void)
 {
     static unsigned long carried;
     unsigned long value = carried;

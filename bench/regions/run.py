@@ -1,6 +1,5 @@
 """What a region costs in time and memory, and how fast `report` reads many."""
 
-import os
 import subprocess
 import tempfile
 
@@ -9,9 +8,9 @@ from harness import SOJOURN, Command, at_most, finish, medians, program, seconds
 RUN: Command = [SOJOURN, "run", "--no-save", "-o", "/dev/null", "--"]
 
 
-def figures(command: Command, folder: str, **variables: str) -> dict[str, float]:
-    output = subprocess.run(command, check=True, cwd=folder, stdout=subprocess.PIPE, text=True,
-                            env={**os.environ, **variables}).stdout
+def figures(command: Command, folder: str) -> dict[str, float]:
+    output = subprocess.run(command, check=True, cwd=folder, stdout=subprocess.PIPE,
+                            text=True).stdout
     return {line.split()[0]: float(line.split()[1]) for line in output.splitlines()
             if len(line.split()) == 2}
 
@@ -29,10 +28,9 @@ def costs(folder: str) -> None:
         at_most(f"{mode}: two threads against one", ns["two_threads"] / ns["handle"], 1.05, "x")
         show(f"{mode}: added to a region of {ns['bare_work'] / 1000:.1f} us",
              ns["timed_work"] - ns["bare_work"], "ns")
-    ns = figures([program("papi_region_cost")], folder, PAPI_EVENTS="perf::TASK-CLOCK")
-    failed = f", {ns['failures']:.0f} calls failed" if ns["failures"] else ""
-    show("PAPI's high-level region, counting task-clock", ns["papi"] / ns["clock"], "x",
-         f"{ns['papi']:.0f} ns{failed}")
+    ns = figures([program("papi_region_cost")], folder)
+    show("PAPI's high-level region, with a software-defined event", ns["papi"] / ns["clock"], "x",
+         f"{ns['papi']:.0f} ns")
 
 
 def memory(folder: str) -> None:

@@ -1,0 +1,48 @@
+"""A real terminal, by tmux, with a shell in it."""
+
+import shlex
+
+from support import wait_until
+
+
+class Terminal:
+    def __init__(self, case, width=80, height=24, ours=(), **variables):
+        self.case = case
+        self.command = ["tmux", "-u", "-f", "/dev/null",
+                        "-S", case.temporary_folder(None) / "tmux"]
+        environment = case.environment(ours, PS1="READY> ", HISTFILE="/dev/null", **variables)
+        settings = [f"{name}={value}" for name, value in environment.items()]
+        self.tmux("new-session", "-d", "-x", width, "-y", height,
+                  shlex.join(["env", *settings, "bash", "--norc", "--noprofile"]))
+        case.addCleanup(self.tmux, "kill-server")
+        self.wait_for("READY>")
+
+    def tmux(self, *arguments):
+        return self.case.execute(*self.command, *arguments).stdout
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def type(self, *words):
+        self.press("-l", "clear; " + shlex.join(map(str, words)))
+        self.press("Enter")
+
+    def screen(self, *flags):
+        return self.tmux("capture-pane", "-p", *flags)
+
+    def wait_for(self, text, *flags):
+        try:
+            return wait_until(lambda: text in (screen := self.screen(*flags)) and screen, text)
+        except AssertionError:
+            raise AssertionError(f"no {text!r} on the screen:\n{self.screen()}") from None
+
+    def run(self, *words):
+        """The screen, once a command has ended."""
+        self.press("-l", f"PS1='DONE> '; clear; {shlex.join(map(str, words))}")
+        self.press("Enter")
+        self.wait_for("\nDONE>")
+        screen = self.screen()
+        self.press("-l", "PS1='READY> '")
+        self.press("Enter")
+        self.wait_for("\nREADY>")
+        return screen
