@@ -24,7 +24,8 @@ int main(void)
 {
     /* A counter in memory is PAPI's cheapest event, and one that every machine has. */
     static long long counter;
-    papi_sde_register_counter(papi_sde_init("bench"), "counter", PAPI_SDE_RO | PAPI_SDE_DELTA, PAPI_SDE_long_long, &counter);
+    papi_sde_register_counter(papi_sde_init("bench"), "counter", PAPI_SDE_RO | PAPI_SDE_DELTA,
+                              PAPI_SDE_long_long, &counter);
     setenv("PAPI_EVENTS", "sde:::bench::counter", 1);
     double clock[ROUNDS];
     double papi[ROUNDS];

@@ -10,8 +10,8 @@
 
 ssize_t file_read(const char *path, char *buffer, size_t size)
 {
-    buffer[0] = '\0';
     long descriptor = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    buffer[0] = '\0'; /* Only now, as the path may lie in it. */
     if (descriptor < 0)
         return -errno;
     ssize_t length = syscall(SYS_read, descriptor, buffer, size - 1);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/preload.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -72,6 +73,20 @@ void launch_watch(struct launch *launch, int descriptor, launch_callback *callba
     launch->out_of_memory |= !watch;
 }
 
+static void keep_preload_if_it_suits(const char *program)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, PRELOAD_SETTING, strlen(PRELOAD_SETTING)) != 0 ||
+            preload_suits(*entry, program, true))
+            continue;
+        char *theirs = strdup(*entry);
+        if (theirs) {
+            preload_remove_ours(theirs, *entry);
+            *entry = theirs;
+        }
+    }
+}
+
 static _Noreturn void become_command(const struct launch *launch, int channel)
 {
     char go;
@@ -79,6 +94,7 @@ static _Noreturn void become_command(const struct launch *launch, int channel)
         _exit(EXIT_OWN_FAILURE);
     FOR_EACH(setting, &launch->settings)
         putenv(*setting);
+    keep_preload_if_it_suits(launch->argv[0]);
     if (launch->prepare_child)
         launch->prepare_child(launch->prepare_context);
     sigaction(SIGCHLD, &inherited.on_child, NULL);

@@ -21,5 +21,8 @@ EXPORTED void sjp_thread_begin(struct thread_launch *launch);
 EXPORTED void sjp_process_ending(enum segment_ending ending, int exit_code);
 EXPORTED void sjp_exec_failed(void);
 
+/* Turns the runtime off for good, without a system call: from now on any might be fatal. */
+EXPORTED void sjp_fall_silent(void);
+
 EXPORTED void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal,
                                int64_t family_cpu_ns);

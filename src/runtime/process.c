@@ -218,7 +218,7 @@ int runtime_refusal(int result)
 static void on_fork_in_child(void)
 {
     *unforked_word = false; /* Kernels before 4.14 do not clear it. */
-    if (begin_work())
+    if (!runtime_is_off() && begin_work())
         runtime_leave();
 }
 
@@ -273,7 +273,7 @@ static void close_account(enum segment_ending ending, int exit_code)
 
 void sjp_process_ending(enum segment_ending ending, int exit_code)
 {
-    if (!*settings.session || is_vforked())
+    if (!*settings.session || runtime_is_off() || is_vforked())
         return;
     int saved_errno = errno;
     bool working = begin_work();
@@ -297,10 +297,22 @@ void sjp_exec_failed(void)
     STORE(runtime.segment.header->sampled_ns, 0);
 }
 
+void sjp_fall_silent(void)
+{
+    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
+        STORE(runtime.segment.header->silenced, true);
+    RELEASE(runtime.phase, RUNTIME_OFF);
+    local.fast = NULL;
+    for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next)
+        STORE(thread->ledger.quiet_ticks, 0);
+}
+
 void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal, int64_t family_cpu_ns)
 {
+    if (!*settings.session || runtime_is_off())
+        return;
     int64_t now_ns = clock_now_ns();
-    if (!*settings.session || is_vforked() || runtime_enter() < 0)
+    if (is_vforked() || runtime_enter() < 0)
         return;
     struct reaped_record *record = *runtime.segment.path ? runtime_append(sizeof(*record)) : NULL;
     if (record) {

@@ -8,17 +8,6 @@
 /* The fields that struct sj_stats had at first, which every caller's has. */
 #define FIRST_STATS_BYTES (offsetof(struct sj_stats, slowest_start_ns) + sizeof(int64_t))
 
-/* A call made inside another of the same timer is already part of that one's time. */
-static bool is_nested_in_itself(const struct node *node)
-{
-    for (const struct node *above = node->parent; above; above = above->parent) {
-        /* One that was never started is an OpenMP worker's copy of another thread's. */
-        if (above->handle == node->handle && LOAD(above->record->start))
-            return true;
-    }
-    return false;
-}
-
 static bool is_innermost(const struct node *node, const struct region_record *record)
 {
     return region_record_is_open(record) && LOAD(node->thread->tree.top) == node;
@@ -71,7 +60,7 @@ static void sum_nodes(const struct timer *timer, enum sj_threads threads, struct
             continue;
         struct region region;
         decode_node(node, &scale, &region, pool);
-        if (is_nested_in_itself(node))
+        if (node->inside_itself)
             region.time = breakdown_unknown();
         region_merge(sum, pool, &region);
     }

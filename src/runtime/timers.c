@@ -61,7 +61,7 @@ static ALWAYS_INLINE bool is_quiet(const struct edge *edge, int64_t now)
 
 static NEVER_INLINE int open_after_gap(struct thread_state *self, struct node *node, int64_t now)
 {
-    if (UNLIKELY(runtime_was_forked()))
+    if (UNLIKELY(runtime_was_forked() || runtime_is_off()))
         return fall_back(self, node->handle, region_start);
     now = edge_catch_up(self, now, true);
     struct edge edge = edge_load(self, node, self->tree.top);
@@ -139,7 +139,7 @@ static ALWAYS_INLINE int close_top_at(struct thread_state *self, const struct ed
 
 static NEVER_INLINE int close_after_gap(struct thread_state *self, struct node *node, int64_t now)
 {
-    if (UNLIKELY(runtime_was_forked()))
+    if (UNLIKELY(runtime_was_forked() || runtime_is_off()))
         return fall_back(self, node->handle, region_stop);
     now = edge_catch_up(self, now, false);
     struct edge edge = edge_load(self, node, node);

@@ -103,6 +103,8 @@ static struct node *add_node(struct thread_state *self, struct node *parent, str
         node->record = record;
         node->after_start = node->after_stop = tree->root;
         node->level = parent->level + 1;
+        for (const struct node *open = tree->top; open; open = open->under)
+            node->inside_itself |= open->depth && open->handle == timer->handle;
         node->timer = timer;
         node->thread = self;
         node->next_of_timer = timer->nodes;

@@ -20,6 +20,7 @@ struct node {
     struct node *after_start; /* What was started next after this was started, */
     struct node *after_stop;  /* and after it was stopped. */
     uint32_t level;
+    bool inside_itself; /* Of another call of the same timer, whose time includes its own. */
 
     struct timer *timer;
     struct thread_state *thread;

@@ -91,6 +91,7 @@ struct segment_header {
     int64_t reset_at;
     int64_t has_timeline;
 
+    int64_t silenced; /* By a seccomp filter: nothing here is newer than that. */
     int64_t ending;
     int64_t exit_code;
     int64_t sampled_ns;       /* If not 0, each live thread's `last` is from then or later. */

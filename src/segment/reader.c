@@ -55,6 +55,11 @@ static void read_notices(const struct segment_reader *reader)
     for (int drop = 0; drop < DROP_COUNT; drop++)
         profile_drop(reader->profile, drop_texts[drop].what, sane(header->drops[drop]),
                      drop_texts[drop].remedy);
+    if (header->silenced)
+        profile_warn(
+            reader->profile,
+            "%s confined itself with seccomp; from then on it was watched only through /proc.",
+            reader->profile->processes.items[reader->process].name);
     profile_drop(reader->profile, "bytes of measurements that the program overwrote",
                  (int64_t)segment_damaged_bytes(reader->image),
                  "look for a stray write in the program; its other figures may be wrong too");

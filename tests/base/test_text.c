@@ -67,7 +67,9 @@ TEST(every_value_is_near_the_middle_of_its_bucket)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(controls_and_invalid_bytes_are_escaped), cmocka_unit_test(long_text_loses_its_middle),
-          cmocka_unit_test(commands_are_quoted_for_a_shell), cmocka_unit_test(figures_have_three_digits),
+RUN_TESTS(cmocka_unit_test(controls_and_invalid_bytes_are_escaped),
+          cmocka_unit_test(long_text_loses_its_middle),
+          cmocka_unit_test(commands_are_quoted_for_a_shell),
+          cmocka_unit_test(figures_have_three_digits),
           cmocka_unit_test(numbers_that_do_not_fit_are_refused),
           cmocka_unit_test(every_value_is_near_the_middle_of_its_bucket))

@@ -102,7 +102,9 @@ static void *brief(void *unused)
 
 SCENARIO(brief_threads)
 {
-    enum { AT_ONCE = 20 };
+    enum {
+        AT_ONCE = 20
+    };
     for (long left = strtol(arguments[0], NULL, 10); left > 0; left -= AT_ONCE) {
         pthread_t batch[AT_ONCE];
         for (int i = 0; i < AT_ONCE; i++)
@@ -144,7 +146,8 @@ SCENARIO(counts)
 {
     int descriptor = open(arguments[0], O_RDWR | O_CREAT, 0600);
     CHECK(ftruncate(descriptor, sizeof(int64_t)) == 0);
-    volatile int64_t *finished = mmap(NULL, sizeof(*finished), PROT_WRITE, MAP_SHARED, descriptor, 0);
+    volatile int64_t *finished =
+        mmap(NULL, sizeof(*finished), PROT_WRITE, MAP_SHARED, descriptor, 0);
     announce();
     for (;; ++*finished) {
         char name[] = {(char)('a' + *finished % 26), (char)('a' + *finished / 26 % 26), 0};
@@ -173,4 +176,5 @@ SCENARIO(echoes_signals)
 }
 
 RUN_SCENARIO(NAMED(forks), NAMED(execs), NAMED(after_exec), NAMED(thread_ends), NAMED(c11_thread),
-             NAMED(brief_threads), NAMED(hangs), NAMED(crashes), NAMED(counts), NAMED(echoes_signals))
+             NAMED(brief_threads), NAMED(hangs), NAMED(crashes), NAMED(counts),
+             NAMED(echoes_signals))

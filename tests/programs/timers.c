@@ -120,7 +120,9 @@ static void *count_in_steps(void *unused)
 /* Queries and prints race with the workers; the reset comes while they stand still. */
 SCENARIO(concurrent)
 {
-    enum { WORKERS = 4 };
+    enum {
+        WORKERS = 4
+    };
     pthread_t workers[WORKERS];
     pthread_barrier_init(&barrier, NULL, WORKERS + 1);
     call("shared", 1);
@@ -179,5 +181,5 @@ SCENARIO(without_descriptors)
     closefrom(3);
 }
 
-RUN_SCENARIO(NAMED(forms), NAMED(named), NAMED(mistakes), NAMED(too_deep), NAMED(printing), NAMED(concurrent),
-             NAMED(in_handlers), NAMED(without_descriptors))
+RUN_SCENARIO(NAMED(forms), NAMED(named), NAMED(mistakes), NAMED(too_deep), NAMED(printing),
+             NAMED(concurrent), NAMED(in_handlers), NAMED(without_descriptors))

@@ -8,14 +8,18 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SEEDS = 20, RECORDS = 6 };
+enum {
+    SEEDS = 20,
+    RECORDS = 6
+};
 
 static int64_t draw(int64_t below)
 {
     return (random() << 31 | random()) % below;
 }
 
-static void fill_field(struct profile *profile, void *record, const struct field *field, enum list list)
+static void fill_field(struct profile *profile, void *record, const struct field *field,
+                       enum list list)
 {
     if (!(field->flags & (FIELD_OWNER | FIELD_REQUIRED)) && draw(4) == 0)
         return;
@@ -24,7 +28,8 @@ static void fill_field(struct profile *profile, void *record, const struct field
         if (earlier > 0)
             FIELD_IN(record, field, int64_t) = draw(earlier);
     } else if (field->type < FIELD_REFERENCE) {
-        FIELD_IN(record, field, int64_t) = 1 + draw(field->type == FIELD_BOOLEAN ? 1 : INT64_C(1) << 50);
+        FIELD_IN(record, field, int64_t) =
+            1 + draw(field->type == FIELD_BOOLEAN ? 1 : INT64_C(1) << 50);
     } else if (field->type == FIELD_REAL) {
         FIELD_IN(record, field, double) = (double)draw(1000000) / 7;
     } else if (field->type == FIELD_BREAKDOWN) {
@@ -35,10 +40,11 @@ static void fill_field(struct profile *profile, void *record, const struct field
         breakdown_balance(time, STATE_RUN);
     } else if (field->type == FIELD_HISTOGRAM) {
         for (int64_t points = draw(30); points > 0; points--)
-            histogram_add(&FIELD_IN(record, field, struct histogram), &profile->pool, draw(INT64_C(2) << draw(40)),
-                          1 + draw(INT64_C(1) << 40));
+            histogram_add(&FIELD_IN(record, field, struct histogram), &profile->pool,
+                          draw(INT64_C(2) << draw(40)), 1 + draw(INT64_C(1) << 40));
     } else {
-        FIELD_IN(record, field, const char *) = profile_format(profile, "'\"\n\xff%ld", draw(INT64_C(1) << 40));
+        FIELD_IN(record, field, const char *) =
+            profile_format(profile, "'\"\n\xff%ld", draw(INT64_C(1) << 40));
     }
 }
 
@@ -75,10 +81,12 @@ static void assert_same_field(const void *a, const void *b, const struct field *
     } else if (field->type == FIELD_HISTOGRAM) {
         struct histogram left = FIELD_IN(a, field, struct histogram);
         assert_int_equal(left.count, FIELD_IN(b, field, struct histogram).count);
-        assert_memory_equal(left.points, FIELD_IN(b, field, struct histogram).points, left.count * sizeof(*left.points));
+        assert_memory_equal(left.points, FIELD_IN(b, field, struct histogram).points,
+                            left.count * sizeof(*left.points));
     } else {
         assert_memory_equal(&FIELD_IN(a, field, char), &FIELD_IN(b, field, char),
-                            field->type == FIELD_BREAKDOWN ? sizeof(struct breakdown) : sizeof(int64_t));
+                            field->type == FIELD_BREAKDOWN ? sizeof(struct breakdown)
+                                                           : sizeof(int64_t));
     }
 }
 
@@ -103,7 +111,8 @@ TEST(save_then_load_is_identity)
         struct profile saved = random_profile(seed);
         struct profile loaded = {0};
         struct error error;
-        if (recording_save(&saved, path, false, &error) < 0 || recording_load(&loaded, path, &error) < 0)
+        if (recording_save(&saved, path, false, &error) < 0 ||
+            recording_load(&loaded, path, &error) < 0)
             fail_msg("%s", error.message);
         assert_same_and_free(&saved, &loaded);
     }
@@ -120,8 +129,10 @@ static struct profile merged(struct profile first, struct profile second)
 TEST(merging_is_associative)
 {
     for (unsigned seed = 1; seed < SEEDS; seed++) {
-        struct profile left = merged(merged(random_profile(seed), random_profile(seed + 100)), random_profile(seed + 200));
-        struct profile right = merged(random_profile(seed), merged(random_profile(seed + 100), random_profile(seed + 200)));
+        struct profile left = merged(merged(random_profile(seed), random_profile(seed + 100)),
+                                     random_profile(seed + 200));
+        struct profile right = merged(
+            random_profile(seed), merged(random_profile(seed + 100), random_profile(seed + 200)));
         struct error error;
         assert_int_equal(profile_validate(&left, &error), 0);
         assert_same_and_free(&left, &right);

@@ -8,12 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CHECK(condition) \
-    do { \
-        if (!(condition)) { \
+#define CHECK(condition)                                                            \
+    do {                                                                            \
+        if (!(condition)) {                                                         \
             fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-            _exit(99); \
-        } \
+            _exit(99);                                                              \
+        }                                                                           \
     } while (0)
 
 struct scenario {
@@ -22,20 +22,23 @@ struct scenario {
 };
 
 #define SCENARIO(name) static void name(__attribute__((unused)) char **arguments)
-#define NAMED(name) {#name, name}
+#define NAMED(name) \
+    {               \
+#name, name \
+    }
 
 /* The first argument chooses; the rest are the scenario's. */
-#define RUN_SCENARIO(...) \
-    int main(int argc, char **argv) \
-    { \
-        const struct scenario scenarios[] = {__VA_ARGS__}; \
+#define RUN_SCENARIO(...)                                                                   \
+    int main(int argc, char **argv)                                                         \
+    {                                                                                       \
+        const struct scenario scenarios[] = {__VA_ARGS__};                                  \
         for (size_t i = 0; argc > 1 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) { \
-            if (strcmp(argv[1], scenarios[i].name) == 0) { \
-                scenarios[i].run(argv + 2); \
-                return 0; \
-            } \
-        } \
-        return 98; \
+            if (strcmp(argv[1], scenarios[i].name) == 0) {                                  \
+                scenarios[i].run(argv + 2);                                                 \
+                return 0;                                                                   \
+            }                                                                               \
+        }                                                                                   \
+        return 98;                                                                          \
     }
 
 static inline int64_t read_clock_ns(clockid_t clock)

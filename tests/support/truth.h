@@ -26,7 +26,8 @@ static inline struct truth truth_now(void)
 {
     for (;;) {
         int64_t ready_ns = read_ready_ns();
-        struct truth now = {read_clock_ns(CLOCK_MONOTONIC), read_clock_ns(CLOCK_THREAD_CPUTIME_ID), ready_ns};
+        struct truth now = {read_clock_ns(CLOCK_MONOTONIC), read_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+                            ready_ns};
         if (read_ready_ns() == ready_ns)
             return now;
     }
@@ -42,6 +43,8 @@ static inline void truth_add(struct truth *sum, struct truth from, struct truth 
 /* One line of JSON. */
 static inline void truth_print(const char *name, const char *bound, struct truth sum)
 {
-    printf("{\"name\":\"%s\",\"bound\":\"%s\",\"wall\":%ld,\"run\":%ld,\"ready\":%ld,\"sleep\":%ld}\n", name, bound,
-           sum.wall_ns, sum.run_ns, sum.ready_ns, sum.wall_ns - sum.run_ns - sum.ready_ns);
+    printf(
+        "{\"name\":\"%s\",\"bound\":\"%s\",\"wall\":%ld,\"run\":%ld,\"ready\":%ld,\"sleep\":%ld}\n",
+        name, bound, sum.wall_ns, sum.run_ns, sum.ready_ns,
+        sum.wall_ns - sum.run_ns - sum.ready_ns);
 }

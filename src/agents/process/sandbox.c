@@ -1,0 +1,160 @@
+/*
+ * A seccomp filter may answer a system call that the program itself never makes by killing it. So
+ * each filter that the program installs is read, and if it could punish one of ours, we fall
+ * silent.
+ */
+#include "agents/process/sandbox.h"
+
+#include "agents/interpose.h"
+#include "runtime/private.h"
+
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#define OUR_ARCHITECTURE AUDIT_ARCH_X86_64
+#else
+#define OUR_ARCHITECTURE AUDIT_ARCH_AARCH64
+#endif
+
+DEFINE_NEXT(prctl)
+DEFINE_NEXT(syscall)
+
+bool sandboxed;
+
+/* All that the runtime and the agents make. perf_event_open is never tried under a filter. */
+static const uint32_t our_calls[] = {
+    SYS_clock_gettime, SYS_close,   SYS_faccessat, SYS_flock,  SYS_ftruncate, SYS_futex,
+    SYS_getpid,        SYS_getppid, SYS_getrusage, SYS_gettid, SYS_madvise,   SYS_mmap,
+    SYS_mremap,        SYS_munmap,  SYS_openat,    SYS_prctl,  SYS_prlimit64, SYS_read,
+#ifdef SYS_access
+    SYS_access,
+#endif
+};
+
+/* What the filter's accumulator may hold when it reaches an instruction. */
+enum {
+    HOLDS_NUMBER = 1,
+    HOLDS_ARCHITECTURE = 2,
+    HOLDS_ANYTHING = 4
+};
+
+static bool is_harmless(const struct sock_filter *step)
+{
+    uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
+    return BPF_RVAL(step->code) == BPF_K &&
+           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO ||
+            action == SECCOMP_RET_LOG);
+}
+
+static bool jump_is_taken(const struct sock_filter *step, uint32_t value)
+{
+    switch (BPF_OP(step->code)) {
+    case BPF_JEQ:
+        return value == step->k;
+    case BPF_JGT:
+        return value > step->k;
+    case BPF_JGE:
+        return value >= step->k;
+    default:
+        return value & step->k;
+    }
+}
+
+static void follow_jump(const struct sock_filter *step, unsigned holds, uint32_t number,
+                        unsigned char *next)
+{
+    for (unsigned kind = HOLDS_NUMBER; kind <= holds; kind <<= 1) {
+        bool either = kind == HOLDS_ANYTHING || BPF_SRC(step->code) == BPF_X;
+        bool taken = jump_is_taken(step, kind == HOLDS_NUMBER ? number : OUR_ARCHITECTURE);
+        next[step->jt] |= either || taken ? holds & kind : 0;
+        next[step->jf] |= either || !taken ? holds & kind : 0;
+    }
+}
+
+static unsigned held_after(const struct sock_filter *step)
+{
+    if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k == offsetof(struct seccomp_data, nr))
+        return HOLDS_NUMBER;
+    if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k == offsetof(struct seccomp_data, arch))
+        return HOLDS_ARCHITECTURE;
+    return HOLDS_ANYTHING;
+}
+
+/* Follows every path that any arguments could take. The kernel has checked that all lead forward.
+ */
+static bool tolerates(const struct sock_fprog *filter, uint32_t number)
+{
+    unsigned char reached[BPF_MAXINSNS + 1] = {HOLDS_ANYTHING};
+    for (size_t at = 0; at < filter->len; at++) {
+        const struct sock_filter *step = &filter->filter[at];
+        if (!reached[at])
+            continue;
+        if (BPF_CLASS(step->code) == BPF_RET) {
+            if (!is_harmless(step))
+                return false;
+        } else if (step->code == (BPF_JMP | BPF_JA)) {
+            reached[at + 1 + step->k] |= reached[at];
+        } else if (BPF_CLASS(step->code) == BPF_JMP) {
+            follow_jump(step, reached[at], number, &reached[at + 1]);
+        } else {
+            reached[at + 1] |= held_after(step);
+        }
+    }
+    return true;
+}
+
+/* NULL is strict mode, which allows next to nothing. */
+static NEVER_INLINE void note_filter(const struct sock_fprog *filter)
+{
+    static const char disabled[] = "SOJOURN_DISABLE=1";
+    bool tolerant = filter;
+    for (size_t i = 0; tolerant && i < COUNT_OF(our_calls); i++)
+        tolerant = tolerates(filter, our_calls[i]);
+    if (tolerant)
+        return;
+    STORE(sandboxed, true);
+    sjp_fall_silent();
+    /* The filter outlasts exec. The entry is rewritten in place, since nothing may be allocated. */
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (strncmp(*entry, SESSION_VARIABLE "=/", strlen(SESSION_VARIABLE "=/")) == 0)
+            memcpy(*entry, disabled, sizeof(disabled));
+    }
+}
+
+/* Like libc's own, these take as many arguments as any call has, whatever the caller gave. */
+#define TAKE_ARGUMENTS(words, last)              \
+    va_list arguments;                           \
+    va_start(arguments, last);                   \
+    for (size_t i = 0; i < COUNT_OF(words); i++) \
+        (words)[i] = va_arg(arguments, long);    \
+    va_end(arguments)
+
+EXPORTED int prctl(int option, ...)
+{
+    long words[4];
+    TAKE_ARGUMENTS(words, option);
+    int result = next_prctl()(option, words[0], words[1], words[2], words[3]);
+    if (option == PR_SET_SECCOMP && result == 0)
+        note_filter((int)words[0] == SECCOMP_MODE_FILTER ? (void *)words[1] : NULL);
+    return result;
+}
+
+EXPORTED __attribute__((no_sanitize_address)) long syscall(long number, ...)
+{
+    long words[6];
+    TAKE_ARGUMENTS(words, number);
+    long result =
+        next_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    if (UNLIKELY(number == SYS_seccomp) && result >= 0 &&
+        (unsigned)words[0] <= SECCOMP_SET_MODE_FILTER)
+        note_filter((unsigned)words[0] == SECCOMP_SET_MODE_FILTER ? (void *)words[2] : NULL);
+    return result;
+}
