@@ -12,6 +12,7 @@ include(cmake/Settings.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Features.cmake)
 include(cmake/Package.cmake)
+include(cmake/Science.cmake)
 
 # A folder that holds a CMakeLists.txt is part of the build. The command comes last, since it
 # reports which optional parts the others found.

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 function(sojourn_install_pkg_config name description)
-    cmake_parse_arguments(ARG "" "LIBRARIES;REQUIRES" "" ${ARGN})
+    cmake_parse_arguments(ARG "" "CFLAGS;LIBRARIES;REQUIRES" "" ${ARGN})
     file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
     set(file ${PROJECT_BINARY_DIR}/pkgconfig/${name}.pc)
     configure_file(${PROJECT_SOURCE_DIR}/cmake/package.pc.in ${file} @ONLY)

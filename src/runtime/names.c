@@ -33,15 +33,18 @@ static struct timer **probe(struct name_table *names, const char *name, size_t l
     }
 }
 
-struct timer *timer_find(const char *name)
+struct timer *timer_find_counted(const char *name, size_t length)
 {
     struct name_table *names = ACQUIRE(table);
     struct timer *timer = NULL;
-    if (name && names) {
-        size_t length = strnlen(name, NAME_LIMIT_BYTES + 1);
+    if (names)
         probe(names, name, length, hash_bytes(name, length), &timer);
-    }
     return timer;
+}
+
+struct timer *timer_find(const char *name)
+{
+    return name ? timer_find_counted(name, strnlen(name, NAME_LIMIT_BYTES + 1)) : NULL;
 }
 
 struct timer *timer_of_handle(sj_timer handle)

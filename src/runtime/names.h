@@ -16,11 +16,13 @@ struct timer {
     struct name_record *record; /* NULL until this process's segment needs it. */
     struct node *nodes;         /* Of every thread and call path. */
     int64_t reset_at;
+    uint32_t binding; /* Its options as an MFM timer. */
     char name[];
 };
 
 /* Each gives NULL if there is no such timer. */
 struct timer *timer_find(const char *name);
+struct timer *timer_find_counted(const char *name, size_t length);
 struct timer *timer_of_handle(sj_timer handle);
 
 /* Inside the runtime: finds or adds one. A failure is counted as a drop. */

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "render/text/report.h"
+#include "runtime/snapshot.h"
 #include "runtime/threads.h"
 #include "segment/reader.h"
 
@@ -36,6 +37,16 @@ static int take_profile(struct profile *profile)
     free(copy);
     profile_find_imbalance(profile);
     return profile->out_of_memory ? -ENOMEM : 0;
+}
+
+int sjp_take_profile(struct profile *profile)
+{
+    int result = runtime_enter();
+    if (result < 0)
+        return runtime_refusal(result);
+    result = take_profile(profile);
+    runtime_leave();
+    return result;
 }
 
 /* Gives the report as text to free, or NULL when the runtime is off. */
