@@ -102,6 +102,11 @@ const char *symbols_problem(const struct symbol_file *file)
     return file->problem;
 }
 
+Dwfl_Module *symbols_module(const struct symbol_file *file)
+{
+    return file->module;
+}
+
 uint64_t symbols_address_at(const struct symbol_file *file, uint64_t offset)
 {
     GElf_Addr bias;

@@ -21,6 +21,9 @@ struct symbol_file *symbols_file(const char *path, const char *build_id);
 /* Why the file gives no names, as a phrase such as "it has changed since"; or NULL. */
 const char *symbols_problem(const struct symbol_file *file);
 
+/* The file as libdw has it (symbols_libdw.h). NULL if there is a problem. */
+struct Dwfl_Module *symbols_module(const struct symbol_file *file);
+
 /* The address of a byte of the file, as perf's mmap records count them. */
 uint64_t symbols_address_at(const struct symbol_file *file, uint64_t offset);
 

@@ -14,6 +14,10 @@
     X(dwfl_module_getsymtab)        \
     X(dwfl_module_getsym_info)      \
     X(dwfl_module_nextcu)           \
+    X(dwfl_module_eh_cfi)           \
+    X(dwarf_cfi_addrframe)          \
+    X(dwarf_frame_cfa)              \
+    X(dwarf_frame_register)         \
     X(dwarf_ranges)                 \
     X(dwarf_child)                  \
     X(dwarf_siblingof)              \

@@ -1,6 +1,9 @@
 # BPF programs and their loaders. SOJOURN_BPF says whether they can be built. Each subfolder that
 # has a CMakeLists.txt is added if they can.
 
+# What needs no libbpf.
+sojourn_layer(kernel SOURCES symbols.c USES base)
+
 pkg_check_modules(LIBBPF QUIET IMPORTED_TARGET GLOBAL libbpf>=1.0)
 find_program(SOJOURN_CLANG NAMES clang NO_CMAKE_FIND_ROOT_PATH)
 find_program(SOJOURN_BPFTOOL NAMES bpftool PATHS /usr/sbin /sbin NO_CMAKE_FIND_ROOT_PATH)

@@ -69,10 +69,10 @@ struct lock {
     int64_t count;
     int64_t total_ns; /* Waited or held. UNKNOWN for errors. */
     int64_t max_ns;
-    /* A wait's parts add up to `total_ns`: on a CPU, off it, and (kernel) preempted in a spin. */
+    /* A wait's parts add up to `total_ns`: on a CPU, and off it. */
     int64_t spin_ns;
     int64_t block_ns;
-    int64_t ready_ns;
+    int64_t ready_ns; /* In the kernel: preempted while spinning, which is no part of the total. */
     /* For read access: how many readers had the lock once it was got, summed over the events. */
     int64_t readers;
     struct histogram histogram; /* Of single events. A point for each power of two will do. */

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The kernel's structs, as far as they are read. libbpf finds each member's true offset. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+    long long counter;
+} atomic64_t;
+
+struct upid {
+    int nr;
+};
+
+struct pid {
+    unsigned level;
+    struct upid numbers[1];
+};
+
+struct mutex {
+    atomic64_t owner;
+};
+
+struct rw_semaphore {
+    atomic64_t count;
+    atomic64_t owner;
+};
+
+struct mm_struct {
+    struct rw_semaphore mmap_lock;
+};
+
+struct task_struct {
+    struct mm_struct *mm;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 self_exec_id;
+};
+
+struct kmem_cache {
+    const char *name;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+enum {
+    OWNER_FLAGS = 7, /* The low bits of a mutex's or rwsem's owner. */
+    RWSEM_READER_OWNED = 1,
+    RWSEM_READER_SHIFT = 8,
+    RWLOCK_READER_SHIFT = 9,
+    RWLOCK_QUEUE_OFFSET = 4, /* Of the spinlock on which an rwlock's waiters queue. */
+};
+
+/* Since Linux 6.13. */
+extern struct kmem_cache *bpf_get_kmem_cache(__u64 address) __ksym __weak;
