@@ -128,4 +128,6 @@ static __inline__ void sj_scope_end_(const sj_timer *timer)
 }
 #endif
 
+#include "sojourn_counters.h"
+
 #endif

@@ -1,14 +1,17 @@
 #include "base/job.h"
 #include "cli/measure.h"
+#include "cli/region_events.h"
 #include "cli/timeline.h"
 
 struct settings {
     struct output output;
     bool no_save;
+    struct texts events;
     struct timeline_settings timeline;
 };
 
 static const struct option_spec options[] = {
+    REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
     OUTPUT_OPTIONS(settings, "stderr"),
     SAVE_OPTION(settings),
@@ -44,6 +47,7 @@ static int run_main(int argc, char **argv)
     if (settings.no_save && settings.output.save_pattern)
         return command_fail(&run_command, "--save and --no-save contradict each other");
     const struct instrument instruments[] = {
+        region_events_instrument(&settings.events),
         timeline_instrument(&settings.timeline),
     };
     struct measurement measurement = {

@@ -19,4 +19,8 @@ struct region_counter {
     int64_t region;
     const char *event;
     int64_t value;
+    const char *unit;
+    /* Known if the value is scaled, since the event was on the PMU only part of the time. */
+    int64_t enabled_ns;
+    int64_t running_ns;
 };

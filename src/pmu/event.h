@@ -84,5 +84,12 @@ static inline bool event_is_clock(const struct pmu_event *event)
            event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
 
+/* Whether it counts all context switches, which getrusage tells without any privilege. */
+static inline bool event_counts_switches(const struct pmu_event *event)
+{
+    return event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) &&
+           !event->modes_given;
+}
+
 /* The CPUs on which to open it so as to cover `wanted`, with each cluster or package once. */
 void event_cpus(const struct pmu_event *event, const struct cpus *wanted, struct cpus *cpus);

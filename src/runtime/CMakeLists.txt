@@ -5,7 +5,7 @@ set_target_properties(sojourn_runtime PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(sojourn_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(sojourn_runtime PRIVATE -fno-plt)
 sojourn_sees(sojourn_runtime runtime render)
-sojourn_uses(sojourn_runtime base model segment text)
+sojourn_uses(sojourn_runtime pmu base model segment text)
 
 add_library(sojourn SHARED)
 add_library(Sojourn::sojourn ALIAS sojourn)
@@ -24,4 +24,5 @@ target_link_options(sojourn PRIVATE
 
 install(TARGETS sojourn EXPORT SojournTargets)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.h TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_counters.h TYPE INCLUDE)
 sojourn_install_pkg_config(sojourn "Region timers that say where the time went" LIBRARIES -lsojourn)

@@ -16,7 +16,8 @@ struct timer {
     struct name_record *record; /* NULL until this process's segment needs it. */
     struct node *nodes;         /* Of every thread and call path. */
     int64_t reset_at;
-    uint32_t binding; /* Its options as an MFM timer. */
+    const struct metric_set *metrics; /* Its own events, or NULL. */
+    uint32_t binding;                 /* Its options as an MFM timer. */
     char name[];
 };
 

@@ -53,6 +53,7 @@ static void take_settings(void)
     if (session && strlen(session) < sizeof(settings.session))
         text_copy(settings.session, sizeof(settings.session), session);
     settings.rank = job_rank();
+    counters_take_settings();
     settings.timeline = *settings.session && timeline_take_settings();
 }
 
@@ -157,6 +158,7 @@ static void restart_after_fork(void)
     local.self = NULL;
     runtime_forget_memory();
     segment_detach(&runtime.segment);
+    counters_after_fork();
     timers_after_fork();
     threads_after_fork();
     runtime.region_count = runtime.timeline_slots = runtime.reset_at = 0;

@@ -136,6 +136,10 @@ static void reset(struct timer *timer)
     for (struct thread_state *thread = runtime.threads; thread; thread = thread->next)
         __atomic_store_n(&thread->ledger.quiet_ticks, 0, __ATOMIC_SEQ_CST);
     runtime_unlock();
+    /* Counters cannot be read for a past instant, so this thread does not wait for its next edge.
+     */
+    if (local.self && local.self->gauges && local.self->ledger.open)
+        edge_pass(local.self, edge_catch_up(local.self, ticks_now(), false));
 }
 
 int sj_reset(const char *name)

@@ -32,9 +32,13 @@ int region_start(struct timer *timer)
         return 0;
     }
     *self->tree.guess = node;
+    if (LOAD(node->counted))
+        counters_prepare(self, node);
     int64_t now = edge_catch_up(self, ticks_now(), true);
     struct edge edge = edge_load(self, node, self->tree.top);
     edge_open(self, &edge, now);
+    if (node->tallies)
+        counters_start(self, node);
     return 0;
 }
 
@@ -83,6 +87,8 @@ int region_stop(struct timer *timer)
         STORE(node->record->recursion, --node->depth - 1);
         return 0;
     }
+    if (node->tallies)
+        counters_stop(self, node);
     region_close(self, node, link, edge_catch_up(self, ticks_now(), false));
     return 0;
 }

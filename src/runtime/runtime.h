@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "runtime/counters.h"
 #include "runtime/ledger.h"
 #include "runtime/timeline.h"
 #include "runtime/tree.h"
@@ -35,6 +36,7 @@ struct thread_state {
     int64_t tid;
     int64_t resets_seen;
     const void *routine;
+    struct gauges *gauges;           /* NULL until a region of this thread has counters. */
     struct thread_state *next;       /* Of all that there have been. */
     struct thread_state *next_spare; /* Of those that later threads may take over. */
 };

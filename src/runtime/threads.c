@@ -60,6 +60,7 @@ static void detach(struct thread_state *self)
         tree_abandon(self, edge_catch_up(self, ticks_now(), false));
         ledger_close(self);
     }
+    counters_end_thread(self);
     sample_self(self);
     RELEASE(self->record->ended, true);
     local.self = NULL;

@@ -71,6 +71,8 @@ static NEVER_INLINE int open_after_gap(struct thread_state *self, struct node *n
 
 static ALWAYS_INLINE int open_node(struct thread_state *self, struct node *node)
 {
+    if (UNLIKELY(LOAD(node->counted)))
+        return fall_back(self, node->handle, region_start);
     struct edge edge = edge_load(self, node, self->tree.top);
     int64_t now = clock_counter();
     if (UNLIKELY(!is_quiet(&edge, now)))
@@ -148,6 +150,8 @@ static NEVER_INLINE int close_after_gap(struct thread_state *self, struct node *
 
 static ALWAYS_INLINE int close_top(struct thread_state *self, struct node *node)
 {
+    if (UNLIKELY(LOAD(node->counted)))
+        return fall_back(self, node->handle, region_stop);
     struct edge edge = edge_load(self, node, node);
     int64_t start = LOAD(edge.record->start);
     int64_t now = clock_counter();

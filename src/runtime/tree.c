@@ -105,6 +105,7 @@ static struct node *add_node(struct thread_state *self, struct node *parent, str
         node->level = parent->level + 1;
         for (const struct node *open = tree->top; open; open = open->under)
             node->inside_itself |= open->depth && open->handle == timer->handle;
+        node->counted = true;
         node->timer = timer;
         node->thread = self;
         node->next_of_timer = timer->nodes;
@@ -195,6 +196,7 @@ static void reset_node(const struct node *node, int64_t reset_at)
         for (int column = 0; node->rows[row] && column < BUCKETS_PER_ROW; column++)
             STORE(node->rows[row]->counts[column], 0);
     }
+    counters_reset(node);
     RELEASE(record->reset_at, reset_at);
 }
 

@@ -20,8 +20,10 @@ struct node {
     struct node *after_start; /* What was started next after this was started, */
     struct node *after_stop;  /* and after it was stopped. */
     uint32_t level;
+    bool counted; /* It may have counters, so the fast paths are not for it. See counters.h. */
     bool inside_itself; /* Of another call of the same timer, whose time includes its own. */
 
+    struct tallies *tallies;
     struct timer *timer;
     struct thread_state *thread;
     struct node *next_of_timer;

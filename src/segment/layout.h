@@ -43,6 +43,8 @@ enum record_kind {
     RECORD_ARCHIVED,
     /* Instruments. */
     RECORD_RING,
+    RECORD_METRIC,
+    RECORD_TALLY,
 };
 
 /* Identifier, what was dropped, and the remedy. */
@@ -55,6 +57,8 @@ enum record_kind {
       "keep step numbers and other data out of names")                                             \
     X(TOO_MANY_REGIONS, "timer calls past the limit of 2,097,152 regions in a process",            \
       "keep step numbers and other data out of names")                                             \
+    X(TOO_MANY_EVENTS, "events past the limit of 32 in a list and 128 in a process",               \
+      "count the others in another run")                                                           \
     X(TOO_DEEP, "timer calls past the limit of 1,024 nested regions",                              \
       "look for a start without a stop, or time mutual recursion at its entry")                    \
     X(INTERRUPTED, "timer calls made in a signal handler during another",                          \

@@ -7,7 +7,7 @@
 
 /* In order: later parts refer to the threads and regions. */
 static void (*const part_readers[])(struct segment_reader *) = {
-    read_threads, read_regions,
+    read_threads, read_regions, read_counters,
     read_timeline, /* Last: its events refer to the locks and collections. */
 };
 

@@ -12,6 +12,7 @@ enum {
 
 /* What follows the threads and regions. The losses come last, where the eye ends up. */
 static page_section *const closing_sections[] = {
+    print_region_counters,
     print_imbalance,
     print_notices,
     print_losses,
