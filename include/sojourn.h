@@ -130,4 +130,6 @@ static __inline__ void sj_scope_end_(const sj_timer *timer)
 
 #include "sojourn_counters.h"
 
+#include "sojourn_gc.h"
+
 #endif

@@ -1,4 +1,5 @@
 #include "base/job.h"
+#include "cli/gc_hooks.h"
 #include "cli/measure.h"
 #include "cli/region_events.h"
 #include "cli/timeline.h"
@@ -6,6 +7,7 @@
 struct settings {
     struct output output;
     bool no_save;
+    bool no_gc;
     struct texts events;
     struct timeline_settings timeline;
 };
@@ -13,6 +15,8 @@ struct settings {
 static const struct option_spec options[] = {
     REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
+    {"no-gc", 0, NULL, "Do not trace garbage collections.", OPTION_FLAG,
+     offsetof(struct settings, no_gc)},
     OUTPUT_OPTIONS(settings, "stderr"),
     SAVE_OPTION(settings),
     {"no-save", 0, NULL, "Write no recording.", OPTION_FLAG, offsetof(struct settings, no_save)},
@@ -49,6 +53,7 @@ static int run_main(int argc, char **argv)
     const struct instrument instruments[] = {
         region_events_instrument(&settings.events),
         timeline_instrument(&settings.timeline),
+        settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
     };
     struct measurement measurement = {
         .output = &settings.output,

@@ -25,4 +25,5 @@ target_link_options(sojourn PRIVATE
 install(TARGETS sojourn EXPORT SojournTargets)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.h TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_counters.h TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_gc.h TYPE INCLUDE)
 sojourn_install_pkg_config(sojourn "Region timers that say where the time went" LIBRARIES -lsojourn)

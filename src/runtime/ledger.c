@@ -38,6 +38,7 @@ static void publish(struct thread_state *self)
 void ledger_open(struct thread_state *self)
 {
     struct ledger *ledger = &self->ledger;
+    gc_ledger_catch_up(self);
     ticks_prepare();
     ledger->page = time_sources.now_ns == clock_now_ns ? switches_map() : NULL;
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
@@ -73,10 +74,13 @@ struct reading {
 
 /* Reading the CPU clock often makes the scheduler preempt us; the figures must be of one instant.
  */
-static struct reading take_reading(struct ledger *ledger, int64_t now)
+static struct reading take_reading(struct thread_state *self, int64_t now)
 {
+    struct ledger *ledger = &self->ledger;
     struct reading reading = {.ticks_after = now};
     for (int try = 0; try < SAMPLE_TRIES; try++) {
+        if (try > 0) /* What disturbed the last one may have been a collector. */
+            gc_ledger_catch_up(self);
         reading.ticks = reading.ticks_after;
         if (ledger->switches)
             ledger->switches_seen = LOAD(*ledger->switches);
@@ -141,7 +145,7 @@ static NEVER_INLINE int64_t settle(struct thread_state *self, int64_t now, bool 
 {
     struct ledger *ledger = &self->ledger;
     int saved_errno = errno;
-    struct reading reading = take_reading(ledger, now);
+    struct reading reading = take_reading(self, now);
     errno = saved_errno;
     int64_t gap_ns =
         (int64_t)((double)(reading.ticks - LOAD(self->record->last_edge)) * ledger->ns_per_tick);
@@ -179,6 +183,10 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
         STORE(self->record->last_edge, now);
         return now;
     }
+    if (UNLIKELY(self->gc.depth || LOAD(self->record->stopped_ns))) {
+        gc_ledger_catch_up(self);
+        now = ticks_now();
+    }
     if (now - last_edge < ledger->usual_quiet_ticks ||
         !must_settle(ledger, (int64_t)((double)(now - last_edge) * ledger->ns_per_tick)))
         return now;
@@ -188,6 +196,12 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
 void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
                   int64_t off_cpu_ns, int64_t ready_ns)
 {
+    if (state != STATE_GC) {
+        int64_t overlap_ns = gc_ledger_overlap_ns(self, on_cpu_ns + off_cpu_ns);
+        on_cpu_ns -= max64(overlap_ns - off_cpu_ns, 0);
+        off_cpu_ns -= min64(overlap_ns, off_cpu_ns);
+        ready_ns = min64(ready_ns, off_cpu_ns);
+    }
     struct claims *claims = &self->record->claims;
     BUMP(claims->state_ns[state], on_cpu_ns + off_cpu_ns);
     BUMP(claims->cpu_ns, on_cpu_ns);

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "runtime/counters.h"
+#include "runtime/gc_ledger.h"
 #include "runtime/ledger.h"
 #include "runtime/timeline.h"
 #include "runtime/tree.h"
@@ -35,6 +36,7 @@ struct thread_state {
     int exit_rounds;
     int64_t tid;
     int64_t resets_seen;
+    struct gc_ledger gc;
     const void *routine;
     struct gauges *gauges;           /* NULL until a region of this thread has counters. */
     struct thread_state *next;       /* Of all that there have been. */

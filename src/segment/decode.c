@@ -114,10 +114,12 @@ void region_context_add_tail(struct region_context *context, const struct thread
                              const struct task_sample *sample)
 {
     struct task_sample spent = sample_since(sample, &thread->settled);
+    context->tail_ns[STATE_GC] = sane(thread->stopped_ns);
     if (!known(spent.cpu_ns))
         return;
-    int64_t off_ns =
-        clamp64(spent.at_ns - spent.cpu_ns, 0, context->end_ns - context->last_edge_ns);
+    int64_t stopped_off_ns = max64(sane(thread->stopped_ns) - sane(thread->stopped_cpu_ns), 0);
+    int64_t off_ns = clamp64(spent.at_ns - spent.cpu_ns - stopped_off_ns, 0,
+                             context->end_ns - context->last_edge_ns);
     context->tail_ns[STATE_READY] = min64(known_or(spent.ready_ns, 0), off_ns);
     context->tail_ns[STATE_SLEEP] = off_ns - context->tail_ns[STATE_READY];
 }

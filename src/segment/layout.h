@@ -43,6 +43,10 @@ enum record_kind {
     RECORD_ARCHIVED,
     /* Instruments. */
     RECORD_RING,
+    RECORD_COLLECTION,
+    RECORD_PAUSES,
+    RECORD_GC_LABEL,
+    RECORD_GC_WARNING,
     RECORD_METRIC,
     RECORD_TALLY,
 };
@@ -61,6 +65,14 @@ enum record_kind {
       "count the others in another run")                                                           \
     X(TOO_DEEP, "timer calls past the limit of 1,024 nested regions",                              \
       "look for a start without a stop, or time mutual recursion at its entry")                    \
+    X(TOO_MANY_COLLECTIONS, "records of garbage collections past a process's limit",               \
+      "raise SOJOURN_GC_LIMIT; their time is still counted as gc")                                 \
+    X(TOO_MANY_PAUSES, "lengths of single GC pauses past a process's limit",                       \
+      "raise SOJOURN_GC_LIMIT; their time is still counted")                                       \
+    X(TOO_MANY_CAUSES, "causes of collections past the limit of 1,024",                            \
+      "keep numbers out of the causes given to sj_gc_begin")                                       \
+    X(UNHEARD_PROCESS, "processes whose collections could not be printed as they ended",           \
+      "set SOJOURN_TMPDIR to a tmpfs that they can write in")                                      \
     X(INTERRUPTED, "timer calls made in a signal handler during another",                          \
       "keep timers out of signal handlers")
 
@@ -151,6 +163,9 @@ struct thread_record {
     struct task_sample
         earlier; /* Totals of the threads before this one; at_ns is their wall time. */
     struct claims claims;
+    /* Time for which a collector stopped it, and its part on a CPU, not yet in `claims`. */
+    int64_t stopped_ns;
+    int64_t stopped_cpu_ns;
 };
 
 struct region_record {

@@ -96,7 +96,10 @@ static void read_thread(struct segment_reader *reader, const struct thread_recor
     thread->name = profile_text_cut(profile, ending.name, TASK_NAME_BYTES);
     thread->start_ns =
         (reborn ? frame->birth.at_ns : sane(record->first_start_ns)) - frame->epoch_ns;
-    thread->time = thread_breakdown(&spent, &record->claims, header->measured_states);
+    struct claims claims = record->claims;
+    claims.state_ns[STATE_GC] = sane(claims.state_ns[STATE_GC]) + sane(record->stopped_ns);
+    claims.cpu_ns = sane(claims.cpu_ns) + sane(record->stopped_cpu_ns);
+    thread->time = thread_breakdown(&spent, &claims, header->measured_states);
     if ((unsigned)record->switch_check < COUNT_OF(switch_checks))
         thread->switch_check = profile_text(profile, switch_checks[record->switch_check]);
     if (ending.estimated)

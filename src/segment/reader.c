@@ -7,8 +7,8 @@
 
 /* In order: later parts refer to the threads and regions. */
 static void (*const part_readers[])(struct segment_reader *) = {
-    read_threads, read_regions, read_counters,
-    read_timeline, /* Last: its events refer to the locks and collections. */
+    read_threads,     read_regions,  read_counters,
+    read_collections, read_timeline, /* Last: its events refer to the locks and collections. */
 };
 
 #define DROP_TEXTS(identifier, what, remedy) {what, 0, remedy},

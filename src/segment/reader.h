@@ -68,4 +68,5 @@ void frame_add_observed(const struct segment_frame *frame, struct profile *profi
 void read_threads(struct segment_reader *reader);
 void read_regions(struct segment_reader *reader);
 void read_counters(struct segment_reader *reader);
+void read_collections(struct segment_reader *reader);
 void read_timeline(struct segment_reader *reader);
