@@ -4,7 +4,7 @@ set_target_properties(sojourn_command PROPERTIES
     OUTPUT_NAME sojourn
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_BIN})
 sojourn_sees(sojourn_command cli)
-sojourn_uses(sojourn_command base pmu model segment render collect kernel store meter)
+sojourn_uses(sojourn_command base pmu model segment render collect kernel store meter top)
 target_include_directories(sojourn_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_options(sojourn_command PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 install(TARGETS sojourn_command)

@@ -14,6 +14,7 @@ enum {
 #define COMMANDS(X) \
     X(run)          \
     X(report)       \
+    X(top)          \
     X(recover)      \
     X(doctor)
 

@@ -125,6 +125,29 @@ int session_start(struct session *session, const struct launch *launch, const ch
     return 0;
 }
 
+int session_watch(struct session *session, int64_t pid, struct error *error)
+{
+    *session = (struct session){.watcher.journal = &session->journal};
+    if (segment_create(&session->journal, NULL) < 0)
+        return FAIL(error, ENOMEM, "out of memory");
+    const struct followed_process *process = watcher_follow(&session->watcher, pid);
+    struct run_record *run = process ? segment_append(&session->journal, sizeof(*run)) : NULL;
+    if (!run) {
+        session_close(session, false);
+        return FAIL(error, ESRCH, "there is no process %ld", pid);
+    }
+    *run = (struct run_record){.head = run->head,
+                               .pid = pid,
+                               .rank = UNKNOWN,
+                               .ranks = UNKNOWN,
+                               .cpus = UNKNOWN,
+                               .started_unix_ns = UNKNOWN,
+                               .started = {process->record->born_ns, 0, 0}};
+    record_commit(&run->head, RECORD_RUN);
+    session->run = run;
+    return 0;
+}
+
 /* A segment takes at least a page and an inode; in the journal it takes only its bytes. */
 static void tidy_segment(const char *name, int descriptor, int64_t pid, void *context)
 {

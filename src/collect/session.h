@@ -35,6 +35,9 @@ int session_preload(struct session *session, struct launch *launch, const char *
 int session_start(struct session *session, const struct launch *launch, const char *save_path,
                   struct error *error);
 
+/* Instead of opening and starting: watches a running process, through /proc alone. */
+int session_watch(struct session *session, int64_t pid, struct error *error);
+
 /* Makes the run begin now, so that slow preparations are not charged to the program. */
 void session_restart_clock(struct session *session);
 

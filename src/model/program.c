@@ -79,6 +79,7 @@ const struct schema region_schema = {
             FIELD(region, slowest_call, INTEGER),
             FIELD(region, slowest_start_ns, INSTANT),
             FIELD(region, histogram, HISTOGRAM, FIELD_UNLISTED),
+            FIELD(region, open_ns, INTEGER, FIELD_OPTIONAL),
             FIELD(region, estimated, LINES, FIELD_OPTIONAL),
             {0},
         },
@@ -111,6 +112,7 @@ bool region_merge(struct region *sum, struct pool *pool, const struct region *ot
     sum->open = add_known(sum->open, other->open);
     breakdown_add(&sum->time, &other->time);
     sum->self_ns = add_known(sum->self_ns, other->self_ns);
+    sum->open_ns = max64(sum->open_ns, other->open_ns);
     if (known(other->min_ns))
         sum->min_ns = min64(known_or(sum->min_ns, INT64_MAX), other->min_ns);
     if (other->max_ns > sum->max_ns) {

@@ -74,6 +74,7 @@ struct region {
     int64_t open;
     struct breakdown time;
     int64_t self_ns;
+    int64_t open_ns; /* How long the call that is under way has lasted; UNKNOWN if none is. */
     /* The rest describe finished calls that were not recursive. */
     int64_t min_ns;
     int64_t mean_ns;

@@ -7,6 +7,7 @@
 struct view {
     struct style style;
     bool one_screen;      /* The summary: only the largest rows. */
+    bool live;            /* Of a running program, under a title of the caller's. */
     bool each_thread;     /* Like threads are not grouped. */
     const char *sort_key; /* As in model/order.h; NULL for the order of first use. */
     const char *table;    /* For CSV: a list's name; NULL for threads and regions. */

@@ -57,6 +57,7 @@ static void add_open_call(const struct region_record *record, const struct regio
     int64_t open_ns = max64(context->end_ns - start_ns, 0);
     int64_t tail_ns = max64(context->end_ns - context->last_edge_ns, 1);
     region->open += 1 + sane(record->recursion);
+    region->open_ns = open_ns;
     region->time.wall_ns += open_ns;
     if (context->innermost)
         region->self_ns += min64(open_ns, tail_ns);

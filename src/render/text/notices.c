@@ -42,7 +42,7 @@ void print_notices(struct page *page)
     }
     FOR_EACH(warning, &page->profile->warnings)
         print_notice(&notices, "Warning: ", warning->text);
-    if (has_estimates(page))
+    if (has_estimates(page) && !page->view->live)
         print_notice(&notices, "~ ",
                      "The time since these threads were last seen in /proc is estimated.");
     int64_t unshown = page->view->one_screen ? notices.count - SCREEN_NOTICES : 0;

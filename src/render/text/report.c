@@ -59,7 +59,8 @@ int render_text(const struct profile *profile, const struct view *view, FILE *st
     struct page page = {profile, &groups, view, &view->style, stream, false};
     if (groups_build(&groups, profile, view->each_thread)) {
         int64_t lines = 0;
-        char *opening = capture(&page, opening_sections, COUNT_OF(opening_sections), &lines);
+        char *opening =
+            capture(&page, opening_sections, view->live ? 0 : COUNT_OF(opening_sections), &lines);
         char *closing = capture(&page, closing_sections, COUNT_OF(closing_sections), &lines);
         fputs(opening ? opening : "", stream);
         print_tables(&page, lines);

@@ -1,0 +1,10 @@
+/* What happened between two profiles of one run. */
+#pragma once
+
+#include "model/profile.h"
+
+/*
+ * Leaves in `later` what was added since `earlier`. Minima, maxima and slowest calls cannot be
+ * taken apart, so they become unknown. Threads that ended before, and locks with no new event, go.
+ */
+void profile_subtract(struct profile *later, const struct profile *earlier);

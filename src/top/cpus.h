@@ -1,0 +1,34 @@
+/* The meter's tables in `top`: a row for each CPU, a column for each entry. */
+#pragma once
+
+#include "base/map.h"
+#include "model/profile.h"
+#include "render/text/style.h"
+
+enum {
+    TREND_LOOKS = 16
+};
+
+struct trend {
+    double levels[TREND_LOOKS]; /* Oldest first; NaN where there is none. */
+};
+
+/* A zeroed one has seen nothing. */
+struct cpus {
+    struct profile total;
+    struct profile recent;
+    struct error trouble; /* Why there are no tables, or empty. */
+    ARRAY(struct trend) trends;
+    struct map trend_of; /* By CPU and the hash of the entry's name. */
+};
+
+void cpus_look(struct cpus *cpus);
+
+/*
+ * Prints the titles and the rows, with as many entries as fit from number `*first` on, which is
+ * brought into range. That entry also gets a sparkline. Without tables, prints one line on why.
+ */
+void cpus_print(const struct cpus *cpus, bool incremental, int64_t *first,
+                const struct style *style, FILE *stream);
+
+void cpus_free(struct cpus *cpus);

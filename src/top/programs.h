@@ -1,0 +1,27 @@
+/* The running programs that `top` shows, as they were at the last two looks. */
+#pragma once
+
+#include "collect/session.h"
+#include "render/text/style.h"
+
+struct live_program {
+    struct folder folder;
+    bool present;
+    struct profile total;
+    struct profile recent; /* Since the look before. */
+};
+
+/* Set `pid`, or 0 for all, and zero the rest. */
+struct programs {
+    int64_t pid;
+    ARRAY(struct live_program) list;
+    struct session outsider; /* For a `pid` that no `sojourn` runs. */
+};
+
+void programs_look(struct programs *programs);
+
+/* Each program's summary, then what it is stuck in. */
+void programs_print(const struct programs *programs, bool incremental, const struct style *style,
+                    FILE *stream);
+
+void programs_free(struct programs *programs);
