@@ -221,3 +221,10 @@ void text_copy(char *to, size_t size, const char *from)
     memcpy(to, from, length);
     to[length] = '\0';
 }
+
+const char *text_take_line(const char *lines, char *line, size_t size)
+{
+    size_t length = strcspn(lines, "\n");
+    text_copy(line, length < size ? length + 1 : size, lines);
+    return lines + length + (lines[length] != '\0');
+}

@@ -34,6 +34,9 @@ int text_distance(const char *a, const char *b);
 /* Copies as much as fits, and always terminates. */
 void text_copy(char *to, size_t size, const char *from);
 
+/* Copies as much of the first line as fits, and returns what follows that line. */
+const char *text_take_line(const char *lines, char *line, size_t size);
+
 static inline const char *plural(int64_t count, const char *one, const char *many)
 {
     return count == 1 ? one : many;

@@ -17,6 +17,7 @@ enum {
 
 static const struct check *const check_tables[] = {
     run_checks,
+    lockstat_checks,
 };
 
 /* The optional parts, and for each that this build lacks, why. */

@@ -15,6 +15,7 @@ enum {
     X(run)          \
     X(report)       \
     X(top)          \
+    X(lockstat)     \
     X(recover)      \
     X(doctor)
 

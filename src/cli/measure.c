@@ -3,12 +3,6 @@
 #include "base/job.h"
 #include "cli/ranks.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define FOR_EACH_INSTRUMENT(each, measurement)                       \
-    for (const struct instrument *each = (measurement)->instruments; \
-         each && each < (measurement)->instruments + (measurement)->instrument_count; each++)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 static int start(struct measurement *measurement, struct error *error)
 {
     struct launch *launch = &measurement->launch;

@@ -35,6 +35,12 @@ struct measurement {
     struct profile profile;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_INSTRUMENT(each, measurement)                       \
+    for (const struct instrument *each = (measurement)->instruments; \
+         each && each < (measurement)->instruments + (measurement)->instrument_count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* Set the first fields and `launch.argv`. Returns the status to exit with. */
 int measure(struct measurement *measurement);
 

@@ -14,6 +14,7 @@ struct view {
     const char *saved_to; /* The recording, if one was written. */
     /* Losses are sought here where the profile shown has been filtered; else NULL. */
     const struct profile *unfiltered;
+    const struct lock_view *locks; /* For lockstat's layout: see model/lock_rows.h. */
 };
 
 /* Writes a profile in one format. Errors of the stream are the caller's to notice. */

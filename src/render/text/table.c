@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    GAP = 2,
     INDENT_STEP = 2,
     DEEPEST_INDENT = 20,
     SHARE_WIDTH = 4,
@@ -21,6 +20,11 @@ struct layout {
     bool states[STATE_COUNT];       /* Those that some row has measured. */
     int bar_width;
 };
+
+static int gap_of(const struct table *table)
+{
+    return table->narrow_gaps ? 1 : 2;
+}
 
 void table_add_row(struct table *table, const struct cell *cells)
 {
@@ -94,9 +98,10 @@ static int measure_column(const struct table *table, size_t index)
 
 static int excess_width(const struct table *table, const struct layout *layout, int limit)
 {
-    int total = layout->bar_width ? layout->bar_width : -GAP; /* A gap lies only between two. */
+    /* A gap lies only between two. */
+    int total = layout->bar_width ? layout->bar_width : -gap_of(table);
     for (size_t i = 0; i < table->column_count; i++)
-        total += layout->widths[i] ? layout->widths[i] + GAP : 0;
+        total += layout->widths[i] ? layout->widths[i] + gap_of(table) : 0;
     return total - limit;
 }
 
@@ -205,7 +210,7 @@ static void print_row(const struct table *table, FILE *stream, const struct styl
         if (column->kind == COLUMN_STATES) {
             fprintf(stream, "%*s", padding, "");
             print_states(stream, style, layout, cells ? cells[i].time : NULL);
-            padding = GAP;
+            padding = gap_of(table);
             continue;
         }
         struct figure figure;
@@ -215,11 +220,11 @@ static void print_row(const struct table *table, FILE *stream, const struct styl
             before =
                 cells ? (int)min64(cells[i].indent * INDENT_STEP, max64(before, width / 2)) : 0;
         if (!*text) {
-            padding += width + GAP;
+            padding += width + gap_of(table);
             continue;
         }
         fprintf(stream, "%*s%s", padding + before, "", cells ? "" : style_bold(style));
-        padding = width - before - text_print(stream, text, width - before) + GAP;
+        padding = width - before - text_print(stream, text, width - before) + gap_of(table);
         fputs(cells ? "" : style_plain(style), stream);
     }
     fputc('\n', stream);

@@ -33,6 +33,7 @@ struct cell {
 struct table {
     const struct column *columns;
     size_t column_count;
+    bool narrow_gaps; /* One blank between columns, not two. */
     ARRAY(struct cell) cells;
     struct pool pool;
     bool out_of_memory;
