@@ -16,6 +16,7 @@ enum {
     X(report)       \
     X(top)          \
     X(lockstat)     \
+    X(diff)         \
     X(recover)      \
     X(doctor)
 

@@ -66,6 +66,8 @@ int output_open(struct output *output, FILE *usual, int64_t pid, struct error *e
         return cannot_write(output, error);
     __fsetlocking(output->stream, FSETLOCKING_BYCALLER);
     output->view.style = style_for_stream(output->stream);
+    if (output->view.style.terminal && output->format->render == render_pprof)
+        return FAIL(error, EINVAL, "pprof is not for a terminal; add -o profile.pb.gz");
     return output->save_pattern ? check_save_path(output, pid, error) : 0;
 }
 

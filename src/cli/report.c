@@ -33,7 +33,8 @@ static const struct option_spec options[] = {
     {"summary", 0, NULL, "Show the one-screen summary that `run` prints.", OPTION_FLAG,
      offsetof(struct settings, output.view.one_screen)},
     {"table", 0, "NAME",
-     "With CSV: write this table of the recording, such as processes, not threads and regions.",
+     "With CSV: write this table of the recording, such as processes, not threads and regions. "
+     "With folded: the stacks of regions, samples or locks.",
      OPTION_TEXT, offsetof(struct settings, output.view.table)},
     SAVE_OPTION(settings),
     {0},
@@ -61,8 +62,9 @@ static int check_settings(const struct output *output, char *const *paths, struc
     const struct view *view = &output->view;
     if (view->sort_key && !sort_key_exists(view->sort_key))
         return FAIL(error, EINVAL, "cannot sort by '%s'; use " SORT_KEYS, view->sort_key);
-    if (view->table && output->format->render != render_csv)
-        return FAIL(error, EINVAL, "--table is for CSV; add --format csv");
+    if (view->table && output->format->render != render_csv &&
+        output->format->render != render_folded)
+        return FAIL(error, EINVAL, "--table is for CSV and folded stacks; add --format csv");
     if (view->table && list_named(view->table) == LIST_COUNT) {
         error_format(error, "there is no table '%s'; use %s", view->table, list_types[0].name);
         for (int list = 1; list < LIST_COUNT; list++)

@@ -1,1 +1,1 @@
-sojourn_layer(model USES base)
+sojourn_layer(model USES base LIBRARIES m)

@@ -6,6 +6,9 @@
 
 #define KIND_CALL "call"
 
+/* The drop that a full ring counts. It takes nothing from any other figure. */
+#define DROPPED_EVENTS "early timeline events"
+
 struct event {
     int64_t thread;
     const char *kind; /* KIND_CALL, or the name of a state: spin, lock or gc. */

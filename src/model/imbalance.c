@@ -177,6 +177,7 @@ void profile_find_imbalance(struct profile *profile)
         FOR_EACH(share, &paths.shares)
             add_share(&sums[paths.of_region[share->region]], share);
         add_rows(profile, &paths, sums, order);
+        profile_find_step_imbalance(profile, &paths);
     }
     profile->out_of_memory |= !order;
     free(order);

@@ -130,3 +130,10 @@ size_t place_function_length(const char *place)
     bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
     return has_offset ? digits - 3 : length;
 }
+
+bool lock_is_contention(const struct lock *lock)
+{
+    enum lock_event event = lock->event ? lock_event_named(lock->event) : EVENT_COUNT;
+    return event < EVENT_COUNT && lock_event_types[event].class == LOCK_CONTENTION &&
+           known(lock->total_ns);
+}

@@ -79,6 +79,9 @@ struct lock {
     const char *estimated;
 };
 
+/* Whether it is time waited for a lock, as against a hold, a barrier or an error. */
+bool lock_is_contention(const struct lock *lock);
+
 /* One event, kept by `lockstat -T`. */
 struct lock_trace {
     int64_t process;

@@ -13,6 +13,7 @@ enum {
 static loss_finder *const finders[] = {
     find_waiting_losses,
     find_imbalance_losses,
+    find_step_losses,
     find_gc_losses,
 };
 

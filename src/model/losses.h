@@ -40,4 +40,5 @@ struct loss_label loss_region_label(const struct profile *profile, int64_t regio
 typedef void loss_finder(struct losses *losses);
 loss_finder find_waiting_losses;
 loss_finder find_imbalance_losses;
+loss_finder find_step_losses;
 loss_finder find_gc_losses;

@@ -18,6 +18,7 @@
 #include "model/program.h"
 #include "model/sample.h"
 #include "model/schema.h"
+#include "model/steps.h"
 
 /* A zeroed profile is empty. */
 struct profile {

@@ -16,6 +16,7 @@
     X(region_counters, region_counter) \
     X(rank_regions, rank_region)       \
     X(imbalance, imbalance)            \
+    X(step_imbalance, step_imbalance)  \
     X(locks, lock)                     \
     X(lock_traces, lock_trace)         \
     X(lock_waits, lock_wait)           \

@@ -121,8 +121,7 @@ void read_timeline(struct segment_reader *reader)
             read_slot(&ring, &record->slots[i], thread);
         written = add_known(written, sane(record->written));
     }
-    profile_drop(profile, "early timeline events",
-                 written - (int64_t)(profile->events.count - first),
+    profile_drop(profile, DROPPED_EVENTS, written - (int64_t)(profile->events.count - first),
                  "keep more with --timeline-events");
     read_open_calls(&ring);
     if (profile->events.count == first)

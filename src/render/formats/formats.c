@@ -8,6 +8,13 @@ const struct format formats[] = {
     {"text", ".txt", render_text},
     {"json", ".json", render_json},
     {"csv", ".csv", render_csv},
+    {"html", ".html", render_html},
+    {"html", ".htm", render_html},
+    {"trace", ".trace.json", render_trace},
+    {"trace", ".trace", render_trace},
+    {"pprof", ".pb.gz", render_pprof},
+    {"pprof", ".pprof", render_pprof},
+    {"folded", ".folded", render_folded},
     {0},
 };
 

@@ -9,9 +9,9 @@ struct format {
     render_function *render;
 };
 
-#define FORMAT_NAMES "text, json or csv"
+#define FORMAT_NAMES "text, json, csv, html, trace, pprof or folded"
 
-/* Text comes first. */
+/* Text comes first. A format has a row for each of its extensions. */
 extern const struct format formats[];
 
 /* NULL if there is none of that name. */
@@ -22,3 +22,7 @@ const struct format *format_for_path(const char *path);
 
 render_function render_json;
 render_function render_csv;
+render_function render_html;
+render_function render_trace;
+render_function render_pprof;
+render_function render_folded;

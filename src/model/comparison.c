@@ -1,0 +1,126 @@
+/* Gathers each run's sums. */
+#include "model/comparison.h"
+
+#include "base/number.h"
+#include "model/groups.h"
+
+#include <string.h>
+
+#define VERDICT_NAME(identifier, name) name,
+const char *const verdict_names[VERDICT_COUNT] = {VERDICTS(VERDICT_NAME)};
+
+/* UNKNOWN without memory. */
+static int64_t change_of(struct comparison *comparison, enum subject subject, int64_t parent,
+                         const char *name)
+{
+    name = profile_text(&comparison->notes, name);
+    int64_t *index =
+        map_at(&comparison->indices, known_or(parent, 0) << 2 | subject, (uintptr_t)name);
+    if (index && known(*index))
+        return *index;
+    struct change *change = index ? ARRAY_PUSH(&comparison->changes) : NULL;
+    if (!change) {
+        comparison->notes.out_of_memory = true;
+        return UNKNOWN;
+    }
+    int depth = known(parent) ? comparison->changes.items[parent].depth + 1 : 0;
+    *change = (struct change){
+        subject, parent, name, depth, .first_child = UNKNOWN, .next_sibling = UNKNOWN};
+    return *index = (int64_t)comparison->changes.count - 1;
+}
+
+static void add_amount(struct comparison *comparison, int64_t index, enum side side,
+                       struct amount amount)
+{
+    if (!known(index))
+        return;
+    struct change *change = &comparison->changes.items[index];
+    while (change->runs[side].count < comparison->run_count[side]) {
+        struct amount *added = ARRAY_PUSH(&change->runs[side]);
+        if (!added) {
+            comparison->notes.out_of_memory = true;
+            return;
+        }
+        added->time = breakdown_unknown();
+    }
+    struct amount *sum = &change->runs[side].items[comparison->run_count[side] - 1];
+    sum->ns = add_known(sum->ns, max64(amount.ns, 0));
+    sum->count = add_known(sum->count, max64(amount.count, 0));
+    breakdown_add(&sum->time, &amount.time);
+}
+
+static void add_lock(struct comparison *comparison, enum side side, const struct lock *lock,
+                     int64_t region)
+{
+    struct amount amount = {lock->total_ns, lock->count, breakdown_unknown()};
+    bool in_kernel = lock->space && strcmp(lock->space, SPACE_KERNEL) == 0;
+    const char *name = lock->lock;
+    /* An address differs from run to run, and the function that waits does not. */
+    if ((!name || strncmp(name, "0x", 2) == 0) && lock->caller)
+        name = profile_format(&comparison->notes, "a lock in %.*s",
+                              (int)place_function_length(lock->caller), lock->caller);
+    name = profile_format(&comparison->notes, "%s%s", name ? name : "a lock",
+                          in_kernel ? " (kernel)" : "");
+    add_amount(comparison, change_of(comparison, SUBJECT_LOCK, WHOLE_RUN, name), side, amount);
+    for (; known(region) && region != WHOLE_RUN; region = comparison->changes.items[region].parent)
+        add_amount(comparison, change_of(comparison, SUBJECT_LOCK_IN_REGION, region, name), side,
+                   amount);
+}
+
+static void add_warnings(struct comparison *comparison, enum side side,
+                         const struct profile *profile, const char *path)
+{
+    struct profile *notes = &comparison->notes;
+    FOR_EACH(run, &profile->runs) {
+        if (known(run->signal) || run->exit_code > 0)
+            profile_warn(notes, "%s ended with %s %s, so it may not have done all its work.", path,
+                         known(run->signal) ? "signal" : "exit status",
+                         format_integer(known_or(run->signal, run->exit_code)).text);
+    }
+    if (!comparison->hosts[side] && profile->runs.count)
+        comparison->hosts[side] = profile_text(notes, profile->runs.items[0].host);
+    FOR_EACH(drop, &profile->drops) {
+        if (drop->what && strcmp(drop->what, DROPPED_EVENTS) != 0)
+            profile_warn(notes, "%s dropped %s.", comparison->paths[side], drop->what);
+    }
+}
+
+void comparison_add_run(struct comparison *comparison, enum side side,
+                        const struct profile *profile, const char *path)
+{
+    struct groups groups;
+    int64_t *indices = calloc(profile->regions.count + 1, sizeof(*indices));
+    comparison->notes.out_of_memory |= !groups_build(&groups, profile, false) || !indices;
+    comparison->run_count[side]++;
+    int64_t whole = change_of(comparison, SUBJECT_RUN, UNKNOWN, "the whole run");
+    if (known(groups.elapsed_ns))
+        add_amount(comparison, whole, side, (struct amount){groups.elapsed_ns, 1, groups.time});
+    for (size_t i = 0; indices && i < profile->regions.count && !comparison->notes.out_of_memory;
+         i++) {
+        const struct region *region = &profile->regions.items[i];
+        int64_t parent = known(region->parent) ? indices[region->parent] : WHOLE_RUN;
+        indices[i] = change_of(comparison, SUBJECT_REGION, parent, region->name);
+        add_amount(comparison, indices[i], side,
+                   (struct amount){region->time.wall_ns, add_known(region->calls, region->open),
+                                   region->time});
+    }
+    FOR_EACH(lock, &profile->locks) {
+        if (indices && lock_is_contention(lock) && !comparison->notes.out_of_memory)
+            add_lock(comparison, side, lock, known(lock->region) ? indices[lock->region] : UNKNOWN);
+    }
+    add_warnings(comparison, side, profile, path);
+    groups_free(&groups);
+    free(indices);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    FOR_EACH(change, &comparison->changes) {
+        ARRAY_FREE(&change->runs[SIDE_OLD]);
+        ARRAY_FREE(&change->runs[SIDE_NEW]);
+    }
+    ARRAY_FREE(&comparison->changes);
+    ARRAY_FREE(&comparison->findings);
+    map_free(&comparison->indices);
+    profile_free(&comparison->notes);
+}

@@ -1,0 +1,102 @@
+/*
+ * Two sets of runs side by side. Regions are matched by path and locks by name, each summed over
+ * the threads and processes of a run. Only those sums are kept, so a side may have many runs.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/number.h"
+#include "model/profile.h"
+
+enum side {
+    SIDE_OLD,
+    SIDE_NEW,
+    SIDE_COUNT
+};
+
+enum subject {
+    SUBJECT_RUN,
+    SUBJECT_REGION,
+    SUBJECT_LOCK,
+    SUBJECT_LOCK_IN_REGION, /* Or in one inside it. These only explain the others. */
+};
+
+#define VERDICTS(X)           \
+    X(SAME, "same")           \
+    X(SLOWER, "slower")       \
+    X(FASTER, "faster")       \
+    X(NOISE, "noise")         \
+    X(TOO_SMALL, "too small") \
+    X(ADDED, "added")         \
+    X(REMOVED, "removed")
+
+#define VERDICT_IDENTIFIER(identifier, name) VERDICT_##identifier,
+enum verdict {
+    VERDICTS(VERDICT_IDENTIFIER) VERDICT_COUNT
+};
+#undef VERDICT_IDENTIFIER
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+struct amount {
+    int64_t ns;            /* What is compared: a run's elapsed time, else a sum over threads. */
+    int64_t count;         /* Of calls or waits. */
+    struct breakdown time; /* Summed over threads. */
+};
+
+struct change {
+    enum subject subject;
+    int64_t parent; /* An earlier region, or the run. */
+    const char *name;
+    int depth;
+    /* One for each run, up to the last that had the subject. */
+    ARRAY(struct amount) runs[SIDE_COUNT];
+
+    /* Set by comparison_judge. */
+    struct amount typical[SIDE_COUNT];
+    int64_t rise_ns;
+    double percent;   /* NaN where there was nothing before, or is nothing now to compare. */
+    int64_t noise_ns; /* UNKNOWN without repeated runs. */
+    enum verdict verdict;
+    bool fails;
+    const char *why;      /* Or NULL. */
+    const char *sentence; /* Of a finding: "solve +41%: lock wait on grid_lock rose by 800 ms". */
+    int64_t first_child;
+    int64_t next_sibling;
+};
+
+enum {
+    WHOLE_RUN = 0 /* The first change. */
+};
+
+/* Set `paths` and `fail_over_percent`, and zero the rest. */
+struct comparison {
+    const char *paths[SIDE_COUNT];
+    double fail_over_percent; /* NaN for no gate. */
+
+    size_t run_count[SIDE_COUNT];
+    const char *hosts[SIDE_COUNT];
+    ARRAY(struct change) changes;
+    struct map indices;
+    struct profile notes; /* Holds the texts and warnings, and says if memory ran out. */
+
+    /* Set by comparison_judge. */
+    ARRAY(int64_t) findings; /* The changes worth a sentence: failures, then the largest. */
+    int64_t failures;
+    bool comparable; /* Whether the gate had anything to judge. */
+};
+
+/* `path` names the run in warnings. */
+void comparison_add_run(struct comparison *comparison, enum side side,
+                        const struct profile *profile, const char *path);
+
+/* After each side has been given a run. False without memory. */
+bool comparison_judge(struct comparison *comparison);
+
+void comparison_free(struct comparison *comparison);
+
+/* "+41%", or "+1.20 s" where there is no percentage. */
+struct figure change_size(const struct change *change);
+
+/* For comparison_judge: the reason for a change, once all have their figures. Or NULL. */
+const char *change_explain(struct comparison *comparison, int64_t index);

@@ -1,0 +1,123 @@
+/* Says why something changed: which state moved, on which lock, in which region inside it. */
+#include "model/comparison.h"
+
+#include <math.h>
+
+/* Shares of a change from which a part is named. */
+#define SECOND_CAUSE_SHARE 0.25
+#define CULPRIT_SHARE 0.6
+#define CALLS_SHARE 0.05
+
+/* Spinning and blocking are one cause, under STATE_LOCK. */
+static const char *const cause_names[STATE_COUNT] = {
+    [STATE_RUN] = "CPU time",          [STATE_LOCK] = "lock wait",
+    [STATE_GC] = "garbage collection", [STATE_READY] = "waiting for a CPU",
+    [STATE_SLEEP] = "time asleep",
+};
+
+static double cause_ns(const struct amount *amount, enum state cause)
+{
+    return (double)breakdown_part(&amount->time, cause) +
+           (cause == STATE_LOCK ? (double)breakdown_part(&amount->time, STATE_SPIN) : 0);
+}
+
+/* Positive if it moved in `direction`, which is 1 or -1. */
+static double cause_move_ns(const struct change *change, enum state cause, int direction)
+{
+    return direction * (cause_ns(&change->typical[SIDE_NEW], cause) -
+                        cause_ns(&change->typical[SIDE_OLD], cause));
+}
+
+/* Of a change's locks, or else of its regions, the one that accounts for most of `ns`. Or NULL. */
+static const struct change *find_culprit(const struct comparison *comparison,
+                                         const struct change *change, bool among_locks,
+                                         enum state cause, int direction, double ns)
+{
+    const struct change *culprit = NULL;
+    double most_ns = ns * CULPRIT_SHARE;
+    for (int64_t i = change->first_child; known(i); i = comparison->changes.items[i].next_sibling) {
+        const struct change *child = &comparison->changes.items[i];
+        double child_ns = among_locks ? direction * (double)child->rise_ns
+                                      : cause_move_ns(child, cause, direction);
+        if (among_locks == (child->subject != SUBJECT_REGION) && child_ns > most_ns) {
+            culprit = child;
+            most_ns = child_ns;
+        }
+    }
+    return culprit;
+}
+
+static const char *describe_cause(struct comparison *comparison, const struct change *change,
+                                  enum state cause, int direction)
+{
+    double ns = cause_move_ns(change, cause, direction);
+    const struct change *lock =
+        cause == STATE_LOCK ? find_culprit(comparison, change, true, cause, direction, ns) : NULL;
+    const struct change *place = change;
+    for (const struct change *inner;
+         (inner = find_culprit(comparison, place, false, cause, direction, ns));)
+        place = inner;
+    double shown_ns = lock ? direction * (double)lock->rise_ns : ns;
+    return profile_format(
+        &comparison->notes, "%s%s%s %s by %s%s%s", cause_names[cause], lock ? " on " : "",
+        lock ? lock->name : "", direction > 0 ? "rose" : "fell",
+        format_duration(shown_ns < 1e18 ? (int64_t)shown_ns : INT64_MAX).text,
+        place == change ? "" : ", mostly in ", place == change ? "" : place->name);
+}
+
+static const char *joined(struct comparison *comparison, const char *first, const char *second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    return profile_format(&comparison->notes, "%s; %s", first, second);
+}
+
+static const char *describe_causes(struct comparison *comparison, const struct change *change)
+{
+    int direction = change->rise_ns > 0 ? 1 : -1;
+    double least_ns = 0;
+    const char *why = NULL;
+    enum state first = STATE_COUNT;
+    for (int round = 0; round < 2; round++) {
+        enum state largest = STATE_COUNT;
+        for (enum state cause = 0; cause < STATE_COUNT; cause++) {
+            if (!cause_names[cause] || cause == first ||
+                cause_move_ns(change, cause, direction) <= least_ns)
+                continue;
+            largest = cause;
+            least_ns = cause_move_ns(change, cause, direction);
+        }
+        if (largest == STATE_COUNT)
+            break;
+        why = joined(comparison, why, describe_cause(comparison, change, largest, direction));
+        first = largest;
+        least_ns *= SECOND_CAUSE_SHARE;
+    }
+    return why;
+}
+
+static const char *describe_count(struct comparison *comparison, const struct change *change)
+{
+    int64_t before = change->typical[SIDE_OLD].count;
+    int64_t after = change->typical[SIDE_NEW].count;
+    if (change->subject == SUBJECT_RUN ||
+        fabs((double)after - (double)before) <= CALLS_SHARE * (double)before)
+        return NULL;
+    return profile_format(&comparison->notes, "%s went from %s to %s",
+                          change->subject == SUBJECT_REGION ? "calls" : "waits",
+                          format_count(before).text, format_count(after).text);
+}
+
+const char *change_explain(struct comparison *comparison, int64_t index)
+{
+    const struct change *change = &comparison->changes.items[index];
+    if (change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED)
+        return change->verdict == VERDICT_ADDED ? "it is new" : "it is gone";
+    if (change->subject != SUBJECT_LOCK)
+        return joined(comparison, describe_causes(comparison, change),
+                      describe_count(comparison, change));
+    const char *times = profile_format(&comparison->notes, "from %s to %s",
+                                       format_duration(change->typical[SIDE_OLD].ns).text,
+                                       format_duration(change->typical[SIDE_NEW].ns).text);
+    return joined(comparison, times, describe_count(comparison, change));
+}

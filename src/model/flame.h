@@ -1,0 +1,39 @@
+/* Time by stack, as one tree: what flame graphs, folded stacks and pprof are made from. */
+#pragma once
+
+#include "base/map.h"
+#include "model/groups.h"
+
+enum flame_source {
+    FLAME_REGIONS, /* Wall time by region, and by thread outside them. */
+    FLAME_SAMPLES, /* Sampled CPU time by function. */
+    FLAME_LOCKS,   /* Waits by region, function and lock. */
+    FLAME_SOURCE_COUNT
+};
+
+/* As the lists that they come from are named. */
+extern const char *const flame_source_names[FLAME_SOURCE_COUNT];
+
+struct flame_frame {
+    int64_t parent;       /* An earlier frame, or UNKNOWN. */
+    const char *name;     /* Valid UTF-8 without controls. Equal names are one pointer. */
+    struct breakdown own; /* Without its children's. */
+    int64_t count;        /* Of calls, samples or waits. */
+};
+
+struct flame {
+    ARRAY(struct flame_frame) frames;
+    struct map children;
+    struct pool pool;
+    bool out_of_memory;
+};
+
+/* False without memory; free it either way. */
+bool flame_build(struct flame *flame, const struct groups *groups, enum flame_source source);
+void flame_free(struct flame *flame);
+
+/* The source that tells the most about this profile. */
+enum flame_source flame_usual_source(const struct profile *profile);
+
+/* FLAME_SOURCE_COUNT if there is none of that name. */
+enum flame_source flame_source_named(const char *name);

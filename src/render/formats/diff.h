@@ -1,0 +1,24 @@
+/* A judged comparison, in each format that it has. */
+#pragma once
+
+#include "model/comparison.h"
+#include "render/view.h"
+
+/* As a render_function. On one screen, text leaves out the rows that did not change. */
+typedef int diff_function(const struct comparison *comparison, const struct view *view,
+                          FILE *stream, struct error *error);
+
+diff_function render_diff_text;
+diff_function render_diff_json;
+diff_function render_diff_html;
+
+/* The change after `index` when each region is followed by those inside it; UNKNOWN at the end. */
+static inline int64_t change_after(const struct comparison *comparison, int64_t index)
+{
+    const struct change *changes = comparison->changes.items;
+    if (known(changes[index].first_child))
+        return changes[index].first_child;
+    while (known(index) && !known(changes[index].next_sibling))
+        index = changes[index].parent;
+    return known(index) ? changes[index].next_sibling : UNKNOWN;
+}

@@ -1,0 +1,254 @@
+/*
+ * pprof's profile.proto, gzipped. Protocol buffers let a message's fields come in any order, so
+ * strings and functions are written when they are first needed and nothing is held back.
+ */
+#include "render/formats/formats.h"
+
+#include "model/flame.h"
+
+#include <errno.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+/* Field numbers, by message. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME_NANOS = 9,
+    PROFILE_DURATION_NANOS = 10,
+    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+    TYPE_NAME = 1,
+    TYPE_UNIT = 2,
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2,
+    ANY_ID = 1,
+    MAPPING_HAS_FUNCTIONS = 7,
+    LOCATION_MAPPING = 2,
+    LOCATION_LINE = 4,
+    LINE_FUNCTION = 1,
+    FUNCTION_NAME = 2,
+};
+
+enum {
+    WIRE_NUMBER = 0,
+    WIRE_BYTES = 2,
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
+    ZLIB_MEMORY_LEVEL = 8,
+    FLUSH_BYTES = 64 << 10,
+    ONLY_MAPPING = 1,
+};
+
+/* What a sample type takes of a frame: one of the states, or one of these. */
+enum {
+    TAKE_WALL = STATE_COUNT,
+    TAKE_COUNT
+};
+
+struct sample_type {
+    const char *name;
+    enum flame_source source;
+    int take;
+};
+
+#define STATE_TYPE(identifier, name, ...) {#name, FLAME_REGIONS, STATE_##identifier},
+/* Those of samples and locks have the names that Go's own profiles use. */
+static const struct sample_type sample_types[] = {
+    {"wall", FLAME_REGIONS, TAKE_WALL}, STATES(STATE_TYPE){"calls", FLAME_REGIONS, TAKE_COUNT},
+    {"cpu", FLAME_SAMPLES, TAKE_WALL},  {"samples", FLAME_SAMPLES, TAKE_COUNT},
+    {"delay", FLAME_LOCKS, TAKE_WALL},  {"contentions", FLAME_LOCKS, TAKE_COUNT},
+};
+
+struct message {
+    unsigned char *items;
+    size_t count;
+    size_t capacity;
+    bool failed;
+};
+
+struct writer {
+    FILE *stream;
+    z_stream gzip;
+    struct message profile; /* What has not been compressed yet. */
+    struct message record;
+    struct message list;
+    struct map locations; /* By name. */
+    int64_t strings;
+    bool measured[COUNT_OF(sample_types)];
+};
+
+static void put_byte(struct message *message, unsigned char byte)
+{
+    unsigned char *place = ARRAY_PUSH(message);
+    if (place)
+        *place = byte;
+    message->failed |= !place;
+}
+
+static void put_varint(struct message *message, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        put_byte(message, value | 0x80);
+    put_byte(message, value);
+}
+
+static void put_number(struct message *message, int field, int64_t value)
+{
+    put_varint(message, field << 3 | WIRE_NUMBER);
+    put_varint(message, value);
+}
+
+static void put_bytes(struct message *message, int field, const void *bytes, size_t size)
+{
+    put_varint(message, field << 3 | WIRE_BYTES);
+    put_varint(message, size);
+    for (size_t i = 0; i < size; i++)
+        put_byte(message, ((const unsigned char *)bytes)[i]);
+}
+
+/* Empties `inner` for its next use. */
+static void put_message(struct message *message, int field, struct message *inner)
+{
+    put_bytes(message, field, inner->items, inner->count);
+    message->failed |= inner->failed;
+    inner->count = 0;
+}
+
+static void compress_pending(struct writer *writer, int flush)
+{
+    unsigned char bytes[BUFSIZ];
+    writer->gzip.next_in = writer->profile.items;
+    writer->gzip.avail_in = writer->profile.count;
+    do {
+        writer->gzip.next_out = bytes;
+        writer->gzip.avail_out = sizeof(bytes);
+        deflate(&writer->gzip, flush);
+        fwrite(bytes, 1, sizeof(bytes) - writer->gzip.avail_out, writer->stream);
+    } while (!writer->gzip.avail_out);
+    writer->profile.count = 0;
+}
+
+static int64_t add_string(struct writer *writer, const char *text)
+{
+    put_bytes(&writer->profile, PROFILE_STRING, text, strlen(text));
+    return writer->strings++;
+}
+
+/* A name's string, function and location share one number. */
+static void add_location(struct writer *writer, const char *name)
+{
+    int64_t *id = map_at(&writer->locations, (uintptr_t)name, 0);
+    writer->profile.failed |= !id;
+    if (!id || known(*id))
+        return;
+    *id = add_string(writer, name);
+    put_number(&writer->record, ANY_ID, *id);
+    put_number(&writer->record, FUNCTION_NAME, *id);
+    put_message(&writer->profile, PROFILE_FUNCTION, &writer->record);
+    put_number(&writer->record, ANY_ID, *id);
+    put_number(&writer->record, LOCATION_MAPPING, ONLY_MAPPING);
+    put_number(&writer->list, LINE_FUNCTION, *id);
+    put_message(&writer->record, LOCATION_LINE, &writer->list);
+    put_message(&writer->profile, PROFILE_LOCATION, &writer->record);
+}
+
+static int64_t value_of(const struct sample_type *type, const struct flame_frame *frame)
+{
+    if (type->take == TAKE_COUNT)
+        return frame->count;
+    return type->take == TAKE_WALL ? frame->own.wall_ns : frame->own.state_ns[type->take];
+}
+
+static void add_sample(struct writer *writer, const struct flame *flame, enum flame_source source,
+                       int64_t index)
+{
+    const struct flame_frame *frames = flame->frames.items;
+    add_location(writer, frames[index].name);
+    if (frames[index].own.wall_ns <= 0 && frames[index].count <= 0)
+        return;
+    for (int64_t at = index; known(at); at = frames[at].parent)
+        put_varint(&writer->list, map_get(&writer->locations, (uintptr_t)frames[at].name, 0));
+    put_message(&writer->record, SAMPLE_LOCATIONS, &writer->list);
+    for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
+        const struct sample_type *type = &sample_types[i];
+        if (writer->measured[i])
+            put_varint(&writer->list,
+                       type->source == source ? known_or(value_of(type, &frames[index]), 0) : 0);
+    }
+    put_message(&writer->record, SAMPLE_VALUES, &writer->list);
+    put_message(&writer->profile, PROFILE_SAMPLE, &writer->record);
+    if (writer->profile.count >= FLUSH_BYTES)
+        compress_pending(writer, Z_NO_FLUSH);
+}
+
+/* pprof has no null, so what was not measured gets no sample type. */
+static void add_sample_types(struct writer *writer, const struct flame *flames,
+                             enum flame_source usual)
+{
+    for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
+        const struct sample_type *type = &sample_types[i];
+        bool is_default = type->source == usual && type->take == TAKE_WALL;
+        writer->measured[i] = is_default;
+        FOR_EACH(frame, &flames[type->source].frames)
+            writer->measured[i] |= known(value_of(type, frame));
+        if (!writer->measured[i])
+            continue;
+        int64_t name = add_string(writer, type->name);
+        put_number(&writer->record, TYPE_NAME, name);
+        put_number(&writer->record, TYPE_UNIT,
+                   add_string(writer, type->take == TAKE_COUNT ? "count" : "nanoseconds"));
+        put_message(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->record);
+        if (is_default)
+            put_number(&writer->profile, PROFILE_DEFAULT_SAMPLE_TYPE, name);
+    }
+}
+
+static void write_profile(struct writer *writer, const struct groups *groups,
+                          const struct flame *flames)
+{
+    add_string(writer, "");
+    add_sample_types(writer, flames, flame_usual_source(groups->profile));
+    put_number(&writer->profile, PROFILE_TIME_NANOS,
+               known_or(profile_started_unix_ns(groups->profile), 0));
+    put_number(&writer->profile, PROFILE_DURATION_NANOS, known_or(groups->elapsed_ns, 0));
+    /* Says that names are final, or pprof would look for a binary. */
+    put_number(&writer->record, ANY_ID, ONLY_MAPPING);
+    put_number(&writer->record, MAPPING_HAS_FUNCTIONS, true);
+    put_message(&writer->profile, PROFILE_MAPPING, &writer->record);
+    for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
+        for (size_t i = 0; i < flames[source].frames.count; i++)
+            add_sample(writer, &flames[source], source, (int64_t)i);
+    }
+    compress_pending(writer, Z_FINISH);
+}
+
+int render_pprof(const struct profile *profile, const struct view *view, FILE *stream,
+                 struct error *error)
+{
+    struct groups groups;
+    struct flame flames[FLAME_SOURCE_COUNT] = {0};
+    struct writer writer = {.stream = stream};
+    bool ready = groups_build(&groups, profile, view->each_thread);
+    for (int source = 0; source < FLAME_SOURCE_COUNT; source++)
+        ready = ready && flame_build(&flames[source], &groups, source);
+    ready = ready && deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                  ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    if (ready) {
+        write_profile(&writer, &groups, flames);
+        deflateEnd(&writer.gzip);
+    }
+    ARRAY_FREE(&writer.profile);
+    ARRAY_FREE(&writer.record);
+    ARRAY_FREE(&writer.list);
+    map_free(&writer.locations);
+    for (int source = 0; source < FLAME_SOURCE_COUNT; source++)
+        flame_free(&flames[source]);
+    groups_free(&groups);
+    return ready && !writer.profile.failed
+               ? 0
+               : FAIL(error, ENOMEM, "out of memory while writing pprof");
+}

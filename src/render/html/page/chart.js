@@ -1,0 +1,84 @@
+// Charts, drawn by uPlot in the page's colours.
+import { colour, element, keepDrawn } from './dom.js';
+import { compact, count, duration } from './format.js';
+
+/**
+ * @typedef {import('./format.js').Figure} Figure
+ * @typedef {{label: string, values: Figure[], format: (value: Figure) => string}} ChartAxis
+ * @typedef {{label: string, values: Figure[], colour: string, bars?: boolean}} ChartSeries
+ */
+
+const CHART_PIXELS = 190;
+
+/**
+ * @param {string} title
+ * @param {ChartAxis} x
+ * @param {ChartSeries[]} lines
+ * @param {(value: Figure) => string} format
+ */
+export function chart(title, x, lines, format) {
+  const place = element('div', { role: 'img', 'aria-label': title });
+  /** @type {import('../vendor/uplot/uPlot') | undefined} */
+  let plot;
+  /** @type {(label: ChartAxis['format']) => import('../vendor/uplot/uPlot').Axis} */
+  const axis = (label) => ({
+    stroke: colour('muted'),
+    grid: { stroke: colour('line'), width: 1 },
+    ticks: { show: false },
+    values: (_, ticks) => ticks.map(label),
+  });
+  /** @type {(label: ChartAxis['format']) => (plot: unknown, value: Figure) => string} */
+  const reading = (label) => (_, value) => (value === null ? '–' : label(value));
+  keepDrawn(place, () => {
+    plot?.destroy();
+    const series = lines.map((line) => ({
+      label: line.label,
+      stroke: colour(line.colour),
+      width: line.bars ? 0 : 1.5,
+      spanGaps: true,
+      value: reading(format),
+      points: { show: !line.bars && x.values.length < 4 },
+      ...(line.bars && { fill: colour(line.colour), paths: uPlot.paths.bars?.({ size: [0.85, 28, 2] }) }),
+    }));
+    const data = [x.values.map(Number), ...lines.map((line) => line.values)];
+    plot = new uPlot({
+      width: place.clientWidth,
+      height: CHART_PIXELS,
+      padding: [10, 24, 0, 0],
+      scales: { x: { time: false }, y: { range: (_, __, most) => [0, most * 1.05 || 1] } },
+      axes: [{ ...axis(x.format), size: 30, space: 80 }, { ...axis(format), size: 72 }],
+      series: [{ label: x.label, value: reading(x.format) }, ...series],
+    }, /** @type {import('../vendor/uplot/uPlot').AlignedData} */ (data), place);
+  });
+  return element('figure', {}, element('figcaption', {}, title), place);
+}
+
+const HISTOGRAM_BARS = 48;
+
+/**
+ * Durations on a logarithmic scale. Null if there are none.
+ * @param {string} what
+ * @param {number[]} points Each duration in ascending order, followed by its count.
+ */
+export function histogram(what, points) {
+  if (!points.length) return null;
+  /** @param {number} ns */
+  const octave = (ns) => Math.log2(Math.max(ns, 1));
+  const span = octave(points[points.length - 2]) - octave(points[0]);
+  // The runtime's buckets are up to a 16th wide, and finer bars would show gaps between them.
+  const step = Math.max(span / HISTOGRAM_BARS, 1 / 8);
+  const margin = Math.max(1, Math.ceil((HISTOGRAM_BARS / 3 - span / step) / 2));
+  const low = octave(points[0]) - margin * step;
+  const counts = Array(Math.round(span / step) + 2 * margin + 1).fill(0);
+  for (let i = 0; i < points.length; i += 2) {
+    counts[Math.round((octave(points[i]) - low) / step)] += points[i + 1];
+  }
+  /** @type {ChartAxis} */
+  const x = {
+    label: 'about',
+    values: counts.map((_, i) => low + i * step),
+    format: (at) => duration(2 ** Number(at)),
+  };
+  const bars = { label: what, values: counts.map((n) => n || null), colour: 'accent', bars: true };
+  return chart(`Lengths of ${what}`, x, [bars], (n) => (Number(n) < 1e5 ? count(n) : compact(n)));
+}

@@ -1,0 +1,62 @@
+// Garbage collection: the heap and the pauses over time, and their sums by cause.
+import { chart } from './chart.js';
+import { processLabel } from './data.js';
+import { chooser, element, fill, groupBy, largest, section, total } from './dom.js';
+import { bytes, count, duration } from './format.js';
+import { Grid, countColumn, figureColumn } from './grid.js';
+
+/** @typedef {import('./data.js').Collection} Collection */
+
+/** @param {Collection[]} collections */
+function collectionCharts(collections) {
+  const timed = collections.every(({ start_ns }) => start_ns !== null);
+  if (timed) collections.sort((a, b) => Number(a.start_ns) - Number(b.start_ns));
+  const starts = collections.map(({ start_ns }, i) => (timed ? start_ns : i + 1));
+  const x = { label: timed ? 'at' : 'collection', format: timed ? duration : count };
+  /** @type {(lines: import('./chart.js').ChartSeries[]) => typeof lines} */
+  const measured = (lines) => lines.filter(({ values }) => values.some((value) => value !== null));
+  const heap = measured([
+    { label: 'used', colour: 'accent', values: collections.flatMap((c) => [c.used_before_bytes, c.used_bytes]) },
+    { label: 'size', colour: 'muted', values: collections.flatMap((c) => [null, c.total_bytes]) },
+  ]);
+  const pauses = measured([
+    { label: 'paused', colour: 'gc', bars: true, values: collections.map((c) => c.pause_ns) },
+    { label: 'stalled', colour: 'muted', values: collections.map((c) => c.stall_ns || null) },
+  ]);
+  const edges = starts.flatMap((start) => [start, start]);
+  return [
+    heap.length > 0 && chart('Heap, before and after each collection', { ...x, values: edges }, heap, bytes),
+    pauses.length > 0 && chart('Pauses', { ...x, values: starts }, pauses, duration),
+  ];
+}
+
+/** @param {Collection[]} collections */
+function causesTable(collections) {
+  const groups = [...groupBy(collections, ({ kind, cause }) => `${kind} ${cause}`).values()];
+  /** @param {Collection} collection */
+  const freed = ({ used_before_bytes: before, used_bytes: after }) =>
+    (before === null || after === null ? null : Math.max(before - after, 0));
+  return new Grid('Collections', [
+    { title: 'kind', value: (group) => group[0].kind ?? 'collection' },
+    { title: 'cause', value: (group) => group[0].cause ?? 'n/a' },
+    countColumn('count', (group) => group.length),
+    figureColumn('paused', (group) => total(group.map((c) => c.pause_ns))),
+    figureColumn('longest', (group) => largest(group.map((c) => c.max_pause_ns ?? c.pause_ns)) || null),
+    figureColumn('freed', (group) => total(group.map(freed)), bytes, 100),
+  ], groups, { sortBy: 'paused' }).element;
+}
+
+/** @param {import('./data.js').Profile} profile */
+export function collectionsSection(profile) {
+  const heaps = [...groupBy(profile.collections, (c) => `${c.process} ${c.runtime}`).values()];
+  if (!heaps.length) return null;
+  heaps.sort((a, b) => b.length - a.length);
+  const names = heaps.map(([{ process, runtime }]) =>
+    (process === null ? runtime ?? 'heap' : `${processLabel(profile, process)} (${runtime})`));
+  const content = element('div');
+  const choice = chooser('Which heap', names, (index) => fill(content, [
+    element('div', { class: 'pair' }, ...collectionCharts(heaps[index])),
+    causesTable(heaps[index]),
+  ]));
+  return section('Garbage collection', element('div', { class: 'tools' }, choice ?? names[0]), content);
+}

@@ -1,0 +1,237 @@
+// Building the page. Strings only ever become text nodes, so no name can be taken for markup.
+import { duration, printable, share } from './format.js';
+
+/** @typedef {Node | string | null | false} Child */
+/** @typedef {(number | null)[]} Time The wall time, then each state's. */
+
+export const STATES = ['run', 'spin', 'lock', 'gc', 'ready', 'sleep'];
+
+const STATE_MEANINGS = [
+  'on a CPU',
+  'waiting for a lock, on a CPU',
+  'waiting for a lock, off the CPU',
+  'collecting garbage, or stopped for it',
+  'waiting for a CPU',
+  'input, output, timers and conditions',
+];
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | boolean>} attributes
+ * @param {Child[]} children
+ */
+export function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const name in attributes) made.setAttribute(name, printable(String(attributes[name])));
+  fill(made, children);
+  return made;
+}
+
+/**
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, children) {
+  const fragment = document.createDocumentFragment();
+  for (const child of children) {
+    if (child) fragment.append(typeof child === 'string' ? printable(child) : child);
+  }
+  parent.replaceChildren(fragment);
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export function section(title, ...children) {
+  const id = title.toLowerCase().replaceAll(' ', '-');
+  return element('section', { id, 'aria-label': title }, element('h2', {}, title), ...children);
+}
+
+/** @param {Child[]} children */
+export function hint(...children) {
+  return element('p', { class: 'hint' }, ...children);
+}
+
+/**
+ * @param {string} label
+ * @param {() => void} action
+ */
+export function button(label, action) {
+  const made = element('button', { type: 'button' }, label);
+  made.addEventListener('click', action);
+  return made;
+}
+
+/**
+ * A list to choose from, or null if there is no choice. It tells of the first at once.
+ * @param {string} label
+ * @param {string[]} names
+ * @param {(index: number) => void} choose
+ */
+export function chooser(label, names, choose) {
+  const select = element('select', { 'aria-label': label });
+  fill(select, names.map((name) => element('option', {}, name)));
+  select.addEventListener('change', () => choose(select.selectedIndex));
+  choose(0);
+  return names.length > 1 ? select : null;
+}
+
+/** @param {[string, string][]} pairs */
+export function facts(pairs) {
+  const items = pairs.map(([name, value]) =>
+    element('div', {}, element('dt', {}, name), element('dd', {}, value)));
+  return element('dl', { class: 'facts' }, ...items);
+}
+
+/**
+ * Runs the action of a key that has one, in place of the browser's.
+ * @param {HTMLElement} target
+ * @param {Record<string, () => void>} actions
+ */
+export function onKeys(target, actions) {
+  target.addEventListener('keydown', (event) => {
+    const plain = !event.ctrlKey && !event.metaKey && !event.altKey;
+    if (!plain || event.target !== target || !Object.hasOwn(actions, event.key)) return;
+    event.preventDefault();
+    actions[event.key]();
+  });
+}
+
+/** @param {Time} time */
+export function describeTime(time) {
+  const parts = STATES.map((state, i) => time[i + 1] && `${state} ${share(time[i + 1], time[0])}`);
+  return parts.filter((part) => part && !part.endsWith(' 0%')).join(', ');
+}
+
+/**
+ * @param {Time} time
+ * @param {number} length From 0 to 1.
+ */
+export function stateBar(time, length = 1) {
+  const label = describeTime(time);
+  const bar = element('div', { class: 'bar', role: 'img', 'aria-label': label, title: label });
+  bar.style.width = `${100 * length}%`;
+  STATES.forEach((state, i) => {
+    const part = (time[i + 1] ?? 0) / (time[0] || 1);
+    if (part >= 0.002) bar.append(element('span', { class: state, style: `flex:${1000 * part}` }));
+  });
+  return bar;
+}
+
+/** @param {string} state */
+export function swatch(state) {
+  return element('span', { class: `swatch ${state}` });
+}
+
+/** @param {Time} time */
+export function legend(time) {
+  const items = STATES.map((state, i) => {
+    const ns = time[i + 1];
+    const amount = ns === null ? 'n/a' : `${share(ns, time[0])} · ${duration(ns)}`;
+    return element('li', {}, swatch(state), element('b', {}, state), ` ${amount}`,
+      element('small', {}, ns === null ? 'not measured' : STATE_MEANINGS[i]));
+  });
+  return element('ul', { class: 'legend' }, ...items);
+}
+
+/** @param {Time[]} times */
+export function sumTimes(times) {
+  /** @type {Time} */
+  const sum = Array(STATES.length + 1).fill(null);
+  for (const time of times) addTime(sum, time);
+  return sum;
+}
+
+/**
+ * @param {Time} sum
+ * @param {Time} time
+ */
+export function addTime(sum, time) {
+  time.forEach((ns, i) => {
+    if (ns !== null) sum[i] = (sum[i] ?? 0) + ns;
+  });
+}
+
+/** @param {string} name A custom property of the style sheet, without its dashes. */
+export function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/**
+ * Draws whenever the target's width or the theme changes, and first when it has a width.
+ * @param {HTMLElement} target
+ * @param {() => void} draw
+ */
+export function keepDrawn(target, draw) {
+  let width = 0;
+  new ResizeObserver(() => {
+    if (target.clientWidth === width) return;
+    width = target.clientWidth;
+    if (width) requestAnimationFrame(draw);
+  }).observe(target);
+  target.classList.add('drawn');
+  target.addEventListener('themechange', draw);
+}
+
+/**
+ * Sizes a canvas to its place and to the screen's density, and clears it.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} height
+ */
+export function freshContext(canvas, height) {
+  canvas.style.height = `${height}px`;
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = '12px system-ui, sans-serif';
+  context.textBaseline = 'middle';
+  return context;
+}
+
+/**
+ * Draws as much of a text as fits.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ */
+export function drawLabel(context, text, x, y, width) {
+  const whole = printable(text);
+  const fitting = Math.floor((whole.length * width) / context.measureText(whole).width);
+  if (fitting >= whole.length) context.fillText(whole, x, y);
+  else if (fitting > 3) context.fillText(`${whole.slice(0, fitting - 2)}…`, x, y, width);
+}
+
+/**
+ * @template Item, Key
+ * @param {Item[]} items
+ * @param {(item: Item) => Key} keyOf
+ */
+export function groupBy(items, keyOf) {
+  /** @type {Map<Key, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/**
+ * The sum of what is known, or null if nothing is.
+ * @param {(number | null)[]} values
+ */
+export function total(values) {
+  return values.reduce((sum, value) => (value === null ? sum : (sum ?? 0) + value), null);
+}
+
+/** @param {(number | null)[]} values */
+export function largest(values) {
+  return values.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? 0), 0);
+}

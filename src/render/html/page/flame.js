@@ -1,0 +1,188 @@
+// The flame graph, drawn from the top down, and the functions that sampling found hottest.
+import { STATES, addTime, button, chooser, colour, describeTime, drawLabel, element, fill,
+  freshContext, hint, keepDrawn, onKeys, section, sumTimes } from './dom.js';
+import { count, duration, share } from './format.js';
+import { Grid, figureColumn } from './grid.js';
+
+/**
+ * @typedef {object} FlameBox
+ * @property {string} name
+ * @property {import('./dom.js').Time} time With its children's.
+ * @property {FlameBox | null} parent
+ * @property {FlameBox[]} children
+ */
+
+const FLAME_ROW_PIXELS = 23;
+const FLAME_STRIPE_PIXELS = 5;
+
+/** @param {import('./data.js').Frame[]} frames */
+function flameTree(frames) {
+  /** @type {FlameBox} */
+  const root = { name: 'all', time: sumTimes([]), parent: null, children: [] };
+  /** @type {FlameBox[]} */
+  const boxes = [];
+  for (const frame of frames) {
+    const parent = frame.parent === null ? root : boxes[frame.parent];
+    boxes.push({ name: frame.name, time: [...frame.own], parent, children: [] });
+  }
+  for (const box of boxes.reverse()) {
+    box.children.sort((a, b) => Number(b.time[0]) - Number(a.time[0]));
+    if (!box.parent || !box.time[0]) continue;
+    addTime(box.parent.time, box.time);
+    box.parent.children.push(box);
+  }
+  if (root.children.length !== 1) return root;
+  root.children[0].parent = null;
+  return root.children[0];
+}
+
+class FlameGraph {
+  /** @param {FlameBox} root */
+  constructor(root) {
+    this.root = this.zoomed = this.current = root;
+    /** @type {{box: FlameBox, x: number, width: number, depth: number}[]} */
+    this.placed = [];
+    this.canvas = element('canvas', { tabindex: 0, role: 'application', 'aria-label': 'Flame graph' });
+    this.readout = element('p', { class: 'readout', role: 'status' });
+    this.canvas.addEventListener('mousemove', (event) => this.describe(this.boxAt(event)));
+    this.canvas.addEventListener('click', (event) => this.zoom(this.boxAt(event)));
+    onKeys(this.canvas, {
+      ArrowDown: () => this.select(this.current.children[0]),
+      ArrowUp: () => this.select(this.current.parent),
+      ArrowLeft: () => this.step(-1),
+      ArrowRight: () => this.step(1),
+      Enter: () => this.zoom(this.current),
+      Escape: () => this.zoom(this.root),
+    });
+    keepDrawn(this.canvas, () => this.draw());
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt({ offsetX, offsetY }) {
+    const row = Math.floor(offsetY / FLAME_ROW_PIXELS);
+    return this.placed.find(({ x, width, depth }) =>
+      depth === row && x <= offsetX && offsetX < x + width)?.box;
+  }
+
+  /** @param {FlameBox} [box] */
+  describe(box = this.current) {
+    const [ns] = box.time;
+    fill(this.readout, [element('b', {}, box.name),
+      ` ${duration(ns)}, ${share(ns, this.root.time[0])} of all: ${describeTime(box.time)}`]);
+  }
+
+  /** @param {number} places */
+  step(places) {
+    const siblings = this.current.parent?.children ?? [];
+    this.select(siblings[siblings.indexOf(this.current) + places]);
+  }
+
+  /** @param {FlameBox | null | undefined} box */
+  select(box) {
+    if (!box) return;
+    this.current = box;
+    if (!this.placed.some((place) => place.box === box)) this.zoomed = box;
+    this.draw();
+  }
+
+  /** @param {FlameBox | undefined} box */
+  zoom(box) {
+    if (!box) return;
+    this.zoomed = this.current = box;
+    this.draw();
+  }
+
+  layOut() {
+    const whole = this.canvas.clientWidth;
+    const scale = whole / (this.zoomed.time[0] || 1);
+    const above = [];
+    for (let box = this.zoomed.parent; box; box = box.parent) above.unshift(box);
+    this.placed = above.map((box, depth) => ({ box, x: 0, width: whole, depth }));
+    const pending = [{ box: this.zoomed, x: 0, width: whole, depth: above.length }];
+    for (let place; (place = pending.pop()); ) {
+      this.placed.push(place);
+      let { x } = place;
+      for (const box of place.box.children) {
+        const width = Number(box.time[0]) * scale;
+        if (width < 1) break;
+        pending.push({ box, x, width, depth: place.depth + 1 });
+        x += width;
+      }
+    }
+  }
+
+  draw() {
+    this.describe();
+    this.layOut();
+    const rows = this.placed.reduce((most, { depth }) => Math.max(most, depth + 1), 1);
+    const context = freshContext(this.canvas, rows * FLAME_ROW_PIXELS);
+    const [plain, chosen, ink] = ['box', 'chosen-box', 'ink'].map(colour);
+    const stripes = STATES.map(colour);
+    const height = FLAME_ROW_PIXELS - FLAME_STRIPE_PIXELS - 1;
+    for (const { box, x, width, depth } of this.placed) {
+      const y = depth * FLAME_ROW_PIXELS;
+      const inner = Math.max(width - 1, 0.5);
+      context.fillStyle = box === this.current ? chosen : plain;
+      context.fillRect(x, y, inner, height);
+      let at = x;
+      stripes.forEach((stripe, i) => {
+        const length = (inner * (box.time[i + 1] ?? 0)) / (box.time[0] || 1);
+        context.fillStyle = stripe;
+        context.fillRect(at, y + height, length, FLAME_STRIPE_PIXELS);
+        at += length;
+      });
+      context.fillStyle = ink;
+      if (width > 24) drawLabel(context, box.name, x + 4, y + height / 2 + 1, width - 8);
+    }
+  }
+}
+
+/** @param {import('./data.js').Profile} profile */
+export function flameSection(profile) {
+  const sources = [
+    { name: 'Sampled CPU time', frames: profile.sample_frames },
+    { name: 'Wall time by region', frames: profile.regions.length ? profile.region_frames : [] },
+    { name: 'Lock waits', frames: profile.lock_frames },
+  ].filter(({ frames }) => frames.length);
+  if (!sources.length) return null;
+  const graph = new FlameGraph(flameTree([]));
+  const choice = chooser('What the flame graph shows', sources.map(({ name }) => name), (index) => {
+    graph.root = flameTree(sources[index].frames);
+    graph.zoom(graph.root);
+  });
+  return section('Flame graph',
+    element('div', { class: 'tools' }, choice ?? sources[0].name,
+      button('Zoom out', () => graph.zoom(graph.root)),
+      hint('Click or Enter zooms in, arrows move, Esc zooms out.')),
+    element('div', { class: 'scroller' }, graph.canvas), graph.readout);
+}
+
+/** @param {import('./data.js').Profile} profile */
+export function functionsSection({ sample_frames: frames }) {
+  if (!frames.length) return null;
+  /** @type {Map<string, {name: string, self: number, within: number, samples: number}>} */
+  const functions = new Map();
+  let all = 0;
+  for (const frame of frames.filter(({ own }) => own[0])) {
+    const ns = Number(frame.own[0]);
+    const names = new Set();
+    for (let at = frame; at.parent !== null; at = frames[at.parent]) names.add(at.name);
+    for (const name of names) {
+      const entry = functions.get(name) ?? { name, self: 0, within: 0, samples: 0 };
+      functions.set(name, entry);
+      entry.within += ns;
+      if (name !== frame.name) continue;
+      entry.self += ns;
+      entry.samples += frame.count;
+    }
+    all += ns;
+  }
+  const grid = new Grid('Functions', [
+    { title: 'function', value: (entry) => entry.name },
+    figureColumn('samples', (entry) => entry.samples, count),
+    figureColumn('self', (entry) => entry.self),
+    figureColumn('of all', (entry) => entry.self, (ns) => share(ns, all)),
+    figureColumn('with callees', (entry) => entry.within, duration, 110),
+  ], [...functions.values()], { sortBy: 'self' });
+  return section('Functions', grid.element, hint('Times are estimates: samples times their period.'));
+}

@@ -1,0 +1,67 @@
+// Figures as the text report writes them. What was not measured is n/a.
+
+/** @typedef {number | null} Figure */
+
+/**
+ * Three significant digits, in the largest unit that leaves a whole part.
+ * @param {Figure} value
+ * @param {number} step
+ * @param {string[]} units
+ */
+function scaled(value, step, units) {
+  if (value === null) return 'n/a';
+  let unit = 0;
+  let size = Math.abs(value);
+  for (; size >= 999.5 && unit < units.length - 1; unit++) size /= step;
+  const whole = size >= 99.95 || (unit === 0 && Number.isInteger(size));
+  return (value < 0 ? '-' : '') + size.toFixed(whole ? 0 : size >= 9.995 ? 1 : 2) + units[unit];
+}
+
+/** @param {Figure} ns */
+export function duration(ns) {
+  return scaled(ns === null ? ns : Math.round(ns), 1000, [' ns', ' µs', ' ms', ' s']);
+}
+
+/** @param {Figure} size */
+export function bytes(size) {
+  return scaled(size, 1024, [' B', ' KiB', ' MiB', ' GiB', ' TiB']);
+}
+
+/** @param {Figure} value */
+export function compact(value) {
+  return scaled(value, 1000, ['', 'k', 'M', 'G', 'T']);
+}
+
+const GROUPED = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+
+/** @param {Figure} value */
+export function count(value) {
+  return value === null ? 'n/a' : GROUPED.format(value);
+}
+
+/**
+ * @param {Figure} part
+ * @param {Figure} whole
+ */
+export function share(part, whole) {
+  return part === null || !whole ? 'n/a' : `${Math.round((100 * part) / whole)}%`;
+}
+
+/**
+ * @param {number} number
+ * @param {string} one
+ */
+export function counted(number, one, many = `${one}s`) {
+  return `${count(number)} ${number === 1 ? one : many}`;
+}
+
+/**
+ * Shows controls, and the characters that would reorder their neighbours, as escapes.
+ * @param {string} text
+ */
+export function printable(text) {
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`;
+  });
+}

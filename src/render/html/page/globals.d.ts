@@ -1,0 +1,2 @@
+// The page loads uPlot as a plain script, before its own.
+declare const uPlot: typeof import('../vendor/uplot/uPlot');

@@ -1,0 +1,303 @@
+// A table or tree that sorts, folds and searches. Of a long one, only what is in view is built.
+import { STATES, button, element, fill, onKeys, stateBar, swatch } from './dom.js';
+import { count, counted, duration, printable, share } from './format.js';
+
+/**
+ * @template Item
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(item: Item) => number | string | null} value What it sorts by.
+ * @property {(item: Item) => Node | string} [show] By default, the value.
+ * @property {number} [width] In pixels, for a figure. The others share what is left.
+ * @property {Node} [mark] Goes before the title.
+ */
+
+/**
+ * @template Item
+ * @typedef {object} GridRow
+ * @property {Item} item
+ * @property {GridRow<Item> | null} parent
+ * @property {GridRow<Item>[]} children
+ * @property {number} index
+ * @property {number} depth
+ * @property {boolean} folded
+ * @property {boolean} found It is or lies above a match.
+ */
+
+const GRID_ROW_PIXELS = 26;
+const GRID_BUILT_ROWS = 200;
+const GRID_SEARCH_ROWS = 8;
+const GRID_PAGE_ROWS = 14;
+const GRID_TEXT_PIXELS = 170;
+const GRID_DEEPEST_INDENT = 12;
+
+let gridsMade = 0;
+
+/** @template Item */
+export class Grid {
+  /**
+   * @param {string} label
+   * @param {Column<Item>[]} columns
+   * @param {Item[]} items
+   * @param {object} [options]
+   * @param {(item: Item) => number | null} [options.parentOf] The index of an earlier item.
+   * @param {(item: Item) => void} [options.onSelect]
+   * @param {string} [options.sortBy] A column's title.
+   */
+  constructor(label, columns, items, { parentOf, onSelect, sortBy } = {}) {
+    this.columns = columns;
+    this.onSelect = onSelect;
+    this.id = `grid${gridsMade++}`;
+    /** @type {GridRow<Item>[]} */
+    this.rows = [];
+    /** @type {GridRow<Item>[]} */
+    this.roots = [];
+    /** @type {GridRow<Item>[]} */
+    this.shown = [];
+    items.forEach((item, index) => {
+      const parent = this.rows[parentOf?.(item) ?? -1] ?? null;
+      const depth = parent ? parent.depth + 1 : 0;
+      const row = { item, parent, children: [], index, depth, folded: false, found: true };
+      this.rows.push(row);
+      (parent ? parent.children : this.roots).push(row);
+    });
+    this.isTree = this.roots.length < this.rows.length;
+    this.sorted = -1;
+    this.descending = false;
+    this.current = this.roots[0];
+    this.body = element('tbody');
+    this.status = element('span', { class: 'hint', role: 'status' });
+    this.heads = columns.map((column, index) => this.head(column, index));
+    const role = this.isTree ? 'treegrid' : 'grid';
+    this.table = element('table', { role, 'aria-label': label, tabindex: 0 },
+      element('thead', {}, element('tr', {}, ...this.heads)), this.body);
+    const least = columns.reduce((sum, column) => sum + (column.width ?? GRID_TEXT_PIXELS), 0);
+    this.table.style.minWidth = `${least}px`;
+    this.viewport = element('div', { class: 'grid', tabindex: -1 }, this.table);
+    this.element = element('div', {}, this.toolbar(label), this.viewport);
+    this.listen();
+    const first = columns.findIndex((column) => column.title === sortBy);
+    if (first >= 0) this.sort(first);
+    else this.list();
+    this.current = this.shown[0];
+    this.select(this.current);
+  }
+
+  /**
+   * @param {Column<Item>} column
+   * @param {number} index
+   */
+  head(column, index) {
+    const sorter = button(column.title, () => this.sort(index));
+    if (column.mark) sorter.prepend(column.mark);
+    const head = element('th', { scope: 'col' }, sorter);
+    if (column.width) head.style.width = `${column.width}px`;
+    head.classList.toggle('figure', Boolean(column.width));
+    return head;
+  }
+
+  /** @param {string} label */
+  toolbar(label) {
+    if (!this.isTree && this.rows.length < GRID_SEARCH_ROWS) return null;
+    const placeholder = `Search ${label.toLowerCase()}`;
+    const input = element('input', { type: 'search', placeholder, 'aria-label': placeholder });
+    input.addEventListener('input', () => this.search(input.value));
+    return element('div', { class: 'tools' }, input,
+      this.isTree && button('Fold all', () => this.foldAll(true)),
+      this.isTree && button('Unfold all', () => this.foldAll(false)), this.status);
+  }
+
+  listen() {
+    this.viewport.addEventListener('scroll', () => {
+      if (this.shown.length > GRID_BUILT_ROWS) this.draw();
+    });
+    this.body.addEventListener('click', (event) => {
+      const target = /** @type {Element} */ (event.target);
+      const row = this.rows[Number(target.closest('tr')?.dataset.index)];
+      if (row && target.matches('.twisty')) this.fold(row, !row.folded);
+      this.select(row);
+    });
+    const inner = () => this.current.children.length > 0;
+    onKeys(this.table, {
+      ArrowDown: () => this.move(1),
+      ArrowUp: () => this.move(-1),
+      PageDown: () => this.move(GRID_PAGE_ROWS),
+      PageUp: () => this.move(-GRID_PAGE_ROWS),
+      Home: () => this.move(-Infinity),
+      End: () => this.move(Infinity),
+      Enter: () => this.fold(this.current, !this.current.folded),
+      ArrowRight: () =>
+        this.current.folded ? this.fold(this.current, false) : this.move(Number(inner())),
+      ArrowLeft: () =>
+        inner() && !this.current.folded
+          ? this.fold(this.current, true)
+          : this.select(this.current.parent),
+    });
+  }
+
+  /** @param {number} index */
+  sort(index) {
+    const { value, width } = this.columns[index];
+    this.descending = index === this.sorted ? !this.descending : Boolean(width);
+    this.sorted = index;
+    const keys = this.rows.map((row) => value(row.item));
+    const sign = this.descending ? -1 : 1;
+    /** @type {(a: GridRow<Item>, b: GridRow<Item>) => number} */
+    const compare = (a, b) => {
+      const [left, right] = [keys[a.index], keys[b.index]];
+      if (left === right) return a.index - b.index;
+      if (left === null || right === null) return left === null ? 1 : -1;
+      return left < right ? -sign : sign;
+    };
+    this.roots.sort(compare);
+    for (const row of this.rows) row.children.sort(compare);
+    for (const head of this.heads) head.removeAttribute('aria-sort');
+    this.heads[index].setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
+    this.list();
+  }
+
+  /** @param {string} query */
+  search(query) {
+    const wanted = query.toLowerCase();
+    const texts = this.columns.filter((column) => !column.width);
+    const matches = this.rows.filter((row) => texts.some((column) => {
+      const text = column.value(row.item);
+      return typeof text === 'string' && printable(text).toLowerCase().includes(wanted);
+    }));
+    for (const row of this.rows) row.found = !wanted;
+    for (const match of matches) {
+      match.found = true;
+      for (let row = match.parent; row && wanted; row = row.parent) {
+        row.found = true;
+        row.folded = false;
+      }
+    }
+    this.status.textContent = wanted ? counted(matches.length, 'match', 'matches') : '';
+    this.list();
+    this.select(wanted ? matches[0] : this.current);
+  }
+
+  /**
+   * @param {GridRow<Item>} row
+   * @param {boolean} folded
+   */
+  fold(row, folded) {
+    row.folded = folded && row.children.length > 0;
+    this.list();
+  }
+
+  /** @param {boolean} folded */
+  foldAll(folded) {
+    for (const row of this.rows) row.folded = folded && row.children.length > 0;
+    this.list();
+  }
+
+  /** @param {number} rows */
+  move(rows) {
+    const place = this.shown.indexOf(this.current) + rows;
+    this.select(this.shown[Math.max(0, Math.min(place, this.shown.length - 1))]);
+  }
+
+  /** @param {GridRow<Item> | null | undefined} row */
+  select(row) {
+    if (!row) return;
+    this.current = row;
+    const top = this.shown.indexOf(row) * GRID_ROW_PIXELS;
+    const lowest = top + 2 * GRID_ROW_PIXELS + 2 - this.viewport.clientHeight;
+    this.viewport.scrollTop = Math.min(top, Math.max(this.viewport.scrollTop, lowest));
+    this.draw();
+    this.table.setAttribute('aria-activedescendant', `${this.id}-${row.index}`);
+    this.onSelect?.(row.item);
+  }
+
+  list() {
+    this.shown = [];
+    /** @param {GridRow<Item>} row */
+    const visit = (row) => {
+      if (!row.found) return;
+      this.shown.push(row);
+      if (!row.folded) row.children.forEach(visit);
+    };
+    this.roots.forEach(visit);
+    this.table.setAttribute('aria-rowcount', String(this.shown.length + 1));
+    this.draw();
+  }
+
+  draw() {
+    const all = this.shown.length;
+    const built = all > GRID_BUILT_ROWS ? 3 * GRID_PAGE_ROWS : all;
+    const wanted = Math.floor(this.viewport.scrollTop / GRID_ROW_PIXELS) - GRID_PAGE_ROWS;
+    const first = Math.max(0, Math.min(wanted, all - built));
+    /** @param {number} rows */
+    const gap = (rows) => rows > 0 &&
+      element('tr', { 'aria-hidden': true, style: `height:${rows * GRID_ROW_PIXELS}px` });
+    const lines = this.shown.slice(first, first + built).map((row, i) => this.line(row, first + i));
+    fill(this.body, [gap(first), ...lines, gap(all - first - built)]);
+  }
+
+  /**
+   * @param {GridRow<Item>} row
+   * @param {number} place
+   */
+  line(row, place) {
+    const cells = this.columns.map(({ value, show, width }) => {
+      const content = show ? show(row.item) : String(value(row.item) ?? '');
+      if (width) return element('td', { class: content === '0%' ? 'figure faint' : 'figure' }, content);
+      return element('td', typeof content === 'string' ? { title: content } : {}, content);
+    });
+    const line = element('tr', {
+      id: `${this.id}-${row.index}`,
+      'data-index': row.index,
+      'aria-rowindex': place + 2,
+      'aria-selected': row === this.current,
+    }, ...cells);
+    if (!this.isTree) return line;
+    line.setAttribute('aria-level', String(row.depth + 1));
+    if (row.children.length) line.setAttribute('aria-expanded', String(!row.folded));
+    const indent = `margin-left:${Math.min(row.depth, GRID_DEEPEST_INDENT)}em`;
+    cells[0].prepend(element('span', { class: 'twisty', style: indent }));
+    return line;
+  }
+}
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => number | null} value
+ * @returns {Column<Item>}
+ */
+export function figureColumn(title, value, format = duration, width = 82) {
+  return { title, value, show: (item) => format(value(item)), width };
+}
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => number | null} value
+ */
+export function countColumn(title, value) {
+  return figureColumn(title, value, count, 100);
+}
+
+/**
+ * A stacked bar, then the share of each state that was measured.
+ * @template {{time: import('./dom.js').Time}} Item
+ * @param {Item[]} items
+ * @returns {Column<Item>[]}
+ */
+export function stateColumns(items) {
+  /** @type {(item: Item, part: number) => number} */
+  const portion = ({ time }, part) => (time[part] ?? 0) / (time[0] || 1);
+  /** @type {Column<Item>[]} */
+  const shares = STATES.map((state, i) => ({
+    title: state,
+    mark: swatch(state),
+    value: (item) => portion(item, i + 1),
+    show: ({ time }) => share(time[i + 1], time[0]),
+    width: 72,
+  }));
+  return [
+    { title: 'where it went', value: (item) => portion(item, 1), show: ({ time }) => stateBar(time) },
+    ...shares.filter((_, i) => items.some(({ time }) => time[i + 1] !== null)),
+  ];
+}

@@ -1,0 +1,59 @@
+// Puts the page together. A section that has no data gives null, and is left out.
+import { collectionsSection } from './collections.js';
+import { countersSection } from './counters.js';
+import { readProfile } from './data.js';
+import { diffFacts, diffSections } from './diff.js';
+import { button, element, hint } from './dom.js';
+import { flameSection, functionsSection } from './flame.js';
+import { printable } from './format.js';
+import { imbalanceSection } from './imbalance.js';
+import { locksSection } from './locks.js';
+import { meterSection } from './meter.js';
+import { regionsSection } from './regions.js';
+import { lossesSection, profileFacts, profileNotices, profileTitle, threadsSection } from './summary.js';
+import { timelineSection } from './timeline.js';
+
+const PROFILE_SECTIONS = [
+  lossesSection, profileNotices, regionsSection, functionsSection, flameSection, timelineSection,
+  threadsSection, imbalanceSection, locksSection, collectionsSection, countersSection, meterSection,
+];
+
+function themeButton() {
+  const root = document.documentElement;
+  const preference = matchMedia('(prefers-color-scheme: dark)');
+  const toggle = button('', () => apply(root.dataset.theme !== 'dark'));
+  /** @param {boolean} dark */
+  function apply(dark) {
+    root.dataset.theme = dark ? 'dark' : 'light';
+    toggle.textContent = dark ? 'Light' : 'Dark';
+    for (const drawn of document.querySelectorAll('.drawn')) drawn.dispatchEvent(new Event('themechange'));
+  }
+  preference.addEventListener('change', () => apply(preference.matches));
+  apply(preference.matches);
+  return toggle;
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement} overview
+ * @param {(HTMLElement | null)[]} parts
+ */
+function showPage(title, overview, parts) {
+  const sections = parts.filter((part) => part !== null);
+  const links = sections.map((part) => element('a', { href: `#${part.id}` }, part.getAttribute('aria-label')));
+  document.title = printable(`${title} · Sojourn`);
+  document.body.append(
+    element('nav', { 'aria-label': 'Sections' }, element('b', {}, 'Sojourn'), ...links, themeButton()),
+    element('main', {}, element('header', {}, element('h1', { title }, title), overview), ...sections,
+      !sections.length && hint('Nothing was measured.')));
+}
+
+const diffData = document.getElementById('diff-data');
+if (diffData) {
+  /** @type {import('./diff.js').Diff} */
+  const diff = JSON.parse(diffData.textContent ?? '');
+  showPage(`${diff.old.path} → ${diff.new.path}`, diffFacts(diff), diffSections(diff));
+} else {
+  const profile = readProfile(document.getElementById('profile-data')?.textContent ?? '');
+  showPage(profileTitle(profile), profileFacts(profile), PROFILE_SECTIONS.map((build) => build(profile)));
+}
