@@ -1,0 +1,1 @@
+install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.hpp TYPE INCLUDE)

@@ -1,0 +1,21 @@
+if(NOT SOJOURN_HAS_MPI)
+    sojourn_feature("MPI library" "install libmpich-dev or another MPI")
+    return()
+endif()
+sojourn_feature("MPI library" "")
+
+sojourn_binding_library(mpi reduce.c tally.c)
+sojourn_sees(sojourn_mpi render runtime)
+sojourn_uses(sojourn_mpi text model base)
+target_link_libraries(sojourn_mpi PRIVATE MPI::MPI_C)
+install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_mpi.h TYPE INCLUDE)
+
+set(requires sojourn)
+if(SOJOURN_HAS_FORTRAN)
+    set(requires sojourn-fortran)
+    target_sources(sojourn_mpi PRIVATE sojourn_mpi.f90 fortran_calls.c)
+    target_link_libraries(sojourn_mpi PUBLIC sojourn_fortran)
+    install(FILES ${SOJOURN_BUILD_MODULES}/sojourn_mpi.mod DESTINATION ${SOJOURN_MODULE_DIR})
+endif()
+sojourn_install_pkg_config(sojourn-mpi "Sojourn's table of regions over MPI ranks"
+    LIBRARIES -lsojourn-mpi REQUIRES ${requires})

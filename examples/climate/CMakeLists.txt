@@ -1,0 +1,8 @@
+if(NOT TARGET Sojourn::fortran OR NOT MPI_Fortran_FOUND)
+    return()
+endif()
+add_executable(example_climate climate.f90)
+set_target_properties(example_climate PROPERTIES OUTPUT_NAME climate)
+target_compile_options(example_climate PRIVATE -fopenmp)
+target_link_options(example_climate PRIVATE -fopenmp)
+target_link_libraries(example_climate PRIVATE Sojourn::fortran MPI::MPI_Fortran)
