@@ -66,6 +66,18 @@ static int create_journal(struct session *session, struct error *error)
     return result < 0 ? FAIL(error, -result, "cannot start measuring: %s", strerror(-result)) : 0;
 }
 
+/* Lets `import sojourn` work without installing it. The module is an optional part. */
+static void offer_python_module(struct launch *launch)
+{
+    char path[PATH_MAX];
+    struct error absent;
+    if (installation_find("python", path, &absent) < 0 || strchr(path, ':'))
+        return;
+    const char *offered = launch_getenv(launch, "PYTHONPATH");
+    if (!offered || !strstr(offered, path))
+        launch_append_env(launch, "PYTHONPATH", ":", path);
+}
+
 int session_open(struct session *session, struct launch *launch, struct error *error)
 {
     *session = (struct session){.watcher.journal = &session->journal};
@@ -75,6 +87,7 @@ int session_open(struct session *session, struct launch *launch, struct error *e
     segment_publish(&session->journal);
     /* The mapping holds the lock that says we are alive, so no child may keep it. */
     madvise(session->journal.chunks[0].mapping, session->journal.chunks[0].size, MADV_DONTFORK);
+    offer_python_module(launch);
     if (!*session->folder.path)
         return 0;
     launch_setenv(launch, SESSION_VARIABLE, session->folder.path);

@@ -1,0 +1,13 @@
+from typing import Any, Callable, TypeVar, final, overload
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+@final
+class region:
+    @overload
+    def __new__(cls, name: str) -> region: ...
+    @overload
+    def __new__(cls, name: _Function) -> _Function: ...  # type: ignore[misc]
+    def __enter__(self) -> region: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def __call__(self, function: _Function, /) -> _Function: ...
