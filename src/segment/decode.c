@@ -147,6 +147,13 @@ struct breakdown thread_breakdown(const struct task_sample *spent, const struct 
         time.state_ns[STATE_READY] = spent->ready_ns - sane(claims->ready_ns);
     if (known(spent->cpu_ns))
         time.state_ns[STATE_RUN] = spent->cpu_ns - sane(claims->cpu_ns);
+    /* A thread that a collector stops may sit in a run queue all the while, and that is gc. */
+    if (breakdown_part(&time, STATE_GC) && known(spent->ready_ns)) {
+        int64_t left_ns = time.wall_ns;
+        for (int state = STATE_RUN; state <= STATE_GC; state++)
+            left_ns -= breakdown_part(&time, state);
+        time.state_ns[STATE_READY] = min64(time.state_ns[STATE_READY], left_ns);
+    }
     breakdown_balance(&time, known(spent->cpu_ns) ? STATE_SLEEP : STATE_RUN);
     return time;
 }
