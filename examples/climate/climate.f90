@@ -12,7 +12,7 @@ program climate
   implicit none
 
   integer, parameter :: longitudes = 96, latitudes = 48, steps = 20
-  integer, parameter :: wavelengths = 4000, levels = 1000
+  integer, parameter :: wavelengths = 2000, levels = 300
   real(8), parameter :: pi = acos(-1d0), solar = 1361d0, stefan_boltzmann = 5.67d-8
 
   real(8), allocatable :: longitude(:), temperature(:, :), heating(:, :)

@@ -6,7 +6,6 @@
 #include "render/text/style.h"
 #include "store/recording.h"
 
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -63,19 +62,19 @@ static int load_several(struct profile *profile, char *const *paths, size_t coun
     return result;
 }
 
-int recordings_load(struct profile *profile, char *const *paths, bool may_fold, struct error *error)
+char *const *recordings_usual(glob_t *found)
 {
     static char *const usual[] = {"sojourn.sjr", NULL};
-    glob_t ranks = {0};
-    if (!*paths && access(*usual, F_OK) != 0 && glob("sojourn.[0-9]*.sjr", 0, NULL, &ranks) == 0)
-        paths = ranks.gl_pathv;
-    if (!*paths)
-        paths = usual;
+    if (access(*usual, F_OK) != 0 && glob("sojourn.[0-9]*.sjr", 0, NULL, found) == 0)
+        return found->gl_pathv;
+    return usual;
+}
+
+int recordings_load(struct profile *profile, char *const *paths, bool may_fold, struct error *error)
+{
     size_t count = 0;
     while (paths[count])
         count++;
-    int result = count == 1 ? recording_load(profile, *paths, error)
-                            : load_several(profile, paths, count, may_fold, error);
-    globfree(&ranks);
-    return result;
+    return count == 1 ? recording_load(profile, *paths, error)
+                      : load_several(profile, paths, count, may_fold, error);
 }

@@ -115,7 +115,10 @@ static int report_main(int argc, char **argv)
     struct profile whole = {0};
     struct error error;
     struct error close_error;
-    int result = report(&settings, paths, &profile, &whole, &error);
+    glob_t found = {0};
+    int result =
+        report(&settings, *paths ? paths : recordings_usual(&found), &profile, &whole, &error);
+    globfree(&found);
     if (output_close(&settings.output, &close_error) < 0 && result == 0)
         result = FAIL(&error, EIO, "%s", close_error.message);
     profile_free(&profile);

@@ -159,6 +159,8 @@ void merger_add(struct merger *merger, const struct profile *other)
 {
     FOR_EACH(region, &other->regions)
         merger->bytes += sizeof(*region) + region->histogram.count * sizeof(struct histogram_point);
+    if (other->events.count) /* A timeline means nothing with its threads summed. */
+        merger->budget_bytes = 0;
     if (!merger->folded && merger->budget_bytes && merger->bytes > merger->budget_bytes &&
         merger->profile->runs.count) {
         struct profile earlier = *merger->profile;

@@ -7,7 +7,7 @@ import unittest
 from support import program, regions, threads
 from support.science import ScienceCase, table
 
-PASSIVE = {"OMP_WAIT_POLICY": "passive", "OMP_MAX_ACTIVE_LEVELS": 2}
+PASSIVE = {"OMP_WAIT_POLICY": "passive", "OMP_MAX_ACTIVE_LEVELS": 2, "OMP_SCHEDULE": "dynamic"}
 
 
 def calls_by_path(profile):
@@ -19,8 +19,10 @@ def calls_by_path(profile):
 
 
 class Teams(ScienceCase):
+    PROGRAM = "teams"
+
     def scene(self, name):
-        return self.measure(program("teams"), name, env=PASSIVE).profile
+        return self.measure(self.built(self.PROGRAM), name, env=PASSIVE).profile
 
     def test_every_construct_passes_on_its_parent(self):
         expected = {"work": [1, 1, 1]}
@@ -47,7 +49,7 @@ class Teams(ScienceCase):
             self.assertLessEqual(shared["self_ns"], shared["time"]["wall_ns"] - 900_000)
 
     def test_imbalance_over_threads_is_reported(self):
-        self.sojourn("run", "--", program("teams"), "lopsided", env=PASSIVE)
+        self.sojourn("run", "--", self.built(self.PROGRAM), "lopsided", env=PASSIVE)
         profile = self.read_profile(self.sojourn("report", "--format", "json").stdout)
         times = sorted((region["time"]["wall_ns"], thread["tid"]) for thread in threads(profile)
                        for region in thread["regions"] if region["path"] == ["step", "work"])
@@ -59,6 +61,10 @@ class Teams(ScienceCase):
         text = self.sojourn("report").stdout
         self.assertEqual(table(text, "over threads")[0]["tid2"], str(times[2][1]))
         self.assertIn("to imbalance over 3 threads in step/work", text)
+
+
+class LlvmTeams(Teams):
+    PROGRAM = "teams_llvm"
 
 
 class Plugins(ScienceCase):

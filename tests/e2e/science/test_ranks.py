@@ -76,6 +76,10 @@ class Jobs(RankCase):
         warning, = self.report("sojourn.0.sjr", "sojourn.1.sjr", "sojourn.1.sjr")["warnings"]
         self.assertIn("more than one recording of rank 1", warning)
 
+    def test_the_report_never_replaces_a_recording_that_it_found_itself(self):
+        self.rank(open_mpi(0))
+        self.assert_refused("report", "-o", "sojourn.0.sjr", says="would overwrite")
+
     def test_a_damaged_recording_is_named(self):
         self.rank(open_mpi(0))
         (self.folder / "sojourn.1.sjr").write_text("")

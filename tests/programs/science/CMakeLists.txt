@@ -14,6 +14,18 @@ set_target_properties(team_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_
 target_link_libraries(team_plugin PRIVATE Sojourn::sojourn)
 set(with_openmp program_teams team_plugin)
 
+# The same scenes on LLVM's OpenMP runtime, which Intel's is a build of.
+find_program(SOJOURN_TEST_CLANG clang)
+file(GLOB llvm_runtime /usr/lib/llvm-*/lib/libomp.so)
+if(SOJOURN_TEST_CLANG AND llvm_runtime AND NOT SOJOURN_SANITIZE)
+    add_custom_command(OUTPUT ${SOJOURN_TEST_PROGRAMS}/teams_llvm
+        COMMAND ${SOJOURN_TEST_CLANG} -fopenmp -I${PROJECT_SOURCE_DIR}/include
+                ${CMAKE_CURRENT_SOURCE_DIR}/teams.c $<TARGET_FILE:sojourn>
+                -Wl,-rpath,${SOJOURN_BUILD_LIB} -o ${SOJOURN_TEST_PROGRAMS}/teams_llvm
+        DEPENDS teams.c sojourn)
+    add_custom_target(program_teams_llvm ALL DEPENDS ${SOJOURN_TEST_PROGRAMS}/teams_llvm)
+endif()
+
 if(TARGET Sojourn::fortran)
     sojourn_test_program(fortran_timers fortran_timers.f90 fixed_form.f)
     target_link_libraries(program_fortran_timers PRIVATE Sojourn::fortran)
