@@ -1,0 +1,14 @@
+pkg_check_modules(BOEHM REQUIRED IMPORTED_TARGET bdw-gc)
+
+sojourn_test_program(gc_reporter reporter.c)
+target_link_libraries(program_gc_reporter PRIVATE Sojourn::sojourn)
+
+sojourn_test_program(boehm_user boehm_user.c)
+target_link_libraries(program_boehm_user PRIVATE Sojourn::sojourn PkgConfig::BOEHM)
+
+add_library(boehm_plugin MODULE boehm_plugin.c)
+set_target_properties(boehm_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_TEST_PROGRAMS})
+target_link_libraries(boehm_plugin PRIVATE PkgConfig::BOEHM)
+
+sojourn_test_program(future_ruby future_runtimes.c)
+set_target_properties(program_future_ruby PROPERTIES ENABLE_EXPORTS ON)
