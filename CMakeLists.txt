@@ -30,4 +30,5 @@ if(SOJOURN_BENCH)
 endif()
 
 sojourn_install_cmake_package()
+include(cmake/Debian.cmake)
 sojourn_summarise_features()

@@ -8,3 +8,7 @@ sojourn_uses(sojourn_command base pmu model segment render collect kernel store 
 target_include_directories(sojourn_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_options(sojourn_command PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 install(TARGETS sojourn_command)
+
+if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(manual)
+endif()

@@ -24,12 +24,10 @@ enum {
     UNBORN_SECONDS = 10,
 };
 
-int session_preload(struct session *session, struct launch *launch, const char *name,
-                    struct error *error)
+static int preload(struct session *session, struct launch *launch, const char *file,
+                   struct error *error)
 {
-    char file[NAME_MAX];
     char path[PATH_MAX];
-    snprintf(file, sizeof(file), "libsojourn-%s.so", name);
     int result = installation_find(file, path, error);
     if (result < 0 || !*session->folder.path)
         return result;
@@ -38,14 +36,23 @@ int session_preload(struct session *session, struct launch *launch, const char *
         if (strchr(path, ':'))
             return FAIL(error, EINVAL, "cannot preload %s: move Sojourn to a path without a colon",
                         path);
-        *strrchr(path, '/') = '\0';
+        char *name = strrchr(path, '/');
+        *name++ = '\0';
         launch_append_env(launch, "LD_LIBRARY_PATH", ":", path);
-        text_copy(path, sizeof(path), file);
+        memmove(path, name, strlen(name) + 1);
     }
     const char *preloaded = launch_getenv(launch, "LD_PRELOAD");
     if (!preloaded || !strstr(preloaded, path))
         launch_append_env(launch, "LD_PRELOAD", ":", path);
     return 0;
+}
+
+int session_preload(struct session *session, struct launch *launch, const char *name,
+                    struct error *error)
+{
+    char file[NAME_MAX];
+    snprintf(file, sizeof(file), "libsojourn-%s.so", name);
+    return preload(session, launch, file, error);
 }
 
 static int create_journal(struct session *session, struct error *error)
@@ -93,7 +100,9 @@ int session_open(struct session *session, struct launch *launch, struct error *e
     launch_setenv(launch, SESSION_VARIABLE, session->folder.path);
     /* AddressSanitizer otherwise refuses to start after a preloaded library. */
     launch_append_env(launch, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
-    return session_preload(session, launch, "process", error);
+    /* By its path, so that no process searches for it, or finds another version's. */
+    result = preload(session, launch, "../libsojourn.so.1", error);
+    return result < 0 ? result : session_preload(session, launch, "process", error);
 }
 
 static uint32_t append_string(struct session *session, const char *text)

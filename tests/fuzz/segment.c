@@ -1,0 +1,15 @@
+#include "fuzz/fuzz.h"
+
+#include "segment/reader.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct segment_image image;
+    if (!segment_image_of(&image, data, size))
+        return 0;
+    struct profile profile = {0};
+    struct segment_frame frame = {.end_ns = sane(image.header->ender.at_ns)};
+    segment_read(&image, &frame, &profile);
+    fuzz_render(&profile);
+    return 0;
+}
