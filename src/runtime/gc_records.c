@@ -4,6 +4,7 @@
 #include "runtime/gc.h"
 #include "runtime/threads.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,7 +95,7 @@ static void announce_segment(void)
         return;
     char link_path[SEGMENT_PATH_BYTES + sizeof(GC_LINK_PREFIX)];
     stpcpy(stpcpy(mempcpy(link_path, path, slash + 1 - path), GC_LINK_PREFIX), slash + 1);
-    if (link(path, link_path) != 0)
+    if (linkat(AT_FDCWD, path, AT_FDCWD, link_path, 0) != 0)
         runtime_count_drop(DROP_UNHEARD_PROCESS);
 }
 
