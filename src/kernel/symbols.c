@@ -54,8 +54,13 @@ static bool add_line(struct kernel_symbols *symbols, char *line)
     *symbol = (struct kernel_symbol){.start = address, .is_code = strchr("tTwW", rest[1])};
     char *name = rest + 3;
     name[strcspn(name, " \t\n")] = '\0';
-    if (is_marker(name))
+    if (is_marker(name)) {
+        if (strcmp(name, "__sched_text_start") == 0)
+            symbols->lock_code_start = address;
+        if (strcmp(name, "__lock_text_end") == 0)
+            symbols->lock_code_end = address;
         return true;
+    }
     size_t length = strcspn(name, ".");
     char *copy = pool_allocate(&symbols->pool, length + 1);
     symbol->name = copy ? memcpy(copy, name, length) : NULL;

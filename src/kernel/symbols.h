@@ -16,6 +16,9 @@ struct kernel_symbol {
 struct kernel_symbols {
     ARRAY(struct kernel_symbol) by_address;
     struct pool pool;
+    /* The adjoining sections that hold the scheduler and the locks; 0 if they are not known. */
+    uint64_t lock_code_start;
+    uint64_t lock_code_end;
 };
 
 #define KERNEL_SYMBOLS_PATH "/proc/kallsyms"

@@ -10,9 +10,7 @@
  * The kernel never enters one program twice on a CPU. It counts the calls that it leaves out, and
  * the loader reports those as drops.
  */
-#include "kernel/locks/types.bpf.h"
-
-#include "kernel/locks/shared.h"
+#include "kernel/locks/shortcut.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -55,7 +53,7 @@ struct thread {
 struct processor {
     struct wait waits[NESTING_LIMIT];
     /* The sampler can interrupt contention_begin, so each has its own. */
-    __u64 wait_frames[FRAME_LIMIT];
+    struct walk walk;
     __u64 sample_frames[FRAME_LIMIT];
 };
 
@@ -70,6 +68,7 @@ struct processor {
 /* The loader sizes these. */
 MAP(sites, HASH, struct site, struct totals);
 MAP(samples, HASH, struct site, struct sampled);
+MAP(run_queues, HASH, __u64, bool); /* By the address of their lock. */
 MAP(traces, ARRAY, __u32, struct single_wait);
 MAP(processors, PERCPU_ARRAY, __u32, struct processor);
 MAP(tallies, PERCPU_ARRAY, __u32, struct tallies);
@@ -150,6 +149,17 @@ static __always_inline __u64 keep_stack(const __u64 *frames)
     return bpf_map_lookup_elem(&stacks, &hash) ? hash : 0;
 }
 
+static __always_inline __u64 take_stack(void *ctx, struct walk *walk)
+{
+    if (lock_code.end && take_shortcut(ctx, walk))
+        return keep_stack(walk->frames);
+    if (bpf_get_stack(ctx, walk->frames, frame_count * sizeof(__u64), 0) <= 0)
+        return 0;
+    if (lock_code.end)
+        learn_shortcut(ctx, walk);
+    return keep_stack(walk->frames);
+}
+
 /* A free place for a spinlock's wait; else the oldest, whose end must have been missed. */
 static __always_inline struct wait *spin_place(struct processor *processor, __u64 lock)
 {
@@ -199,8 +209,7 @@ int BPF_PROG(wait_begins, void *address, unsigned flags)
         return 0;
     }
     *wait = (struct wait){.lock = lock, .start_ns = bpf_ktime_get_ns(), .flags = flags};
-    if (bpf_get_stack(ctx, processor->wait_frames, frame_count * sizeof(__u64), 0) > 0)
-        wait->stack = keep_stack(processor->wait_frames);
+    wait->stack = take_stack(ctx, &processor->walk);
     return 0;
 }
 
@@ -332,11 +341,12 @@ int BPF_PROG(wait_ends, void *address, int result)
     struct processor *processor = only_element(&processors);
     if (!processor || !is_watched(thread))
         return 0;
-    /* A mutex shares its address with no spinlock, so the address says which wait has ended. */
+    /* An rt_mutex has the address of its own spinlock, whose wait is the inner one. */
     __u64 lock = (__u64)address;
     struct wait *wait = thread && thread->wait.lock == lock ? &thread->wait : NULL;
-    for (int i = 0; !wait && i < NESTING_LIMIT; i++)
-        wait = processor->waits[i].lock == lock ? &processor->waits[i] : NULL;
+#pragma unroll
+    for (int i = 0; i < NESTING_LIMIT; i++)
+        wait = processor->waits[i].lock == lock ? &processor->waits[i] : wait;
     if (!wait)
         return 0;
     __u64 elapsed_ns = bpf_ktime_get_ns() - wait->start_ns;
@@ -396,12 +406,25 @@ int BPF_PROG(task_forks, struct task_struct *parent, struct task_struct *child)
     return 0;
 }
 
+/* Run queues have no symbols, but each CPU has threads of its own that lead to its queue. */
+static __always_inline void note_run_queue(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(struct sched_entity, cfs_rq) ||
+        !bpf_core_field_exists(struct cfs_rq, rq) || !bpf_core_field_exists(struct rq, __lock))
+        return;
+    __u64 lock =
+        (__u64)BPF_CORE_READ(task, se.cfs_rq, rq) + bpf_core_field_offset(struct rq, __lock);
+    bpf_map_update_elem(&run_queues, &lock, &(bool){true}, BPF_NOEXIST);
+}
+
 /* Runs once for each task, in the loader's own context. */
 SEC("iter/task")
 int find_followed(struct bpf_iter__task *ctx)
 {
     struct task_struct *task = ctx->task;
     namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+    if (task)
+        note_run_queue(task);
     if (!task || !followed_pid || tid_of(task->group_leader) != followed_pid)
         return 0;
     struct thread *thread = thread_create(task);
@@ -412,11 +435,12 @@ int find_followed(struct bpf_iter__task *ctx)
 
 static __always_inline __u32 holder_of(const struct site *site)
 {
+    __u64 lock = site->lock; /* Inside BPF_CORE_READ, our own struct would be relocated too. */
     __u64 owner = 0;
     if (site->flags == WAIT_MUTEX)
-        owner = BPF_CORE_READ((struct mutex *)site->lock, owner.counter);
+        owner = BPF_CORE_READ((struct mutex *)lock, owner.counter);
     if (site->flags == WAIT_READ || site->flags == WAIT_WRITE) {
-        owner = BPF_CORE_READ((struct rw_semaphore *)site->lock, owner.counter);
+        owner = BPF_CORE_READ((struct rw_semaphore *)lock, owner.counter);
         owner = owner & RWSEM_READER_OWNED ? 0 : owner;
     }
     owner &= ~(__u64)OWNER_FLAGS;

@@ -77,13 +77,6 @@ bool frames_begin_in_spinlock(const struct kernel_symbols *symbols, struct frame
     return frames.count && frame_is(symbols, frames, 0, spinning_code);
 }
 
-bool frames_lock_run_queue(const struct kernel_symbols *symbols, struct frames frames)
-{
-    static const char *const run_queue[] = {"raw_spin_rq_lock*", NULL};
-    frames.count = frames_find_caller(symbols, frames, true);
-    return first_frame(symbols, frames, run_queue) < frames.count;
-}
-
 size_t frames_spin_loops(const struct kernel_symbols *symbols,
                          struct code_range ranges[RANGE_LIMIT])
 {

@@ -22,9 +22,6 @@ enum wait_kind frames_spin_kind(const struct kernel_symbols *symbols, struct fra
 /* Whether that is a lock that never sleeps: a spinlock or an rwlock. */
 bool frames_begin_in_spinlock(const struct kernel_symbols *symbols, struct frames frames);
 
-/* Whether the wait is for a CPU's run queue, whose lock has no symbol. */
-bool frames_lock_run_queue(const struct kernel_symbols *symbols, struct frames frames);
-
 /* The functions in which the kernel spins for locks. Returns how many it found. */
 size_t frames_spin_loops(const struct kernel_symbols *symbols,
                          struct code_range ranges[RANGE_LIMIT]);

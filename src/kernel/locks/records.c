@@ -63,7 +63,8 @@ static struct names name_site(const struct reader *reader, const struct site *si
         return names;
     names.lock = names.address = profile_format(reader->profile, "0x%llx", site->lock);
     const struct kernel_symbol *symbol = kernel_symbol_at(symbols, site->lock);
-    if (site->kind == KIND_SPINLOCK && frames_lock_run_queue(symbols, frames))
+    if (bpf_map_lookup_elem(bpf_map__fd(reader->tracer->programs->maps.run_queues), &site->lock,
+                            &(bool){false}) == 0)
         container = "rq_lock";
     if (*container)
         names.lock =

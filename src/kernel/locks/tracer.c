@@ -77,6 +77,12 @@ static void configure(struct lock_tracer *tracer, bool knows_caches)
     programs->rodata->shortest_ns = options->shortest_ns;
     if (!frames_spin_loops(&tracer->symbols, programs->rodata->spin_loops))
         error_format(&tracer->unsampled, "the kernel's spin loops have no symbols");
+#if defined(__x86_64__) /* Elsewhere the unwinder follows frame pointers, which is quick. */
+    if (!options->depth && tracer->symbols.lock_code_start)
+        programs->rodata->lock_code =
+            (struct code_range){tracer->symbols.lock_code_start, tracer->symbols.lock_code_end};
+#endif
+    bpf_map__set_max_entries(programs->maps.run_queues, libbpf_num_possible_cpus() + 1);
     bpf_map__set_max_entries(programs->maps.sites, records);
     bpf_map__set_max_entries(programs->maps.samples, SAMPLE_RECORDS);
     bpf_map__set_max_entries(programs->maps.traces, options->trace ? records : 1);

@@ -37,7 +37,23 @@ struct mm_struct {
     struct rw_semaphore mmap_lock;
 };
 
+struct raw_spinlock {
+};
+
+struct rq {
+    struct raw_spinlock __lock;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
+    struct sched_entity se;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;
