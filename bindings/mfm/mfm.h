@@ -37,8 +37,19 @@ extern const struct mfm_measure mfm_measures[MEASURE_COUNT];
 /* Whether every timer that there is, or could be, is stubbed. */
 extern bool mfm_all_stubbed __attribute__((visibility("hidden")));
 
+extern unsigned mfm_defaults __attribute__((visibility("hidden")));
+
+static inline unsigned mfm_with_defaults(unsigned word)
+{
+    unsigned chosen = word & TIMER_CREATED ? OPTION_MASK : word >> CHOSEN_SHIFT;
+    return ((word & chosen) | (LOAD(mfm_defaults) & ~chosen)) & OPTION_MASK;
+}
+
 /* The options that are on for a timer, which may be NULL, or for one that is started now. */
-unsigned mfm_options(const struct timer *timer);
+static inline unsigned mfm_options(const struct timer *timer)
+{
+    return mfm_with_defaults(timer ? LOAD(timer->binding) : 0);
+}
 
 /* At a timer's first start. */
 void mfm_create(struct timer *timer);

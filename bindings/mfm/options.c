@@ -28,19 +28,8 @@ const struct mfm_measure mfm_measures[MEASURE_COUNT] = {
 };
 
 bool mfm_all_stubbed;
-static unsigned defaults = OPTION_BIT(MFM_WALL);
+unsigned mfm_defaults = OPTION_BIT(MFM_WALL);
 static bool some_timer_runs; /* Whatever the defaults say. */
-
-static unsigned with_defaults(unsigned word)
-{
-    unsigned chosen = word & TIMER_CREATED ? OPTION_MASK : word >> CHOSEN_SHIFT;
-    return ((word & chosen) | (LOAD(defaults) & ~chosen)) & OPTION_MASK;
-}
-
-unsigned mfm_options(const struct timer *timer)
-{
-    return with_defaults(timer ? LOAD(timer->binding) : 0);
-}
 
 static void set_events(const struct timer *timer, unsigned options)
 {
@@ -62,7 +51,7 @@ void mfm_create(struct timer *timer)
 {
     STORE(some_timer_runs, true);
     unsigned word = LOAD(timer->binding);
-    unsigned options = with_defaults(word);
+    unsigned options = mfm_with_defaults(word);
     unsigned created = options | TIMER_CREATED | (counted(options) ? 0 : TIMER_READY);
     if (!(word & TIMER_CREATED) &&
         __atomic_compare_exchange_n(&timer->binding, &word, created, false, __ATOMIC_RELEASE,
@@ -177,8 +166,9 @@ int sjp_mfm_init(const char *name, const int *words, size_t count)
     if (timer)
         apply_to_timer(timer, choice);
     else
-        STORE(defaults, (LOAD(defaults) & ~choice.chosen) | choice.on);
-    STORE(mfm_all_stubbed, LOAD(defaults) & OPTION_BIT(MFM_STUB_TIMERS) && !LOAD(some_timer_runs));
+        STORE(mfm_defaults, (LOAD(mfm_defaults) & ~choice.chosen) | choice.on);
+    STORE(mfm_all_stubbed,
+          LOAD(mfm_defaults) & OPTION_BIT(MFM_STUB_TIMERS) && !LOAD(some_timer_runs));
     return result;
 }
 

@@ -41,9 +41,17 @@ static ALWAYS_INLINE bool is_running(const struct timer *timer)
     return (ACQUIRE(timer->binding) & (TIMER_READY | OPTION_BIT(MFM_STUB_TIMERS))) == TIMER_READY;
 }
 
-static bool is_stubbed(const struct timer *timer)
+/* A stubbed timer has no node to be guessed from, so the thread remembers the last that it met. */
+static __thread const struct timer *last_stubbed __attribute__((tls_model("initial-exec")));
+
+static ALWAYS_INLINE bool is_stubbed(const struct timer *timer)
 {
     return mfm_options(timer) & OPTION_BIT(MFM_STUB_TIMERS);
+}
+
+static ALWAYS_INLINE bool is_last_stubbed(const char *name, size_t length)
+{
+    return has_name(last_stubbed, name, length) && is_stubbed(last_stubbed);
 }
 
 static NEVER_INLINE struct timer *first_sight(const char *function, const char *name, size_t length,
@@ -66,8 +74,10 @@ static NEVER_INLINE int start_any(const char *name, size_t length)
     if (!timer && !(timer = first_sight(function, name, length, &result)))
         return result;
     if (!is_running(timer)) {
-        if (is_stubbed(timer))
+        if (is_stubbed(timer)) {
+            last_stubbed = timer;
             return 0;
+        }
         mfm_create(timer);
     }
     if (is_open(local.self, timer))
@@ -102,7 +112,7 @@ static NEVER_INLINE int start(const char *name, size_t length)
     const struct thread_state *self = local.self;
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
     if (UNLIKELY(!has_name(timer, name, length) || !is_running(timer) || is_open(self, timer)))
-        return start_any(name, length);
+        return is_last_stubbed(name, length) ? 0 : start_any(name, length);
     return sj_enter(timer->handle);
 }
 
@@ -111,7 +121,9 @@ static NEVER_INLINE int stop(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct node *top = local.self ? local.self->tree.top : NULL;
     if (UNLIKELY(!top || !top->depth || !has_name(top->timer, name, length)))
-        return stop_any(name, length);
+        return is_last_stubbed(name, length) && !is_open(local.self, last_stubbed)
+                   ? 0
+                   : stop_any(name, length);
     return sj_leave(top->handle);
 }
 
