@@ -13,6 +13,8 @@
 
 enum {
     UNFOLDED_BYTES = 32 << 20,
+    LISTED_REGIONS = 300000,
+    TOO_MANY_TO_LIST = 1,
     MANY_RECORDINGS = 100, /* From here on the bar shows at once. */
     BAR_WIDTH = 30,
     WORDS_WIDTH = 40, /* Of what stands beside the bar. */
@@ -39,26 +41,63 @@ static void show_progress(struct progress *progress, size_t done)
                 format_count((int64_t)progress->total).text);
 }
 
-static int load_several(struct profile *profile, char *const *paths, size_t count, bool may_fold,
-                        struct error *error)
+static void forget_histograms(struct profile *profile)
 {
-    struct merger merger = {profile, may_fold ? UNFOLDED_BYTES : 0};
-    struct progress progress = {style_for_stream(stderr), count,
-                                count < MANY_RECORDINGS ? clock_now_ns() + PROGRESS_PERIOD_NS : 0};
+    FOR_EACH(region, &profile->regions)
+        region->histogram = (struct histogram){0};
+}
+
+/* With `to_list`, it drops the histograms, and so gives up where it would have to fold. */
+static int merge(struct merger *merger, char *const *paths, struct progress *progress, bool to_list,
+                 struct error *error)
+{
     int result = 0;
-    for (size_t i = 0; result == 0 && i < count && !profile->out_of_memory; i++) {
-        show_progress(&progress, i);
+    size_t regions = 0;
+    for (size_t i = 0; result == 0 && paths[i] && !merger->profile->out_of_memory; i++) {
+        show_progress(progress, i);
         struct profile next = {0};
         result = recording_load(&next, paths[i], error);
-        merger_add(&merger, &next);
+        regions += next.regions.count;
+        /* Ranks are much alike, so the first few tell. */
+        if (to_list && merger->budget_bytes && regions * progress->total / (i + 1) > LISTED_REGIONS)
+            result = TOO_MANY_TO_LIST;
+        if (to_list)
+            forget_histograms(&next);
+        merger_add(merger, &next);
         profile_free(&next);
+    }
+    merger_finish(merger);
+    return result;
+}
+
+int recordings_load(struct profile *profile, char *const *paths, const struct output *output,
+                    struct error *error)
+{
+    size_t count = 0;
+    while (paths[count])
+        count++;
+    if (count == 1)
+        return recording_load(profile, *paths, error);
+    struct progress progress = {style_for_stream(stderr), count,
+                                count < MANY_RECORDINGS ? clock_now_ns() + PROGRESS_PERIOD_NS : 0};
+    render_function *render = output->format->render;
+    bool saves = *output->save_path;
+    bool may_fold = !output->view.each_thread;
+    int result = TOO_MANY_TO_LIST;
+    /* JSON and CSV list each region with the percentiles that it has already, so many more fit. */
+    if (!saves && (render == render_json || render == render_csv))
+        result = merge(&(struct merger){profile, may_fold ? SIZE_MAX : 0}, paths, &progress, true,
+                       error);
+    struct merger merger = {profile, may_fold ? UNFOLDED_BYTES : 0};
+    if (result == TOO_MANY_TO_LIST) {
+        profile_free(profile);
+        result = merge(&merger, paths, &progress, false, error);
     }
     if (progress.width > 0)
         fprintf(stderr, "\r%*s\r", progress.width - 1, "");
-    merger_finish(&merger);
-    if (merger.folded)
-        profile_warn(profile, "like processes and threads are summed, to save memory; the times of "
-                              "each rank are exact, and --per-thread keeps everything apart");
+    if (merger.folded && (saves || output->format != formats)) /* Text shows only sums anyway. */
+        profile_warn(profile, "like processes and threads are summed, to save memory; the table "
+                              "over ranks is exact, and --per-thread keeps everything apart");
     return result;
 }
 
@@ -68,13 +107,4 @@ char *const *recordings_usual(glob_t *found)
     if (access(*usual, F_OK) != 0 && glob("sojourn.[0-9]*.sjr", 0, NULL, found) == 0)
         return found->gl_pathv;
     return usual;
-}
-
-int recordings_load(struct profile *profile, char *const *paths, bool may_fold, struct error *error)
-{
-    size_t count = 0;
-    while (paths[count])
-        count++;
-    return count == 1 ? recording_load(profile, *paths, error)
-                      : load_several(profile, paths, count, may_fold, error);
 }

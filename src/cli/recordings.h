@@ -1,7 +1,7 @@
 /* Reading many recordings into one profile. */
 #pragma once
 
-#include "model/profile.h"
+#include "cli/output.h"
 
 #include <glob.h>
 
@@ -9,8 +9,8 @@
 char *const *recordings_usual(glob_t *found);
 
 /*
- * `paths` ends with NULL. With `may_fold`, more than fit in memory side by side are summed, as in
- * model/fold.h.
+ * Reads what `output` needs of `paths`, which ends with NULL. More than fit in memory side by side
+ * are summed, as in model/fold.h, unless each thread is to be shown.
  */
-int recordings_load(struct profile *profile, char *const *paths, bool may_fold,
+int recordings_load(struct profile *profile, char *const *paths, const struct output *output,
                     struct error *error);

@@ -87,12 +87,14 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     if (result == 0)
         result = check_settings(output, paths, error);
     if (result == 0)
-        result = recordings_load(profile, paths, !output->view.each_thread, error);
+        result = recordings_load(profile, paths, output, error);
     if (result == 0)
         profile_check_ranks(profile);
     if (result == 0 && (filter->region || filter->thread || filter->depth)) {
-        profile_merge(whole, profile);
-        profile_find_imbalance(whole);
+        profile_find_imbalance(profile);
+        struct profile lighter = *profile;
+        lighter.rank_regions.count = 0; /* Only the imbalance needed them. */
+        profile_merge(whole, &lighter);
         output->view.unfiltered = whole;
         result = profile_filter(profile, filter, error);
     }

@@ -122,6 +122,9 @@ class ManyRanks(RankCase):
         self.assertEqual([(row["count"], row["min_ns"], row["mean_ns"], row["max_ns"], row["min_at"],
                            row["max_at"], row["lost_ns"]) for row in folded["imbalance"]],
                          [(120, 1000, 1595, 2190, -i % 120, 119 - i, 595) for i in range(30)])
+        listed = self.report()
+        self.assertEqual((len(listed["processes"]), listed["warnings"], listed["imbalance"]),
+                         (self.RANKS, [], folded["imbalance"]))
         self.assertEqual(self.report("--region", "t7", "all")["imbalance"], folded["imbalance"][7:8])
 
 
