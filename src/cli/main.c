@@ -17,6 +17,7 @@ enum {
     X(top)          \
     X(lockstat)     \
     X(diff)         \
+    X(gc)           \
     X(recover)      \
     X(doctor)
 

@@ -1,6 +1,8 @@
 #include "base/job.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "collect/gc/live_go.h"
+#include "collect/gc/live_jvms.h"
 #include "collect/session.h"
 #include "store/recording.h"
 
@@ -86,8 +88,11 @@ static void recover(const struct folder *folder, void *context)
     struct session_facts facts = {0};
     struct error error;
     int result = settings->discard ? 0 : session_read(folder, &profile, &facts, &error);
-    if (result == 0 && !settings->discard)
+    if (result == 0 && !settings->discard) {
+        live_jvms_recover(folder, &profile, facts.epoch_ns);
+        live_go_recover(folder, &profile, facts.epoch_ns);
         result = save(settings, &profile, &facts, &error);
+    }
     if (result == -ENODATA || (result == 0 && !facts.running))
         folder_remove(folder);
     else if (result < 0)

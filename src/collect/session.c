@@ -241,6 +241,7 @@ static int assemble(struct segment_image journal, const struct folder *folder,
     if (result == 0) {
         const char *save_path = segment_text(&journal, evidence.run->save_path, NULL);
         text_copy(facts->save_path, sizeof(facts->save_path), save_path ? save_path : "");
+        facts->epoch_ns = evidence.run->started.at_ns;
         facts->running = assemble_profile(&evidence, profile);
     }
     evidence_free(&evidence);

@@ -52,7 +52,8 @@ void session_close(struct session *session, bool keep);
 
 /* What session_read tells of a folder beside its profile. */
 struct session_facts {
-    bool running; /* Some process is. */
+    bool running;     /* Some process is. */
+    int64_t epoch_ns; /* The monotonic instant from which the profile's instants count. */
     char save_path[4096];
 };
 

@@ -66,3 +66,11 @@ void collection_set_heap(struct collection *collection, int64_t heap_bytes)
     collection->total_bytes = add_known(add_known(collection->used_bytes, collection->free_bytes),
                                         collection->stack_bytes);
 }
+
+void collection_shift(struct collection *collection, int64_t ns)
+{
+    if (known(collection->start_ns))
+        collection->start_ns = add_known(collection->start_ns, ns);
+    if (known(collection->end_ns))
+        collection->end_ns = add_known(collection->end_ns, ns);
+}

@@ -58,6 +58,9 @@ bool collection_add_pause(struct collection *collection, struct pool *pool, int6
 /* Sets `total_bytes` to a heap of this size plus the stack, and `free_bytes` to its unused part. */
 void collection_set_heap(struct collection *collection, int64_t heap_bytes);
 
+/* Moves its instants to another origin. */
+void collection_shift(struct collection *collection, int64_t ns);
+
 /* Told of each collection as it ends. Its references are not set yet; `pid` may be UNKNOWN. */
 struct collection_listener {
     void (*heard)(void *context, const struct collection *collection, int64_t pid);

@@ -20,6 +20,7 @@ page_section print_heading;
 page_section print_imbalance;
 page_section print_steps;
 page_section print_region_counters;
+page_section print_collections;
 page_section print_notices;
 page_section print_losses;
 

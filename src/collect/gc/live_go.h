@@ -1,0 +1,34 @@
+/* The Go programs among a session's processes. They share a stderr, which goes through a relay. */
+#pragma once
+
+#include "collect/gc/go_relay.h"
+#include "collect/gc/tail.h"
+#include "collect/session.h"
+
+/* Zero it, and perhaps set the listener. */
+struct live_go {
+    struct gc_findings findings;
+    struct gc_tail tail;
+    struct go_relay relay;
+    bool open;
+    bool stdout_too;
+    int64_t lost;
+    bool copied;
+    bool timer_fired;
+    struct session *session; /* NULL if it is over. */
+    ARRAY(struct go_program) programs;
+};
+
+/* Before launch_begin. */
+int live_go_open(struct live_go *live, struct session *session, struct launch *launch,
+                 struct error *error);
+
+/* After launch_begin. */
+void live_go_started(struct live_go *live);
+
+void live_go_read(struct live_go *live);
+void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch_ns);
+void live_go_close(struct live_go *live);
+
+/* Adds what the log in an abandoned folder still holds. */
+void live_go_recover(const struct folder *folder, struct profile *profile, int64_t epoch_ns);

@@ -1,0 +1,1 @@
+sojourn_bpf_module(gc-probes loader.c probes.bpf.c)
