@@ -24,3 +24,4 @@ struct finding finding_of(enum verdict verdict, const char *format, ...) PRINTF_
 /* Each instrument has a table in its own checks_*.c. */
 extern const struct check run_checks[];
 extern const struct check lockstat_checks[];
+extern const struct check counter_checks[];

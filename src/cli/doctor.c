@@ -17,6 +17,7 @@ enum {
 
 static const struct check *const check_tables[] = {
     run_checks,
+    counter_checks,
     lockstat_checks,
 };
 

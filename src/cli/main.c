@@ -13,6 +13,8 @@ enum {
 /* Each is defined in the file of its name. */
 #define COMMANDS(X) \
     X(run)          \
+    X(stat)         \
+    X(list)         \
     X(report)       \
     X(top)          \
     X(lockstat)     \

@@ -5,14 +5,23 @@
 
 struct counter {
     const char *event;
-    int64_t cpu;
-    int64_t value;
+    int64_t cpu;   /* For a cluster, its first. */
+    int64_t value; /* In `unit`, and as if the event had been on the PMU all the time. */
     int64_t raw;
     const char *unit;
     int64_t enabled_ns;
     int64_t running_ns;
     int64_t interval_end_ns;
     const char *estimated;
+    double amount;       /* `value` with its fraction, if the PMU's counts are not whole units. */
+    int64_t user_only;   /* True if kernel mode had to be left out. */
+    const char *problem; /* Why it could not be opened. */
+    const char *cluster; /* Its name, where clusters are kept apart, */
+    int64_t cpu_count;   /* and on how many CPUs it was opened there. */
+    double metric;
+    const char *metric_unit;
+    double noise_percent; /* Over repeated runs: the standard error of the mean. */
+    const char *range;    /* For a bar of a tenure histogram. */
 };
 
 struct region_counter {

@@ -3,6 +3,8 @@
 
 #include "pmu/event.h"
 
+#include <sys/resource.h>
+
 enum open_flags {
     OPEN_STOPPED = 1,     /* Until event_start. Members of a group follow their leader. */
     OPEN_ON_EXEC = 2,     /* Stopped until the task's next exec. */
@@ -63,3 +65,12 @@ static inline struct event_reading event_reading_since(struct event_reading late
 
 /* The count as if it had run all the time. UNKNOWN if it should have run and never did. */
 int64_t event_reading_scaled(struct event_reading reading);
+
+/* User time, system time, or for SOURCE_PERF the context switches. */
+static inline int64_t event_usage_figure(const struct rusage *usage, enum event_source source)
+{
+    if (source == SOURCE_PERF)
+        return usage->ru_nvcsw + usage->ru_nivcsw;
+    const struct timeval *time = source == SOURCE_USER_TIME ? &usage->ru_utime : &usage->ru_stime;
+    return time->tv_sec * NS_PER_S + time->tv_usec * NS_PER_US;
+}

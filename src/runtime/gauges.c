@@ -267,14 +267,6 @@ static void read_events(struct gauges *gauges, struct metric *const *metrics, si
     }
 }
 
-static int64_t usage_figure(const struct rusage *usage, enum event_source source)
-{
-    if (source == SOURCE_PERF)
-        return usage->ru_nvcsw + usage->ru_nivcsw;
-    const struct timeval *time = source == SOURCE_USER_TIME ? &usage->ru_utime : &usage->ru_stime;
-    return time->tv_sec * NS_PER_S + time->tv_usec * NS_PER_US;
-}
-
 static void read_clocks(const struct gauges *gauges, struct metric *const *metrics, size_t count,
                         struct event_reading *readings)
 {
@@ -294,7 +286,7 @@ static void read_clocks(const struct gauges *gauges, struct metric *const *metri
         if (state == BY_CLOCK)
             readings[i].raw = source == SOURCE_DURATION ? clock_now_ns() : clock_counter();
         else if (state == BY_USAGE && has_usage)
-            readings[i].raw = usage_figure(&usage, source);
+            readings[i].raw = event_usage_figure(&usage, source);
     }
 }
 

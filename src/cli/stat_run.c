@@ -1,0 +1,218 @@
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/task.h"
+#include "cli/stat.h"
+#include "collect/launch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <unistd.h>
+
+/* How often tasks that are not our children are checked for their end. */
+#define WATCH_PERIOD_NS (50 * NS_PER_MS)
+
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+
+/* Each event takes a descriptor on each CPU. A command gets the limit that we were given. */
+static struct rlimit given_limit;
+
+static void restore_limit(void *context)
+{
+    (void)context;
+    setrlimit(RLIMIT_NOFILE, &given_limit);
+}
+
+static sigset_t ending_set(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
+        sigaddset(&set, ending_signals[i]);
+    return set;
+}
+
+static bool add_thread(struct thread_ids *threads, int64_t tid)
+{
+    FOR_EACH(listed, threads) {
+        if (*listed == tid)
+            return true;
+    }
+    int *slot = ARRAY_PUSH(threads);
+    if (slot)
+        *slot = (int)tid;
+    return slot;
+}
+
+static bool add_threads_of(struct thread_ids *threads, int pid)
+{
+    DIR *folder = opendir(task_path(pid, 0, "task").text);
+    bool added = true;
+    for (const struct dirent *entry; folder && added && (entry = readdir(folder));) {
+        int64_t tid;
+        added = !number_parse(entry->d_name, 1, INT32_MAX, &tid) || add_thread(threads, tid);
+    }
+    if (folder)
+        closedir(folder);
+    return added;
+}
+
+static int open_counters(struct stat_job *job, const struct launch *launch, struct error *error)
+{
+    struct thread_ids threads = {0};
+    bool listed = job->ids.count || !*job->command || add_thread(&threads, launch->pid);
+    FOR_EACH(id, &job->ids)
+        listed &=
+            job->ids_are_processes ? add_threads_of(&threads, *id) : add_thread(&threads, *id);
+    int result = listed ? counting_open(&job->counting, &threads, !job->ids.count, error)
+                        : FAIL(error, ENOMEM, "out of memory");
+    ARRAY_FREE(&threads);
+    return result;
+}
+
+static bool have_all_ended(const struct stat_job *job)
+{
+    FOR_EACH(id, &job->ids) {
+        struct task_status status;
+        /* A process lives on while threads outlast its first. */
+        if (task_status(*id, &status) &&
+            (status.state != 'Z' || (job->ids_are_processes && status.threads > 1)))
+            return false;
+    }
+    return job->ids.count;
+}
+
+/* Waits until the monotonic instant `until_ns`, or less. True if counting is over. */
+static bool wait_for_end(struct stat_job *job, struct launch *launch, int64_t until_ns)
+{
+    int64_t rest_ns = max64(until_ns - clock_now_ns(), 0);
+    if (*job->command)
+        return launch_wait(launch, until_ns == INT64_MAX ? -1 : rest_ns);
+    rest_ns = min64(rest_ns, job->ids.count ? WATCH_PERIOD_NS : INT32_MAX * NS_PER_S);
+    sigset_t ending = ending_set();
+    return sigtimedwait(&ending, NULL, &(struct timespec){rest_ns / NS_PER_S, rest_ns % NS_PER_S}) >
+               0 ||
+           have_all_ended(job);
+}
+
+/* Returns when counting ended, and sets `taken_ns` to when the counts were last taken. */
+static int64_t follow(struct stat_job *job, struct launch *launch, int64_t *taken_ns)
+{
+    int64_t started_ns = *taken_ns;
+    int64_t deadline_ns = job->timeout_ns ? started_ns + job->timeout_ns : INT64_MAX;
+    int64_t next_ns = job->interval_ns ? started_ns + job->interval_ns : INT64_MAX;
+    for (int64_t intervals = 1; !wait_for_end(job, launch, min64(next_ns, deadline_ns));) {
+        int64_t now_ns = clock_now_ns();
+        if (now_ns >= deadline_ns || (now_ns >= next_ns && intervals == job->interval_limit))
+            break;
+        if (now_ns < next_ns)
+            continue;
+        counting_take(&job->counting, now_ns - *taken_ns, NULL);
+        stat_report_interval(job, now_ns - started_ns);
+        *taken_ns = now_ns;
+        intervals++;
+        /* Intervals keep to their grid, and those that have passed already are skipped. */
+        next_ns = now_ns + job->interval_ns - (now_ns - started_ns) % job->interval_ns;
+    }
+    return launch->ended ? launch->ended_ns : clock_now_ns();
+}
+
+static void note_run(struct stat_job *job, const struct launch *launch, int64_t started_unix_ns,
+                     int64_t elapsed_ns)
+{
+    struct profile *profile = &job->profile;
+    job->runs_done++;
+    if (!profile->runs.count) {
+        char *line = *job->command ? launch_command_line(job->command) : NULL;
+        profile_add_run(profile, line ? line : job->subject, started_unix_ns);
+        free(line);
+    }
+    FOR_EACH(run, &profile->runs) {
+        run->elapsed_ns = elapsed_ns;
+        run->exit_code = *job->command ? launch->exit_code : UNKNOWN;
+        run->signal = *job->command ? launch->signal : UNKNOWN;
+    }
+    if (!job->counting.whole_command)
+        return;
+    average_add(&job->user_ns, event_usage_figure(&launch->usage, SOURCE_USER_TIME));
+    average_add(&job->system_ns, event_usage_figure(&launch->usage, SOURCE_SYSTEM_TIME));
+}
+
+/* Counts from start to end, and gives the status to exit with; or a negative errno. */
+static int count(struct stat_job *job, struct launch *launch, struct error *error)
+{
+    int64_t started_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    counting_start(&job->counting);
+    int64_t started_ns = clock_now_ns();
+    int result = *job->command ? launch_release(launch, error) : 0;
+    if (result < 0)
+        return result;
+    int64_t taken_ns = started_ns;
+    int64_t ended_ns = follow(job, launch, &taken_ns);
+    counting_stop(&job->counting);
+    bool cut_short = *job->command && !launch->ended;
+    if (cut_short)
+        kill(launch->pid, SIGTERM);
+    while (*job->command && !launch_wait(launch, -1))
+        continue;
+    launch_end(launch);
+    counting_take(&job->counting, ended_ns - taken_ns, &launch->usage);
+    if (job->interval_ns)
+        stat_report_interval(job, ended_ns - started_ns);
+    note_run(job, launch, started_unix_ns, ended_ns - started_ns);
+    if (!*job->command || cut_short)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
+        job->interrupted |= launch->signal == ending_signals[i];
+    return launch_exit_status(launch);
+}
+
+/* From the first step on no signal ends us, so the tenure thresholds are always put back. */
+static int prepare(struct stat_job *job, struct launch *launch, struct error *error)
+{
+    sigset_t ending = ending_set();
+    int result =
+        *job->command ? launch_begin(launch, error) : sigprocmask(SIG_BLOCK, &ending, NULL);
+    if (result == 0 && !job->runs_done)
+        result = stat_open_output(job, *job->command ? launch->pid : getpid(), error);
+    if (result == 0 && *job->command && job->runs_done + 1 == job->runs)
+        launch_let_go_of_descriptors();
+    if (result == 0)
+        result = open_counters(job, launch, error);
+    if (result == 0 && job->has_tenure)
+        result = tenure_apply(&job->tenure, &job->counting.cpus, error);
+    return result;
+}
+
+/* Sets the status to exit with. False if the run did not take place. */
+static bool run_once(struct stat_job *job, int *status)
+{
+    struct launch launch = {.argv = job->command, .prepare_child = restore_limit};
+    struct error error;
+    int result = prepare(job, &launch, &error);
+    if (result == 0)
+        result = count(job, &launch, &error);
+    launch_end(&launch);
+    counting_close(&job->counting);
+    if (result < 0)
+        complain("%s", error.message);
+    if (job->has_tenure && tenure_restore(&job->tenure, &error) < 0)
+        complain("the old tenure thresholds are not all restored: %s", error.message);
+    *status = result < 0 ? launch_exit_status(&launch) : result;
+    return result >= 0;
+}
+
+int stat_run(struct stat_job *job)
+{
+    getrlimit(RLIMIT_NOFILE, &given_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){given_limit.rlim_max, given_limit.rlim_max});
+    int status;
+    while (run_once(job, &status) && job->runs_done < job->runs && !job->interrupted)
+        continue;
+    struct error error;
+    if (job->runs_done && stat_report(job, &error) < 0) {
+        complain("%s", error.message);
+        status = EXIT_OWN_FAILURE;
+    }
+    output_close(&job->output, &error);
+    return status;
+}
