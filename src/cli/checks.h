@@ -25,3 +25,4 @@ struct finding finding_of(enum verdict verdict, const char *format, ...) PRINTF_
 extern const struct check run_checks[];
 extern const struct check lockstat_checks[];
 extern const struct check counter_checks[];
+extern const struct check meter_checks[];

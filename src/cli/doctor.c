@@ -19,6 +19,7 @@ static const struct check *const check_tables[] = {
     run_checks,
     counter_checks,
     lockstat_checks,
+    meter_checks,
 };
 
 /* The optional parts, and for each that this build lacks, why. */

@@ -16,6 +16,7 @@ enum {
     X(stat)         \
     X(list)         \
     X(report)       \
+    X(meter)        \
     X(top)          \
     X(lockstat)     \
     X(diff)         \

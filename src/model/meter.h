@@ -41,6 +41,27 @@ struct meter_step {
     int64_t elapsed_ns;
 };
 
+/* What an entry gathers, while it is being added up. */
+struct meter_tally {
+    int64_t value;
+    int64_t elapsed_ns;
+    int64_t span_ns;
+};
+
+static inline void meter_tally_add(struct meter_tally *sum, struct meter_tally more)
+{
+    sum->value = add_known(sum->value, more.value);
+    sum->elapsed_ns = add_known(sum->elapsed_ns, more.elapsed_ns);
+    sum->span_ns = add_known(sum->span_ns, more.span_ns);
+}
+
+static inline void meter_entry_set(struct meter_entry *entry, struct meter_tally tally)
+{
+    entry->value = tally.elapsed_ns > 0 ? tally.value : UNKNOWN;
+    entry->elapsed_ns = tally.elapsed_ns;
+    entry->span_ns = tally.span_ns;
+}
+
 struct meter_reading {
     bool is_share;
     double level;    /* A share of the time (1 is always), or units a second. NaN if unwatched. */

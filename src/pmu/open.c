@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "pmu/yield.h"
 
 #include <errno.h>
 #include <string.h>
@@ -134,6 +135,8 @@ int event_open(struct pmu_event *event, struct event_target target, struct error
                     "%s is shared by several CPUs and cannot tell tasks apart, so it counts no "
                     "process, thread or region; use `sojourn stat -a` or -C",
                     event->pmu);
+    if (event_takes_counter(event) && !(target.flags & OPEN_BACKGROUND))
+        meter_ask_to_yield(target.cpu);
     int result = try_open(event, target);
     if (is_refusal(result) && target.tid >= 0 && !event->modes_given &&
         !event->attributes.exclude_kernel && !happens_only_in_kernel(event))

@@ -6,11 +6,12 @@
 #include <sys/resource.h>
 
 enum open_flags {
-    OPEN_STOPPED = 1,     /* Until event_start. Members of a group follow their leader. */
-    OPEN_ON_EXEC = 2,     /* Stopped until the task's next exec. */
-    OPEN_INHERIT = 4,     /* Also counts the task's future threads and children. */
-    OPEN_GROUP_READ = 8,  /* For event_read_group, and not for event_read. */
-    OPEN_DIRECT_READ = 16 /* Asks for reads from user space, where they must be asked for. */
+    OPEN_STOPPED = 1,      /* Until event_start. Members of a group follow their leader. */
+    OPEN_ON_EXEC = 2,      /* Stopped until the task's next exec. */
+    OPEN_INHERIT = 4,      /* Also counts the task's future threads and children. */
+    OPEN_GROUP_READ = 8,   /* For event_read_group, and not for event_read. */
+    OPEN_DIRECT_READ = 16, /* Asks for reads from user space, where they must be asked for. */
+    OPEN_BACKGROUND = 32,  /* For the meter itself. Any other opening first has it step aside. */
 };
 
 struct event_target {
@@ -26,6 +27,12 @@ struct event_target {
  * it counts that, and sets `exclude_kernel` in the event.
  */
 int event_open(struct pmu_event *event, struct event_target target, struct error *error);
+
+/* Whether it takes a counter of a core or a device, and so could be kept waiting for one. */
+static inline bool event_takes_counter(const struct pmu_event *event)
+{
+    return event->on_core || event->attributes.type >= PERF_TYPE_MAX;
+}
 
 /* Whether a result of event_open means that the machine lacks the event, whoever asks. */
 bool event_is_unsupported(int result);

@@ -8,7 +8,7 @@ struct view {
     struct style style;
     bool one_screen;      /* The summary: only the largest rows. */
     bool live;            /* Of a running program, under a title of the caller's. */
-    bool each_thread;     /* Like threads are not grouped. */
+    bool each_thread;     /* Like threads are not grouped, nor the meter's CPUs. */
     const char *sort_key; /* As in model/order.h; NULL for the order of first use. */
     const char *table;    /* For CSV: a list's name; NULL for threads and regions. */
     const char *saved_to; /* The recording, if one was written. */

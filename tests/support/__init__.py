@@ -72,6 +72,7 @@ class Case(unittest.TestCase):
         kept = ("PATH", "HOME", "TMPDIR")
         variables = {name: os.environ[name] for name in kept if name in os.environ}
         variables.update(LC_ALL="C.UTF-8", SOJOURN_TMPDIR=str(self.shared_memory))
+        variables.update(SOJOURN_METER_DIR=str(self.folder / "meter"))
         ours = any(str(word).startswith(f"{BUILD}/") and word != SOJOURN for word in arguments)
         if SANITIZER and not ours:
             variables["SOJOURN_AGENTS"] = str(PLAIN_BUILD / "lib" / "sojourn")

@@ -164,10 +164,37 @@ static int write_times(struct writer *writer, struct error *error)
     return 0;
 }
 
+/* A row for each step of each entry, or for each entry if there are no steps. */
+static int write_meter(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    bool steps = profile->meter_steps.count;
+    write_plain(writer, steps ? "cpu,name,mode,started_unix_ns" : "cpu");
+    write_titles(writer, (steps ? meter_step_schema : meter_entry_schema).fields + 1);
+    for (size_t i = 0; i < (steps ? profile->meter_steps.count : profile->meter_entries.count);
+         i++) {
+        const struct meter_step *step = steps ? &profile->meter_steps.items[i] : NULL;
+        const struct meter_entry *entry =
+            &profile->meter_entries.items[step ? (size_t)step->entry : i];
+        write_integer(writer, profile->meter.items[entry->meter].cpu);
+        if (!step) {
+            write_record(writer, entry, meter_entry_schema.fields + 1);
+            continue;
+        }
+        write_text(writer, entry->name);
+        write_text(writer, entry->mode);
+        write_integer(writer, add_known(profile_started_unix_ns(profile), step->start_ns));
+        write_record(writer, step, meter_step_schema.fields + 1);
+    }
+    return 0;
+}
+
 int render_csv(const struct profile *profile, const struct view *view, FILE *stream,
                struct error *error)
 {
     struct writer writer = {.profile = profile, .stream = stream};
+    if (!view->table && profile->meter.count && !profile->threads.count)
+        return write_meter(&writer);
     if (!view->table)
         return write_times(&writer, error);
     enum list list = list_named(view->table);

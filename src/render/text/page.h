@@ -22,6 +22,7 @@ page_section print_steps;
 page_section print_counters;
 page_section print_region_counters;
 page_section print_collections;
+page_section print_meter;
 page_section print_notices;
 page_section print_losses;
 

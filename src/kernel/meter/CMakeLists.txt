@@ -1,0 +1,7 @@
+add_library(sojourn_meter_probes STATIC loading.c interrupts.c functions.c holders.c)
+sojourn_sees(sojourn_meter_probes kernel)
+sojourn_uses(sojourn_meter_probes base)
+foreach(name interrupts functions holders)
+    sojourn_bpf(sojourn_meter_probes meter_${name}.bpf.c)
+endforeach()
+target_link_libraries(sojourn_meter_probes PRIVATE elf)

@@ -1,0 +1,45 @@
+/* What the meter's BPF programs and their loaders share. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    GATE_SLOTS = 64,
+    GATE_LEVEL_SHIFT = 8,
+    /* Interrupt levels. The first ten are the kernel's softirq numbers. */
+    LEVEL_DEVICE = 10,
+    LEVEL_TIMER,
+    LEVEL_IPI,
+    TIMER_IRQ_LIMIT = 4,
+};
+
+struct gate_slot {
+    __u64 count;
+    __u64 ns;
+};
+
+/*
+ * One CPU's part of a map that the daemon has mapped, so that a turn costs no system call. What
+ * begins during a turn is added to that turn's slot whenever it ends, so nothing is lost at the
+ * edges, and a long handler or call is as likely to be caught as a short one.
+ */
+struct gate {
+    __u64 watch; /* 0, or the slot with a set of levels above it. Only the daemon writes it. */
+    __u64 hard_watch;
+    __u64 hard_level;
+    __u64 hard_started_ns;
+    __u64 soft_watch;
+    __u64 soft_started_ns;
+    __u64 nested_ns; /* Of hard interrupts within the softirq. */
+    __u64 fills_cache_line;
+    struct gate_slot slots[GATE_SLOTS];
+};
+
+/* One open perf event. */
+struct holder {
+    __s32 pid;
+    __s32 cpu; /* -1 if it follows a task. */
+    __u32 pmu_type;
+    __u32 on_core;
+    char name[16];
+};

@@ -1,0 +1,48 @@
+/*
+ * The daemon. Its main thread does everything but write history (recorder.h) and serve HTTP
+ * (metrics.h), and never waits for either of them or for a client. It holds `lock` whenever it is
+ * awake; the HTTP thread takes it only to copy the totals. The recorder's lock comes after it.
+ */
+#pragma once
+
+#include "meter/daemon/recorder.h"
+#include "meter/daemon/yielding.h"
+
+#include <pthread.h>
+
+struct daemon {
+    pthread_mutex_t lock;
+    struct machine machine;
+    struct command_table table;
+    const char *table_path; /* NULL for the default. */
+    struct rotation rotation;
+    struct yielding yielding;
+    struct recorder *recorder;
+    int64_t history_ticks;
+    int64_t history_due_tick;
+    bool unremembered; /* Which CPUs are on could not be written. */
+    struct cpus online;
+    char metrics_url[128]; /* Empty if it does not listen. */
+};
+
+/* How many CPUs this machine could ever have. */
+int hotplug_cpu_count(void);
+
+/* Brings the rotation up to date with the CPUs that exist and are online. */
+void hotplug_check(struct daemon *daemon);
+
+/* Which CPUs are on, and their intervals, kept beside the history for the next start. */
+int remember_cpus(const struct rotation *rotation, struct error *error);
+void recall_cpus(struct rotation *rotation);
+
+/*
+ * Obeys a line of control words, or else changes nothing. Writes tagged lines (meter/wire.h).
+ * `refusal` is NULL for the operator, and else says what control requires.
+ */
+int control_obey(struct daemon *daemon, const char *words, const char *refusal, FILE *reply);
+
+/* Whether the words would be obeyed from the operator. */
+int control_check(const struct daemon *daemon, const char *words, struct error *error);
+
+/* STATUS, as plain lines. */
+void status_print(struct daemon *daemon, FILE *stream);

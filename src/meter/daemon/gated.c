@@ -1,0 +1,146 @@
+/* Interrupt levels and functions, which BPF programs add up while a CPU's gate is open. */
+#include "meter/daemon/conditions.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <string.h>
+
+_Static_assert((int)GATE_SLOTS >= (int)TABLE_ENTRY_LIMIT, "each entry has a slot");
+
+struct gated {
+    struct condition condition;
+    struct probes *probes;
+    int slot;
+    uint32_t levels;
+    bool timed;
+    struct {
+        bool uses_probes;
+        int64_t started_ns;
+        uint64_t taken; /* Of the slot's total. */
+    } cpus[];
+};
+
+static uint64_t read_slot(const struct gated *gated, int cpu)
+{
+    struct gate_slot *slot = &gated->probes->gates[cpu].slots[gated->slot];
+    return gated->timed ? LOAD(slot->ns) : LOAD(slot->count);
+}
+
+static int start(struct condition *condition, struct turn turn, struct error *error)
+{
+    struct gated *gated = (struct gated *)condition;
+    struct probes *probes = gated->probes;
+    if (!gated->cpus[turn.cpu].uses_probes) {
+        int result = probes->users ? 0 : probes->type->attach(probes, error);
+        if (result < 0)
+            return result;
+        probes->users++;
+        gated->cpus[turn.cpu].uses_probes = true;
+        gated->cpus[turn.cpu].taken = read_slot(gated, turn.cpu);
+    }
+    gated->cpus[turn.cpu].started_ns = clock_now_ns();
+    STORE(probes->gates[turn.cpu].watch, (uint64_t)gated->levels << GATE_LEVEL_SHIFT | gated->slot);
+    return 0;
+}
+
+static struct meter_tally stop(struct condition *condition, struct turn turn)
+{
+    struct gated *gated = (struct gated *)condition;
+    STORE(gated->probes->gates[turn.cpu].watch, 0);
+    uint64_t total = read_slot(gated, turn.cpu);
+    struct meter_tally gain = {(int64_t)(total - gated->cpus[turn.cpu].taken),
+                               clock_now_ns() - gated->cpus[turn.cpu].started_ns};
+    gated->cpus[turn.cpu].taken = total;
+    return gain;
+}
+
+static void release(struct condition *condition, int cpu)
+{
+    struct gated *gated = (struct gated *)condition;
+    if (gated->cpus[cpu].uses_probes && --gated->probes->users == 0)
+        gated->probes->type->detach(gated->probes);
+    gated->cpus[cpu].uses_probes = false;
+}
+
+static int make_gated(const struct machine *machine, struct gated pattern,
+                      struct condition **condition, struct error *error)
+{
+    static const struct condition_type type = {start, stop, release};
+    struct gated *gated = calloc(1, sizeof(*gated) + machine->cpu_count * sizeof(*gated->cpus));
+    if (!gated)
+        return FAIL(error, ENOMEM, "out of memory");
+    *gated = pattern;
+    gated->condition.type = &type;
+    *condition = &gated->condition;
+    return 0;
+}
+
+static int make_levels(struct machine *machine, const struct table_line *line, int slot,
+                       uint32_t levels, struct condition **condition, struct error *error)
+{
+    int result = machine->interrupts
+                     ? 0
+                     : probes_open_interrupts(&machine->interrupts, machine->cpu_count, error);
+    if (result < 0)
+        return result;
+    return make_gated(machine,
+                      (struct gated){{0}, machine->interrupts, slot, levels, line->is_duration},
+                      condition, error);
+}
+
+int make_interrupt(struct machine *machine, const struct table_line *line, int slot,
+                   struct condition **condition, struct error *error)
+{
+    static const char *const names[] = {"device", "timer", "ipi", NULL};
+    uint32_t chosen;
+    int result = command_table_choose(line->detail, names, "interrupt level", &chosen, error);
+    return result < 0 ? result
+                      : make_levels(machine, line, slot, chosen << LEVEL_DEVICE, condition, error);
+}
+
+int make_softirq(struct machine *machine, const struct table_line *line, int slot,
+                 struct condition **condition, struct error *error)
+{
+    static const char *const names[] = {"hi",      "timer",    "net_tx",  "net_rx",
+                                        "block",   "irq_poll", "tasklet", "sched",
+                                        "hrtimer", "rcu",      NULL};
+    uint32_t chosen;
+    int result = command_table_choose(line->detail, names, "softirq", &chosen, error);
+    return result < 0 ? result : make_levels(machine, line, slot, chosen, condition, error);
+}
+
+/* The path is all but the last word, so that it may hold blanks. Quotes around it are dropped. */
+static int add_function(struct machine *machine, const struct table_line *line, int slot,
+                        char *path, struct error *error)
+{
+    char *function = path + strlen(path);
+    while (function > path && !strchr(" \t", function[-1]))
+        function--;
+    if (function == path)
+        return FAIL(error, EINVAL,
+                    "a function needs its file and its name, as in 'function /usr/bin/bash "
+                    "readline'");
+    for (char *end = function; end > path && strchr(" \t\"'", end[-1]);)
+        *--end = '\0';
+    path += strspn(path, "\"'");
+    int result = machine->functions
+                     ? 0
+                     : probes_open_functions(&machine->functions, machine->cpu_count, error);
+    return result < 0 ? result
+                      : probes_add_function(machine->functions, slot, path, function,
+                                            line->is_duration, error);
+}
+
+int make_function(struct machine *machine, const struct table_line *line, int slot,
+                  struct condition **condition, struct error *error)
+{
+    char *words = strdup(line->detail);
+    int result = words ? add_function(machine, line, slot, words, error)
+                       : FAIL(error, ENOMEM, "out of memory");
+    free(words);
+    if (result < 0)
+        return result;
+    return make_gated(machine, (struct gated){{0}, machine->functions, slot, 1, line->is_duration},
+                      condition, error);
+}

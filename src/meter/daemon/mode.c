@@ -1,0 +1,123 @@
+/* Time in user mode, in the kernel and so on, as the kernel accounts it in /proc/stat. */
+#include "meter/daemon/gauge.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MODE_COUNT = 7,
+    LINE_LIMIT_BYTES = 256,
+};
+
+/* In the order of the file's columns, after its first two have been added up. */
+static const char *const names[MODE_COUNT + 1] = {"user",      "kernel",  "idle", "iowait",
+                                                  "interrupt", "softirq", "steal"};
+
+/* The file is dear to read, so all the turns of a round share one reading. */
+struct mode_times {
+    int descriptor;
+    int cpu_count;
+    int64_t unit_ns;
+    uint64_t round;
+    int64_t read_ns;
+    char *text;
+    int64_t (*times)[MODE_COUNT]; /* For each CPU; the first is UNKNOWN if it is offline. */
+};
+
+static size_t text_bytes(const struct mode_times *modes)
+{
+    return (size_t)(modes->cpu_count + 1) * LINE_LIMIT_BYTES;
+}
+
+static void refresh(struct mode_times *modes, uint64_t round)
+{
+    ssize_t length = pread(modes->descriptor, modes->text, text_bytes(modes) - 1, 0);
+    modes->text[max64(length, 0)] = '\0';
+    modes->round = round;
+    modes->read_ns = clock_now_ns();
+    for (int cpu = 0; cpu < modes->cpu_count; cpu++)
+        modes->times[cpu][0] = UNKNOWN;
+    for (const char *cursor = modes->text; (cursor = strstr(cursor, "\ncpu"));) {
+        cursor += strlen("\ncpu");
+        int64_t cpu = number_scan(&cursor);
+        if (cpu < 0 || cpu >= modes->cpu_count)
+            continue;
+        int64_t not_nice = known_or(number_scan(&cursor), 0);
+        for (int mode = 0; mode < MODE_COUNT; mode++)
+            modes->times[cpu][mode] = known_or(number_scan(&cursor), 0);
+        modes->times[cpu][0] += not_nice;
+    }
+}
+
+static int read_mode(struct gauge *gauge, struct turn turn, struct gauge_point *point,
+                     struct error *error)
+{
+    struct mode_times *modes = gauge->source;
+    if (modes->round != turn.round)
+        refresh(modes, turn.round);
+    if (!known(modes->times[turn.cpu][0]))
+        return FAIL(error, ENODEV, "/proc/stat has no line for CPU %d", turn.cpu);
+    *point = (struct gauge_point){0, modes->read_ns};
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        if (gauge->choices >> mode & 1)
+            point->total += modes->times[turn.cpu][mode] * modes->unit_ns;
+    }
+    return 0;
+}
+
+static int open_modes(struct machine *machine, struct error *error)
+{
+    struct mode_times *modes = calloc(1, sizeof(*modes));
+    if (!modes)
+        return FAIL(error, ENOMEM, "out of memory");
+    modes->cpu_count = machine->cpu_count;
+    modes->unit_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    modes->text = malloc(text_bytes(modes));
+    modes->times = calloc(modes->cpu_count, sizeof(*modes->times));
+    modes->descriptor = modes->text && modes->times ? open("/proc/stat", O_RDONLY | O_CLOEXEC) : -1;
+    if (modes->descriptor < 0) {
+        int result = FAIL(error, errno, "cannot read /proc/stat: %s", strerror(errno));
+        modes_free(modes);
+        return result;
+    }
+    machine->modes = modes;
+    return 0;
+}
+
+void modes_free(struct mode_times *modes)
+{
+    if (!modes)
+        return;
+    if (modes->descriptor >= 0)
+        close(modes->descriptor);
+    free(modes->text);
+    free(modes->times);
+    free(modes);
+}
+
+int make_mode(struct machine *machine, const struct table_line *line, int slot,
+              struct condition **condition, struct error *error)
+{
+    (void)slot;
+    uint32_t choices;
+    int result = command_table_choose(line->detail, names, "mode", &choices, error);
+    if (result == 0 && !line->is_duration)
+        result = FAIL(error, EINVAL,
+                      "a mode can only be timed; use duration, or count events in that mode, as "
+                      "in 'counter page-faults:u'");
+    if (result == 0 && !machine->modes)
+        result = open_modes(machine, error);
+    if (result < 0)
+        return result;
+    struct gauge *gauge = gauge_new(machine, read_mode, false, 0);
+    if (!gauge)
+        return FAIL(error, ENOMEM, "out of memory");
+    gauge->source = machine->modes;
+    gauge->choices = choices;
+    *condition = &gauge->condition;
+    return 0;
+}

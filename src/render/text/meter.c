@@ -1,0 +1,214 @@
+/* The meter's tables: one for each of a few CPUs, or else one over them all. */
+#include "render/text/page.h"
+
+#include "base/text.h"
+#include "render/text/report.h"
+#include "render/text/table.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    FEW_CPUS = 4,
+    LINE_BYTES = 256,
+};
+
+#define DAY_NS (86400 * NS_PER_S)
+
+static struct figure format_moment(const struct profile *profile, int64_t instant_ns, bool with_day)
+{
+    struct figure figure = {"n/a"};
+    time_t seconds = add_known(profile_started_unix_ns(profile), instant_ns) / NS_PER_S;
+    struct tm date;
+    if (localtime_r(&seconds, &date))
+        strftime(figure.text, sizeof(figure.text), with_day ? "%F %T" : "%T", &date);
+    return figure;
+}
+
+static struct figure format_coverage(const struct meter_entry *entry)
+{
+    return format_share(min64(entry->elapsed_ns, entry->span_ns),
+                        entry->span_ns > 0 ? entry->span_ns : UNKNOWN);
+}
+
+static const char *label_of(struct page *page, struct table *table, const struct meter_entry *entry)
+{
+    char label[LINE_BYTES];
+    snprintf(label, sizeof(label), "%s%s", entry->name, entry->shared > 0 ? " *" : "");
+    const char *copy = pool_intern(&table->pool, label, sizeof(label));
+    page->out_of_memory |= !copy;
+    return copy;
+}
+
+static void finish_table(struct page *page, struct table *table, int64_t cpu)
+{
+    table_print(table, page->stream, page->style);
+    page->out_of_memory |= table->out_of_memory;
+    table_free(table);
+    double ratio = meter_hit_ratio(page->profile, cpu);
+    if (!isnan(ratio))
+        fprintf(page->stream, "Cache hit ratio: %s%%\n", format_decimal(100 * ratio, 1).text);
+}
+
+/* Steps come in the order of their entries, so `cursor` only moves on. */
+static const struct meter_step *find_peak(const struct profile *profile, int64_t entry,
+                                          size_t *cursor)
+{
+    const struct meter_step *peak = NULL;
+    const struct meter_entry *record = &profile->meter_entries.items[entry];
+    for (; *cursor < profile->meter_steps.count; ++*cursor) {
+        const struct meter_step *step = &profile->meter_steps.items[*cursor];
+        if (step->entry > entry)
+            break;
+        if (step->entry == entry &&
+            meter_step_level(record, step) > (peak ? meter_step_level(record, peak) : 0))
+            peak = step;
+    }
+    return peak;
+}
+
+static void print_cpu_title(const struct page *page, const struct meter_cpu *cpu)
+{
+    fprintf(page->stream, "\n%sCPU %s%s", style_bold(page->style), format_integer(cpu->cpu).text,
+            style_plain(page->style));
+    if (known(cpu->online))
+        fputs(!cpu->online       ? ": offline"
+              : !cpu->enabled    ? ": off"
+              : cpu->yielded > 0 ? ": on, yielded"
+                                 : ": on",
+              page->stream);
+    fprintf(page->stream, ", TICKS:%s\n", format_integer(cpu->ticks).text);
+}
+
+static void print_cpu(struct page *page, int64_t index, size_t *step_cursor)
+{
+    static const struct column columns[] = {
+        {"entry", COLUMN_TEXT},         {"reading", COLUMN_FIGURE},
+        {"value", COLUMN_FIGURE, 2},    {"watched", COLUMN_DURATION, 1},
+        {"coverage", COLUMN_FIGURE},    {"peak", COLUMN_FIGURE, 0, true},
+        {"at", COLUMN_FIGURE, 0, true},
+    };
+    const struct profile *profile = page->profile;
+    bool long_window = profile->runs.count && profile->runs.items[0].elapsed_ns > DAY_NS;
+    struct table table = TABLE_OF(columns);
+    FOR_EACH(entry, &profile->meter_entries) {
+        if (entry->meter != index)
+            continue;
+        struct meter_reading reading = meter_read(entry);
+        const struct meter_step *peak =
+            find_peak(profile, entry - profile->meter_entries.items, step_cursor);
+        struct figure level = meter_format_level(entry, reading.level);
+        struct figure value =
+            reading.is_share ? format_duration(entry->value) : format_count(entry->value);
+        struct figure coverage = format_coverage(entry);
+        struct figure highest = meter_format_level(entry, peak ? meter_step_level(entry, peak) : 0);
+        struct figure when = format_moment(profile, peak ? peak->start_ns : 0, long_window);
+        table_add_row(&table, (struct cell[]){{label_of(page, &table, entry)},
+                                              {level.text},
+                                              {value.text},
+                                              {.number = entry->elapsed_ns},
+                                              {coverage.text},
+                                              {peak ? highest.text : ""},
+                                              {peak ? when.text : ""}});
+    }
+    if (!table_rows(&table)) {
+        table_free(&table);
+        return;
+    }
+    print_cpu_title(page, &profile->meter.items[index]);
+    finish_table(page, &table, profile->meter.items[index].cpu);
+}
+
+struct overall {
+    struct meter_entry sum;
+    const struct meter_entry *highest;
+};
+
+static void add_to_overall(struct overall *overall, const struct meter_entry *entry)
+{
+    overall->sum.value = add_known(overall->sum.value, entry->value);
+    overall->sum.elapsed_ns = add_known(overall->sum.elapsed_ns, entry->elapsed_ns);
+    overall->sum.span_ns = add_known(overall->sum.span_ns, entry->span_ns);
+    double highest = meter_read(overall->highest).level;
+    if (isnan(highest) || meter_read(entry).level > highest)
+        overall->highest = entry;
+}
+
+static void print_overall(struct page *page, size_t cpus)
+{
+    static const struct column columns[] = {
+        {"entry", COLUMN_TEXT},    {"mean", COLUMN_FIGURE},     {"highest", COLUMN_FIGURE},
+        {"on CPU", COLUMN_FIGURE}, {"coverage", COLUMN_FIGURE},
+    };
+    ARRAY(struct overall) rows = {0};
+    FOR_EACH(entry, &page->profile->meter_entries) {
+        size_t i = 0;
+        while (i < rows.count &&
+               (rows.items[i].sum.name != entry->name || rows.items[i].sum.mode != entry->mode))
+            i++;
+        if (i < rows.count)
+            add_to_overall(&rows.items[i], entry);
+        else if (ARRAY_PUSH(&rows))
+            rows.items[i] = (struct overall){*entry, entry};
+        else
+            page->out_of_memory = true;
+    }
+    struct table table = TABLE_OF(columns);
+    FOR_EACH(row, &rows)
+        table_add_row(
+            &table, (struct cell[]){
+                        {label_of(page, &table, &row->sum)},
+                        {meter_format_level(&row->sum, meter_read(&row->sum).level).text},
+                        {meter_format_level(row->highest, meter_read(row->highest).level).text},
+                        {format_integer(page->profile->meter.items[row->highest->meter].cpu).text},
+                        {format_coverage(&row->sum).text}});
+    ARRAY_FREE(&rows);
+    fprintf(page->stream, "\n%s%zu CPUs%s (`sojourn meter show --cpu LIST` shows each)\n",
+            style_bold(page->style), cpus, style_plain(page->style));
+    finish_table(page, &table, UNKNOWN);
+}
+
+void print_meter(struct page *page)
+{
+    const struct profile *profile = page->profile;
+    size_t cpus = 0;
+    bool shared = false;
+    FOR_EACH(entry, &profile->meter_entries) {
+        cpus += entry == profile->meter_entries.items || entry->meter != entry[-1].meter;
+        shared |= entry->shared > 0;
+    }
+    if (!cpus)
+        return;
+    size_t step_cursor = 0;
+    if (cpus > FEW_CPUS && !page->view->each_thread) {
+        print_overall(page, cpus);
+    } else {
+        for (size_t i = 0; i < profile->meter.count; i++)
+            print_cpu(page, (int64_t)i, &step_cursor);
+    }
+    fprintf(page->stream, "\n%s", style_dim(page->style));
+    style_print_paragraph(
+        page->stream, page->style, "",
+        "A reading is an estimate from the time for which its entry was watched.");
+    if (shared)
+        style_print_paragraph(page->stream, page->style, "* ",
+                              "Belongs to a device or cluster, and is counted on one CPU only.");
+    fputs(style_plain(page->style), page->stream);
+}
+
+int render_meter_text(const struct profile *profile, const struct view *view, FILE *stream,
+                      struct error *error)
+{
+    struct page page = {.profile = profile, .view = view, .style = &view->style, .stream = stream};
+    int64_t length_ns = profile->runs.count ? profile->runs.items[0].elapsed_ns : UNKNOWN;
+    if (known(length_ns))
+        fprintf(stream, "Meter history from %s to %s (%s)\n", format_moment(profile, 0, true).text,
+                format_moment(profile, length_ns, true).text, format_duration(length_ns).text);
+    else if (profile->runs.count)
+        fprintf(stream, "Meter totals at %s\n", format_moment(profile, 0, true).text);
+    print_meter(&page);
+    print_notices(&page);
+    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+}
