@@ -1,13 +1,17 @@
 #include "base/job.h"
 #include "cli/gc_hooks.h"
+#include "cli/gc_logs.h"
 #include "cli/measure.h"
 #include "cli/region_events.h"
 #include "cli/timeline.h"
+
+#include <string.h>
 
 struct settings {
     struct output output;
     bool no_save;
     bool no_gc;
+    const char *gc;
     struct texts events;
     struct timeline_settings timeline;
 };
@@ -15,6 +19,8 @@ struct settings {
 static const struct option_spec options[] = {
     REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
+    {"gc", 0, "go", "Trace Go's garbage collections too, which makes stderr a pipe.", OPTION_TEXT,
+     offsetof(struct settings, gc)},
     {"no-gc", 0, NULL, "Do not trace garbage collections.", OPTION_FLAG,
      offsetof(struct settings, no_gc)},
     OUTPUT_OPTIONS(settings, "stderr"),
@@ -50,10 +56,21 @@ static int run_main(int argc, char **argv)
         return command_fail(&run_command, "run needs a command, as in `sojourn run -- make`");
     if (settings.no_save && settings.output.save_pattern)
         return command_fail(&run_command, "--save and --no-save contradict each other");
+    if (settings.gc && strcmp(settings.gc, "go") != 0)
+        return command_fail(
+            &run_command,
+            "--gc takes only go, not \"%s\"; the other runtimes are traced without it",
+            settings.gc);
+    if (settings.gc && settings.no_gc)
+        return command_fail(&run_command, "--gc and --no-gc contradict each other");
+    struct gc_jvm jvm = {0};
+    struct gc_go go = {0};
     const struct instrument instruments[] = {
         region_events_instrument(&settings.events),
         timeline_instrument(&settings.timeline),
         settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
+        settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(&jvm),
+        settings.gc ? gc_go_instrument(&go) : (struct instrument){0},
     };
     struct measurement measurement = {
         .output = &settings.output,

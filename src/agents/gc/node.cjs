@@ -6,4 +6,4 @@ try {
 } catch {
     // This process inherited the option but not the library, so it runs untraced.
 }
-delete require.cache[__filename];
+delete require.cache[module.filename];

@@ -79,6 +79,12 @@ class Library(Case):
         self.assertEqual([(each["cause"], each["used_bytes"]) for each in profile["collections"]],
                          [("user", 7), ("auto", None)])
 
+    def test_lines_come_while_the_program_runs(self):
+        process = self.start(SOJOURN, "gc", "--", REPORTER, "hang")
+        self.assertRegex(process.stderr.readline(), r"^;;; GC-user\(C\) .* used 7 B")
+        os.kill(int(process.stdout.readline()), signal.SIGKILL)
+        self.assertRegex(process.communicate()[1], r"\A;;; GC-auto\(N\)")
+
     def test_the_example(self):
         example = BUILD / "examples" / "collector"
         alone = self.execute(example, "1")

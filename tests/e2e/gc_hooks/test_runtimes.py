@@ -283,6 +283,30 @@ class AnyRuntime(Runtime):
                         ["node", "--expose-gc", "-e", "gc()"]):
             self.assertTrue(self.assert_unchanged(*command, env=env)["collections"])
 
+    def test_go_is_traced_only_on_request(self):
+        (self.folder / "main.go").write_text(
+            'package main\nimport "runtime"\nfunc main() { runtime.GC(); println("done") }')
+        self.execute("go", "build", "-o", "main", "main.go",
+                     env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 0})
+        for flags, count in ([], 0), (["--gc=go"], 1):
+            result = self.measure("./main", flags=flags)
+            self.assertEqual((result.stderr, len(result.profile["collections"])), ("done\n", count))
+        self.assert_refused("run", "--gc=rust", "true", status=125, says='"rust"')
+        self.assert_refused("run", "--gc=go", "--no-gc", "true", status=125, says="contradict")
+
+    def test_the_jvm_is_traced_by_default(self):
+        (self.folder / "Main.java").write_text(
+            "class Main { public static void main(String[] words) { System.gc(); } }")
+        self.execute("javac", "-J-XX:TieredStopAtLevel=1", "Main.java")
+        for flags, count in ([], 1), (["--no-gc"], 0):
+            result = self.measure("java", "-XX:+UseSerialGC", "Main", flags=flags)
+            self.assertEqual((result.stderr, len(result.profile["collections"])), ("", count))
+
+    def test_every_collection_of_brief_and_busy_processes_gets_its_line(self):
+        script = 'for count in 1 1 20000 1 1; do "$0" many $count; done; "$0" two_heaps'
+        result = self.sojourn("gc", "--", "sh", "-c", script, program("gc_reporter"))
+        self.assertEqual(result.stderr.count("GC-auto(C)"), 24004)
+
     def test_the_report_names_the_region_that_lost_most(self):
         script = "import sojourn\nwith sojourn.region('hoard'): kept = [[] for _ in range(10**6)]"
         self.sojourn("run", "--", PYTHON, "-B", "-c", script)
