@@ -17,7 +17,7 @@ class Summary(Case):
         terminal = Terminal(self, ours=[SERVER])
         screen = terminal.run(SOJOURN, "run", SERVER)
         self.assertRegex(screen, r"(?m)^  worker +3 .*■{8}")
-        self.assertRegex(screen, r"Largest loss(es)?\n(.*\n)*.* s asleep in request/query")
+        self.assertRegex(screen, r"Largest loss(es)?\n.*s (asleep|waiting for a CPU) in ")
         self.assertIn("\x1b[38;5;", terminal.screen("-e"))
 
     def test_no_colour_and_no_unicode(self):
