@@ -40,20 +40,23 @@ void ledger_open(struct thread_state *self)
     struct ledger *ledger = &self->ledger;
     gc_ledger_catch_up(self);
     ticks_prepare();
-    ledger->page = time_sources.now_ns == clock_now_ns ? switches_map() : NULL;
+    /* Threads that take over a record come and go too fast to repay the page's 50 us. */
+    bool worth_a_page = time_sources.now_ns == clock_now_ns && LOAD(self->record->count) == 1;
+    ledger->page = worth_a_page ? switches_map() : NULL;
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
     ledger->ns_per_tick = ticks_rough_ns();
     ledger->usual_quiet_ticks =
         2 + (int64_t)((ledger->page ? PERF_QUIET_NS : GAP_QUIET_NS) / ledger->ns_per_tick);
     STORE(ledger->quiet_ticks, 0);
-    ledger->settled.ready_ns = time_sources.ready_ns();
+    /* In this order, a preemption here falls in the gap before the first region, not inside it. */
+    STORE(self->record->last_edge, ticks_now());
     ledger->settled.at_ns = time_sources.now_ns();
     ledger->settled.cpu_ns = time_sources.cpu_ns();
+    ledger->settled.ready_ns = time_sources.ready_ns();
     ledger->unsettled_ns = ledger->unsplit_ns = 0;
     ledger->open = true;
     publish(self);
     STORE(self->record->switch_check, ledger->page ? SWITCH_CHECK_PERF : SWITCH_CHECK_GAP);
-    STORE(self->record->last_edge, ticks_now());
 }
 
 void ledger_close(struct thread_state *self)

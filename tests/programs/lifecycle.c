@@ -155,6 +155,16 @@ SCENARIO(counts)
     }
 }
 
+SCENARIO(steps)
+{
+    call("step", 1);
+    announce();
+    for (;;) {
+        SJ_SCOPE("step");
+        sleep_us(1000);
+    }
+}
+
 static void count_signal(int signal)
 {
     char byte = (char)signal;
@@ -176,5 +186,5 @@ SCENARIO(echoes_signals)
 }
 
 RUN_SCENARIO(NAMED(forks), NAMED(execs), NAMED(after_exec), NAMED(thread_ends), NAMED(c11_thread),
-             NAMED(brief_threads), NAMED(hangs), NAMED(crashes), NAMED(counts),
+             NAMED(brief_threads), NAMED(hangs), NAMED(crashes), NAMED(counts), NAMED(steps),
              NAMED(echoes_signals))
