@@ -111,7 +111,8 @@ static NEVER_INLINE int start(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct thread_state *self = local.self;
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
-    if (UNLIKELY(!has_name(timer, name, length) || !is_running(timer) || is_open(self, timer)))
+    if (UNLIKELY(!timer || !has_name(timer, name, length) || !is_running(timer) ||
+                 is_open(self, timer)))
         return is_last_stubbed(name, length) ? 0 : start_any(name, length);
     return sj_enter(timer->handle);
 }

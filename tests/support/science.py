@@ -45,3 +45,20 @@ class ScienceCase(Case):
         self.assertEqual(len(lines), len(parts), result.stderr)
         for line, part in zip(lines, parts):
             self.assertIn(part, line)
+
+
+def about_ranks(profile):
+    return [warning for warning in profile["warnings"] if re.search(r"\branks?\b", warning)]
+
+
+def open_mpi(rank, size=4, job="j1"):
+    return {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": size, "PMIX_NAMESPACE": job}
+
+
+class RankCase(ScienceCase):
+    def rank(self, env, script="pair:a", flags=(), **options):
+        return self.sojourn("run", *flags, "--", program("mfm_script"), *script.split(), env=env,
+                            **options)
+
+    def report(self, *arguments):
+        return self.read_profile(self.sojourn("report", "--format", "json", *arguments).stdout)

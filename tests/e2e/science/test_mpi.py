@@ -4,7 +4,7 @@ import re
 import unittest
 
 from support import BUILD, SOJOURN, cached, program
-from support.science import ScienceCase, calls, table
+from support.science import ScienceCase, about_ranks, calls, table
 
 # MPI libraries keep memory until the end. The rest lets Open MPI run where MPICH does.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0", "OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive",
@@ -42,16 +42,16 @@ class Jobs(ScienceCase):
             for title, ns in (("min", truth[0][0]), ("mean", mean), ("max", truth[-1][0]),
                               ("lost", truth[-1][0] - mean)):
                 self.assert_figure(work[title], ns)
-        self.assertEqual([text for text in self.report()["warnings"] if "rank" in text], [])
+        self.assertEqual(about_ranks(self.report()), [])
 
     def test_what_an_earlier_job_left_behind_is_noticed(self):
         command = (SOJOURN, "run", "--", program("mfm_script"), "pair:a")
         self.mpirun(2, *command)
         (self.folder / "sojourn.1.sjr").rename(self.folder / "earlier")
         self.mpirun(2, *command)
-        self.assertEqual(self.report()["warnings"], [])
+        self.assertEqual(about_ranks(self.report()), [])
         (self.folder / "earlier").rename(self.folder / "sojourn.1.sjr")
-        warning, = self.report()["warnings"]
+        warning, = about_ranks(self.report())
         self.assertIn("different jobs", warning)
 
     def test_fortran_with_a_split_communicator(self):
@@ -66,7 +66,7 @@ class Jobs(ScienceCase):
         self.assertIn(("    radiation", "sum", 40), calls(result.stdout))
         radiation = [[region["counters"]["user_time"] for thread in process["threads"]
                       for region in thread["regions"] if region["path"][2:] == ["radiation"]]
-                     for process in self.report()["processes"] if process["name"] == "climate"]
+                     for process in self.report()["processes"] if process["threads"][0]["regions"]]
         self.assertEqual([len(threads) for threads in radiation], [2, 2])
         self.assertGreater(sum(radiation[0]), 3 * sum(radiation[1]))
 

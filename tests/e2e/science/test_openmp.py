@@ -4,7 +4,7 @@ import collections
 import pathlib
 import unittest
 
-from support import program, regions, threads
+from support import SANITIZER, program, regions, threads
 from support.science import ScienceCase, table
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive", "OMP_MAX_ACTIVE_LEVELS": 2, "OMP_SCHEDULE": "dynamic"}
@@ -43,7 +43,9 @@ class Teams(ScienceCase):
         self.assertEqual([drop["count"] for drop in profile["drops"]], [1])
 
     def test_a_parent_gets_none_of_the_workers_time(self):
-        for worker in threads(self.scene("uneven"))[1:]:
+        _, *workers = (thread for thread in threads(self.scene("uneven")) if thread["regions"])
+        self.assertEqual(len(workers), 2)
+        for worker in workers:
             shared, work = worker["regions"]
             self.assertEqual((shared["calls"], work["calls"]), (1, 2))
             self.assertLessEqual(shared["self_ns"], shared["time"]["wall_ns"] - 900_000)
@@ -63,8 +65,9 @@ class Teams(ScienceCase):
         self.assertIn("to imbalance over 3 threads in step/work", text)
 
 
-class LlvmTeams(Teams):
-    PROGRAM = "teams_llvm"
+if not SANITIZER:  # Clang's program cannot take a library with GCC's sanitizers.
+    class LlvmTeams(Teams):
+        PROGRAM = "teams_llvm"
 
 
 class Plugins(ScienceCase):
