@@ -10,7 +10,7 @@ export default [
       'no-shadow': 'error',
       'no-var': 'error',
       'prefer-const': 'error',
-      'max-len': ['error', 100],
+      'max-len': ['error', { code: 100, ignoreTemplateLiterals: true }],
       // Users' names reach the page, and must never be parsed as markup.
       'no-restricted-properties': [
         'error',
@@ -25,7 +25,7 @@ export default [
     languageOptions: {
       sourceType: 'commonjs',
       globals: Object.fromEntries(
-        ['console', 'process', 'gc', 'setTimeout', 'setInterval', 'setImmediate', '__dirname']
+        ['console', 'process', 'gc', 'setTimeout', 'setInterval', '__filename']
           .map((name) => [name, 'readonly'])),
     },
   },

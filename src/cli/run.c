@@ -3,9 +3,15 @@
 #include "cli/gc_logs.h"
 #include "cli/measure.h"
 #include "cli/region_events.h"
+#include "cli/sampling.h"
 #include "cli/timeline.h"
 
 #include <string.h>
+
+/* A prime, and enough that a run of one second places its hottest function within a few percent. */
+enum {
+    SAMPLE_HZ = 499
+};
 
 struct settings {
     struct output output;
@@ -14,11 +20,14 @@ struct settings {
     const char *gc;
     struct texts events;
     struct timeline_settings timeline;
+    struct sampling sampling;
 };
 
 static const struct option_spec options[] = {
     REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
+    {"sample", 0, NULL, "Sample the CPU, to add each thread's hottest functions and stacks.",
+     OPTION_FLAG, offsetof(struct settings, sampling.wanted)},
     {"gc", 0, "go", "Trace Go's garbage collections too, which makes stderr a pipe.", OPTION_TEXT,
      offsetof(struct settings, gc)},
     {"no-gc", 0, NULL, "Do not trace garbage collections.", OPTION_FLAG,
@@ -50,7 +59,11 @@ const struct command run_command = {
 
 static int run_main(int argc, char **argv)
 {
-    struct settings settings = {.output.view.one_screen = true};
+    struct settings settings = {
+        .output.view.one_screen = true,
+        .sampling = {.optional = true,
+                     .options = {.rate_hz = SAMPLE_HZ, .depth = SAMPLER_DEPTH_LIMIT}},
+    };
     char **words = command_parse(&run_command, argc, argv, &settings);
     if (!*words)
         return command_fail(&run_command, "run needs a command, as in `sojourn run -- make`");
@@ -68,6 +81,7 @@ static int run_main(int argc, char **argv)
     const struct instrument instruments[] = {
         region_events_instrument(&settings.events),
         timeline_instrument(&settings.timeline),
+        sampling_instrument(&settings.sampling),
         settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
         settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(&jvm),
         settings.gc ? gc_go_instrument(&go) : (struct instrument){0},

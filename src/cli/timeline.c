@@ -5,7 +5,12 @@
 static int prepare(void *context, struct measurement *measurement, struct error *error)
 {
     (void)error;
-    const struct timeline_settings *settings = context;
+    struct timeline_settings *settings = context;
+    const struct output *output = measurement->output;
+    const struct format *format = output->format_name
+                                      ? format_named(output->format_name)
+                                      : format_for_path(output->path ? output->path : "");
+    settings->wanted |= format && format->render == render_trace;
     if (settings->wanted || settings->events)
         launch_setenv(
             &measurement->launch, TIMELINE_VARIABLE,

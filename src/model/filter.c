@@ -1,5 +1,6 @@
 #include "model/filter.h"
 
+#include "base/map.h"
 #include "base/number.h"
 #include "model/merge.h"
 
@@ -30,6 +31,27 @@ static void mark_processes(const struct profile *profile, bool *keep)
     memset(keep, 0, profile->processes.count);
     FOR_EACH(thread, &profile->threads)
         keep[thread->process] = true;
+}
+
+/* Samples name their thread by its tid, so they do not go with it by themselves. */
+static void keep_samples_of_threads(struct profile *profile)
+{
+    struct map threads = {0};
+    bool *keep = calloc(profile->samples.count + 1, sizeof(*keep));
+    FOR_EACH(thread, &profile->threads) {
+        int64_t *kept = map_at(&threads, thread->process, thread->tid);
+        if (kept)
+            *kept = true;
+        profile->out_of_memory |= !kept;
+    }
+    for (size_t i = 0; keep && i < profile->samples.count; i++)
+        keep[i] = known(
+            map_get(&threads, profile->samples.items[i].process, profile->samples.items[i].tid));
+    if (keep)
+        profile_keep(profile, LIST_samples, keep);
+    profile->out_of_memory |= !keep;
+    map_free(&threads);
+    free(keep);
 }
 
 static bool mark_regions(const struct profile *profile, const char *pattern, bool *keep)
@@ -75,6 +97,7 @@ int profile_filter(struct profile *profile, const struct filter *filter, struct 
         result = FAIL(error, ENOENT, "no thread's name or tid matches '%s'", filter->thread);
     } else if (filter->thread) {
         profile_keep(profile, LIST_threads, keep);
+        keep_samples_of_threads(profile);
         mark_processes(profile, keep);
         profile_keep(profile, LIST_processes, keep);
     }

@@ -71,10 +71,10 @@ static int64_t frame_of_threads(struct flame *flame, const struct groups *groups
     const char *name = group->main ? "main" : group->name;
     char label[2 * NAME_MAX];
     if (groups->each_thread)
-        snprintf(label, sizeof(label), "thread %s %s", name,
+        snprintf(label, sizeof(label), FLAME_THREAD "%s %s", name,
                  format_integer(groups->profile->threads.items[group->first].tid).text);
     else if (program->thread_groups > 1)
-        snprintf(label, sizeof(label), "thread %s", name);
+        snprintf(label, sizeof(label), FLAME_THREAD "%s", name);
     else
         return frame;
     return frame_of(flame, frame, label);
@@ -125,6 +125,8 @@ static int64_t frame_of_stack(struct flame *flame, int64_t frame, const char *st
         flame->out_of_memory |= !place;
         if (place && *place)
             frame = frame_of_part(flame, frame, place, place_function_length(place));
+        if (place && *place && !flame->out_of_memory)
+            flame->frames.items[frame].is_function = true;
         end = start ? start - 1 : 0;
     }
     return frame;

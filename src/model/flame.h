@@ -14,11 +14,15 @@ enum flame_source {
 /* As the lists that they come from are named. */
 extern const char *const flame_source_names[FLAME_SOURCE_COUNT];
 
+/* How the name of a frame for threads begins. */
+#define FLAME_THREAD "thread "
+
 struct flame_frame {
     int64_t parent;       /* An earlier frame, or UNKNOWN. */
     const char *name;     /* Valid UTF-8 without controls. Equal names are one pointer. */
     struct breakdown own; /* Without its children's. */
     int64_t count;        /* Of calls, samples or waits. */
+    int64_t is_function;  /* Else a program, a thread, a region or a lock. */
 };
 
 struct flame {

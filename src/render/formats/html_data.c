@@ -165,11 +165,10 @@ static void put_flames(struct writer *writer, struct flame *flames)
 {
     static const char *const names[FLAME_SOURCE_COUNT] = {"region_frames", "sample_frames",
                                                           "lock_frames"};
-    static const struct field fields[] = {FIELD(flame_frame, parent, INTEGER),
-                                          FIELD(flame_frame, name, TEXT),
-                                          FIELD(flame_frame, own, BREAKDOWN),
-                                          FIELD(flame_frame, count, INTEGER),
-                                          {0}};
+    static const struct field fields[] = {
+        FIELD(flame_frame, parent, INTEGER),      FIELD(flame_frame, name, TEXT),
+        FIELD(flame_frame, own, BREAKDOWN),       FIELD(flame_frame, count, INTEGER),
+        FIELD(flame_frame, is_function, BOOLEAN), {0}};
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
         writer->texts.out_of_memory |= !flame_build(&flames[source], writer->groups, source);
         PUT_ARRAY(writer, names[source], fields, flames[source].frames);

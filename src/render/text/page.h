@@ -19,6 +19,7 @@ typedef void page_section(struct page *page);
 page_section print_heading;
 page_section print_imbalance;
 page_section print_steps;
+page_section print_samples;
 page_section print_counters;
 page_section print_region_counters;
 page_section print_collections;

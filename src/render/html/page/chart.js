@@ -38,17 +38,27 @@ export function chart(title, x, lines, format) {
       spanGaps: true,
       value: reading(format),
       points: { show: !line.bars && x.values.length < 4 },
-      ...(line.bars && { fill: colour(line.colour), paths: uPlot.paths.bars?.({ size: [0.85, 28, 2] }) }),
+      ...(line.bars && {
+        fill: colour(line.colour),
+        paths: uPlot.paths.bars?.({ size: [0.85, 28, 2] }),
+      }),
     }));
     const data = [x.values.map(Number), ...lines.map((line) => line.values)];
-    plot = new uPlot({
-      width: place.clientWidth,
-      height: CHART_PIXELS,
-      padding: [10, 24, 0, 0],
-      scales: { x: { time: false }, y: { range: (_, __, most) => [0, most * 1.05 || 1] } },
-      axes: [{ ...axis(x.format), size: 30, space: 80 }, { ...axis(format), size: 72 }],
-      series: [{ label: x.label, value: reading(x.format) }, ...series],
-    }, /** @type {import('../vendor/uplot/uPlot').AlignedData} */ (data), place);
+    plot = new uPlot(
+      {
+        width: place.clientWidth,
+        height: CHART_PIXELS,
+        padding: [10, 24, 0, 0],
+        scales: { x: { time: false }, y: { range: (_, __, most) => [0, most * 1.05 || 1] } },
+        axes: [
+          { ...axis(x.format), size: 30, space: 80 },
+          { ...axis(format), size: 72 },
+        ],
+        series: [{ label: x.label, value: reading(x.format) }, ...series],
+      },
+      /** @type {import('../vendor/uplot/uPlot').AlignedData} */ (data),
+      place,
+    );
   });
   return element('figure', {}, element('figcaption', {}, title), place);
 }

@@ -16,7 +16,11 @@ function collectionCharts(collections) {
   /** @type {(lines: import('./chart.js').ChartSeries[]) => typeof lines} */
   const measured = (lines) => lines.filter(({ values }) => values.some((value) => value !== null));
   const heap = measured([
-    { label: 'used', colour: 'accent', values: collections.flatMap((c) => [c.used_before_bytes, c.used_bytes]) },
+    {
+      label: 'used',
+      colour: 'accent',
+      values: collections.flatMap((c) => [c.used_before_bytes, c.used_bytes]),
+    },
     { label: 'size', colour: 'muted', values: collections.flatMap((c) => [null, c.total_bytes]) },
   ]);
   const pauses = measured([
@@ -25,7 +29,8 @@ function collectionCharts(collections) {
   ]);
   const edges = starts.flatMap((start) => [start, start]);
   return [
-    heap.length > 0 && chart('Heap, before and after each collection', { ...x, values: edges }, heap, bytes),
+    heap.length > 0 &&
+      chart('Heap, before and after each collection', { ...x, values: edges }, heap, bytes),
     pauses.length > 0 && chart('Pauses', { ...x, values: starts }, pauses, duration),
   ];
 }
@@ -35,15 +40,25 @@ function causesTable(collections) {
   const groups = [...groupBy(collections, ({ kind, cause }) => `${kind} ${cause}`).values()];
   /** @param {Collection} collection */
   const freed = ({ used_before_bytes: before, used_bytes: after }) =>
-    (before === null || after === null ? null : Math.max(before - after, 0));
-  return new Grid('Collections', [
-    { title: 'kind', value: (group) => group[0].kind ?? 'collection' },
-    { title: 'cause', value: (group) => group[0].cause ?? 'n/a' },
-    countColumn('count', (group) => group.length),
-    figureColumn('paused', (group) => total(group.map((c) => c.pause_ns))),
-    figureColumn('longest', (group) => largest(group.map((c) => c.max_pause_ns ?? c.pause_ns)) || null),
-    figureColumn('freed', (group) => total(group.map(freed)), bytes, 100),
-  ], groups, { sortBy: 'paused' }).element;
+    before === null || after === null ? null : Math.max(before - after, 0);
+  /** @type {Grid<Collection[]>} */
+  const grid = new Grid(
+    'Collections',
+    [
+      { title: 'kind', value: (group) => group[0].kind ?? 'collection' },
+      { title: 'cause', value: (group) => group[0].cause ?? 'n/a' },
+      countColumn('count', (group) => group.length),
+      figureColumn('paused', (group) => total(group.map((c) => c.pause_ns))),
+      figureColumn(
+        'longest',
+        (group) => largest(group.map((c) => c.max_pause_ns ?? c.pause_ns)) || null,
+      ),
+      figureColumn('freed', (group) => total(group.map(freed)), bytes, 100),
+    ],
+    groups,
+    { sortBy: 'paused' },
+  );
+  return grid.element;
 }
 
 /** @param {import('./data.js').Profile} profile */
@@ -52,11 +67,18 @@ export function collectionsSection(profile) {
   if (!heaps.length) return null;
   heaps.sort((a, b) => b.length - a.length);
   const names = heaps.map(([{ process, runtime }]) =>
-    (process === null ? runtime ?? 'heap' : `${processLabel(profile, process)} (${runtime})`));
+    process === null ? (runtime ?? 'heap') : `${processLabel(profile, process)} (${runtime})`,
+  );
   const content = element('div');
-  const choice = chooser('Which heap', names, (index) => fill(content, [
-    element('div', { class: 'pair' }, ...collectionCharts(heaps[index])),
-    causesTable(heaps[index]),
-  ]));
-  return section('Garbage collection', element('div', { class: 'tools' }, choice ?? names[0]), content);
+  const choice = chooser('Which heap', names, (index) =>
+    fill(content, [
+      element('div', { class: 'pair' }, ...collectionCharts(heaps[index])),
+      causesTable(heaps[index]),
+    ]),
+  );
+  return section(
+    'Garbage collection',
+    element('div', { class: 'tools' }, choice ?? names[0]),
+    content,
+  );
 }

@@ -32,13 +32,31 @@ function counterTotals(counters) {
     };
   });
   const detail = element('div');
-  const grid = new Grid('Counters', [
-    { title: 'event', value: (row) => row.event },
-    figureColumn('CPU', (row) => row.cpu, (cpu) => String(cpu ?? 'all')),
-    { title: 'value', value: (row) => row.value, show: (row) => row.mark + count(row.value), width: 190 },
-    { title: 'unit', value: (row) => row.unit, width: 82 },
-    figureColumn('counted', (row) => row.coverage, (part) => share(part, 1)),
-  ], rows, { onSelect: (row) => fill(detail, [counterCourse(row.readings)]) });
+  const grid = new Grid(
+    'Counters',
+    [
+      { title: 'event', value: (row) => row.event },
+      figureColumn(
+        'CPU',
+        (row) => row.cpu,
+        (cpu) => String(cpu ?? 'all'),
+      ),
+      {
+        title: 'value',
+        value: (row) => row.value,
+        show: (row) => row.mark + count(row.value),
+        width: 190,
+      },
+      { title: 'unit', value: (row) => row.unit, width: 82 },
+      figureColumn(
+        'counted',
+        (row) => row.coverage,
+        (part) => share(part, 1),
+      ),
+    ],
+    rows,
+    { onSelect: (row) => fill(detail, [counterCourse(row.readings)]) },
+  );
   return [grid.element, detail];
 }
 
@@ -47,9 +65,14 @@ function regionCounters(profile) {
   const events = [...new Set(profile.region_counters.map(({ event }) => event))];
   const rows = [...groupBy(profile.region_counters, ({ region }) => region).values()];
   /** @type {import('./grid.js').Column<typeof rows[0]>[]} */
-  const columns = events.map((event) => figureColumn(event,
-    (row) => total(row.filter((counter) => counter.event === event).map(({ value }) => value)),
-    count, Math.max(130, 8 * event.length + 30)));
+  const columns = events.map((event) =>
+    figureColumn(
+      event,
+      (row) => total(row.filter((counter) => counter.event === event).map(({ value }) => value)),
+      count,
+      Math.max(130, 8 * event.length + 30),
+    ),
+  );
   columns.unshift({ title: 'region', value: (row) => regionPath(profile, row[0].region) });
   return [element('h3', {}, 'By region'), new Grid('Counters by region', columns, rows).element];
 }

@@ -15,7 +15,7 @@
  *   self_ns: Figure, min_ns: Figure, mean_ns: Figure, max_ns: Figure, p50_ns: Figure,
  *   p90_ns: Figure, p99_ns: Figure, histogram: number[], estimated: Text}} Region
  *   Summed over the threads of a program, which is what its `thread` is.
- * @typedef {{parent: Figure, name: string, own: Time, count: number}} Frame
+ * @typedef {{parent: Figure, name: string, own: Time, count: number, is_function: number}} Frame
  * @typedef {{region: number, over: string, count: Figure, min_ns: Figure, mean_ns: Figure,
  *   max_ns: Figure, max_at: Figure, lost_ns: Figure}} Imbalance
  * @typedef {{region: number, steps: Figure, mean_ns: Figure, max_ns: Figure, lost_ns: Figure,

@@ -5,7 +5,8 @@ import { Grid, figureColumn } from './grid.js';
 import { noticesSection } from './summary.js';
 
 /**
- * @typedef {{time?: Record<string, number | null>, total_ns?: number, elapsed_ns?: number}} DiffSide
+ * @typedef {{time?: Record<string, number | null>, total_ns?: number,
+ *   elapsed_ns?: number}} DiffSide
  * @typedef {{path?: string[], lock?: string, verdict: string, fails: boolean, old: DiffSide | null,
  *   new: DiffSide | null, change_ns: number, change_percent: number | null,
  *   noise_ns: number | null, why: string | null}} Change
@@ -28,7 +29,8 @@ function sideTime(side) {
 
 /** @param {Change} change */
 function changeSize({ change_ns: ns, change_percent: percent }) {
-  const size = percent === null ? duration(ns) : `${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
+  const size =
+    percent === null ? duration(ns) : `${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
   return ns < 0 ? size : `+${size}`;
 }
 
@@ -36,7 +38,11 @@ function changeSize({ change_ns: ns, change_percent: percent }) {
 function pairedBars(change) {
   const times = [sideTime(change.old), sideTime(change.new)];
   const longer = Math.max(...times.map(([ns]) => Number(ns))) || 1;
-  return element('div', { class: 'paired' }, ...times.map((time) => stateBar(time, Number(time[0]) / longer)));
+  return element(
+    'div',
+    { class: 'paired' },
+    ...times.map((time) => stateBar(time, Number(time[0]) / longer)),
+  );
 }
 
 /**
@@ -70,11 +76,20 @@ function changesSection(label, changes) {
       show: (row) => (row.fails ? element('b', { class: 'failed' }, 'FAILS') : row.verdict),
       width: 90,
     },
-    Boolean(rows[0].path) && { title: 'old above new', value: (row) => row.change_ns, show: pairedBars, width: 170 },
+    Boolean(rows[0].path) && {
+      title: 'old above new',
+      value: (row) => row.change_ns,
+      show: pairedBars,
+      width: 170,
+    },
     { title: 'why', value: (row) => row.why },
   ];
-  const grid = new Grid(label, columns.filter((column) => column !== false), rows,
-    { parentOf: (row) => row.parent, sortBy: 'change' });
+  const grid = new Grid(
+    label,
+    columns.filter((column) => column !== false),
+    rows,
+    { parentOf: (row) => row.parent, sortBy: 'change' },
+  );
   grid.heads.at(-1)?.style.setProperty('width', '34%');
   return section(label, grid.element);
 }
@@ -95,13 +110,24 @@ export function diffSections(diff) {
   const items = findings.slice(0, SHOWN_FINDINGS).map((text) => element('li', {}, text));
   const gate = `${failed ? 'Failed: something' : 'Passed: nothing'} that matters is more than ${limit}% slower.`;
   return [
-    section('What changed',
+    section(
+      'What changed',
       limit !== null && element('p', { class: failed ? 'gate failed' : 'gate' }, gate),
-      items.length ? element('ol', { class: 'losses' }, ...items) : element('p', {}, 'No change stands out.'),
-      findings.length > items.length && hint(`${count(findings.length - items.length)} more are in the tables.`),
-      run.noise_ns === null && hint('One run a side cannot tell change from noise; folders of repeated runs can.'),
-      element('div', { class: 'whole' }, hint('All threads together, old above new. The figures are the new ones.'),
-        pairedBars(run), legend(sideTime(run.new)))),
+      items.length
+        ? element('ol', { class: 'losses' }, ...items)
+        : element('p', {}, 'No change stands out.'),
+      findings.length > items.length &&
+        hint(`${count(findings.length - items.length)} more are in the tables.`),
+      run.noise_ns === null &&
+        hint('One run a side cannot tell change from noise; folders of repeated runs can.'),
+      element(
+        'div',
+        { class: 'whole' },
+        hint('All threads together, old above new. The figures are the new ones.'),
+        pairedBars(run),
+        legend(sideTime(run.new)),
+      ),
+    ),
     noticesSection(diff.warnings.map((text) => `Warning: ${text}`)),
     changesSection('Regions', diff.regions),
     changesSection('Locks', diff.locks),

@@ -72,7 +72,10 @@ export function button(label, action) {
  */
 export function chooser(label, names, choose) {
   const select = element('select', { 'aria-label': label });
-  fill(select, names.map((name) => element('option', {}, name)));
+  fill(
+    select,
+    names.map((name) => element('option', {}, name)),
+  );
   select.addEventListener('change', () => choose(select.selectedIndex));
   choose(0);
   return names.length > 1 ? select : null;
@@ -81,7 +84,8 @@ export function chooser(label, names, choose) {
 /** @param {[string, string][]} pairs */
 export function facts(pairs) {
   const items = pairs.map(([name, value]) =>
-    element('div', {}, element('dt', {}, name), element('dd', {}, value)));
+    element('div', {}, element('dt', {}, name), element('dd', {}, value)),
+  );
   return element('dl', { class: 'facts' }, ...items);
 }
 
@@ -130,8 +134,14 @@ export function legend(time) {
   const items = STATES.map((state, i) => {
     const ns = time[i + 1];
     const amount = ns === null ? 'n/a' : `${share(ns, time[0])} · ${duration(ns)}`;
-    return element('li', {}, swatch(state), element('b', {}, state), ` ${amount}`,
-      element('small', {}, ns === null ? 'not measured' : STATE_MEANINGS[i]));
+    return element(
+      'li',
+      {},
+      swatch(state),
+      element('b', {}, state),
+      ` ${amount}`,
+      element('small', {}, ns === null ? 'not measured' : STATE_MEANINGS[i]),
+    );
   });
   return element('ul', { class: 'legend' }, ...items);
 }

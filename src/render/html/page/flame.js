@@ -1,6 +1,21 @@
 // The flame graph, drawn from the top down, and the functions that sampling found hottest.
-import { STATES, addTime, button, chooser, colour, describeTime, drawLabel, element, fill,
-  freshContext, hint, keepDrawn, onKeys, section, sumTimes } from './dom.js';
+import {
+  STATES,
+  addTime,
+  button,
+  chooser,
+  colour,
+  describeTime,
+  drawLabel,
+  element,
+  fill,
+  freshContext,
+  hint,
+  keepDrawn,
+  onKeys,
+  section,
+  sumTimes,
+} from './dom.js';
 import { count, duration, share } from './format.js';
 import { Grid, figureColumn } from './grid.js';
 
@@ -42,7 +57,11 @@ class FlameGraph {
     this.root = this.zoomed = this.current = root;
     /** @type {{box: FlameBox, x: number, width: number, depth: number}[]} */
     this.placed = [];
-    this.canvas = element('canvas', { tabindex: 0, role: 'application', 'aria-label': 'Flame graph' });
+    this.canvas = element('canvas', {
+      tabindex: 0,
+      role: 'application',
+      'aria-label': 'Flame graph',
+    });
     this.readout = element('p', { class: 'readout', role: 'status' });
     this.canvas.addEventListener('mousemove', (event) => this.describe(this.boxAt(event)));
     this.canvas.addEventListener('click', (event) => this.zoom(this.boxAt(event)));
@@ -60,15 +79,18 @@ class FlameGraph {
   /** @param {MouseEvent} event */
   boxAt({ offsetX, offsetY }) {
     const row = Math.floor(offsetY / FLAME_ROW_PIXELS);
-    return this.placed.find(({ x, width, depth }) =>
-      depth === row && x <= offsetX && offsetX < x + width)?.box;
+    return this.placed.find(
+      ({ x, width, depth }) => depth === row && x <= offsetX && offsetX < x + width,
+    )?.box;
   }
 
   /** @param {FlameBox} [box] */
   describe(box = this.current) {
     const [ns] = box.time;
-    fill(this.readout, [element('b', {}, box.name),
-      ` ${duration(ns)}, ${share(ns, this.root.time[0])} of all: ${describeTime(box.time)}`]);
+    fill(this.readout, [
+      element('b', {}, box.name),
+      ` ${duration(ns)}, ${share(ns, this.root.time[0])} of all: ${describeTime(box.time)}`,
+    ]);
   }
 
   /** @param {number} places */
@@ -99,7 +121,7 @@ class FlameGraph {
     for (let box = this.zoomed.parent; box; box = box.parent) above.unshift(box);
     this.placed = above.map((box, depth) => ({ box, x: 0, width: whole, depth }));
     const pending = [{ box: this.zoomed, x: 0, width: whole, depth: above.length }];
-    for (let place; (place = pending.pop()); ) {
+    for (let place; (place = pending.pop());) {
       this.placed.push(place);
       let { x } = place;
       for (const box of place.box.children) {
@@ -146,15 +168,26 @@ export function flameSection(profile) {
   ].filter(({ frames }) => frames.length);
   if (!sources.length) return null;
   const graph = new FlameGraph(flameTree([]));
-  const choice = chooser('What the flame graph shows', sources.map(({ name }) => name), (index) => {
-    graph.root = flameTree(sources[index].frames);
-    graph.zoom(graph.root);
-  });
-  return section('Flame graph',
-    element('div', { class: 'tools' }, choice ?? sources[0].name,
+  const choice = chooser(
+    'What the flame graph shows',
+    sources.map(({ name }) => name),
+    (index) => {
+      graph.root = flameTree(sources[index].frames);
+      graph.zoom(graph.root);
+    },
+  );
+  return section(
+    'Flame graph',
+    element(
+      'div',
+      { class: 'tools' },
+      choice ?? sources[0].name,
       button('Zoom out', () => graph.zoom(graph.root)),
-      hint('Click or Enter zooms in, arrows move, Esc zooms out.')),
-    element('div', { class: 'scroller' }, graph.canvas), graph.readout);
+      hint('Click or Enter zooms in, arrows move, Esc zooms out.'),
+    ),
+    element('div', { class: 'scroller' }, graph.canvas),
+    graph.readout,
+  );
 }
 
 /** @param {import('./data.js').Profile} profile */
@@ -166,7 +199,7 @@ export function functionsSection({ sample_frames: frames }) {
   for (const frame of frames.filter(({ own }) => own[0])) {
     const ns = Number(frame.own[0]);
     const names = new Set();
-    for (let at = frame; at.parent !== null; at = frames[at.parent]) names.add(at.name);
+    for (let at = frame; at.is_function; at = frames[Number(at.parent)]) names.add(at.name);
     for (const name of names) {
       const entry = functions.get(name) ?? { name, self: 0, within: 0, samples: 0 };
       functions.set(name, entry);
@@ -177,12 +210,25 @@ export function functionsSection({ sample_frames: frames }) {
     }
     all += ns;
   }
-  const grid = new Grid('Functions', [
-    { title: 'function', value: (entry) => entry.name },
-    figureColumn('samples', (entry) => entry.samples, count),
-    figureColumn('self', (entry) => entry.self),
-    figureColumn('of all', (entry) => entry.self, (ns) => share(ns, all)),
-    figureColumn('with callees', (entry) => entry.within, duration, 110),
-  ], [...functions.values()], { sortBy: 'self' });
-  return section('Functions', grid.element, hint('Times are estimates: samples times their period.'));
+  const grid = new Grid(
+    'Functions',
+    [
+      { title: 'function', value: (entry) => entry.name },
+      figureColumn('samples', (entry) => entry.samples, count),
+      figureColumn('self', (entry) => entry.self),
+      figureColumn(
+        'of all',
+        (entry) => entry.self,
+        (ns) => share(ns, all),
+      ),
+      figureColumn('with callees', (entry) => entry.within, duration, 110),
+    ],
+    [...functions.values()],
+    { sortBy: 'self' },
+  );
+  return section(
+    'Functions',
+    grid.element,
+    hint('Times are estimates: samples times their period.'),
+  );
 }

@@ -69,8 +69,12 @@ export class Grid {
     this.status = element('span', { class: 'hint', role: 'status' });
     this.heads = columns.map((column, index) => this.head(column, index));
     const role = this.isTree ? 'treegrid' : 'grid';
-    this.table = element('table', { role, 'aria-label': label, tabindex: 0 },
-      element('thead', {}, element('tr', {}, ...this.heads)), this.body);
+    this.table = element(
+      'table',
+      { role, 'aria-label': label, tabindex: 0 },
+      element('thead', {}, element('tr', {}, ...this.heads)),
+      this.body,
+    );
     const least = columns.reduce((sum, column) => sum + (column.width ?? GRID_TEXT_PIXELS), 0);
     this.table.style.minWidth = `${least}px`;
     this.viewport = element('div', { class: 'grid', tabindex: -1 }, this.table);
@@ -102,9 +106,14 @@ export class Grid {
     const placeholder = `Search ${label.toLowerCase()}`;
     const input = element('input', { type: 'search', placeholder, 'aria-label': placeholder });
     input.addEventListener('input', () => this.search(input.value));
-    return element('div', { class: 'tools' }, input,
+    return element(
+      'div',
+      { class: 'tools' },
+      input,
       this.isTree && button('Fold all', () => this.foldAll(true)),
-      this.isTree && button('Unfold all', () => this.foldAll(false)), this.status);
+      this.isTree && button('Unfold all', () => this.foldAll(false)),
+      this.status,
+    );
   }
 
   listen() {
@@ -160,10 +169,12 @@ export class Grid {
   search(query) {
     const wanted = query.toLowerCase();
     const texts = this.columns.filter((column) => !column.width);
-    const matches = this.rows.filter((row) => texts.some((column) => {
-      const text = column.value(row.item);
-      return typeof text === 'string' && printable(text).toLowerCase().includes(wanted);
-    }));
+    const matches = this.rows.filter((row) =>
+      texts.some((column) => {
+        const text = column.value(row.item);
+        return typeof text === 'string' && printable(text).toLowerCase().includes(wanted);
+      }),
+    );
     for (const row of this.rows) row.found = !wanted;
     for (const match of matches) {
       match.found = true;
@@ -229,7 +240,8 @@ export class Grid {
     const wanted = Math.floor(this.viewport.scrollTop / GRID_ROW_PIXELS) - GRID_PAGE_ROWS;
     const first = Math.max(0, Math.min(wanted, all - built));
     /** @param {number} rows */
-    const gap = (rows) => rows > 0 &&
+    const gap = (rows) =>
+      rows > 0 &&
       element('tr', { 'aria-hidden': true, style: `height:${rows * GRID_ROW_PIXELS}px` });
     const lines = this.shown.slice(first, first + built).map((row, i) => this.line(row, first + i));
     fill(this.body, [gap(first), ...lines, gap(all - first - built)]);
@@ -242,15 +254,20 @@ export class Grid {
   line(row, place) {
     const cells = this.columns.map(({ value, show, width }) => {
       const content = show ? show(row.item) : String(value(row.item) ?? '');
-      if (width) return element('td', { class: content === '0%' ? 'figure faint' : 'figure' }, content);
+      if (width)
+        return element('td', { class: content === '0%' ? 'figure faint' : 'figure' }, content);
       return element('td', typeof content === 'string' ? { title: content } : {}, content);
     });
-    const line = element('tr', {
-      id: `${this.id}-${row.index}`,
-      'data-index': row.index,
-      'aria-rowindex': place + 2,
-      'aria-selected': row === this.current,
-    }, ...cells);
+    const line = element(
+      'tr',
+      {
+        id: `${this.id}-${row.index}`,
+        'data-index': row.index,
+        'aria-rowindex': place + 2,
+        'aria-selected': row === this.current,
+      },
+      ...cells,
+    );
     if (!this.isTree) return line;
     line.setAttribute('aria-level', String(row.depth + 1));
     if (row.children.length) line.setAttribute('aria-expanded', String(!row.folded));
@@ -297,7 +314,11 @@ export function stateColumns(items) {
     width: 72,
   }));
   return [
-    { title: 'where it went', value: (item) => portion(item, 1), show: ({ time }) => stateBar(time) },
+    {
+      title: 'where it went',
+      value: (item) => portion(item, 1),
+      show: ({ time }) => stateBar(time),
+    },
     ...shares.filter((_, i) => items.some(({ time }) => time[i + 1] !== null)),
   ];
 }

@@ -10,46 +10,70 @@ import { threadBars } from './regions.js';
 /** @param {Profile} profile */
 function totalsTable(profile) {
   const detail = element('div', { class: 'detail' });
-  const grid = new Grid('Imbalance', [
-    { title: 'region', value: (row) => regionPath(profile, row.region) },
-    { title: 'over', value: (row) => row.count, show: (row) => `${count(row.count)} ${row.over}`, width: 110 },
-    figureColumn('min', (row) => row.min_ns),
-    figureColumn('mean', (row) => row.mean_ns),
-    figureColumn('max', (row) => row.max_ns),
+  const grid = new Grid(
+    'Imbalance',
+    [
+      { title: 'region', value: (row) => regionPath(profile, row.region) },
+      {
+        title: 'over',
+        value: (row) => row.count,
+        show: (row) => `${count(row.count)} ${row.over}`,
+        width: 110,
+      },
+      figureColumn('min', (row) => row.min_ns),
+      figureColumn('mean', (row) => row.mean_ns),
+      figureColumn('max', (row) => row.max_ns),
+      {
+        title: 'slowest',
+        value: (row) => row.max_at,
+        show: (row) => `${row.over === 'ranks' ? 'rank' : 'tid'} ${row.max_at ?? 'n/a'}`,
+        width: 110,
+      },
+      figureColumn('lost', (row) => row.lost_ns),
+      figureColumn(
+        'of max',
+        (row) => Number(row.lost_ns) / (row.max_ns || 1),
+        (part) => share(part, 1),
+      ),
+    ],
+    profile.imbalance,
     {
-      title: 'slowest',
-      value: (row) => row.max_at,
-      show: (row) => `${row.over === 'ranks' ? 'rank' : 'tid'} ${row.max_at ?? 'n/a'}`,
-      width: 110,
+      sortBy: 'lost',
+      onSelect: (row) => fill(detail, [threadBars(profile, row.region)]),
     },
-    figureColumn('lost', (row) => row.lost_ns),
-    figureColumn('of max', (row) => Number(row.lost_ns) / (row.max_ns || 1), (part) => share(part, 1)),
-  ], profile.imbalance, {
-    sortBy: 'lost',
-    onSelect: (row) => fill(detail, [threadBars(profile, row.region)]),
-  });
-  return [hint('Lost is the maximum less the mean: what even shares would save.'), grid.element, detail];
+  );
+  return [
+    hint('Lost is the maximum less the mean: what even shares would save.'),
+    grid.element,
+    detail,
+  ];
 }
 
 /** @param {Profile} profile */
 function stepsTable(profile) {
-  const grid = new Grid('Imbalance per step', [
-    {
-      title: 'region',
-      value: (row) => regionPath(profile, row.region) + (row.waiting ? ' (waits for other ranks)' : ''),
-    },
-    figureColumn('steps', (row) => row.steps, count),
-    figureColumn('mean', (row) => row.mean_ns),
-    figureColumn('slowest', (row) => row.max_ns),
-    figureColumn('lost', (row) => row.lost_ns),
-    figureColumn('hidden', (row) => row.hidden_ns),
-    {
-      title: 'worst step',
-      value: (row) => row.worst_step,
-      show: (row) => `${count(row.worst_step)}, rank ${row.worst_rank}`,
-      width: 140,
-    },
-  ], profile.step_imbalance, { sortBy: 'lost' });
+  const grid = new Grid(
+    'Imbalance per step',
+    [
+      {
+        title: 'region',
+        value: (row) =>
+          regionPath(profile, row.region) + (row.waiting ? ' (waits for other ranks)' : ''),
+      },
+      figureColumn('steps', (row) => row.steps, count),
+      figureColumn('mean', (row) => row.mean_ns),
+      figureColumn('slowest', (row) => row.max_ns),
+      figureColumn('lost', (row) => row.lost_ns),
+      figureColumn('hidden', (row) => row.hidden_ns),
+      {
+        title: 'worst step',
+        value: (row) => row.worst_step,
+        show: (row) => `${count(row.worst_step)}, rank ${row.worst_rank}`,
+        width: 140,
+      },
+    ],
+    profile.step_imbalance,
+    { sortBy: 'lost' },
+  );
   return [
     element('h3', {}, 'Per step'),
     hint('Each step waits for its own slowest rank. Hidden is the loss that totals do not show.'),
@@ -60,6 +84,9 @@ function stepsTable(profile) {
 /** @param {Profile} profile */
 export function imbalanceSection(profile) {
   if (!profile.imbalance.length) return null;
-  return section('Imbalance', ...totalsTable(profile),
-    ...(profile.step_imbalance.length ? stepsTable(profile) : []));
+  return section(
+    'Imbalance',
+    ...totalsTable(profile),
+    ...(profile.step_imbalance.length ? stepsTable(profile) : []),
+  );
 }

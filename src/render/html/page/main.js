@@ -10,12 +10,28 @@ import { imbalanceSection } from './imbalance.js';
 import { locksSection } from './locks.js';
 import { meterSection } from './meter.js';
 import { regionsSection } from './regions.js';
-import { lossesSection, profileFacts, profileNotices, profileTitle, threadsSection } from './summary.js';
+import {
+  lossesSection,
+  profileFacts,
+  profileNotices,
+  profileTitle,
+  threadsSection,
+} from './summary.js';
 import { timelineSection } from './timeline.js';
 
 const PROFILE_SECTIONS = [
-  lossesSection, profileNotices, regionsSection, functionsSection, flameSection, timelineSection,
-  threadsSection, imbalanceSection, locksSection, collectionsSection, countersSection, meterSection,
+  lossesSection,
+  profileNotices,
+  regionsSection,
+  functionsSection,
+  flameSection,
+  timelineSection,
+  threadsSection,
+  imbalanceSection,
+  locksSection,
+  collectionsSection,
+  countersSection,
+  meterSection,
 ];
 
 function themeButton() {
@@ -26,7 +42,8 @@ function themeButton() {
   function apply(dark) {
     root.dataset.theme = dark ? 'dark' : 'light';
     toggle.textContent = dark ? 'Light' : 'Dark';
-    for (const drawn of document.querySelectorAll('.drawn')) drawn.dispatchEvent(new Event('themechange'));
+    for (const drawn of document.querySelectorAll('.drawn'))
+      drawn.dispatchEvent(new Event('themechange'));
   }
   preference.addEventListener('change', () => apply(preference.matches));
   apply(preference.matches);
@@ -40,12 +57,26 @@ function themeButton() {
  */
 function showPage(title, overview, parts) {
   const sections = parts.filter((part) => part !== null);
-  const links = sections.map((part) => element('a', { href: `#${part.id}` }, part.getAttribute('aria-label')));
+  const links = sections.map((part) =>
+    element('a', { href: `#${part.id}` }, part.getAttribute('aria-label')),
+  );
   document.title = printable(`${title} · Sojourn`);
   document.body.append(
-    element('nav', { 'aria-label': 'Sections' }, element('b', {}, 'Sojourn'), ...links, themeButton()),
-    element('main', {}, element('header', {}, element('h1', { title }, title), overview), ...sections,
-      !sections.length && hint('Nothing was measured.')));
+    element(
+      'nav',
+      { 'aria-label': 'Sections' },
+      element('b', {}, 'Sojourn'),
+      ...links,
+      themeButton(),
+    ),
+    element(
+      'main',
+      {},
+      element('header', {}, element('h1', { title }, title), overview),
+      ...sections,
+      !sections.length && hint('Nothing was measured.'),
+    ),
+  );
 }
 
 const diffData = document.getElementById('diff-data');
@@ -55,5 +86,9 @@ if (diffData) {
   showPage(`${diff.old.path} → ${diff.new.path}`, diffFacts(diff), diffSections(diff));
 } else {
   const profile = readProfile(document.getElementById('profile-data')?.textContent ?? '');
-  showPage(profileTitle(profile), profileFacts(profile), PROFILE_SECTIONS.map((build) => build(profile)));
+  showPage(
+    profileTitle(profile),
+    profileFacts(profile),
+    PROFILE_SECTIONS.map((build) => build(profile)),
+  );
 }

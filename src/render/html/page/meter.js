@@ -1,6 +1,18 @@
 // The meter: a heat map of CPUs by entry, and one of the chosen entry's CPUs over time.
-import { chooser, colour, drawLabel, element, fill, freshContext, groupBy, hint, keepDrawn, largest,
-  onKeys, section } from './dom.js';
+import {
+  chooser,
+  colour,
+  drawLabel,
+  element,
+  fill,
+  freshContext,
+  groupBy,
+  hint,
+  keepDrawn,
+  largest,
+  onKeys,
+  section,
+} from './dom.js';
 import { bytes, compact, share } from './format.js';
 
 /**
@@ -19,7 +31,9 @@ const HEAT_AXIS_PIXELS = 20;
 function meterLevel({ mode, unit }, level) {
   if (level === null) return 'n/a';
   if (mode === 'duration') return `${(100 * level).toFixed(level < 0.1 ? 2 : 1)}%`;
-  return unit === 'B' || unit === 'bytes' ? `${bytes(level)}/s` : `${compact(level)}${unit ? ` ${unit}` : ''}/s`;
+  return unit === 'B' || unit === 'bytes'
+    ? `${bytes(level)}/s`
+    : `${compact(level)}${unit ? ` ${unit}` : ''}/s`;
 }
 
 /**
@@ -35,17 +49,28 @@ function meterTable(cpus, entries) {
     const shaded = cpus.map((cpu) => {
       const cell = byCpu.get(cpu);
       if (!cell) return element('td');
-      return element('td', {
-        class: 'figure heat',
-        style: `--heat:${Math.round(55 * Math.min(Number(cell.level) / full, 1))}%`,
-        title: `Watched ${share(cell.coverage, 1)} of the time`,
-      }, meterLevel(cell, cell.level));
+      return element(
+        'td',
+        {
+          class: 'figure heat',
+          style: `--heat:${Math.round(55 * Math.min(Number(cell.level) / full, 1))}%`,
+          title: `Watched ${share(cell.coverage, 1)} of the time`,
+        },
+        meterLevel(cell, cell.level),
+      );
     });
     return element('tr', {}, element('th', { scope: 'row' }, cells[0].name), ...shaded);
   });
-  return element('div', { class: 'grid heat-map', tabindex: 0, role: 'region', 'aria-label': 'Entries by CPU' },
-    element('table', {}, element('thead', {}, element('tr', {}, element('th', {}, 'entry'), ...heads)),
-      element('tbody', {}, ...lines)));
+  return element(
+    'div',
+    { class: 'grid heat-map', tabindex: 0, role: 'region', 'aria-label': 'Entries by CPU' },
+    element(
+      'table',
+      {},
+      element('thead', {}, element('tr', {}, element('th', {}, 'entry'), ...heads)),
+      element('tbody', {}, ...lines),
+    ),
+  );
 }
 
 /**
@@ -58,7 +83,11 @@ function meterHistory(cells, originMs) {
   const span = steps.reduce((most, step) => Math.max(most, step.end_ns), from) - from || 1;
   const full = largest(steps.map(({ level }) => level));
   const rowPixels = Math.max(4, Math.min(24, Math.floor(400 / cells.length)));
-  const canvas = element('canvas', { tabindex: 0, role: 'application', 'aria-label': 'History by CPU' });
+  const canvas = element('canvas', {
+    tabindex: 0,
+    role: 'application',
+    'aria-label': 'History by CPU',
+  });
   const readout = element('p', { class: 'readout', role: 'status' });
   /** @param {number} ns */
   const clock = (ns) => new Date(originMs + ns / 1e6).toLocaleString();
@@ -77,11 +106,14 @@ function meterHistory(cells, originMs) {
       context.fillStyle = accent;
       context.strokeStyle = ink;
       cell.steps.forEach(({ start_ns, end_ns, level }, x) => {
-        const [left, right] = [start_ns, end_ns].map((ns) => Math.round(HEAT_LABEL_PIXELS + (ns - from) * pixels));
+        const [left, right] = [start_ns, end_ns].map((ns) =>
+          Math.round(HEAT_LABEL_PIXELS + (ns - from) * pixels),
+        );
         context.globalAlpha = level === null ? 0 : 0.08 + (0.92 * level) / (full || 1);
         context.fillRect(left, y * rowPixels, right - left, rowPixels - 1);
         context.globalAlpha = 1;
-        if (y === row && x === column) context.strokeRect(left + 0.5, y * rowPixels + 0.5, right - left - 1, rowPixels - 2);
+        if (y === row && x === column)
+          context.strokeRect(left + 0.5, y * rowPixels + 0.5, right - left - 1, rowPixels - 2);
       });
     });
     const bottom = cells.length * rowPixels + HEAT_AXIS_PIXELS / 2;
@@ -90,7 +122,11 @@ function meterHistory(cells, originMs) {
     context.textAlign = 'right';
     context.fillText(clock(from + span), canvas.clientWidth, bottom);
     const step = cells[row].steps[column];
-    if (step) fill(readout, [element('b', {}, meterLevel(cells[row], step.level)), ` on CPU ${cells[row].cpu} at ${clock(step.start_ns)}`]);
+    if (step)
+      fill(readout, [
+        element('b', {}, meterLevel(cells[row], step.level)),
+        ` on CPU ${cells[row].cpu} at ${clock(step.start_ns)}`,
+      ]);
   };
   /** @type {(y: number, x: number) => void} */
   const point = (y, x) => {
@@ -101,7 +137,10 @@ function meterHistory(cells, originMs) {
   canvas.addEventListener('mousemove', ({ offsetX, offsetY }) => {
     const y = Math.floor(offsetY / rowPixels);
     const ns = from + (offsetX - HEAT_LABEL_PIXELS) / scale();
-    point(y, cells[y]?.steps.findIndex((step) => step.start_ns <= ns && ns < step.end_ns));
+    point(
+      y,
+      cells[y]?.steps.findIndex((step) => step.start_ns <= ns && ns < step.end_ns),
+    );
   });
   onKeys(canvas, {
     ArrowUp: () => point(row - 1, column),
@@ -110,7 +149,11 @@ function meterHistory(cells, originMs) {
     ArrowRight: () => point(row, column + 1),
   });
   keepDrawn(canvas, draw);
-  return [canvas, readout, hint(`The strongest shade is ${meterLevel(cells[0], full)}. A gap was not watched.`)];
+  return [
+    canvas,
+    readout,
+    hint(`The strongest shade is ${meterLevel(cells[0], full)}. A gap was not watched.`),
+  ];
 }
 
 /** @param {Profile} profile */
@@ -129,8 +172,16 @@ export function meterSection(profile) {
   if (!kept.length) return section('Meter', table);
   const originMs = Number(profile.runs[0]?.started_unix_ns ?? 0) / 1e6;
   const history = element('div');
-  const choice = chooser('Which entry', kept.map(([{ name }]) => name),
-    (index) => fill(history, meterHistory(kept[index], originMs)));
-  return section('Meter', table, element('h3', {}, 'Over time'),
-    element('div', { class: 'tools' }, choice ?? kept[0][0].name), history);
+  const choice = chooser(
+    'Which entry',
+    kept.map(([{ name }]) => name),
+    (index) => fill(history, meterHistory(kept[index], originMs)),
+  );
+  return section(
+    'Meter',
+    table,
+    element('h3', {}, 'Over time'),
+    element('div', { class: 'tools' }, choice ?? kept[0][0].name),
+    history,
+  );
 }

@@ -20,15 +20,28 @@ export function threadBars(profile, region) {
   shares.sort((a, b) => Number(b.time[0]) - Number(a.time[0]));
   const longest = shares[0].time[0] || 1;
   const hidden = shares.splice(SHOWN_SHARES / 2, Math.max(shares.length - SHOWN_SHARES, 0));
-  const lines = shares.map(({ thread, time }) => element('li', {},
-    element('span', {}, threadLabel(profile, thread)),
-    element('div', {}, stateBar(time, Number(time[0]) / longest)),
-    element('span', { class: 'figure' }, duration(time[0]))));
+  const lines = shares.map(({ thread, time }) =>
+    element(
+      'li',
+      {},
+      element('span', {}, threadLabel(profile, thread)),
+      element('div', {}, stateBar(time, Number(time[0]) / longest)),
+      element('span', { class: 'figure' }, duration(time[0])),
+    ),
+  );
   if (hidden.length) {
-    lines.splice(SHOWN_SHARES / 2, 0, element('li', { class: 'hint' }, `${count(hidden.length)} more`));
+    lines.splice(
+      SHOWN_SHARES / 2,
+      0,
+      element('li', { class: 'hint' }, `${count(hidden.length)} more`),
+    );
   }
-  return element('figure', {}, element('figcaption', {}, 'Time in each thread, slowest first'),
-    element('ul', { class: 'shares' }, ...lines));
+  return element(
+    'figure',
+    {},
+    element('figcaption', {}, 'Time in each thread, slowest first'),
+    element('ul', { class: 'shares' }, ...lines),
+  );
 }
 
 /**
@@ -37,8 +50,10 @@ export function threadBars(profile, region) {
  */
 function regionDetail(profile, index) {
   const region = profile.regions[index];
-  const counters = groupBy(profile.region_counters.filter((counter) => counter.region === index),
-    (counter) => counter.event);
+  const counters = groupBy(
+    profile.region_counters.filter((counter) => counter.region === index),
+    (counter) => counter.event,
+  );
   /** @type {[string, string][]} */
   const pairs = [
     ['min', duration(region.min_ns)],
@@ -56,7 +71,12 @@ function regionDetail(profile, index) {
     element('h3', {}, regionPath(profile, index)),
     facts(pairs),
     region.estimated !== null && hint('Its states are estimated: nobody saw its thread end.'),
-    element('div', { class: 'pair' }, histogram('calls', region.histogram), threadBars(profile, index)),
+    element(
+      'div',
+      { class: 'pair' },
+      histogram('calls', region.histogram),
+      threadBars(profile, index),
+    ),
   ];
 }
 
@@ -65,21 +85,27 @@ export function regionsSection(profile) {
   if (!profile.regions.length) return null;
   const several = new Set(profile.regions.map((region) => region.thread)).size > 1;
   const regions = profile.regions.map((region, index) => {
-    const owner = several && region.parent === null ? `${profile.programs[region.thread].name}: ` : '';
+    const owner =
+      several && region.parent === null ? `${profile.programs[region.thread].name}: ` : '';
     return { ...region, index, name: owner + region.name };
   });
   const detail = element('div', { class: 'detail' });
-  const grid = new Grid('Regions', [
-    { title: 'region', value: (region) => region.name },
-    countColumn('calls', (region) => region.calls),
-    figureColumn('wall', (region) => region.time[0]),
-    figureColumn('self', (region) => region.self_ns),
-    figureColumn('p99', (region) => region.p99_ns),
-    ...stateColumns(regions),
-  ], regions, {
-    parentOf: (region) => region.parent,
-    onSelect: (region) => fill(detail, regionDetail(profile, region.index)),
-    sortBy: 'wall',
-  });
+  const grid = new Grid(
+    'Regions',
+    [
+      { title: 'region', value: (region) => region.name },
+      countColumn('calls', (region) => region.calls),
+      figureColumn('wall', (region) => region.time[0]),
+      figureColumn('self', (region) => region.self_ns),
+      figureColumn('p99', (region) => region.p99_ns),
+      ...stateColumns(regions),
+    ],
+    regions,
+    {
+      parentOf: (region) => region.parent,
+      onSelect: (region) => fill(detail, regionDetail(profile, region.index)),
+      sortBy: 'wall',
+    },
+  );
   return section('Regions', grid.element, detail);
 }

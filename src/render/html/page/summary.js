@@ -1,5 +1,15 @@
 // The top of the page: what ran, the largest losses, and what to know about the figures.
-import { element, facts, hint, largest, legend, section, stateBar, sumTimes, swatch } from './dom.js';
+import {
+  element,
+  facts,
+  hint,
+  largest,
+  legend,
+  section,
+  stateBar,
+  sumTimes,
+  swatch,
+} from './dom.js';
 import { count, counted, duration } from './format.js';
 import { Grid, countColumn, figureColumn, stateColumns } from './grid.js';
 
@@ -41,14 +51,33 @@ export function profileFacts({ runs, processes, thread_groups: groups }) {
 export function lossesSection({ losses, programs, threads }) {
   if (!threads.length && !losses.length) return null;
   const items = losses.map(({ ns, state, text }) =>
-    element('li', {}, swatch(state), element('b', {}, duration(ns)), element('span', {}, ` ${text}`)));
+    element(
+      'li',
+      {},
+      swatch(state),
+      element('b', {}, duration(ns)),
+      element('span', {}, ` ${text}`),
+    ),
+  );
   const time = sumTimes(programs.map((program) => program.time));
-  return section('Largest losses',
+  return section(
+    'Largest losses',
     items.length
       ? element('ol', { class: 'losses' }, ...items)
-      : element('p', {}, 'No loss stands out: no wait held up the work for 2% of the run and 1 ms.'),
-    threads.length > 0 && element('div', { class: 'whole' },
-      hint(`All threads together, ${duration(time[0])}:`), stateBar(time), legend(time)));
+      : element(
+          'p',
+          {},
+          'No loss stands out: no wait held up the work for 2% of the run and 1 ms.',
+        ),
+    threads.length > 0 &&
+      element(
+        'div',
+        { class: 'whole' },
+        hint(`All threads together, ${duration(time[0])}:`),
+        stateBar(time),
+        legend(time),
+      ),
+  );
 }
 
 /** @param {string[]} notices */
@@ -75,11 +104,16 @@ export function threadsSection({ thread_groups: groups, programs }) {
     const own = main ? owner : `${owner}: ${name === owner ? 'other threads' : name}`;
     return estimated ? `${own} (estimated)` : own;
   };
-  const grid = new Grid('Threads', [
-    { title: 'thread', value: label },
-    countColumn('count', (group) => group.count),
-    figureColumn('wall', (group) => group.time[0]),
-    ...stateColumns(groups),
-  ], groups, { sortBy: 'wall' });
+  const grid = new Grid(
+    'Threads',
+    [
+      { title: 'thread', value: label },
+      countColumn('count', (group) => group.count),
+      figureColumn('wall', (group) => group.time[0]),
+      ...stateColumns(groups),
+    ],
+    groups,
+    { sortBy: 'wall' },
+  );
   return section('Threads', grid.element);
 }

@@ -1,7 +1,18 @@
 // The timeline: a band for each thread, with calls stacked as they nest.
 import { processLabel, regionPath, threadLabel } from './data.js';
-import { button, colour, drawLabel, element, fill, freshContext, groupBy, hint, keepDrawn, onKeys,
-  section } from './dom.js';
+import {
+  button,
+  colour,
+  drawLabel,
+  element,
+  fill,
+  freshContext,
+  groupBy,
+  hint,
+  keepDrawn,
+  onKeys,
+  section,
+} from './dom.js';
 import { count, duration } from './format.js';
 
 /**
@@ -43,16 +54,22 @@ function stackLanes(label, events) {
 
 /** @param {Profile} profile */
 function timelineLanes(profile) {
-  const threads = [...groupBy(profile.events, (event) => event.thread)]
-    .flatMap(([thread, events]) => stackLanes(threadLabel(profile, thread), events));
+  const threads = [...groupBy(profile.events, (event) => event.thread)].flatMap(
+    ([thread, events]) => stackLanes(threadLabel(profile, thread), events),
+  );
   const timed = profile.collections.filter(({ start_ns }) => start_ns !== null);
   const collectors = [...groupBy(timed, ({ process }) => process)].flatMap(([process, list]) =>
-    stackLanes(`GC of ${processLabel(profile, process)}`, list.map((collection) => {
-      const start = Number(collection.start_ns);
-      const length = collection.end_ns === null ? Number(collection.pause_ns) : collection.end_ns - start;
-      const nothing = { thread: -1, region: null, call: null, open: null, lock_id: null };
-      return { ...nothing, kind: 'gc', start_ns: start, duration_ns: length };
-    })));
+    stackLanes(
+      `GC of ${processLabel(profile, process)}`,
+      list.map((collection) => {
+        const start = Number(collection.start_ns);
+        const length =
+          collection.end_ns === null ? Number(collection.pause_ns) : collection.end_ns - start;
+        const nothing = { thread: -1, region: null, call: null, open: null, lock_id: null };
+        return { ...nothing, kind: 'gc', start_ns: start, duration_ns: length };
+      }),
+    ),
+  );
   return [...collectors, ...threads];
 }
 
@@ -77,7 +94,10 @@ class Timeline {
     this.profile = profile;
     this.lanes = timelineLanes(profile);
     this.first = this.lanes.reduce((ns, { events }) => Math.min(ns, events[0].start_ns), Infinity);
-    const last = this.lanes.reduce((ns, { events }) => Math.max(ns, endOf(events[events.length - 1])), 0);
+    const last = this.lanes.reduce(
+      (ns, { events }) => Math.max(ns, endOf(events[events.length - 1])),
+      0,
+    );
     this.whole = Math.max(last - this.first, NARROWEST_VIEW_NS);
     this.from = this.first;
     this.span = this.whole;
@@ -86,8 +106,11 @@ class Timeline {
     this.readout = element('p', { class: 'readout', role: 'status' });
     // The canvas stays in view while an empty column scrolls past, so any number of lanes fits.
     const height = `height:${RULER_PIXELS + this.lanes.length * LANE_PIXELS}px`;
-    this.scroller = element('div', { class: 'scroller lanes', tabindex: -1 },
-      element('div', { style: height }, this.canvas));
+    this.scroller = element(
+      'div',
+      { class: 'scroller lanes', tabindex: -1 },
+      element('div', { style: height }, this.canvas),
+    );
     this.scroller.style.maxHeight = `${RULER_PIXELS + SHOWN_LANES * LANE_PIXELS}px`;
     this.scroller.addEventListener('scroll', () => this.draw());
     this.listenToPointer();
@@ -122,7 +145,12 @@ class Timeline {
     const ns = this.from + (offsetX - LANE_LABEL_PIXELS) * this.pixelNs;
     const events = this.lanes[lane]?.events ?? [];
     const index = firstAfter(events, ns - this.pixelNs);
-    return { ns, lane, index, event: events[index]?.start_ns <= ns + this.pixelNs ? events[index] : null };
+    return {
+      ns,
+      lane,
+      index,
+      event: events[index]?.start_ns <= ns + this.pixelNs ? events[index] : null,
+    };
   }
 
   listenToPointer() {
@@ -136,11 +164,15 @@ class Timeline {
       if (event) this.select(lane, index);
     });
     canvas.addEventListener('dblclick', () => this.fit());
-    canvas.addEventListener('wheel', (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      this.zoom(2 ** Math.max(-1, Math.min(event.deltaY / 100, 1)), this.hit(event).ns);
-    }, { passive: false });
+    canvas.addEventListener(
+      'wheel',
+      (event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        this.zoom(2 ** Math.max(-1, Math.min(event.deltaY / 100, 1)), this.hit(event).ns);
+      },
+      { passive: false },
+    );
   }
 
   /** @param {TimelineEvent} event */
@@ -161,7 +193,10 @@ class Timeline {
       !isCall && path && `in ${path}`,
       event.thread >= 0 && threadLabel(this.profile, event.thread),
     ];
-    fill(this.readout, [element('b', {}, isCall ? path : this.nameOf(event)), ` ${remarks.filter(Boolean).join(', ')}`]);
+    fill(this.readout, [
+      element('b', {}, isCall ? path : this.nameOf(event)),
+      ` ${remarks.filter(Boolean).join(', ')}`,
+    ]);
   }
 
   /**
@@ -188,7 +223,10 @@ class Timeline {
   /** @param {number} lanes */
   changeLane(lanes) {
     const events = this.lanes[this.lane + lanes]?.events ?? [];
-    this.select(this.lane + lanes, Math.min(firstAfter(events, this.current.start_ns), events.length - 1));
+    this.select(
+      this.lane + lanes,
+      Math.min(firstAfter(events, this.current.start_ns), events.length - 1),
+    );
   }
 
   /**
@@ -240,7 +278,7 @@ class Timeline {
       context.fillStyle = colours.ink;
       drawLabel(context, label, 0, middle, LANE_LABEL_PIXELS - 8);
     }
-    for (let i = firstAfter(events, this.from); i < events.length && events[i].start_ns < until; ) {
+    for (let i = firstAfter(events, this.from); i < events.length && events[i].start_ns < until;) {
       const event = events[i];
       const start = Math.max(event.start_ns, this.from);
       const x = LANE_LABEL_PIXELS + (start - this.from) / pixelNs;
@@ -263,8 +301,9 @@ class Timeline {
     const colours = Object.fromEntries(names.map((name) => [name, colour(name)]));
     this.topLane = Math.round(this.scroller.scrollTop / LANE_PIXELS);
     this.drawRuler(context);
-    this.lanes.slice(this.topLane, this.topLane + shown).forEach((lane, i) =>
-      this.drawLane(context, lane, RULER_PIXELS + i * LANE_PIXELS, colours));
+    this.lanes
+      .slice(this.topLane, this.topLane + shown)
+      .forEach((lane, i) => this.drawLane(context, lane, RULER_PIXELS + i * LANE_PIXELS, colours));
   }
 }
 
@@ -272,11 +311,19 @@ class Timeline {
 export function timelineSection(profile) {
   if (!profile.events.length) return null;
   const timeline = new Timeline(profile);
-  return section('Timeline',
-    element('div', { class: 'tools' },
+  return section(
+    'Timeline',
+    element(
+      'div',
+      { class: 'tools' },
       button('Zoom in', () => timeline.zoom(0.5)),
       button('Zoom out', () => timeline.zoom(2)),
       button('Whole run', () => timeline.zoom(Infinity)),
-      hint('Drag pans; Ctrl+wheel, + and − zoom; arrows pick an event, and Enter or a double click fits it.')),
-    timeline.scroller, timeline.readout);
+      hint(
+        'Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.',
+      ),
+    ),
+    timeline.scroller,
+    timeline.readout,
+  );
 }

@@ -1,0 +1,93 @@
+"""Recordings with chosen figures, for checking arithmetic and renderers exactly."""
+
+import contextlib
+import sqlite3
+
+from support import MS, STATES
+
+APPLICATION_ID = 0x536a5263
+
+# Names that would run, or break a file, if any output took them for more than text.
+AWKWARD_NAMES = [
+    b"</script><script>window.injected=1</script>", b"<!--<script>",
+    b'<img src=x onerror="window.injected=1">', b"say \"hi\", it's; late", b"two\nlines 7",
+    b"\x1b[31mred\x1b]0;title\x07", b"bad\xff\xfebytes", b"=1+1", b"back\\slash", b"__proto__",
+    b"'); DROP TABLE regions; --", "幅の広い名前".encode(), "line\u2028\u202ebreak".encode(), b"%s%n",
+]
+
+
+def time_of(**ms):
+    parts = {f"{state}_ns": round(ms.get(state, 0) * MS) for state in STATES}
+    return {"wall_ns": sum(parts.values()), **parts}
+
+
+class Recording:
+    """One run of one process. Regions go to the thread that was added last."""
+
+    def __init__(self, elapsed=1000, rank=None, name="app", **run):
+        self.tables = {"regions": []}
+        self.paths = {}
+        self.add("runs", **{"command": name, "host": "host", "started_unix_ns": 10**18,
+                            "elapsed_ns": round(elapsed * MS), "exit_code": 0, "rank": rank, **run})
+        self.add("processes", run=0, pid=100, name=name, rank=rank, **time_of(run=elapsed))
+        self.thread(name, run=elapsed)
+
+    def add(self, table, **row):
+        rows = self.tables.setdefault(table, [])
+        rows.append({"id": len(rows), **row})
+        return len(rows) - 1
+
+    def thread(self, name, **ms):
+        tid = 100 + len(self.tables.get("threads", []))
+        self.last_thread = self.add("threads", process=0, tid=tid, name=name, count=1, start_ns=0,
+                                    **time_of(**ms))
+        self.paths = {}
+
+    def region(self, *path, calls=1, **ms):
+        time = time_of(**ms)
+        mean = time["wall_ns"] // calls
+        self.paths[path] = self.add(
+            "regions", thread=self.last_thread, parent=self.paths.get(path[:-1]), name=path[-1],
+            calls=calls, recursive_calls=0, open=0, min_ns=mean, mean_ns=mean, max_ns=mean,
+            histogram=f"[[{mean},{calls}]]", **time)
+        return self.paths[path]
+
+    def lock(self, name, ms, region=None, **fields):
+        return self.add("locks", **{
+            "process": 0, "space": "user", "event": "adaptive-block", "lock": name, "count": 10,
+            "total_ns": round(ms * MS), "region": region, "caller": "update+0x10 (grid.c:7)",
+            **fields})
+
+    def event(self, region, start, length, kind="call", **fields):
+        self.add("events", thread=self.last_thread, kind=kind, region=region,
+                 start_ns=round(start * MS), duration_ns=round(length * MS), **fields)
+
+    def save(self, path):
+        path.parent.mkdir(exist_ok=True)
+        path.unlink(missing_ok=True)
+        with contextlib.closing(sqlite3.connect(path)) as database, database:
+            database.executescript(f"PRAGMA synchronous = OFF; PRAGMA user_version = 1;"
+                                   f"PRAGMA application_id = {APPLICATION_ID}; BEGIN")
+            for table, rows in self.tables.items():
+                columns = list({"id": None, **{key: None for row in rows for key in row}})
+                database.execute(f"CREATE TABLE {table} ({', '.join(map(repr, columns))})")
+                database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})",
+                                     [[row.get(column) for column in columns] for row in rows])
+        return path
+
+
+def awkward_recording(ms=10):
+    """Has each awkward name as a thread, a region, a lock, a function and a counter."""
+    recording = Recording(name=AWKWARD_NAMES[0])
+    for name in AWKWARD_NAMES:
+        recording.thread(name, run=2 * ms, lock=ms, sleep=4 * ms)
+        region = recording.region(name, run=ms, lock=ms, sleep=3 * ms)
+        lock = recording.lock(name, ms, region, caller=name, holder=name, stack=name)
+        recording.event(region, 0, 5 * ms, call=1)
+        recording.event(region, 1, ms, kind="lock", lock_id=lock)
+        recording.add("samples", process=0, tid=100, caller=name, stack=name, count=1, cpu_ns=MS)
+        recording.add("region_counters", region=region, event=name, value=1)
+        recording.add("collections", process=0, runtime=name, cause=name, kind=name, start_ns=0,
+                      pauses=1, pause_ns=MS)
+        recording.add("warnings", text=name)
+    return recording
