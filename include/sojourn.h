@@ -132,4 +132,6 @@ static __inline__ void sj_scope_end_(const sj_timer *timer)
 
 #include "sojourn_gc.h"
 
+#include "sojourn_lock.h"
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "collect/observed.h"
+#include "collect/user_locks.h"
 
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
@@ -198,6 +199,7 @@ static void add_life(struct assembly *assembly, struct life *life)
             frame.teardown_cpu_ns = death.teardown_cpu_ns;
             observe_threads(life, &frame, header->started_ns, death.cpu_ns);
         }
+        frame.read_locks = read_user_locks;
         int64_t index = segment_read(&image->image, &frame, assembly->profile);
         finish_process(assembly, life, index, last && !execs ? &death : NULL);
         free(frame.observed);

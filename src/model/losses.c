@@ -11,10 +11,7 @@ enum {
 };
 
 static loss_finder *const finders[] = {
-    find_waiting_losses,
-    find_imbalance_losses,
-    find_step_losses,
-    find_gc_losses,
+    find_waiting_losses, find_lock_losses, find_imbalance_losses, find_step_losses, find_gc_losses,
 };
 
 void losses_find(struct losses *losses, const struct groups *groups)

@@ -39,6 +39,7 @@ struct loss_label loss_region_label(const struct profile *profile, int64_t regio
 /* Each adds the losses that one instrument knows of. */
 typedef void loss_finder(struct losses *losses);
 loss_finder find_waiting_losses;
+loss_finder find_lock_losses;
 loss_finder find_imbalance_losses;
 loss_finder find_step_losses;
 loss_finder find_gc_losses;

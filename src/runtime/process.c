@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "runtime/edges.h"
+#include "runtime/lock_hooks.h"
 #include "runtime/private.h"
 #include "runtime/threads.h"
 #include "runtime/ticks.h"
@@ -53,6 +54,7 @@ static void take_settings(void)
     if (session && strlen(session) < sizeof(settings.session))
         text_copy(settings.session, sizeof(settings.session), session);
     settings.rank = job_rank();
+    locks_take_settings();
     counters_take_settings();
     settings.timeline = *settings.session && timeline_take_settings();
 }
@@ -117,6 +119,7 @@ static bool start(struct task_sample *first)
     header->started_ns = first->at_ns;
     header->rank = settings.rank;
     header->has_timeline = settings.timeline;
+    locks_describe();
     record_command();
     segment_publish(&runtime.segment);
     return true;
@@ -161,6 +164,7 @@ static void restart_after_fork(void)
     counters_after_fork();
     timers_after_fork();
     threads_after_fork();
+    locks_after_fork();
     runtime.region_count = runtime.timeline_slots = runtime.reset_at = 0;
     runtime.pid = getpid();
     runtime.forked_ns = clock_now_ns();

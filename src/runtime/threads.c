@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "runtime/edges.h"
+#include "runtime/lock_hooks.h"
 #include "runtime/private.h"
 #include "runtime/ticks.h"
 
@@ -56,6 +57,7 @@ static void sample_self(struct thread_state *self)
 
 static void detach(struct thread_state *self)
 {
+    locks_thread_ending(self);
     if (self->ledger.open) {
         tree_abandon(self, edge_catch_up(self, ticks_now(), false));
         ledger_close(self);

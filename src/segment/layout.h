@@ -42,6 +42,12 @@ enum record_kind {
     RECORD_WATCHED_THREAD,
     RECORD_ARCHIVED,
     /* Instruments. */
+    RECORD_LOCK,
+    RECORD_LOCK_HISTOGRAM,
+    RECORD_LOCK_TRACE,
+    RECORD_LOCK_NAME,
+    RECORD_LOCK_WAITER,
+    RECORD_MODULE,
     RECORD_RING,
     RECORD_COLLECTION,
     RECORD_PAUSES,
@@ -73,6 +79,15 @@ enum record_kind {
       "keep numbers out of the causes given to sj_gc_begin")                                       \
     X(UNHEARD_PROCESS, "processes whose collections could not be printed as they ended",           \
       "set SOJOURN_TMPDIR to a tmpfs that they can write in")                                      \
+    X(LOCK_RECORDS, "lock events past the limit on records, counted under (other locks)",          \
+      "raise the limit with `sojourn lockstat -n`")                                                \
+    X(LOCK_TRACES, "traced lock events past the limit",                                            \
+      "raise the limit with `sojourn lockstat -n`")                                                \
+    X(LOCK_NAMES, "lock names past the limit of 65,536", "name each lock once")                    \
+    X(LOCK_INTERRUPTED, "lock events inside a call of Sojourn's",                                  \
+      "keep locks out of signal handlers")                                                         \
+    X(TASK_BARRIERS, "OpenMP barriers of a program with tasks, or of over 512 threads",            \
+      "time the threads' work with regions")                                                       \
     X(INTERRUPTED, "timer calls made in a signal handler during another",                          \
       "keep timers out of signal handlers")
 
@@ -101,6 +116,8 @@ struct segment_header {
     int64_t rank;
     uint32_t command;         /* A text: the arguments, each ended by NUL. */
     uint32_t measured_states; /* A bit for each of spin, lock and gc that an instrument fills. */
+    uint32_t lock_events;     /* As in struct lock_settings, or 0 if locks are not measured. */
+    uint32_t lock_stack_depth;
     char name[TASK_NAME_BYTES];
     struct clock_anchor anchor;      /* Zero while ticks are nanoseconds. */
     struct clock_anchor last_anchor; /* Taken at its end. */

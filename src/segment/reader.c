@@ -5,9 +5,15 @@
 /* Below this span the writer's own anchors are too close to give the clock's rate. */
 #define SHORTEST_BASELINE_NS (10 * NS_PER_MS)
 
+static void read_locks(struct segment_reader *reader)
+{
+    if (reader->frame->read_locks)
+        reader->frame->read_locks(reader);
+}
+
 /* In order: later parts refer to the threads and regions. */
 static void (*const part_readers[])(struct segment_reader *) = {
-    read_threads,     read_regions,  read_counters,
+    read_threads,     read_regions,  read_locks, read_counters,
     read_collections, read_timeline, /* Last: its events refer to the locks and collections. */
 };
 

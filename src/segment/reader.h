@@ -19,6 +19,8 @@ struct observed_thread {
     bool claimed;    /* Set by the reader: the segment knows this thread too. */
 };
 
+struct segment_reader;
+
 /* What only an onlooker knows of a process. Instants are monotonic. */
 struct segment_frame {
     int64_t epoch_ns;
@@ -27,6 +29,7 @@ struct segment_frame {
     int64_t teardown_cpu_ns; /* Spent after the process last sampled itself. */
     struct observed_thread *observed;
     size_t observed_count;
+    void (*read_locks)(struct segment_reader *reader); /* Optional: naming them takes symbols. */
 };
 
 struct segment_reader {

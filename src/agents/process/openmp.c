@@ -28,6 +28,7 @@ static void join_section(void *argument)
 static void redirect(struct section *section, section_body **body, void **data)
 {
     static bool needed;
+    sjp_team_body = (const void *)*body;
     *section =
         (struct section){section->reductions, *body, *data, sjp_team_parent(), pthread_self()};
     if (section->parent && !LOAD(needed))

@@ -34,7 +34,7 @@ static const uint32_t our_calls[] = {
     SYS_clock_gettime, SYS_close,     SYS_faccessat, SYS_flock,     SYS_ftruncate,
     SYS_futex,         SYS_getpid,    SYS_getppid,   SYS_getrusage, SYS_gettid,
     SYS_madvise,       SYS_mmap,      SYS_mremap,    SYS_munmap,    SYS_openat,
-    SYS_prctl,         SYS_prlimit64, SYS_read,      SYS_linkat,
+    SYS_prctl,         SYS_prlimit64, SYS_read,      SYS_linkat,    SYS_readlinkat,
 #ifdef SYS_access
     SYS_access,
 #endif

@@ -1,0 +1,20 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+sojourn_agent(locks ${sources} ../process/provider.c)
+target_compile_options(sojourn_agent_locks PRIVATE -fno-plt)
+
+# These have an older version too, on other data, whose callers must not be bound to ours.
+set(versions "OMP_3.0 { global: omp_*; };\n")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    string(APPEND versions "GLIBC_2.3.2 { global: pthread_cond_wait; pthread_cond_timedwait; };\n")
+endif()
+file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
+target_link_options(sojourn_agent_locks PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map)
+
+include(CheckIncludeFile)
+check_include_file(sys/sdt.h SOJOURN_HAS_SDT)
+if(SOJOURN_HAS_SDT)
+    sojourn_feature("USDT probes" "")
+else()
+    sojourn_feature("USDT probes" "install systemtap-sdt-dev")
+endif()

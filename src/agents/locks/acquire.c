@@ -1,0 +1,87 @@
+#include "agents/locks/acquire.h"
+
+#include <errno.h>
+
+/* A robust mutex whose holder died is taken all the same. */
+static bool is_taken(int result)
+{
+    return result == 0 || result == EOWNERDEAD;
+}
+
+static int wait_for(const struct lock_kind *kind, void *lock, const struct deadline *deadline,
+                    const struct call_frame *caller)
+{
+    struct lock_attempt attempt = {
+        .address = (uintptr_t)lock,
+        .family = kind->family,
+        .may_spin = kind->may_spin,
+        .timed = deadline,
+        .owner = kind->owner ? kind->owner(lock) : 0,
+    };
+    /* Noted first, as it may never return. */
+    if (sjp_lock_stack->checks_errors && sjp_lock_is_held(attempt.address))
+        sjp_lock_error(attempt.address, kind->family, ACTIVITY_RELOCK, caller);
+    sjp_lock_wait_begin(&attempt, caller);
+    int result = kind->wait(lock, deadline);
+    if (result == 0 && kind->readers)
+        attempt.readers = kind->readers(lock);
+    enum lock_outcome failure = result == kind->timed_out ? OUTCOME_GAVE_UP : OUTCOME_REFUSED;
+    sjp_lock_wait_end(&attempt, is_taken(result) ? OUTCOME_TAKEN : failure);
+    return result;
+}
+
+static int conclude(const struct lock_kind *kind, void *lock, const struct deadline *deadline,
+                    int result, const struct call_frame *caller)
+{
+    if (result == kind->busy)
+        result = wait_for(kind, lock, deadline, caller);
+    if (is_taken(result))
+        sjp_lock_taken((uintptr_t)lock, caller);
+    return result;
+}
+
+int acquire(const struct lock_kind *kind, void *lock, const struct deadline *deadline, uintptr_t pc,
+            uintptr_t sp, uintptr_t fp)
+{
+    if (!lock_stack() || !has_good_clock(deadline))
+        return kind->wait(lock, deadline);
+    struct call_frame caller = {pc, sp, fp};
+    sjp_lock_intend((uintptr_t)lock, &caller);
+    return conclude(kind, lock, deadline, kind->attempt(lock, deadline), &caller);
+}
+
+int acquire_after(const struct lock_kind *kind, void *lock, int result, uintptr_t pc, uintptr_t sp,
+                  uintptr_t fp)
+{
+    return conclude(kind, lock, NULL, result, &(struct call_frame){pc, sp, fp});
+}
+
+int acquire_if_free(int (*attempt)(void *lock), void *lock, uintptr_t pc, uintptr_t sp,
+                    uintptr_t fp)
+{
+    if (!lock_stack())
+        return attempt(lock);
+    struct call_frame caller = {pc, sp, fp};
+    sjp_lock_intend((uintptr_t)lock, &caller);
+    int result = attempt(lock);
+    if (is_taken(result))
+        sjp_lock_taken((uintptr_t)lock, &caller);
+    return result;
+}
+
+int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int32_t owner,
+            const struct call_frame *caller)
+{
+    const struct lock_stack *stack = lock_stack();
+    if (!stack)
+        return unlock(lock);
+    struct lock_release hold;
+    hold.address = (uintptr_t)lock;
+    hold.family = family;
+    sjp_lock_releasing(&hold, caller->pc);
+    if (stack->checks_errors && !hold.was_held && owner != stack->tid)
+        sjp_lock_error(hold.address, family, ACTIVITY_FOREIGN_UNLOCK, caller);
+    int result = unlock(lock);
+    sjp_lock_released(&hold);
+    return result;
+}

@@ -1,0 +1,104 @@
+/*
+ * Taking and releasing any kind of lock. The lock is tried first, and only if it is busy is the
+ * real blocking call made and timed. So the program gets the results that libc gives.
+ */
+#pragma once
+
+#include "runtime/locks.h"
+
+struct deadline {
+    const struct timespec *time;
+    bool has_clock;
+    clockid_t clock;
+};
+
+/* A result of 0 is success for every kind. */
+struct lock_kind {
+    enum lock_family family;
+    bool may_spin;
+    int busy;
+    int timed_out;
+    /* Gives `busy` if `wait` would have to wait, and else what `wait` would. */
+    int (*attempt)(void *lock, const struct deadline *deadline);
+    int (*wait)(void *lock, const struct deadline *deadline);
+    int32_t (*owner)(void *lock);   /* Optional: the holder's tid, or 0. */
+    int64_t (*readers)(void *lock); /* Optional. */
+};
+
+/* The arguments that say who called, as scalars so that the fast paths keep them in registers. */
+#define CALLER CALLER_PC(), CALLER_SP(), CALLER_FP()
+
+static ALWAYS_INLINE struct lock_stack *lock_stack(void)
+{
+    return LIKELY(sjp_lock_stack) ? sjp_lock_stack : sjp_lock_attach();
+}
+
+/* If the call needs no attention, writes its entry and gives the stack; else NULL. */
+static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock, uintptr_t pc,
+                                                       uint32_t *depth)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit ||
+                 *plain_site(stack, pc) != pc))
+        return NULL;
+    struct held_lock *hold = &stack->held[*depth];
+    STORE(hold->site.frames[0], pc);
+    STORE(hold->site.frames[1], 0);
+    RELEASE(hold->address, (uintptr_t)lock);
+    return stack;
+}
+
+/* The first release after a call that may be a wrapper's goes the slow way, to find out. */
+static ALWAYS_INLINE bool release_quickly(const volatile void *lock)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    uint32_t top;
+    if (UNLIKELY(!stack || (top = stack->depth - 1) >= stack->fast_limit ||
+                 stack->held[top].address != (uintptr_t)lock || stack->held[top].site.frames[1]))
+        return false;
+    STORE(stack->depth, top);
+    return true;
+}
+
+int acquire(const struct lock_kind *kind, void *lock, const struct deadline *deadline, uintptr_t pc,
+            uintptr_t sp, uintptr_t fp);
+
+/* The rest of `acquire`, after a quick attempt that gave `result`. */
+int acquire_after(const struct lock_kind *kind, void *lock, int result, uintptr_t pc, uintptr_t sp,
+                  uintptr_t fp);
+
+/* Notes a trylock. It waits for nothing, but its caller becomes the holder. */
+int acquire_if_free(int (*attempt)(void *lock), void *lock, uintptr_t pc, uintptr_t sp,
+                    uintptr_t fp);
+
+/* `owner` is the holder's tid, if the lock knows it. */
+int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int32_t owner,
+            const struct call_frame *caller);
+
+/* The body of a blocking call without a deadline. `attempt` is an expression. */
+#define ACQUIRE_QUICKLY(kind, lock, attempt)                              \
+    uint32_t depth;                                                       \
+    struct lock_stack *stack = intend_quickly(lock, CALLER_PC(), &depth); \
+    if (UNLIKELY(!stack))                                                 \
+        return acquire(kind, (void *)(lock), NULL, CALLER);               \
+    int result = (attempt);                                               \
+    if (UNLIKELY(result != 0))                                            \
+        return acquire_after(kind, (void *)(lock), result, CALLER);       \
+    STORE(stack->depth, depth + 1);                                       \
+    return 0
+
+/* Whether libc accepts the deadline's clock. It refuses others even when the lock is free. */
+static inline bool has_good_clock(const struct deadline *deadline)
+{
+    return !deadline || !deadline->has_clock || deadline->clock == CLOCK_REALTIME ||
+           deadline->clock == CLOCK_MONOTONIC;
+}
+
+/* The body of a call that initialises a lock, and of one that destroys it. */
+static ALWAYS_INLINE int note_origin(int result, const volatile void *lock,
+                                     const struct call_frame *caller)
+{
+    if (result == 0)
+        sjp_lock_created((uintptr_t)lock, caller);
+    return result;
+}

@@ -1,0 +1,256 @@
+/* Mutexes, of POSIX and of C11, and the condition variables that give them up. */
+#include "agents/locks/acquire.h"
+#include "agents/locks/next.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#else
+#define __libc_single_threaded false
+#endif
+
+/* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
+enum {
+    KIND_TYPE = 3,
+    KIND_ROBUST = 16,
+    KIND_INHERITS = 32,
+    KIND_PROTECTS = 64,
+    KIND_SHARED = 128,
+    KIND_SPECIAL = KIND_ROBUST | KIND_INHERITS | KIND_PROTECTS,
+};
+
+enum {
+    OWNER_TRIES = 64
+};
+
+/* Other threads are changing the mutex. */
+#define PEEKS __attribute__((no_sanitize("thread")))
+
+PEEKS static inline int kind_of(const pthread_mutex_t *mutex)
+{
+    return *(const volatile int *)&mutex->__data.__kind;
+}
+
+PEEKS static int32_t recorded_owner(const volatile pthread_mutex_t *mutex)
+{
+    if (mutex->__data.__kind & (KIND_ROBUST | KIND_INHERITS))
+        return mutex->__data.__lock & FUTEX_TID_MASK;
+    return mutex->__data.__owner;
+}
+
+/* The owner is written just after the lock is taken. */
+PEEKS static int32_t owner_of(void *lock)
+{
+    const volatile pthread_mutex_t *mutex = lock;
+    int32_t owner = recorded_owner(mutex);
+    for (int try = 0; !owner && try < OWNER_TRIES && mutex->__data.__lock; try++)
+        owner = recorded_owner(mutex);
+    return owner;
+}
+
+static int wait_posix(void *lock, const struct deadline *deadline)
+{
+    if (!deadline)
+        return next()->pthread_mutex_lock(lock);
+    if (deadline->has_clock)
+        return next()->pthread_mutex_clocklock(lock, deadline->clock, deadline->time);
+    return next()->pthread_mutex_timedlock(lock, deadline->time);
+}
+
+static int try_posix(void *lock)
+{
+    return next()->pthread_mutex_trylock(lock);
+}
+
+/*
+ * Trying a special mutex is not harmless: on an unrecoverable one it makes the next attempt hang.
+ * So those are only looked at.
+ */
+static int attempt_posix(void *lock, const struct deadline *deadline)
+{
+    int kind = kind_of(lock);
+    if (!(kind & KIND_SPECIAL))
+        return try_posix(lock);
+    int32_t owner = recorded_owner(lock);
+    bool again = owner == sjp_lock_stack->tid && (kind & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE;
+    return owner && !again ? EBUSY : wait_posix(lock, deadline);
+}
+
+static const struct lock_kind posix = {
+    FAMILY_MUTEX, false, EBUSY, ETIMEDOUT, attempt_posix, wait_posix, owner_of,
+};
+
+/* In a program with one thread, glibc locks without an atomic instruction, but tries with one. */
+PEEKS static inline bool is_surely_free(const pthread_mutex_t *mutex)
+{
+    return __libc_single_threaded && !mutex->__data.__lock && !(kind_of(mutex) & KIND_SHARED);
+}
+
+EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    if (UNLIKELY(kind_of(mutex) & KIND_SPECIAL))
+        return acquire(&posix, mutex, NULL, CALLER);
+    ACQUIRE_QUICKLY(&posix, mutex,
+                    UNLIKELY(is_surely_free(mutex)) ? hidden.pthread_mutex_lock(mutex)
+                                                    : hidden.pthread_mutex_trylock(mutex));
+}
+
+EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
+{
+    return acquire(&posix, mutex, &(struct deadline){time}, CALLER);
+}
+
+EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                     const struct timespec *time)
+{
+    return acquire(&posix, mutex, &(struct deadline){time, true, clock}, CALLER);
+}
+
+EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    uint32_t depth;
+    struct lock_stack *stack = intend_quickly(mutex, CALLER_PC(), &depth);
+    if (UNLIKELY(!stack))
+        return acquire_if_free(try_posix, mutex, CALLER);
+    int result = hidden.pthread_mutex_trylock(mutex);
+    if (result == 0 || result == EOWNERDEAD)
+        STORE(stack->depth, depth + 1);
+    return result;
+}
+
+static int unlock_posix(void *lock)
+{
+    return next()->pthread_mutex_unlock(lock);
+}
+
+static NEVER_INLINE int release_mutex(int (*unlock)(void *), void *mutex, uintptr_t pc,
+                                      uintptr_t sp, uintptr_t fp)
+{
+    return release(unlock, mutex, FAMILY_MUTEX, recorded_owner(mutex),
+                   &(struct call_frame){pc, sp, fp});
+}
+
+EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    if (release_quickly(mutex))
+        return hidden.pthread_mutex_unlock(mutex);
+    return release_mutex(unlock_posix, mutex, CALLER);
+}
+
+EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+{
+    return note_origin(next()->pthread_mutex_init(mutex, attributes), mutex, &CALLER_FRAME());
+}
+
+EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex)
+{
+    return note_origin(next()->pthread_mutex_destroy(mutex), mutex, NULL);
+}
+
+static int wait_c11(void *lock, const struct deadline *deadline)
+{
+    return deadline ? next()->mtx_timedlock(lock, deadline->time) : next()->mtx_lock(lock);
+}
+
+static int try_c11(void *lock)
+{
+    return next()->mtx_trylock(lock);
+}
+
+static int attempt_c11(void *lock, const struct deadline *deadline)
+{
+    (void)deadline;
+    return try_c11(lock);
+}
+
+static int unlock_c11(void *lock)
+{
+    return next()->mtx_unlock(lock);
+}
+
+/* In glibc an mtx_t is a pthread_mutex_t, and never a special one. */
+static const struct lock_kind c11 = {
+    FAMILY_MUTEX, false, thrd_busy, thrd_timedout, attempt_c11, wait_c11, owner_of,
+};
+
+EXPORTED int mtx_lock(mtx_t *mutex)
+{
+    ACQUIRE_QUICKLY(&c11, mutex, hidden.mtx_trylock(mutex));
+}
+
+EXPORTED int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
+{
+    return acquire(&c11, mutex, &(struct deadline){time}, CALLER);
+}
+
+EXPORTED int mtx_trylock(mtx_t *mutex)
+{
+    return acquire_if_free(try_c11, mutex, CALLER);
+}
+
+EXPORTED int mtx_unlock(mtx_t *mutex)
+{
+    if (release_quickly(mutex))
+        return hidden.mtx_unlock(mutex);
+    return release_mutex(unlock_c11, mutex, CALLER);
+}
+
+EXPORTED int mtx_init(mtx_t *mutex, int type)
+{
+    return note_origin(next()->mtx_init(mutex, type), mutex, &CALLER_FRAME());
+}
+
+EXPORTED void mtx_destroy(mtx_t *mutex)
+{
+    next()->mtx_destroy(mutex);
+    note_origin(0, mutex, NULL);
+}
+
+/* Whether a wait on a condition variable must be bracketed, as it ends one hold and begins one. */
+static bool suspend_hold(const void *mutex)
+{
+    if (!sjp_lock_stack || sjp_lock_stack->fast_limit)
+        return false;
+    struct lock_release hold = {(uintptr_t)mutex, FAMILY_MUTEX};
+    sjp_lock_releasing(&hold, 0);
+    sjp_lock_released(&hold);
+    return true;
+}
+
+static int resume_hold(const void *mutex, int result)
+{
+    sjp_lock_resumed((uintptr_t)mutex);
+    return result;
+}
+
+#define CONDITION_WAIT(mutex, call) \
+    (suspend_hold(mutex) ? resume_hold(mutex, next()->call) : next()->call)
+
+EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return CONDITION_WAIT(mutex, pthread_cond_wait(condition, mutex));
+}
+
+EXPORTED int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    const struct timespec *time)
+{
+    return CONDITION_WAIT(mutex, pthread_cond_timedwait(condition, mutex, time));
+}
+
+EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    clockid_t clock, const struct timespec *time)
+{
+    return CONDITION_WAIT(mutex, pthread_cond_clockwait(condition, mutex, clock, time));
+}
+
+EXPORTED int cnd_wait(cnd_t *condition, mtx_t *mutex)
+{
+    return CONDITION_WAIT(mutex, cnd_wait(condition, mutex));
+}
+
+EXPORTED int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *time)
+{
+    return CONDITION_WAIT(mutex, cnd_timedwait(condition, mutex, time));
+}

@@ -1,0 +1,120 @@
+/* The public calls for locks that a program implements itself. */
+#include "runtime/lock_state.h"
+#include "sojourn_lock.h"
+
+#include <errno.h>
+
+enum {
+    NAME_LIMIT = 65536
+};
+
+static const enum lock_family families[] = {
+    [SJ_LOCK_SPIN] = FAMILY_SPIN,
+    [SJ_LOCK_MUTEX] = FAMILY_MUTEX,
+    [SJ_LOCK_READ] = FAMILY_READ,
+    [SJ_LOCK_WRITE] = FAMILY_WRITE,
+};
+
+static bool is_bad(const void *lock, enum sj_lock_kind kind)
+{
+    return (uintptr_t)lock < STAND_IN_ADDRESSES || (unsigned)kind >= COUNT_OF(families);
+}
+
+/* These calls are measured without the agent too. */
+static struct lock_thread *attach(void)
+{
+    if (LIKELY(sjp_lock_stack))
+        return lock_thread_self();
+    sjp_locks_enable();
+    return (struct lock_thread *)sjp_lock_attach();
+}
+
+static bool add_name(uintptr_t address, const char *name, size_t length)
+{
+    struct lock_name_record *record = runtime_append(sizeof(*record) + length + 1);
+    if (!record)
+        return false;
+    record->address = address;
+    memcpy(record->text, name, length);
+    record_commit(&record->head, RECORD_LOCK_NAME);
+    return true;
+}
+
+int sj_lock_name(const void *lock, const char *name)
+{
+    static int64_t count;
+    if (is_bad(lock, 0) || !name || !*name)
+        return -EINVAL;
+    size_t length = strnlen(name, SJ_NAME_MAX + 1);
+    if (length > SJ_NAME_MAX)
+        return -ENAMETOOLONG;
+    int result = locks.settings.events ? runtime_enter() : -ENODEV;
+    if (result < 0)
+        return result == -EBUSY ? result : 0;
+    if (__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) >= NAME_LIMIT) {
+        runtime_count_drop(DROP_LOCK_NAMES);
+        result = -ENOSPC;
+    } else {
+        result = add_name((uintptr_t)lock, name, length) ? 0 : -ENOSPC;
+    }
+    runtime_leave();
+    return result;
+}
+
+int sj_lock_wait_begin(const void *lock, enum sj_lock_kind kind)
+{
+    if (is_bad(lock, kind))
+        return -EINVAL;
+    struct lock_thread *thread = attach();
+    if (!thread)
+        return 0;
+    struct lock_attempt attempt = {(uintptr_t)lock, families[kind], .may_spin = true};
+    thread->marked.start_ns = 0;
+    sjp_lock_wait_begin(&attempt, &CALLER_FRAME());
+    thread->marked = attempt;
+    return 0;
+}
+
+int sj_lock_wait_end(const void *lock)
+{
+    if (is_bad(lock, 0))
+        return -EINVAL;
+    struct lock_thread *thread = attach();
+    if (!thread)
+        return 0;
+    if (thread->marked.address != (uintptr_t)lock)
+        return -ENOENT;
+    /* No release may follow, so nothing is put off until one. */
+    sjp_lock_wait_end(&thread->marked, OUTCOME_GAVE_UP);
+    thread->marked = (struct lock_attempt){0};
+    return 0;
+}
+
+int sj_lock_acquired(const void *lock)
+{
+    if (is_bad(lock, 0))
+        return -EINVAL;
+    if (attach()) {
+        struct call_frame caller = CALLER_FRAME();
+        sjp_lock_intend((uintptr_t)lock, &caller);
+        sjp_lock_taken((uintptr_t)lock, &caller);
+    }
+    return 0;
+}
+
+int sj_lock_releasing(const void *lock, enum sj_lock_kind kind)
+{
+    if (is_bad(lock, kind))
+        return -EINVAL;
+    struct lock_thread *thread = attach();
+    if (!thread)
+        return 0;
+    struct lock_release release;
+    release.address = (uintptr_t)lock;
+    release.family = families[kind];
+    sjp_lock_releasing(&release, CALLER_PC());
+    if (!release.was_held && thread->stack.checks_errors)
+        sjp_lock_error(release.address, release.family, ACTIVITY_FOREIGN_UNLOCK, &CALLER_FRAME());
+    sjp_lock_released(&release);
+    return release.was_held ? 0 : -ENOENT;
+}

@@ -1,0 +1,93 @@
+/* What the runtime's files on locks share. Functions are called inside the runtime unless noted. */
+#pragma once
+
+#include "runtime/lock_split.h"
+#include "runtime/locks.h"
+#include "runtime/runtime.h"
+
+struct lock_entry {
+    uint64_t key; /* A hash of all that tells records apart. */
+    struct lock_record *record;
+    struct lock_histogram_record *histogram;
+};
+
+/* Points into the segment, so a forked child starts it afresh. */
+struct lock_tables {
+    int64_t forks;
+    struct lock_entry **slots;
+    size_t mask;
+    size_t count;
+    struct waiter_record *waiter;
+    struct lock_trace_record *trace;
+    size_t traced;
+};
+
+/* Passes to a later thread when its own ends, records and all. */
+struct lock_thread {
+    struct lock_stack stack;
+    struct lock_thread *next; /* Of all that there have been. */
+    struct lock_thread *next_spare;
+    struct lock_thread *last_holder;
+    uintptr_t awaited;
+    bool overflowed;
+    struct lock_attempt marked; /* By sj_lock_wait_begin. */
+    struct lock_tables tables;
+    struct lock_split split;
+};
+
+struct lock_state {
+    struct lock_settings settings;
+    bool measuring;
+    int64_t forks;
+    int64_t unloads;
+};
+
+extern struct lock_state locks;
+
+/* Anywhere. */
+static inline struct lock_thread *lock_thread_self(void)
+{
+    return (struct lock_thread *)sjp_lock_stack;
+}
+
+/* Anywhere: lets the fast paths run unless something needs attention. */
+void lock_thread_update(struct lock_thread *thread);
+
+/* Returns the holder's tid, or 0. Without a holder's site, its first frame is 0. */
+int32_t lock_find_holder(struct lock_thread *thread, uintptr_t address, int32_t owner,
+                         struct lock_site *site);
+
+struct lock_key {
+    uintptr_t address;
+    enum lock_family family;
+    enum lock_activity activity;
+    struct lock_site holder;
+    size_t depth;
+    uint64_t frames[STACK_DEPTH_LIMIT + SITE_FRAMES];
+};
+
+/* Sets the key's stack. */
+void lock_key_unwind(struct lock_key *key, const struct call_frame *caller);
+
+/* NULL, with a drop counted, without space. */
+struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_key *key);
+
+struct lock_sample {
+    int64_t start_ns;
+    int64_t duration_ns;
+    int64_t spin_ns;
+    int64_t readers;
+    bool slept;
+    bool estimated;
+};
+
+void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
+                    const struct lock_sample *sample);
+
+/* Makes sure that the segment says which files these addresses lie in. */
+void lock_modules_note(const uint64_t *addresses, size_t count);
+void lock_modules_after_fork(void);
+void lock_records_after_fork(void);
+
+/* Zeroes if it is not known. */
+void lock_origin_of(uintptr_t address, uint64_t frames[ORIGIN_FRAMES]);

@@ -1,0 +1,302 @@
+/* Each thread's stack of held locks, and the search for a holder among them. */
+#include "base/number.h"
+#include "model/lock.h"
+#include "runtime/lock_hooks.h"
+#include "runtime/lock_state.h"
+#include "runtime/threads.h"
+#include "runtime/ticks.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    TID_HINTS = 1024,
+    KEPT_CULPRITS = 64, /* Threads that ended holding a lock, for the deadlock that follows. */
+};
+
+struct lock_state locks;
+__thread struct lock_stack *sjp_lock_stack __attribute__((tls_model("initial-exec")));
+
+static struct lock_thread *all_threads;
+static struct lock_thread *spare_threads;
+static struct lock_thread *by_tid[TID_HINTS];
+static int culprits;
+
+void locks_take_settings(void)
+{
+    struct lock_settings *settings = &locks.settings;
+    const char *cursor = secure_getenv(LOCKS_VARIABLE);
+    cursor = cursor ? cursor : "";
+    settings->events = known_or(number_scan(&cursor),
+                                lock_events_of(LOCK_CONTENTION) | lock_events_of(LOCK_IMBALANCE));
+    settings->histograms = known_or(number_scan(&cursor), false);
+    settings->trace = known_or(number_scan(&cursor), false);
+    settings->stack_depth =
+        clamp64(known_or(number_scan(&cursor), USUAL_STACK_DEPTH), 1, STACK_DEPTH_LIMIT);
+    settings->min_ns = known_or(number_scan(&cursor), 0);
+    settings->record_limit = known_or(number_scan(&cursor), USUAL_LOCK_RECORDS);
+}
+
+void locks_describe(void)
+{
+    struct segment_header *header = runtime.segment.header;
+    if (!LOAD(locks.measuring))
+        return;
+    STORE(header->lock_events, (uint32_t)locks.settings.events);
+    STORE(header->lock_stack_depth, (uint32_t)locks.settings.stack_depth);
+    __atomic_fetch_or(&header->measured_states, 1U << STATE_SPIN | 1U << STATE_LOCK,
+                      __ATOMIC_RELAXED);
+}
+
+void sjp_locks_enable(void)
+{
+    if (!locks.settings.events || runtime_is_off())
+        return;
+    RELEASE(locks.measuring, true);
+    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
+        locks_describe();
+}
+
+void lock_thread_update(struct lock_thread *thread)
+{
+    struct lock_stack *stack = &thread->stack;
+    bool attentive = stack->checks_errors || stack->times_holds || thread->split.due;
+    stack->fast_limit = attentive ? 0 : HELD_LIMIT;
+}
+
+static void take_tid(struct lock_thread *thread)
+{
+    int32_t tid = gettid();
+    STORE(thread->stack.tid, tid);
+    RELEASE(by_tid[tid % TID_HINTS], thread);
+    thread->split = (struct lock_split){0};
+    thread->marked.start_ns = 0;
+    lock_thread_update(thread);
+}
+
+static struct lock_thread *new_thread(void)
+{
+    runtime_lock();
+    struct lock_thread *thread = spare_threads;
+    if (thread) {
+        spare_threads = thread->next_spare;
+    } else if ((thread = runtime_allocate(sizeof(*thread)))) {
+        thread->stack.checks_errors = locks.settings.events & lock_events_of(LOCK_ERROR);
+        thread->stack.times_holds = locks.settings.events & lock_events_of(LOCK_HOLD);
+        thread->next = all_threads;
+        RELEASE(all_threads, thread);
+    }
+    runtime_unlock();
+    return thread;
+}
+
+struct lock_stack *sjp_lock_attach(void)
+{
+    if (sjp_lock_stack || !ACQUIRE(locks.measuring) || local.exited || runtime_enter() < 0)
+        return sjp_lock_stack;
+    struct lock_thread *thread = thread_self() ? new_thread() : NULL;
+    if (thread) {
+        take_tid(thread);
+        sjp_lock_stack = &thread->stack;
+    }
+    runtime_leave();
+    return sjp_lock_stack;
+}
+
+void locks_thread_ending(struct thread_state *self)
+{
+    struct lock_thread *thread = lock_thread_self();
+    if (!thread)
+        return;
+    sjp_lock_stack = NULL;
+    if (thread->split.unsettled_sleeps)
+        lock_split_settle(&thread->split, self);
+    if (thread->tables.waiter && thread->tables.forks == locks.forks)
+        STORE(thread->tables.waiter->lock, 0); /* It was cancelled while it waited. */
+    STORE(thread->awaited, 0);
+    runtime_lock();
+    if (thread->stack.depth && culprits < KEPT_CULPRITS) {
+        culprits++;
+    } else {
+        STORE(thread->stack.tid, 0);
+        STORE(thread->stack.depth, 0);
+        thread->overflowed = false;
+        thread->next_spare = spare_threads;
+        spare_threads = thread;
+    }
+    runtime_unlock();
+}
+
+/* The other threads' stacks stay: in the child, their locks are held for ever. */
+void locks_after_fork(void)
+{
+    locks.forks++;
+    spare_threads = NULL;
+    lock_modules_after_fork();
+    lock_records_after_fork();
+    if (sjp_lock_stack)
+        take_tid(lock_thread_self());
+}
+
+static void copy_hold(struct held_lock *to, const struct held_lock *from)
+{
+    STORE(to->address, from->address);
+    to->since_ns = from->since_ns;
+    for (int i = 0; i < SITE_FRAMES; i++)
+        STORE(to->site.frames[i], from->site.frames[i]);
+}
+
+static void remove_hold(struct lock_stack *stack, uint32_t at)
+{
+    uint32_t depth = stack->depth;
+    for (; at + 1 < depth; at++)
+        copy_hold(&stack->held[at], &stack->held[at + 1]);
+    STORE(stack->depth, at);
+}
+
+/* The innermost of the first `depth` entries that has the lock, or NULL. */
+static struct held_lock *find_hold(struct lock_stack *stack, uint32_t depth, uintptr_t address)
+{
+    while (depth-- > 0) {
+        if (stack->held[depth].address == address)
+            return &stack->held[depth];
+    }
+    return NULL;
+}
+
+void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    if (UNLIKELY(stack->depth == HELD_LIMIT)) {
+        remove_hold(stack, 0);
+        lock_thread_self()->overflowed = true;
+    }
+    struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
+    size_t count = unwind(*caller, hold->site.frames, SITE_FRAMES, !stack->times_holds);
+    if (count < SITE_FRAMES)
+        STORE(hold->site.frames[count], 0);
+    if (count == 1)
+        *plain_site(stack, caller->pc) = caller->pc;
+    RELEASE(hold->address, address);
+}
+
+void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    /* A signal handler may have used the entry meanwhile. */
+    if (stack->depth == HELD_LIMIT || stack->held[stack->depth].address != address)
+        sjp_lock_intend(address, caller);
+    uint32_t depth = stack->depth % HELD_LIMIT;
+    if (stack->times_holds)
+        stack->held[depth].since_ns = time_sources.now_ns();
+    STORE(stack->depth, depth + 1);
+}
+
+void sjp_lock_releasing(struct lock_release *release, uintptr_t pc)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    struct held_lock *hold = find_hold(stack, stack->depth, release->address);
+    release->was_held = hold || lock_thread_self()->overflowed;
+    release->held_ns = UNKNOWN;
+    if (!hold)
+        return;
+    uint32_t at = (uint32_t)(hold - stack->held);
+    /* A recursive lock is held once, from its first acquisition. */
+    if (stack->times_holds && hold->since_ns && !find_hold(stack, at, release->address)) {
+        release->held_ns = time_sources.now_ns() - hold->since_ns;
+        release->hold = *hold;
+        hold->since_ns = 0;
+    }
+    if (!pc)
+        return;
+    if (hold->site.frames[1])
+        unwind_learn_pair(hold->site.frames[0], pc);
+    remove_hold(stack, at);
+}
+
+void sjp_lock_resumed(uintptr_t address)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    struct held_lock *hold = find_hold(stack, stack->depth, address);
+    if (hold && stack->times_holds)
+        hold->since_ns = time_sources.now_ns();
+}
+
+bool sjp_lock_is_held(uintptr_t address)
+{
+    return find_hold(sjp_lock_stack, sjp_lock_stack->depth, address);
+}
+
+/* Looks through a thread's first `count` entries, while the thread goes on changing them. */
+static bool read_site(const struct lock_thread *thread, uint32_t count, uintptr_t address,
+                      struct lock_site *site)
+{
+    for (const struct held_lock *hold = thread->stack.held; count-- > 0; hold++) {
+        uintptr_t held = ACQUIRE(hold->address);
+        if (!held)
+            break;
+        if (held != address)
+            continue;
+        *site = (struct lock_site){0};
+        for (int i = 0; i < SITE_FRAMES && (i == 0 || site->frames[i - 1]); i++)
+            site->frames[i] = ACQUIRE(hold->site.frames[i]);
+        if (LOAD(hold->address) == address)
+            return true;
+    }
+    *site = (struct lock_site){0};
+    return false;
+}
+
+static struct lock_thread *thread_of(int32_t tid)
+{
+    struct lock_thread *thread = ACQUIRE(by_tid[(uint32_t)tid % TID_HINTS]);
+    if (!thread || LOAD(thread->stack.tid) == tid)
+        return thread;
+    for (thread = ACQUIRE(all_threads); thread && LOAD(thread->stack.tid) != tid;)
+        thread = thread->next;
+    return thread;
+}
+
+static bool holds(const struct lock_thread *thread, uintptr_t address, struct lock_site *site)
+{
+    return thread && read_site(thread, LOAD(thread->stack.depth), address, site);
+}
+
+/* The lock is changing hands. The holder is among those that last used it, if they all agree. */
+static void find_last_site(const struct lock_thread *self, uintptr_t address,
+                           struct lock_site *site)
+{
+    for (const struct lock_thread *thread = ACQUIRE(all_threads); thread; thread = thread->next) {
+        struct lock_site other;
+        if (thread == self || !LOAD(thread->stack.tid) || LOAD(thread->awaited) == address ||
+            !read_site(thread, HELD_LIMIT, address, &other))
+            continue;
+        if (site->frames[0] && memcmp(site, &other, sizeof(other)) != 0) {
+            *site = (struct lock_site){0};
+            return;
+        }
+        *site = other;
+    }
+}
+
+int32_t lock_find_holder(struct lock_thread *self, uintptr_t address, int32_t owner,
+                         struct lock_site *site)
+{
+    *site = (struct lock_site){0};
+    struct lock_thread *holder = owner ? thread_of(owner) : self->last_holder;
+    if (owner) {
+        if (holder)
+            read_site(holder, HELD_LIMIT, address, site);
+        return owner;
+    }
+    if (!holds(holder, address, site)) {
+        for (holder = ACQUIRE(all_threads); holder && !holds(holder, address, site);)
+            holder = holder->next;
+    }
+    if (!holder) {
+        find_last_site(self, address, site);
+        return 0;
+    }
+    self->last_holder = holder;
+    return LOAD(holder->stack.tid);
+}

@@ -1,0 +1,114 @@
+/*
+ * User-space locks: what the lock agent and sj_lock_* need of the runtime. Each call keeps errno.
+ *
+ * Every thread has a stack of the locks that it holds and where it took them. Only it writes there,
+ * so an uncontended lock touches nothing shared and reads no clock. A thread that must wait reads
+ * the holder's stack. An entry is written before the attempt and outlives the release, so it can
+ * be found however the two threads interleave; `depth` says which entries are held.
+ *
+ * A wait goes: sjp_lock_wait_begin, the real blocking call, sjp_lock_wait_end. Lookups belong in
+ * the first, where the thread would be waiting anyway. The second runs with the program's lock
+ * held, so it only adds to counters, and leaves anything dear to the release.
+ */
+#pragma once
+
+#include "runtime/unwind.h"
+#include "segment/locks.h"
+
+enum {
+    HELD_LIMIT = 32, /* Past this the oldest is forgotten. */
+    PLAIN_SITES = 64,
+};
+
+struct held_lock {
+    uintptr_t address;
+    int64_t since_ns; /* Only while hold times are wanted. */
+    struct lock_site site;
+};
+
+/* The part of a thread's state that the agent's fast paths use. */
+struct lock_stack {
+    uint32_t depth;
+    uint32_t fast_limit; /* HELD_LIMIT, or 0 while every call needs attention. */
+    int32_t tid;
+    bool checks_errors;
+    bool times_holds;
+    uintptr_t plain_sites[PLAIN_SITES]; /* Calls that are known not to be a wrapper's. */
+    _Alignas(SEGMENT_LINE_BYTES) struct held_lock held[HELD_LIMIT];
+};
+
+/* NULL until sjp_lock_attach. */
+extern EXPORTED __thread struct lock_stack *sjp_lock_stack
+    __attribute__((tls_model("initial-exec")));
+
+/* Says that the agent is here, so that having no waits means having had none. */
+EXPORTED void sjp_locks_enable(void);
+
+/* NULL if this call is not to be measured. */
+EXPORTED struct lock_stack *sjp_lock_attach(void);
+
+static ALWAYS_INLINE uintptr_t *plain_site(struct lock_stack *stack, uintptr_t pc)
+{
+    return &stack->plain_sites[(pc ^ pc >> 6) % PLAIN_SITES];
+}
+
+/* Before an attempt. */
+EXPORTED void sjp_lock_intend(uintptr_t address, const struct call_frame *caller);
+
+/* After one that succeeded. */
+EXPORTED void sjp_lock_taken(uintptr_t address, const struct call_frame *caller);
+
+struct lock_release {
+    uintptr_t address;
+    enum lock_family family;
+    bool was_held; /* Set by sjp_lock_releasing, as is the rest. */
+    int64_t held_ns;
+    struct held_lock hold;
+};
+
+/* Before and after a release. `pc` is its caller, or 0 for a condition variable's. */
+EXPORTED void sjp_lock_releasing(struct lock_release *release, uintptr_t pc);
+EXPORTED void sjp_lock_released(const struct lock_release *release);
+
+/* After a wait on a condition variable, which gave up the lock meanwhile. */
+EXPORTED void sjp_lock_resumed(uintptr_t address);
+
+EXPORTED bool sjp_lock_is_held(uintptr_t address);
+
+struct lock_attempt {
+    uintptr_t address;
+    enum lock_family family;
+    bool may_spin; /* For longer than a system call takes, and then sleep. */
+    bool timed;
+    int32_t owner;   /* The holder's tid, if the lock knows it. */
+    int64_t readers; /* For sjp_lock_wait_end. */
+
+    struct lock_entry *entry;
+    int64_t forks;
+    int64_t start_ns; /* 0 if the wait is not being recorded. */
+    int64_t cpu_ns;   /* UNKNOWN if its split is to be estimated. */
+    int64_t read_ns;  /* When that had been read. */
+    int64_t sleeps;
+};
+
+enum lock_outcome {
+    OUTCOME_TAKEN,
+    OUTCOME_GAVE_UP,
+    OUTCOME_REFUSED, /* An error, and no wait at all. */
+};
+
+EXPORTED void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller);
+EXPORTED void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome outcome);
+
+/* Waits that other threads made at the end of a parallel section, whose code begins at `body`. */
+EXPORTED void sjp_lock_team_waited(uintptr_t body, const int64_t *arrivals_ns, size_t count,
+                                   int64_t end_ns);
+EXPORTED void sjp_lock_barrier_skipped(void);
+
+EXPORTED void sjp_lock_error(uintptr_t address, enum lock_family family,
+                             enum lock_activity activity, const struct call_frame *caller);
+
+/* With no `caller`, the lock was destroyed. */
+EXPORTED void sjp_lock_created(uintptr_t address, const struct call_frame *caller);
+
+EXPORTED void sjp_lock_code_unloaded(void);
