@@ -5,6 +5,7 @@
 #include "cli/region_events.h"
 #include "cli/sampling.h"
 #include "cli/timeline.h"
+#include "cli/user_locks.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ enum {
 struct settings {
     struct output output;
     bool no_save;
+    struct user_lock_options locks;
     bool no_gc;
     const char *gc;
     struct texts events;
@@ -26,6 +28,8 @@ struct settings {
 static const struct option_spec options[] = {
     REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
+    {"no-locks", 0, NULL, "Do not measure waits for locks and barriers.", OPTION_FLAG,
+     offsetof(struct settings, locks.off)},
     {"sample", 0, NULL, "Sample the CPU, to add each thread's hottest functions and stacks.",
      OPTION_FLAG, offsetof(struct settings, sampling.wanted)},
     {"gc", 0, "go", "Trace Go's garbage collections too, which makes stderr a pipe.", OPTION_TEXT,
@@ -80,6 +84,7 @@ static int run_main(int argc, char **argv)
     struct gc_go go = {0};
     const struct instrument instruments[] = {
         region_events_instrument(&settings.events),
+        user_locks_instrument(&settings.locks),
         timeline_instrument(&settings.timeline),
         sampling_instrument(&settings.sampling),
         settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),

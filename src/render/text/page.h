@@ -24,6 +24,8 @@ page_section print_counters;
 page_section print_region_counters;
 page_section print_collections;
 page_section print_meter;
+page_section print_locks;
+page_section print_lock_waits; /* Needs no groups. */
 page_section print_notices;
 page_section print_losses;
 

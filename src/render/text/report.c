@@ -12,8 +12,9 @@ enum {
 
 /* What follows the threads and regions. The losses come last, where the eye ends up. */
 static page_section *const closing_sections[] = {
-    print_counters,    print_region_counters, print_samples, print_imbalance, print_steps,
-    print_collections, print_meter,           print_notices, print_losses,
+    print_counters,   print_region_counters, print_samples, print_imbalance,
+    print_steps,      print_collections,     print_meter,   print_locks,
+    print_lock_waits, print_notices,         print_losses,
 };
 
 static page_section *const opening_sections[] = {print_heading};

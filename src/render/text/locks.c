@@ -1,0 +1,117 @@
+/* The locks and barriers that were waited for longest, and the waits that never ended. */
+#include "render/text/page.h"
+
+#include "base/number.h"
+#include "model/lock_ranking.h"
+#include "render/text/table.h"
+
+enum {
+    SCREEN_LOCKS = 3,
+    SCREEN_BARRIERS = 1,
+    SCREEN_WAITS = 6,
+    REPORT_ROWS = 20,
+    /* On one screen, a row must be worth a thousandth of the run. */
+    SMALLEST_SHARE = 1000,
+    LINE_BYTES = 1024,
+};
+
+/* A briefer one merely happened to be going on at the end. */
+#define STALLED_NS (100 * NS_PER_MS)
+
+static const struct column lock_columns[] = {
+    {"lock", COLUMN_TEXT},       {"waits", COLUMN_COUNT, .expendable = 1},
+    {"waited", COLUMN_DURATION}, {"spin", COLUMN_FIGURE, .expendable = 2},
+    {"caller", COLUMN_TEXT},     {"holder", COLUMN_TEXT},
+};
+
+static const struct column barrier_columns[] = {
+    {"barrier", COLUMN_TEXT},
+    {"waits", COLUMN_COUNT, .expendable = 1},
+    {"imbalance", COLUMN_DURATION},
+    {"caller", COLUMN_TEXT},
+};
+
+static void add_row(struct table *table, const struct ranked_lock *lock)
+{
+    struct short_place name = place_shorten(lock->lock);
+    struct short_place caller = place_shorten(lock->caller);
+    struct short_place holder = place_shorten(lock->holder);
+    char spin[sizeof(struct figure) + 1];
+    snprintf(spin, sizeof(spin), "%s%s", lock->estimated ? "~" : "",
+             format_share(lock->spin_ns, lock->total_ns).text);
+    table_add_row(table, (struct cell[]){{name.text},
+                                         {.number = lock->count},
+                                         {.number = lock->total_ns},
+                                         {table->columns == lock_columns ? spin : caller.text},
+                                         {caller.text},
+                                         {holder.text}});
+}
+
+static void print_ranking(struct page *page, enum lock_class class, struct table table,
+                          size_t screen_rows)
+{
+    bool brief = page->view->one_screen;
+    int64_t smallest_ns = brief ? known_or(page->groups->elapsed_ns, 0) / SMALLEST_SHARE : 0;
+    lock_ranking ranking = {0};
+    page->out_of_memory |= !lock_ranking_build(&ranking, page->groups, class);
+    FOR_EACH(lock, &ranking) {
+        if (table_rows(&table) < (brief ? screen_rows : REPORT_ROWS) &&
+            lock->total_ns >= smallest_ns)
+            add_row(&table, lock);
+    }
+    if (table_rows(&table)) {
+        fputc('\n', page->stream);
+        table_print(&table, page->stream, page->style);
+    }
+    if (!brief && ranking.count > REPORT_ROWS)
+        fprintf(page->stream, "(%s more in `sojourn report --format json`)\n",
+                format_count((int64_t)ranking.count - REPORT_ROWS).text);
+    page->out_of_memory |= table.out_of_memory;
+    table_free(&table);
+    ARRAY_FREE(&ranking);
+}
+
+void print_locks(struct page *page)
+{
+    print_ranking(page, LOCK_CONTENTION, (struct table)TABLE_OF(lock_columns), SCREEN_LOCKS);
+    print_ranking(page, LOCK_IMBALANCE, (struct table)TABLE_OF(barrier_columns), SCREEN_BARRIERS);
+}
+
+static void print_wait(const struct page *page, const struct lock_wait *wait)
+{
+    char holder[LINE_BYTES / 2] = "";
+    if (known(wait->holder_tid))
+        snprintf(holder, sizeof(holder), ", held by thread %s%s%s",
+                 format_integer(wait->holder_tid).text, wait->holder ? " since " : "",
+                 wait->holder ? place_shorten(wait->holder).text : "");
+    char line[2 * LINE_BYTES];
+    snprintf(line, sizeof(line), "thread %s waited %s for %s in %s%s",
+             format_integer(wait->tid).text, format_duration(wait->waited_ns).text,
+             place_shorten(wait->lock).text, place_shorten(wait->caller).text, holder);
+    style_print_paragraph(page->stream, page->style, "  ", line);
+}
+
+static void print_waits(const struct page *page, bool deadlocked, const char *title)
+{
+    int64_t limit = page->view && page->view->one_screen ? SCREEN_WAITS : INT64_MAX;
+    int64_t count = 0;
+    FOR_EACH(wait, &page->profile->lock_waits) {
+        if ((wait->deadlocked == true) != deadlocked ||
+            (!deadlocked && wait->waited_ns < STALLED_NS))
+            continue;
+        if (count == 0)
+            fprintf(page->stream, "\n%s%s%s\n", style_bold(page->style), title,
+                    style_plain(page->style));
+        if (count++ < limit)
+            print_wait(page, wait);
+    }
+    if (count > limit)
+        fprintf(page->stream, "  (%s more in `sojourn report`)\n",
+                format_count(count - limit).text);
+}
+
+void print_lock_waits(struct page *page)
+{
+    print_waits(page, true, "Deadlock");
+    print_waits(page, false, "Still waiting at the end");
+}
