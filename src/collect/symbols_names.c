@@ -114,8 +114,8 @@ static bool is_guard(const char *name, const char *method)
 bool name_is_lock_wrapper(const char *name)
 {
     static const char *const functions[] = {
-        "__gthread_*",
-        "__glibcxx_rwlock_*",
+        "*__gthread_*",
+        "*__glibcxx_rwlock_*",
         "std::*__libcpp_*",
         "std::*__lock_*",
         "std::*__try_lock*",

@@ -196,15 +196,9 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
     return settle(self, now, starting);
 }
 
-void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
+static void claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
                   int64_t off_cpu_ns, int64_t ready_ns)
 {
-    if (state != STATE_GC) {
-        int64_t overlap_ns = gc_ledger_overlap_ns(self, on_cpu_ns + off_cpu_ns);
-        on_cpu_ns -= max64(overlap_ns - off_cpu_ns, 0);
-        off_cpu_ns -= min64(overlap_ns, off_cpu_ns);
-        ready_ns = min64(ready_ns, off_cpu_ns);
-    }
     struct claims *claims = &self->record->claims;
     BUMP(claims->state_ns[state], on_cpu_ns + off_cpu_ns);
     BUMP(claims->cpu_ns, on_cpu_ns);
@@ -217,4 +211,37 @@ void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns
     if (known(self->ledger.settled.ready_ns))
         self->ledger.settled.ready_ns += ready_ns;
     publish(self);
+}
+
+/* A collector's pause comes before any other claim to the same time. */
+static void claim_apart(struct thread_state *self, enum state on_cpu_state, int64_t on_cpu_ns,
+                        enum state off_cpu_state, int64_t off_cpu_ns, int64_t ready_ns)
+{
+    int64_t overlap_ns = gc_ledger_overlap_ns(self, on_cpu_ns + off_cpu_ns);
+    on_cpu_ns -= max64(overlap_ns - off_cpu_ns, 0);
+    off_cpu_ns -= min64(overlap_ns, off_cpu_ns);
+    claim(self, on_cpu_state, on_cpu_ns, 0, 0);
+    if (off_cpu_ns)
+        claim(self, off_cpu_state, 0, off_cpu_ns, min64(ready_ns, off_cpu_ns));
+}
+
+void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
+                  int64_t off_cpu_ns, int64_t ready_ns)
+{
+    if (state == STATE_GC)
+        claim(self, state, on_cpu_ns, off_cpu_ns, ready_ns);
+    else
+        claim_apart(self, state, on_cpu_ns, state, off_cpu_ns, ready_ns);
+}
+
+void ledger_claim_wait(struct thread_state *self, int64_t on_cpu_ns, int64_t off_cpu_ns,
+                       int64_t ready_ns)
+{
+    claim_apart(self, STATE_SPIN, on_cpu_ns, STATE_LOCK, off_cpu_ns, ready_ns);
+}
+
+void ledger_claim_queueing(struct thread_state *self, int64_t ready_ns)
+{
+    if (!self->gc.depth)
+        claim(self, STATE_LOCK, 0, 0, ready_ns);
 }

@@ -55,3 +55,10 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting);
  */
 void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
                   int64_t off_cpu_ns, int64_t ready_ns);
+
+/* The same for a wait for a lock that has just ended: `spin` on the CPU, and `lock` off it. */
+void ledger_claim_wait(struct thread_state *self, int64_t on_cpu_ns, int64_t off_cpu_ns,
+                       int64_t ready_ns);
+
+/* Says that this much more of the waits claimed so far was spent in a run queue. */
+void ledger_claim_queueing(struct thread_state *self, int64_t ready_ns);

@@ -37,13 +37,12 @@ static struct rusage own_usage(void)
 void lock_split_begin(struct lock_split *split, struct lock_attempt *attempt)
 {
     attempt->cpu_ns = UNKNOWN;
+    attempt->queued_ns = 0;
     if (split->spent_until_ns > attempt->start_ns)
         return;
     split->spent_until_ns = max64(split->spent_until_ns, attempt->start_ns - BURST_NS) + RATION_NS;
-    int64_t before_ns = time_sources.now_ns();
     attempt->cpu_ns = time_sources.cpu_ns();
-    attempt->read_ns = time_sources.now_ns();
-    split->read = (struct task_sample){before_ns, attempt->cpu_ns, UNKNOWN};
+    split->read = (struct task_sample){attempt->start_ns, attempt->cpu_ns, UNKNOWN};
     if (style_of(attempt) == STYLE_SPINS_FIRST)
         attempt->sleeps = own_usage().ru_nvcsw;
 }
@@ -127,31 +126,40 @@ struct wait_parts lock_split_end(struct lock_split *split, const struct lock_att
      * good as free when the thread came back, it had been waiting for a CPU and not for the lock.
      */
     struct lock_attempt rest = *attempt;
-    if (known(rest.cpu_ns) && rest.read_ns - rest.start_ns >= DISTURBED_NS &&
-        end_ns - rest.read_ns < LONG_WAIT_NS) {
-        rest.start_ns = split->read.at_ns = rest.read_ns;
+    if (known(rest.cpu_ns) && rest.prepared_ns - rest.start_ns >= DISTURBED_NS &&
+        end_ns - rest.prepared_ns < LONG_WAIT_NS) {
+        rest.start_ns = split->read.at_ns = rest.prepared_ns;
         rest.cpu_ns = UNKNOWN;
+        rest.queued_ns = 0;
     }
     struct wait_parts parts = find_parts(split, &rest, end_ns);
     parts.length_ns = end_ns - rest.start_ns;
     if (parts.length_ns >= LONG_WAIT_NS)
         split->spent_until_ns = min64(split->spent_until_ns, end_ns);
+    int64_t queued_ns = min64(rest.queued_ns, parts.off_cpu_ns);
     if (parts.slept) {
+        parts.ready_ns = queued_ns;
         split->unsettled_sleeps++;
-        split->unsettled_off_ns += parts.off_cpu_ns;
+        split->unsettled_off_ns += parts.off_cpu_ns - queued_ns;
         split->due = split->unsettled_off_ns >= WORTH_SETTLING_NS &&
                      end_ns - split->settled.at_ns >= SETTLE_PERIOD_NS;
     } else {
         parts.ready_ns = parts.off_cpu_ns;
-        split->claimed_ready_ns += parts.ready_ns;
+        split->claimed_ready_ns += parts.ready_ns - queued_ns;
     }
     return parts;
 }
 
-void lock_split_refresh(struct lock_split *split, struct thread_state *self, int64_t now_ns)
+void lock_split_prepared(struct lock_split *split, struct thread_state *self,
+                         struct lock_attempt *attempt, bool likely_long)
 {
-    if (now_ns - split->settled.at_ns >= SETTLE_PERIOD_NS)
+    if (likely_long && style_of(attempt) != STYLE_SPINS &&
+        attempt->start_ns - split->settled.at_ns >= SETTLE_PERIOD_NS) {
         lock_split_settle(split, self);
+        struct task_sample spent = sample_since(&split->settled, &split->read);
+        attempt->queued_ns = max64(spent.at_ns - known_or(spent.cpu_ns, spent.at_ns), 0);
+    }
+    attempt->prepared_ns = time_sources.now_ns();
 }
 
 void lock_split_settle(struct lock_split *split, struct thread_state *self)
@@ -170,9 +178,8 @@ void lock_split_settle(struct lock_split *split, struct thread_state *self)
             spent.at_ns - spent.cpu_ns - split->claimed_ready_ns - split->unsettled_off_ns;
         int64_t share_ns =
             ready_ns / max64(switches - split->settled_switches, 1) * split->unsettled_sleeps;
-        ledger_claim(self, STATE_LOCK, 0, 0,
-                     min64(max64(share_ns, ready_ns - other_off_ns),
-                           min64(ready_ns, split->unsettled_off_ns)));
+        ledger_claim_queueing(self, min64(max64(share_ns, ready_ns - other_off_ns),
+                                          min64(ready_ns, split->unsettled_off_ns)));
     }
     split->settled = now;
     split->settled_switches = switches;

@@ -53,13 +53,14 @@ struct wait_parts {
     bool estimated;
 };
 
-/* Sets the attempt's `cpu_ns`, `read_ns` and `sleeps`. */
+/* Sets the attempt's `cpu_ns` and `sleeps`. */
 void lock_split_begin(struct lock_split *split, struct lock_attempt *attempt);
+/* Just before a measured wait. A long one starts settled, to tell its queueing from the earlier. */
+void lock_split_prepared(struct lock_split *split, struct thread_state *self,
+                         struct lock_attempt *attempt, bool likely_long);
+
 struct wait_parts lock_split_end(struct lock_split *split, const struct lock_attempt *attempt,
                                  int64_t end_ns);
-
-/* Before a wait that is likely to be long, so that its queueing is told from earlier queueing. */
-void lock_split_refresh(struct lock_split *split, struct thread_state *self, int64_t now_ns);
 
 /* Claims the queueing of the waits so far from the ledger. */
 void lock_split_settle(struct lock_split *split, struct thread_state *self);

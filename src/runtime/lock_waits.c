@@ -80,16 +80,15 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
     if (is_lock) {
         holder_tid = lock_find_holder(thread, key.address, attempt->owner, &key.holder);
         STORE(thread->awaited, key.address);
+        lock_split_begin(&thread->split, attempt);
     }
     lock_key_unwind(&key, caller);
     attempt->entry = lock_entry_for(thread, &key);
     if (attempt->entry)
         publish_wait(thread, self, attempt, holder_tid);
-    if (is_lock && attempt->family != FAMILY_SPIN && attempt->entry &&
-        is_likely_long(attempt->entry))
-        lock_split_refresh(&thread->split, self, attempt->start_ns);
-    if (is_lock)
-        lock_split_begin(&thread->split, attempt);
+    if (is_lock && known(attempt->cpu_ns))
+        lock_split_prepared(&thread->split, self, attempt,
+                            attempt->entry && is_likely_long(attempt->entry));
     runtime_leave();
 }
 
@@ -119,9 +118,7 @@ static void book_wait(struct lock_thread *thread, struct thread_state *self,
     sample->spin_ns = sample->duration_ns - parts.off_cpu_ns;
     sample->slept = parts.slept;
     sample->estimated = parts.estimated;
-    ledger_claim(self, STATE_SPIN, sample->spin_ns, 0, 0);
-    if (parts.off_cpu_ns)
-        ledger_claim(self, STATE_LOCK, 0, parts.off_cpu_ns, parts.ready_ns);
+    ledger_claim_wait(self, sample->spin_ns, parts.off_cpu_ns, parts.ready_ns);
     timeline_add_wait(self, parts.slept ? STATE_LOCK : STATE_SPIN, sample->start_ns, end_ns,
                       attempt->entry ? &attempt->entry->record->head : NULL);
     fire_probe(attempt->family, parts.slept, attempt->address, sample->duration_ns);

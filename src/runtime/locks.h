@@ -85,9 +85,10 @@ struct lock_attempt {
 
     struct lock_entry *entry;
     int64_t forks;
-    int64_t start_ns; /* 0 if the wait is not being recorded. */
-    int64_t cpu_ns;   /* UNKNOWN if its split is to be estimated. */
-    int64_t read_ns;  /* When that had been read. */
+    int64_t start_ns;    /* 0 if the wait is not being recorded. */
+    int64_t cpu_ns;      /* UNKNOWN if its split is to be estimated. */
+    int64_t prepared_ns; /* When the real wait began, if that is known. */
+    int64_t queued_ns;   /* For a CPU before then, as far as it will not be settled later. */
     int64_t sleeps;
 };
 
