@@ -82,11 +82,14 @@ static diff_function *find_format(const struct output *output, struct error *err
 struct reading {
     struct comparison *comparison;
     enum side side;
+    const struct output *output;
+    bool overwrites;
 };
 
 static void add_run(void *context, const struct profile *profile, const char *path)
 {
-    const struct reading *reading = context;
+    struct reading *reading = context;
+    reading->overwrites |= output_is_file(reading->output, path);
     comparison_add_run(reading->comparison, reading->side, profile, path);
 }
 
@@ -101,9 +104,11 @@ static int diff(struct settings *settings, struct comparison *comparison, struct
         result = output_open(output, stdout, getpid(), error);
     for (int side = 0; result == 0 && side < SIDE_COUNT; side++) {
         const char *path = comparison->paths[side];
-        if (output_is_file(output, path))
-            return FAIL(error, EINVAL, "the report would overwrite the recording %s", path);
-        result = runs_visit(path, add_run, &(struct reading){comparison, side}, error);
+        struct reading reading = {comparison, side, output};
+        result = runs_visit(path, add_run, &reading, error);
+        if (reading.overwrites)
+            return FAIL(error, EINVAL, "the report would overwrite the recording %s",
+                        output->path ? output->path : path);
     }
     if (result < 0)
         return result;

@@ -6,6 +6,7 @@
 /* Shares of a change from which a part is named. */
 #define SECOND_CAUSE_SHARE 0.25
 #define CULPRIT_SHARE 0.6
+#define ECHO_SHARE 0.8
 #define CALLS_SHARE 0.05
 
 /* Spinning and blocking are one cause, under STATE_LOCK. */
@@ -72,16 +73,26 @@ static const char *joined(struct comparison *comparison, const char *first, cons
     return profile_format(&comparison->notes, "%s; %s", first, second);
 }
 
+/* A thread that waits for the others sleeps longer whenever they are slower, whatever the cause. */
+static bool sleep_is_an_echo(const struct change *change, int direction)
+{
+    double rise_ns = direction * (double)change->rise_ns;
+    double awake_ns = 0;
+    for (enum state cause = 0; cause < STATE_SLEEP; cause++)
+        awake_ns += cause_names[cause] ? cause_move_ns(change, cause, direction) : 0;
+    return change->subject == SUBJECT_RUN && awake_ns >= ECHO_SHARE * rise_ns;
+}
+
 static const char *describe_causes(struct comparison *comparison, const struct change *change)
 {
     int direction = change->rise_ns > 0 ? 1 : -1;
     double least_ns = 0;
     const char *why = NULL;
-    enum state first = STATE_COUNT;
+    unsigned passed = sleep_is_an_echo(change, direction) ? 1U << STATE_SLEEP : 0;
     for (int round = 0; round < 2; round++) {
         enum state largest = STATE_COUNT;
         for (enum state cause = 0; cause < STATE_COUNT; cause++) {
-            if (!cause_names[cause] || cause == first ||
+            if (!cause_names[cause] || passed & 1U << cause ||
                 cause_move_ns(change, cause, direction) <= least_ns)
                 continue;
             largest = cause;
@@ -90,7 +101,7 @@ static const char *describe_causes(struct comparison *comparison, const struct c
         if (largest == STATE_COUNT)
             break;
         why = joined(comparison, why, describe_cause(comparison, change, largest, direction));
-        first = largest;
+        passed |= 1U << largest;
         least_ns *= SECOND_CAUSE_SHARE;
     }
     return why;

@@ -4,11 +4,14 @@
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
+#include <sys/statfs.h>
 
 enum {
     FIRST_PART_SLOTS = 127,
     /* Small enough that backing its pages holds a thread up for tens of microseconds only. */
     LARGEST_PART_SLOTS = 4095,
+    SPARED_SHARE = 4,
+    SPARED_BYTES = 64 << 20,
 };
 
 struct ring_part {
@@ -27,15 +30,31 @@ bool timeline_take_settings(void)
     return slots_per_thread;
 }
 
+/* Regions and locks need the same shared memory, and matter more. */
+static bool is_space_short(void)
+{
+    struct statfs space;
+    if (statfs(runtime.segment.path, &space) != 0 || !space.f_blocks)
+        return false;
+    return space.f_bavail < space.f_blocks / SPARED_SHARE &&
+           (int64_t)space.f_bavail * space.f_bsize < SPARED_BYTES;
+}
+
+static bool may_grow(const struct timeline *timeline)
+{
+    if (!timeline->slots)
+        return true;
+    return timeline->slots < slots_per_thread &&
+           LOAD(runtime.timeline_slots) / TIMELINE_FULL_RINGS < slots_per_thread &&
+           !is_space_short();
+}
+
 /* Under the lock. */
 static struct ring_part *add_part(struct thread_state *self)
 {
     struct timeline *timeline = &self->timeline;
     int64_t slots = min64(clamp64(timeline->slots, FIRST_PART_SLOTS, LARGEST_PART_SLOTS),
                           slots_per_thread - timeline->slots);
-    if (!slots ||
-        (timeline->slots && runtime.timeline_slots / TIMELINE_FULL_RINGS >= slots_per_thread))
-        return NULL;
     struct ring_record *record =
         segment_append(&runtime.segment, sizeof(*record) + slots * sizeof(struct ring_slot));
     struct ring_part *part = record ? runtime_allocate(sizeof(*part)) : NULL;
@@ -46,13 +65,14 @@ static struct ring_part *add_part(struct thread_state *self)
     *part = (struct ring_part){record, slots, NULL};
     *(timeline->part ? &timeline->part->next : &timeline->first) = part;
     timeline->slots += slots;
-    runtime.timeline_slots += slots;
+    BUMP(runtime.timeline_slots, slots);
     return part;
 }
 
 static bool turn_to_next_part(struct thread_state *self)
 {
     struct timeline *timeline = &self->timeline;
+    timeline->closed = timeline->closed || !may_grow(timeline);
     if (!timeline->closed) {
         runtime_lock();
         timeline->closed = !add_part(self);

@@ -2,7 +2,7 @@
  * The timeline: each thread's latest calls and waits, kept as they end.
  *
  * A ring starts at a thread's first event and grows as it fills, so a quiet thread costs little.
- * At its limit, or when there is no more space, it closes and the oldest events are overwritten.
+ * At its limit, or when space runs short, it closes and the oldest events are overwritten.
  */
 #pragma once
 

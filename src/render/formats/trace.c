@@ -185,14 +185,12 @@ static void write_event(struct writer *writer, struct tracks *tracks, const stru
         !is_call && next && next->start_ns < add_known(event->start_ns, event->duration_ns);
     begin_slice(writer, tracks, crosses, event_name(profile, event),
                 is_call ? "region" : event->kind, event->start_ns, event->duration_ns);
+    /* A call's number is left out: speedscope would take each for a function of its own. */
     if (known(event->lock_id)) {
         const struct lock *lock = &profile->locks.items[event->lock_id];
         write_lock_arguments(writer, lock->caller, lock->holder);
     } else if (event->open > 0) {
         fputs(",\"args\":{\"open\":true}", writer->stream);
-    } else if (known(event->call)) {
-        write_integer(writer, ",\"args\":{\"call\":", event->call);
-        fputc('}', writer->stream);
     }
     fputc('}', writer->stream);
 }

@@ -1,14 +1,32 @@
 // Charts, drawn by uPlot in the page's colours.
 import { colour, element, keepDrawn } from './dom.js';
-import { compact, count, duration } from './format.js';
+import { bytes, compact, count, duration } from './format.js';
 
 /**
  * @typedef {import('./format.js').Figure} Figure
- * @typedef {{label: string, values: Figure[], format: (value: Figure) => string}} ChartAxis
+ * @typedef {{label: string, values: Figure[], format: (value: Figure) => string,
+ *   ticks?: number[]}} ChartAxis
  * @typedef {{label: string, values: Figure[], colour: string, bars?: boolean}} ChartSeries
  */
 
 const CHART_PIXELS = 190;
+const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
+const ROUND_NUMBERS = Array.from(
+  { length: 54 },
+  (_, i) => [1, 2, 5][i % 3] * 10 ** Math.floor(i / 3),
+);
+
+/**
+ * Leaves room for the outermost bars.
+ * @param {unknown} _
+ * @param {number} low
+ * @param {number} high
+ * @returns {[number, number]}
+ */
+function withMargins(_, low, high) {
+  const margin = (high - low || high || 1) / 40;
+  return [Math.max(low - margin, Math.min(low, 0)), high + margin];
+}
 
 /**
  * @param {string} title
@@ -25,6 +43,7 @@ export function chart(title, x, lines, format) {
     stroke: colour('muted'),
     grid: { stroke: colour('line'), width: 1 },
     ticks: { show: false },
+    incrs: label === bytes ? POWERS_OF_TWO : ROUND_NUMBERS,
     values: (_, ticks) => ticks.map(label),
   });
   /** @type {(label: ChartAxis['format']) => (plot: unknown, value: Figure) => string} */
@@ -49,10 +68,13 @@ export function chart(title, x, lines, format) {
         width: place.clientWidth,
         height: CHART_PIXELS,
         padding: [10, 24, 0, 0],
-        scales: { x: { time: false }, y: { range: (_, __, most) => [0, most * 1.05 || 1] } },
+        scales: {
+          x: { time: false, range: withMargins },
+          y: { range: (_, __, most) => [0, most * 1.05 || 1] },
+        },
         axes: [
-          { ...axis(x.format), size: 30, space: 80 },
-          { ...axis(format), size: 72 },
+          { ...axis(x.format), size: 30, space: 80, splits: x.ticks },
+          { ...axis(format), size: 76 },
         ],
         series: [{ label: x.label, value: reading(x.format) }, ...series],
       },
@@ -64,6 +86,7 @@ export function chart(title, x, lines, format) {
 }
 
 const HISTOGRAM_BARS = 48;
+const HISTOGRAM_TICKS = 6;
 
 /**
  * Durations on a logarithmic scale. Null if there are none.
@@ -77,14 +100,18 @@ export function histogram(what, points) {
   const span = octave(points[points.length - 2]) - octave(points[0]);
   // The runtime's buckets are up to a 16th wide, and finer bars would show gaps between them.
   const step = Math.max(span / HISTOGRAM_BARS, 1 / 8);
-  const margin = Math.max(1, Math.ceil((HISTOGRAM_BARS / 3 - span / step) / 2));
+  const margin = Math.max(1, Math.ceil((HISTOGRAM_BARS / 2 - span / step) / 2));
   const low = octave(points[0]) - margin * step;
   const counts = Array(Math.round(span / step) + 2 * margin + 1).fill(0);
   for (let i = 0; i < points.length; i += 2) {
     counts[Math.round((octave(points[i]) - low) / step)] += points[i + 1];
   }
+  const round = ROUND_NUMBERS.map(octave).filter(
+    (at) => at >= low && at <= low + counts.length * step,
+  );
   /** @type {ChartAxis} */
   const x = {
+    ticks: round.filter((_, i) => i % Math.ceil(round.length / HISTOGRAM_TICKS) === 0),
     label: 'about',
     values: counts.map((_, i) => low + i * step),
     format: (at) => duration(2 ** Number(at)),

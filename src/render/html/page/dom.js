@@ -8,11 +8,11 @@ export const STATES = ['run', 'spin', 'lock', 'gc', 'ready', 'sleep'];
 
 const STATE_MEANINGS = [
   'on a CPU',
-  'waiting for a lock, on a CPU',
-  'waiting for a lock, off the CPU',
-  'collecting garbage, or stopped for it',
+  'lock wait, on a CPU',
+  'lock wait, off the CPU',
+  'garbage collection',
   'waiting for a CPU',
-  'input, output, timers and conditions',
+  'I/O, timers, conditions',
 ];
 
 /**

@@ -28,6 +28,7 @@ import { Grid, figureColumn } from './grid.js';
  */
 
 const FLAME_ROW_PIXELS = 23;
+const FLAME_NARROWEST_PIXELS = 3;
 const FLAME_STRIPE_PIXELS = 5;
 
 /** @param {import('./data.js').Frame[]} frames */
@@ -126,7 +127,7 @@ class FlameGraph {
       let { x } = place;
       for (const box of place.box.children) {
         const width = Number(box.time[0]) * scale;
-        if (width < 1) break;
+        if (width < FLAME_NARROWEST_PIXELS) break;
         pending.push({ box, x, width, depth: place.depth + 1 });
         x += width;
       }
@@ -162,8 +163,8 @@ class FlameGraph {
 /** @param {import('./data.js').Profile} profile */
 export function flameSection(profile) {
   const sources = [
-    { name: 'Sampled CPU time', frames: profile.sample_frames },
     { name: 'Wall time by region', frames: profile.regions.length ? profile.region_frames : [] },
+    { name: 'Sampled CPU time', frames: profile.sample_frames },
     { name: 'Lock waits', frames: profile.lock_frames },
   ].filter(({ frames }) => frames.length);
   if (!sources.length) return null;

@@ -24,6 +24,7 @@ import { count, duration } from './format.js';
 const LANE_PIXELS = 18;
 const LANE_LABEL_PIXELS = 150;
 const RULER_PIXELS = 22;
+const FAINTEST_EVENT = 0.3;
 const SHOWN_LANES = 26;
 const NARROWEST_VIEW_NS = 100;
 
@@ -285,11 +286,17 @@ class Timeline {
       const width = (Math.min(endOf(event), until) - start) / pixelNs;
       const isCall = event.kind === 'call';
       context.fillStyle = isCall ? colours[`tint${Number(event.region) % 3}`] : colours[event.kind];
-      if (event === current) context.fillStyle = colours['chosen-box'];
-      context.fillRect(x, y + 2, width > 3 ? width - 1 : Math.max(width, 1), LANE_PIXELS - 2);
-      context.fillStyle = isCall || event === current ? colours.ink : 'black';
+      const next = Math.max(i + 1, firstAfter(events, start + pixelNs));
+      const drawn = width > 3 ? width - 1 : Math.max(width, 1);
+      // A pixel that brief events fill only in part is fainter, or they would seem to fill the run.
+      context.globalAlpha = Math.min(1, FAINTEST_EVENT + width * (next - i));
+      context.fillRect(x, y + 2, drawn, LANE_PIXELS - 2);
+      context.globalAlpha = 1;
+      context.strokeStyle = colours.ink;
+      if (event === current) context.strokeRect(x, y + 2.5, drawn, LANE_PIXELS - 3);
+      context.fillStyle = isCall ? colours.ink : 'black';
       if (width > 24) drawLabel(context, this.nameOf(event), x + 3, middle, width - 6);
-      i = Math.max(i + 1, firstAfter(events, start + pixelNs));
+      i = next;
     }
   }
 
@@ -297,7 +304,7 @@ class Timeline {
     const shown = Math.min(this.lanes.length, SHOWN_LANES);
     const context = freshContext(this.canvas, RULER_PIXELS + shown * LANE_PIXELS);
     if (this.canvas.clientWidth <= LANE_LABEL_PIXELS) return;
-    const names = ['ink', 'line', 'chosen-box', 'tint0', 'tint1', 'tint2', 'spin', 'lock', 'gc'];
+    const names = ['ink', 'line', 'tint0', 'tint1', 'tint2', 'spin', 'lock', 'gc'];
     const colours = Object.fromEntries(names.map((name) => [name, colour(name)]));
     this.topLane = Math.round(this.scroller.scrollTop / LANE_PIXELS);
     this.drawRuler(context);
@@ -319,9 +326,7 @@ export function timelineSection(profile) {
       button('Zoom in', () => timeline.zoom(0.5)),
       button('Zoom out', () => timeline.zoom(2)),
       button('Whole run', () => timeline.zoom(Infinity)),
-      hint(
-        'Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.',
-      ),
+      hint('Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.'),
     ),
     timeline.scroller,
     timeline.readout,

@@ -1,0 +1,152 @@
+"""trace, pprof and folded; and run --sample, which gives them functions."""
+
+import json
+import os
+import pty
+import re
+import unittest
+
+from support import MS, SOJOURN, Case, program
+from support.recordings import AWKWARD_NAMES, Recording, awkward_recording
+
+TIMELINE = program("timeline")
+
+
+def solver():
+    recording = Recording(100)
+    recording.region("step", calls=2, run=50, lock=20, sleep=10)
+    solve = recording.region("step", "solve", calls=4, run=30, lock=20)
+    recording.lock("grid_lock", 20, solve, stack="update+0x10 (grid.c:7)\nmain+0x4", spin_ns=5 * MS)
+    recording.lock("grid_lock", 70, solve, event="adaptive-hold")
+    return recording
+
+
+class Exports(Case):
+    def export(self, recording, name, *flags):
+        self.sojourn("report", recording.save(self.folder / "sojourn.sjr"), "-o", name, *flags)
+        return self.folder / name
+
+    def folded(self, path):
+        lines = [line.rpartition(" ") for line in path.read_text().split("\n")[:-1]]
+        return {stack: int(ns) for stack, _, ns in lines}
+
+    def slices(self, path):
+        """The slices of a trace, after checking that those of each track nest."""
+        found = [event for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "X"]
+        ends = {}
+        for event in found:
+            start = round(event["ts"] * 1000)
+            end = start + round(event["dur"] * 1000)
+            track = (event["pid"], event["tid"])
+            ends[track] = [outer for outer in ends.get(track, []) if outer > start] + [end]
+            self.assertEqual(min(ends[track]), end, event)
+        return found
+
+    def pprof(self, path, *flags):
+        result = self.execute("go", "tool", "pprof", *flags, path, env={"HOME": self.folder})
+        self.assertEqual(result.stderr, "")
+        return result.stdout
+
+    def top(self, path, sample_type):
+        """The flat and cumulative milliseconds of each function."""
+        text = self.pprof(path, "-top", "-unit=ms", f"-sample_index={sample_type}")
+        rows = re.findall(r"(?m)^ *([\d.]+)(?:ms)? +\S+% +\S+% +([\d.]+)(?:ms)? +\S+% +(.*)$", text)
+        return {name: (float(flat), float(within)) for flat, within, name in rows}
+
+    def test_folded_stacks_hold_each_regions_own_time_by_state(self):
+        self.assertEqual(self.folded(self.export(solver(), "a.folded")), {
+            "app": 50 * MS, "app;step": 20 * MS, "app;step;[sleep]": 10 * MS,
+            "app;step;solve": 30 * MS, "app;step;solve;[lock]": 20 * MS})
+        self.assertEqual(self.folded(self.export(solver(), "a.folded", "--table", "locks")), {
+            "app;step;solve;main;update;grid_lock;[spin]": 5 * MS,
+            "app;step;solve;main;update;grid_lock;[lock]": 15 * MS})
+        self.assertEqual(self.folded(self.export(solver(), "a.folded", "--depth", 1))["app;step"], 50 * MS)
+        self.assert_refused("report", "--format", "folded", "--table", "runs", says="has no stacks")
+
+    def test_go_reads_the_states_and_the_lock_waits(self):
+        path = self.export(solver(), "a.pb.gz")
+        self.assertEqual(self.top(path, "run"), {"app": (50, 100), "step": (20, 50), "solve": (30, 30)})
+        self.assertEqual(self.top(path, "lock")["solve"], (20, 20))
+        self.assertEqual(self.top(path, "sleep")["step"], (10, 10))
+        self.assertRegex(self.pprof(path, "-traces", "-sample_index=delay"),
+                         r"20ms +grid_lock\s+update\s+main\s+solve\s+step\s+app\n")
+
+    def test_pprof_has_no_type_for_what_was_not_measured(self):
+        self.sojourn("run", "--no-locks", "--no-gc", "-o", "a.pprof", "--", TIMELINE, "clocked")
+        types = re.findall(r"(\w+)/(?:nanoseconds|count)", self.pprof("a.pprof", "-raw"))
+        self.assertEqual([name for name in types if name != "ready"], ["wall", "run", "sleep", "calls"])
+
+    def test_pprof_stays_off_a_terminal(self):
+        solver().save(self.folder / "sojourn.sjr")
+        ends = pty.openpty()
+        for end in ends:
+            self.addCleanup(os.close, end)
+        self.assert_refused("report", "--format", "pprof", stdout=ends[1], says="not for a terminal")
+
+    def test_a_trace_has_the_events_in_microseconds(self):
+        recording = solver()
+        recording.event(0, 1, 40, call=1)
+        recording.event(1, 2.000001, 30, call=1)
+        recording.event(1, 3, 20, kind="lock", lock_id=0)
+        recording.event(0, 50, 10, kind="gc")
+        recording.event(0, 55, 20, open=1)
+        found = self.slices(self.export(recording, "a.trace.json"))
+        self.assertEqual([(e["name"], e["cat"], e["ts"], e["dur"], e["tid"] == 100) for e in found], [
+            ("step", "region", 1000, 40000, True), ("solve", "region", 2000.001, 30000, True),
+            ("grid_lock", "lock", 3000, 20000, True), ("gc", "gc", 50000, 10000, False),
+            ("step", "region", 55000, 20000, True)])
+
+    def test_overlapping_timers_get_a_second_track(self):
+        self.sojourn("run", "-o", "a.trace.json", "--", TIMELINE, "overlapping")
+        found = self.slices(self.folder / "a.trace.json")
+        self.assertEqual([event["name"] for event in found], 3 * ["a", "b"])
+        self.assertEqual(len({event["tid"] for event in found}), 2)
+
+    def test_ranks_with_one_pid_stay_apart(self):
+        for rank in (0, 1):
+            recording = Recording(rank=rank)
+            recording.event(recording.region("step", run=10), rank, 10)
+            recording.save(self.folder / f"{rank}.sjr")
+        self.sojourn("report", "0.sjr", "1.sjr", "-o", "a.trace.json")
+        self.assertEqual(len({event["pid"] for event in self.slices(self.folder / "a.trace.json")}), 2)
+
+    def test_a_trace_says_what_it_lacks(self):
+        self.assertIn("--timeline", self.slices(self.export(solver(), "a.trace.json"))[0]["name"])
+        self.sojourn("run", "--timeline-events", 5, "-o", "a.trace.json", "--", TIMELINE, "ticks", 1, 9)
+        drops = json.loads((self.folder / "a.trace.json").read_text())["otherData"]["drops"]
+        self.assertEqual([drop["count"] for drop in drops], [5])
+
+    def test_names_stay_text(self):
+        recording = awkward_recording()
+        names = {event["name"] for event in self.slices(self.export(recording, "a.trace.json"))}
+        self.assertEqual(names, {name.decode(errors="backslashreplace") for name in AWKWARD_NAMES})
+        stacks = self.folded(self.export(recording, "a.folded", "--table", "regions"))
+        locked = [stack.split(";") for stack in stacks if stack.endswith(";[lock]")]
+        self.assertEqual([len(frames) for frames in locked], [3] * len(AWKWARD_NAMES))
+        self.assertIn("two\\x0alines 7", [frames[1] for frames in locked])
+        top = self.top(self.export(recording, "a.pb.gz"), "lock")
+        self.assertEqual(sum(flat == 10 for flat, _ in top.values()), len(AWKWARD_NAMES))
+        for text in ("".join(stacks), "".join(top), self.sojourn("report").stdout):
+            self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\u2028\u202e\udc80-\udcff]")
+
+    def test_sampling_finds_each_threads_hot_function(self):
+        summary = self.sojourn("run", "--sample", "--", TIMELINE, "hot").stderr
+        if "CPUs were not sampled" in summary:
+            self.skipTest("perf events are denied here")
+        self.assertRegex(summary, r"\ngrind +timeline: main ")
+        self.assertRegex(summary, r"\npolish +timeline: polisher .* polisher")
+        self.assertRegex(self.sojourn("report").stdout, r"stacks of timeline: polisher\n +\d+% +polish\n +polisher\n")
+        self.assertNotIn("grind", self.sojourn("report", "--thread", "polisher").stdout)
+        self.sojourn("report", "-o", "a.folded")
+        self.assertRegex((self.folder / "a.folded").read_text(), r"timeline;thread polisher;.*polisher;polish \d+\n")
+        self.sojourn("report", "-o", "a.pb.gz")
+        self.assertLessEqual({"grind", "polish"}, set(self.top("a.pb.gz", "cpu")))
+
+    def test_without_perf_the_run_goes_on_unsampled(self):
+        result = self.execute(program("without_perf"), SOJOURN, "run", "--sample", "--", TIMELINE, "ticks", 1, 1)
+        self.assertIn("CPUs were not sampled", result.stderr)
+        self.assertIn("tick", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
