@@ -3,13 +3,16 @@
 #include <string.h>
 
 enum {
-    RETRY_TICKS = 10 * TICKS_PER_S
+    RETRY_TICKS = 10 * TICKS_PER_S,
+    SWAY_TICKS = 211, /* A prime, so that no lap keeps step with it. */
+    SWAY_MS = 20,     /* A whole number of jiffies at each usual HZ. */
 };
 
 bool rotation_init(struct rotation *rotation, int cpu_count, int64_t (*clock)(void))
 {
     rotation->clock = clock;
     rotation->epoch_ns = clock();
+    rotation->sway_ns = SWAY_MS * NS_PER_MS;
     rotation->cpus = calloc(cpu_count, sizeof(*rotation->cpus));
     rotation->cpu_count = rotation->cpus ? cpu_count : 0;
     for (int cpu = 0; cpu < rotation->cpu_count; cpu++) {
@@ -26,16 +29,27 @@ void rotation_add(struct rotation *rotation, const struct table_line *line,
     rotation->entries[rotation->entry_count++].condition = condition;
 }
 
-int64_t rotation_tick(const struct rotation *rotation)
-{
-    int64_t ns = rotation->clock() - rotation->epoch_ns;
-    return ns / NS_PER_S * TICKS_PER_S + ns % NS_PER_S * TICKS_PER_S / NS_PER_S;
-}
-
+/*
+ * A lap of fifteen ticks is exactly 250 ms, so each entry would always meet the kernel's own tick,
+ * and the 10 ms steps of /proc/stat, at the same phase: an error that no length of time averages
+ * out. So the ticks slide slowly back and forth across whole periods of those.
+ */
 int64_t rotation_tick_ns(const struct rotation *rotation, int64_t tick)
 {
+    int64_t swing = SWAY_TICKS - llabs(tick % (2 * SWAY_TICKS) - SWAY_TICKS);
     return rotation->epoch_ns + tick / TICKS_PER_S * NS_PER_S +
-           (tick % TICKS_PER_S * NS_PER_S + TICKS_PER_S - 1) / TICKS_PER_S;
+           (tick % TICKS_PER_S * NS_PER_S + TICKS_PER_S - 1) / TICKS_PER_S +
+           rotation->sway_ns * swing / SWAY_TICKS;
+}
+
+int64_t rotation_tick(const struct rotation *rotation)
+{
+    int64_t now_ns = rotation->clock();
+    int64_t ns = now_ns - rotation->epoch_ns;
+    int64_t tick = ns / NS_PER_S * TICKS_PER_S + ns % NS_PER_S * TICKS_PER_S / NS_PER_S;
+    while (rotation_tick_ns(rotation, tick) > now_ns)
+        tick--;
+    return tick;
 }
 
 static void end_turn(struct rotation *rotation, int number)

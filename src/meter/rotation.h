@@ -68,6 +68,7 @@ struct rotation_cpu {
 struct rotation {
     int64_t (*clock)(void);
     int64_t epoch_ns; /* When tick 0 began. */
+    int64_t sway_ns;  /* The most by which a tick begins late on purpose. */
     uint64_t round;
     struct rotation_entry entries[TABLE_ENTRY_LIMIT];
     size_t entry_count;

@@ -81,7 +81,8 @@ static int add_order(struct orders *orders, struct order order, struct error *er
 static int64_t scan_cpu(const char **cursor, enum word word)
 {
     size_t letters = count_letters(*cursor);
-    if (strncasecmp(*cursor, names[word], letters) == 0)
+    if (strncasecmp(*cursor, names[word], letters) == 0 ||
+        strncasecmp(*cursor, names[WORD_CPU], letters) == 0)
         *cursor += letters;
     return isdigit((unsigned char)**cursor) ? number_scan(cursor) : UNKNOWN;
 }

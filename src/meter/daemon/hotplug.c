@@ -6,8 +6,7 @@
 
 static bool read_cpus(const char *name, struct cpus *cpus)
 {
-    return cpus_read(sysfs_path("%s/devices/system/cpu/%s", sysfs_root(), name).text, cpus) &&
-           cpus_count(cpus) > 0;
+    return cpus_read(sysfs_path("devices/system/cpu/%s", name).text, cpus) && cpus_count(cpus) > 0;
 }
 
 int hotplug_cpu_count(void)
