@@ -70,7 +70,8 @@ const char *pool_intern(struct pool *pool, const char *text, size_t limit)
     if (!copy)
         return NULL;
     pool->string_count++;
-    *slot = memcpy(copy, text, length);
+    *(char *)mempcpy(copy, text, length) = '\0';
+    *slot = copy;
     return copy;
 }
 

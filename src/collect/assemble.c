@@ -75,7 +75,7 @@ static struct death find_death(const struct assembly *assembly, const struct lif
     struct death death = {.exit_code = UNKNOWN, .signal = UNKNOWN, .cpu_ns = UNKNOWN};
     if (life == assembly->evidence->root && run->ended_ns) {
         death = (struct death){sane(run->ended_ns), run->exit_code, run->signal, UNKNOWN};
-    } else if (header && header->ending == ENDING_EXIT) {
+    } else if (last && header->ending == ENDING_EXIT) {
         death.at_ns = sane(header->ender.at_ns);
         death.exit_code = header->exit_code;
         /* Unmapping its memory comes after a process's last word. */

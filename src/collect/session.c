@@ -274,7 +274,7 @@ void session_close(struct session *session, bool keep)
 int session_read(const struct folder *folder, struct profile *profile, struct session_facts *facts,
                  struct error *error)
 {
-    struct segment_image journal;
+    struct segment_image journal = {0};
     int descriptor = folder_open_file(folder, JOURNAL_NAME);
     int result = descriptor < 0 ? error_result(errno == ENOENT ? ENODATA : errno)
                                 : segment_image_read(&journal, descriptor);

@@ -22,6 +22,7 @@
 
 /* A zeroed profile is empty. */
 struct profile {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define LIST_MEMBER(list, record) ARRAY(struct record) list;
     PROFILE_LISTS(LIST_MEMBER)
 #undef LIST_MEMBER

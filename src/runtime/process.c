@@ -127,7 +127,7 @@ static bool start(struct task_sample *first)
 
 static void start_once(void)
 {
-    struct task_sample first;
+    struct task_sample first = {0};
     runtime_lock();
     bool starts = runtime.phase == RUNTIME_DORMANT;
     if (starts)

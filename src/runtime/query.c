@@ -56,7 +56,7 @@ static void sum_nodes(const struct timer *timer, enum sj_threads threads, struct
         edge_pass(self, edge_catch_up(self, ticks_now(), false));
     struct timescale scale = ticks_timescale();
     for (const struct node *node = first; node; node = node->next_of_timer) {
-        if (threads == SJ_THIS_THREAD && node->thread != self)
+        if (threads == SJ_THIS_THREAD && (!self || node->thread != self))
             continue;
         struct region region;
         decode_node(node, &scale, &region, pool);

@@ -104,7 +104,8 @@ static int bind_integer(sqlite3_stmt *insert, int column, int64_t value)
 /* As JSON, [[ns,count],...], so that users can query it with json_each. */
 static int bind_histogram(sqlite3_stmt *insert, int column, const struct histogram *histogram)
 {
-    char *text = malloc((histogram->count + 1) * 2 * sizeof(struct figure));
+    size_t point_bytes = 2 * sizeof(struct figure);
+    char *text = malloc((histogram->count + 1) * point_bytes);
     if (!text)
         return SQLITE_NOMEM;
     char *end = stpcpy(text, "[");

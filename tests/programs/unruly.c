@@ -80,10 +80,12 @@ SCENARIO(scribbles)
     srandom(strtoul(arguments[0], NULL, 10));
     use_timers(20);
     FILE *maps = fopen("/proc/self/maps", "re");
+    const char *session = getenv("SOJOURN_SESSION");
+    CHECK(session);
     char line[512];
     unsigned char *segment = NULL;
     while (maps && fgets(line, sizeof(line), maps)) {
-        if (strstr(line, " rw-s 00000000") && strstr(line, getenv("SOJOURN_SESSION")))
+        if (strstr(line, " rw-s 00000000") && strstr(line, session))
             segment = (unsigned char *)strtoul(line, NULL, 16);
     }
     CHECK(segment && fclose(maps) == 0);

@@ -50,7 +50,8 @@ class Tools(Harmless):
         self.script("""seq 300000 | xz -T2 -0 --block-size=256KiB | tee packed | sha256sum
             xz -d <packed | sort --parallel=4 -S 50M -r | sha256sum
             sqlite3 db 'CREATE TABLE t AS SELECT value FROM generate_series(1, 50000);
-                        PRAGMA threads = 4; CREATE INDEX i ON t (value); SELECT sum(value) FROM t'""")
+                        PRAGMA threads = 4; CREATE INDEX i ON t (value);
+                        SELECT sum(value) FROM t'""")
 
     def test_redis_with_jemalloc(self):
         # The server's own package would start a service; this is the same executable.

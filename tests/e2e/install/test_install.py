@@ -48,7 +48,8 @@ class Installed(Case):
         for language, (compiler, package, text) in SOURCES.items():
             (self.folder / f"main.{language}").write_text(text + "\n")
             flags = self.execute("pkg-config", "--cflags", "--libs", package, env=found).stdout
-            self.execute(compiler, "-Wall", "-Wextra", "-Werror", f"main.{language}", *flags.split())
+            self.execute(compiler, "-Wall", "-Wextra", "-Werror", f"main.{language}",
+                         *flags.split())
             self.assert_measured(prefix, "./a.out")
         self.execute("cmake", "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.execute("cmake", "--build", "built")

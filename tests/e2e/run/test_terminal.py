@@ -53,7 +53,7 @@ class Summary(Case):
 
     def test_the_program_owns_the_terminal_and_job_control_works(self):
         terminal = Terminal(self, height=60)
-        script = 'test -t 0 -a -t 1 && echo $((6 * 7)) && while read line; do echo "got $line"; done'
+        script = 'test -t 0 -a -t 1 && echo $((6 * 7)) && while read x; do echo "got $x"; done'
         terminal.type(SOJOURN, "run", "sh", "-c", script)
         terminal.wait_for("42\n")
         terminal.press("one", "Enter")
