@@ -179,7 +179,7 @@ int MFM_TimerInit(const char *name, ...)
     va_list arguments;
     va_start(arguments, name);
     while (count < WORD_LIMIT) {
-        int word = va_arg(arguments, int);
+        int word = va_arg(arguments, int); /* NOLINT(clang-analyzer-valist.Uninitialized) */
         if (word == MFM_END_OF_OPTIONS_ || (!word && count % 2 == 0))
             break;
         words[count++] = word;

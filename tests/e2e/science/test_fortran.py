@@ -53,7 +53,8 @@ class Fortran(ScienceCase):
 
     def test_fixed_form(self):
         row, = table(self.scene("fixed").stdout)
-        self.assertEqual(list(row), ["timer", "thread", "calls", "user (s)", "system (s)", "indent"])
+        self.assertEqual(list(row),
+                         ["timer", "thread", "calls", "user (s)", "system (s)", "indent"])
 
     def test_native_module(self):
         result = self.measure(self.built("fortran_timers"), "native")

@@ -43,13 +43,14 @@ class ManyRanks(RankCase):
         folded = self.report("all")
         self.assertIn("summed, to save memory", folded["warnings"][-1])
         self.assertEqual((len(folded["processes"]), len(folded["runs"])), (1, self.RANKS))
-        self.assertEqual([(row["count"], row["min_ns"], row["mean_ns"], row["max_ns"], row["min_at"],
-                           row["max_at"], row["lost_ns"]) for row in folded["imbalance"]],
+        keys = ("count", "min_ns", "mean_ns", "max_ns", "min_at", "max_at", "lost_ns")
+        self.assertEqual([tuple(row[key] for key in keys) for row in folded["imbalance"]],
                          [(120, 1000, 1595, 2190, -i % 120, 119 - i, 595) for i in range(30)])
         listed = self.report()
         self.assertEqual((len(listed["processes"]), about_ranks(listed), listed["imbalance"]),
                          (self.RANKS, [], folded["imbalance"]))
-        self.assertEqual(self.report("--region", "t7", "all")["imbalance"], folded["imbalance"][7:8])
+        self.assertEqual(self.report("--region", "t7", "all")["imbalance"],
+                         folded["imbalance"][7:8])
 
 
 if __name__ == "__main__":

@@ -107,7 +107,8 @@ class Options(ScienceCase):
         self.assertEqual(calls(result.stdout), [("a", "0", 2), ("b", "0", 1), ("c", "0", 1)])
 
     def test_user_and_system_time_are_the_threads_own(self):
-        result = self.script(f"init:a:{USRSYS}:1 cpu start:a burn:60 [ burn:150 ] stop:a cpu print:a")
+        result = self.script(f"init:a:{USRSYS}:1 cpu start:a burn:60 [ burn:150 ] stop:a "
+                             "cpu print:a")
         before, after = figures(result, "cpu")
         row, = table(result.stdout)
         spent = float(row["user (s)"]) + float(row["system (s)"])

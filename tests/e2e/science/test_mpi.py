@@ -30,7 +30,8 @@ class Jobs(ScienceCase):
         result = self.mpirun(5, SOJOURN, "run", "--", program("mpi_table"))
         self.assertEqual(result.stderr.count(" elapsed"), 1)
         self.assertIn("> sojourn: 5 ranks, with no timers", result.stdout)
-        truth = sorted((int(ns), rank) for rank, ns in re.findall(r"truth (\d) (\d+)", result.stderr))
+        truth = sorted((int(ns), rank)
+                       for rank, ns in re.findall(r"truth (\d) (\d+)", result.stderr))
         mean = sum(ns for ns, _ in truth) / 4
         for text in (result.stdout, self.sojourn("report").stdout):
             rows = table(text, "over ranks")
@@ -57,7 +58,8 @@ class Jobs(ScienceCase):
     def test_fortran_with_a_split_communicator(self):
         result = self.mpirun(4, self.built("mpi_table_fortran"))
         self.assertRegex(result.stdout, r"\Abefore\nsojourn: 2 ranks\n\n.*\ndyn +2 .*\nafter\n\Z")
-        self.assertEqual(table((self.folder / "all.log").read_text(), "over ranks")[0]["ranks"], "4")
+        row, = table((self.folder / "all.log").read_text(), "over ranks")
+        self.assertEqual(row["ranks"], "4")
 
     def test_the_example_shows_its_imbalance(self):
         self.built("mpi_table_fortran")

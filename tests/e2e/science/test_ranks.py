@@ -54,7 +54,8 @@ class Jobs(RankCase):
         for rank in (0, 1):
             self.rank(open_mpi(rank, 2, "j2"))
         self.assertEqual(about_ranks(self.report("sojourn.0.sjr", "sojourn.1.sjr")), [])
-        self.assertIn("different jobs: rank 4 did not run with rank 0", about_ranks(self.report())[0])
+        self.assertIn("different jobs: rank 4 did not run with rank 0",
+                      about_ranks(self.report())[0])
         warning, = about_ranks(self.report("sojourn.0.sjr", "sojourn.1.sjr", "sojourn.1.sjr"))
         self.assertIn("more than one recording of rank 1", warning)
 
