@@ -1,14 +1,14 @@
 """What tracing costs a program that only allocates, and what a Python region costs."""
 
-import functools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 
 import harness
 
-ROUNDS = 7
+ROUNDS = 3
 
 # Each keeps one binary tree of depth 16 and throws many of depth 12 away.
 PROGRAMS: dict[str, harness.Command] = {
@@ -16,22 +16,22 @@ PROGRAMS: dict[str, harness.Command] = {
     "CPython": ["/usr/bin/python3", "-B", "-c", """if True:
         def grow(depth): return [grow(depth - 1), grow(depth - 1)] if depth else []
         kept = grow(16)
-        for _ in range(500): grow(12)"""],
+        for _ in range(400): grow(12)"""],
     "Node": ["node", "-e", """
         const grow = depth => depth ? [grow(depth - 1), grow(depth - 1)] : [];
         const kept = grow(16);
-        for (let i = 0; i < 6000; i++) grow(12);
+        for (let i = 0; i < 9000; i++) grow(12);
         process.exitCode = kept.length - 2;"""],
     "Ruby": ["ruby", "-e", """
         def grow(depth) depth > 0 ? [grow(depth - 1), grow(depth - 1)] : [] end
         kept = grow(16)
-        700.times { grow(12) }"""],
+        1800.times { grow(12) }"""],
     "SWI-Prolog": ["swipl", "-t", "halt", "-g", """
         assertz((grow(0, leaf) :- !)),
         assertz((grow(D, node(L, R)) :- E is D - 1, grow(E, L), grow(E, R))),
         assertz((churn(0) :- !)),
         assertz((churn(N) :- grow(12, _), M is N - 1, churn(M))),
-        grow(16, Kept), churn(500), Kept = node(_, _)"""],
+        grow(16, Kept), churn(2000), Kept = node(_, _)"""],
 }
 
 REGION_TIMING = """if True:
@@ -48,15 +48,26 @@ REGION_TIMING = """if True:
     print(*(min(times) / 20000 * 1e9 for times in zip(*rounds)))"""
 
 
-def time_tracing(name: str, command: harness.Command, folder: str) -> None:
-    prefixes: dict[str, harness.Command] = {
-        "alone": [], "gc": [harness.SOJOURN, "gc", "--"], "run": [harness.SOJOURN, "run", "--"]}
-    times = harness.in_turns({rival: functools.partial(harness.seconds, [*prefix, *command], folder)
-                              for rival, prefix in prefixes.items()}, ROUNDS)
-    alone = min(times["alone"])
-    costs = {rival: (min(seconds) / alone - 1) * 100 for rival, seconds in times.items()}
-    harness.at_most(f"{name} under sojourn gc", costs["gc"], 3, "%", f"of {alone:.2f} s")
-    harness.show(f"{name} under sojourn run, saving the recording", costs["run"], "%")
+def cpu_seconds_together(commands: list[harness.Command], folder: str) -> list[float]:
+    """From run to run these programs vary by 10%, unless they share one CPU at the same time."""
+    one_cpu = {max(os.sched_getaffinity(0))}
+    processes = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL,
+                                  preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+                 for command in commands]
+    seconds = []
+    for process in processes:
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"{process.args!r} failed")
+        seconds.append(usage.ru_utime + usage.ru_stime)
+    return seconds
+
+
+def time_tracing(name: str, word: str, folder: str) -> None:
+    rivals = [PROGRAMS[name], [harness.SOJOURN, word, "--", *PROGRAMS[name]]]
+    rounds = [cpu_seconds_together(rivals, folder) for _ in range(ROUNDS)]
+    cost = statistics.median(100 * (traced / alone - 1) for alone, traced in rounds)
+    harness.at_most(f"{name} under sojourn {word}", cost, 3, "%", f"of {rounds[0][0]:.2f} s")
 
 
 def time_regions(folder: str) -> None:
@@ -74,9 +85,10 @@ def time_regions(folder: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name, command in PROGRAMS.items():
-            if name in (sys.argv[1:] or PROGRAMS):
-                time_tracing(name, command, folder)
+        for name in PROGRAMS:
+            time_tracing(name, "gc", folder)
+        # It collects by far the most often, so its recording is the dearest to save.
+        time_tracing("CPython", "run", folder)
         time_regions(folder)
     harness.finish()
 

@@ -18,7 +18,7 @@ int main(void)
 {
     GC_INIT();
     struct tree *kept = grow(16);
-    for (int i = 0; i < 2500; i++)
+    for (int i = 0; i < 3000; i++)
         grow(12);
     return !kept->left;
 }

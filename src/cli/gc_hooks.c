@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define POLL_NS (20 * NS_PER_MS)
+#define SHORTEST_REST_NS (10 * NS_PER_MS)
 
 struct hooks {
     struct collection_feed feed;
@@ -36,7 +36,7 @@ static void poll_feed(void *context, struct measurement *measurement)
     int64_t now_ns = clock_now_ns();
     if (!last && now_ns < hooks->next_poll_ns)
         return;
-    hooks->next_poll_ns = now_ns + POLL_NS / 2;
+    hooks->next_poll_ns = now_ns + SHORTEST_REST_NS;
     collection_feed_poll(&hooks->feed, &measurement->session.folder,
                          measurement_epoch_ns(measurement), last);
 }
@@ -56,7 +56,7 @@ struct instrument gc_hooks_instrument(const struct collection_listener *listener
     if (hooks && listener && listener->heard) {
         hooks->feed.listener = *listener;
         instrument.poll = poll_feed;
-        instrument.period_ns = POLL_NS;
+        instrument.period_ns = GC_LISTENING_PERIOD_NS;
     }
     return instrument;
 }

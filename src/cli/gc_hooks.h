@@ -7,7 +7,10 @@
 
 #include "cli/measure.h"
 
-/* The listener, which may be NULL, hears of each collection within 20 ms of its end. */
+/* A little longer than the session's usual rest, so that a live trace adds no wake-ups. */
+#define GC_LISTENING_PERIOD_NS (60 * NS_PER_MS)
+
+/* The listener, which may be NULL, hears of each collection within that period of its end. */
 struct instrument gc_hooks_instrument(const struct collection_listener *listener);
 
 /* For a run without it: keeps inherited hooks and sj_gc_* from recording. */

@@ -1,7 +1,9 @@
 #include "cli/gc_logs.h"
 
+#include "cli/gc_hooks.h"
+
 /* Without a listener, logs are read only so that their space can be given back. */
-#define LISTENED_READ_NS (20 * NS_PER_MS)
+#define LISTENED_READ_NS (10 * NS_PER_MS)
 #define USUAL_READ_NS (250 * NS_PER_MS)
 
 static bool is_due(int64_t *next_ns, const struct gc_findings *findings)
@@ -9,7 +11,7 @@ static bool is_due(int64_t *next_ns, const struct gc_findings *findings)
     int64_t now_ns = clock_now_ns();
     if (now_ns < *next_ns)
         return false;
-    *next_ns = now_ns + (findings->listener.heard ? LISTENED_READ_NS / 2 : USUAL_READ_NS);
+    *next_ns = now_ns + (findings->listener.heard ? LISTENED_READ_NS : USUAL_READ_NS);
     return true;
 }
 
@@ -49,7 +51,7 @@ struct instrument gc_jvm_instrument(struct gc_jvm *jvm)
                                .prepare = prepare_jvm,
                                .poll = poll_jvm,
                                .period_ns =
-                                   jvm->live.findings.listener.heard ? LISTENED_READ_NS : 0,
+                                   jvm->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
                                .collect = collect_jvm,
                                .release = release_jvm};
 }
@@ -102,7 +104,8 @@ struct instrument gc_go_instrument(struct gc_go *go)
                                .prepare = prepare_go,
                                .attach = attach_go,
                                .poll = poll_go,
-                               .period_ns = go->live.findings.listener.heard ? LISTENED_READ_NS : 0,
+                               .period_ns =
+                                   go->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
                                .collect = collect_go,
                                .release = release_go};
 }
