@@ -4,6 +4,7 @@
 #include "cli/recordings.h"
 #include "cli/sampling.h"
 #include "cli/target.h"
+#include "cli/user_locks.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -42,6 +43,18 @@ static void filter(void *context, struct measurement *measurement)
         profile_warn(profile,
                      "the kernel has no tracepoints for holds or errors, so those are n/a.");
     lock_filter_apply(&settings->filter, profile);
+}
+
+static struct user_lock_options plan_user_locks(const struct lockstat_settings *settings)
+{
+    uint32_t events = settings->events & ~PROFILE_EVENTS;
+    return (struct user_lock_options){.off = !events || settings->kernel || settings->pid,
+                                      .events = events,
+                                      .histograms = settings->view.histograms,
+                                      .trace = settings->view.traces,
+                                      .stack_depth = max64(settings->view.depth, 1),
+                                      .min_ns = settings->shortest_ns,
+                                      .record_limit = settings->records};
 }
 
 static struct kernel_locks plan_kernel_locks(const struct lockstat_settings *settings)
@@ -84,10 +97,13 @@ static int watch(struct lockstat_settings *settings, char **command)
     struct error error;
     if (target_open(&target, &error) < 0)
         return command_fail(&lockstat_command, "%s", error.message);
+    struct user_lock_options user_locks = plan_user_locks(settings);
+    settings->view.user_wanted = !user_locks.off;
     struct kernel_locks kernel_locks = plan_kernel_locks(settings);
     struct sampling sampling = plan_sampling(settings);
     const struct instrument instruments[] = {
         target_instrument(&target),
+        user_locks_instrument(&user_locks),
         kernel_locks_instrument(&kernel_locks),
         sampling_instrument(&sampling),
         {.context = settings, .collect = filter},

@@ -66,7 +66,8 @@ size_t lock_family_length(const char *lock)
     const char *address = strstr(lock, "[0x");
     if (address)
         return address - lock;
-    return place_symbol_length(lock) == strlen(lock) ? place_function_length(lock) : strlen(lock);
+    /* In a lock that is named by where it was initialised, the offset is one of code. */
+    return strchr(lock, '@') ? strlen(lock) : place_function_length(lock);
 }
 
 static bool has_address(const struct selector *selector, const char *address)

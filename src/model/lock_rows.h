@@ -7,6 +7,7 @@
 /* A zeroed one is lockstat's default. */
 struct lock_view {
     bool sampled;         /* -I, so that having no samples is worth saying. */
+    bool user_wanted;     /* Likewise for user locks, where no process could be entered. */
     bool counts_only;     /* -b */
     bool histograms;      /* -h */
     int64_t depth;        /* -s */

@@ -39,6 +39,7 @@ static struct perf_event_attr describe(const struct sampler_options *options)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .exclude_kernel = options->user_only,
+        .exclude_callchain_kernel = options->user_only,
         .exclude_hv = true,
         .exclude_callchain_user = true, /* That would need frame pointers; we unwind a copy. */
         .disabled = options->target == SAMPLE_COMMAND,
@@ -59,12 +60,16 @@ static struct perf_event_attr describe(const struct sampler_options *options)
     return attributes;
 }
 
-static int64_t bytes_per_second(const struct rings *rings)
+static int64_t sample_bytes(const struct rings *rings)
 {
     const struct perf_event_attr *attributes = &rings->attributes;
     int64_t chain = attributes->sample_type & PERF_SAMPLE_CALLCHAIN ? PERF_MAX_STACK_DEPTH * 8 : 0;
-    return (PLAIN_SAMPLE_BYTES + chain + attributes->sample_stack_user) *
-           (NS_PER_S / (int64_t)attributes->sample_period);
+    return PLAIN_SAMPLE_BYTES + chain + attributes->sample_stack_user;
+}
+
+static int64_t bytes_per_second(const struct rings *rings)
+{
+    return sample_bytes(rings) * (NS_PER_S / (int64_t)rings->attributes.sample_period);
 }
 
 int64_t rings_patience_ns(const struct rings *rings)
@@ -78,7 +83,7 @@ static int open_event(struct rings *rings, int64_t tid, int cpu)
     int descriptor = (int)syscall(SYS_perf_event_open, &rings->attributes, (int)tid, cpu, -1,
                                   PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0 && errno == EACCES && tid > 0 && !rings->attributes.exclude_kernel) {
-        rings->attributes.exclude_kernel = true;
+        rings->attributes.exclude_kernel = rings->attributes.exclude_callchain_kernel = true;
         return open_event(rings, tid, cpu);
     }
     int *kept = descriptor < 0 ? NULL : ARRAY_PUSH(&rings->events);
@@ -191,7 +196,7 @@ int rings_open(struct rings *rings, const struct sampler_options *options, struc
         struct ring *ring = ARRAY_PUSH(&rings->each);
         if (!ring)
             return FAIL(error, ENOMEM, "out of memory");
-        *ring = (struct ring){cpu, -1, NULL};
+        *ring = (struct ring){.cpu = cpu, .descriptor = -1};
     }
     rings->bytes = USUAL_RING_BYTES;
     while ((int64_t)rings->bytes < bytes_per_second(rings) &&
@@ -227,8 +232,11 @@ static void read_ring(struct perf_event_mmap_page *page, record_visitor *visit, 
 void rings_read(struct rings *rings, record_visitor *visit, void *context)
 {
     FOR_EACH(ring, &rings->each) {
-        if (ring->page)
-            read_ring(ring->page, visit, context);
+        uint64_t used = ring->page ? ACQUIRE(ring->page->data_head) - ring->page->data_tail : 0;
+        if (!used)
+            continue;
+        ring->was_full = used + sample_bytes(rings) > rings->bytes;
+        read_ring(ring->page, visit, context);
     }
 }
 

@@ -9,6 +9,7 @@ struct ring {
     int cpu;
     int descriptor; /* The event that is mapped; -1 until there is one. */
     struct perf_event_mmap_page *page;
+    bool was_full; /* When last read. The kernel tells what it lost only with its next record. */
 };
 
 /* A zeroed one is empty. */

@@ -10,6 +10,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#define SMALLER_STREAM "lower the rate, or raise `ulimit -l` for larger buffers"
+
 struct pending {
     int64_t time_ns;
     struct perf_event_header *record;
@@ -243,8 +245,11 @@ void sampler_collect(struct sampler *sampler, const struct process_finder *finde
     sampler_stop(sampler);
     tally_collect(&sampler->tally, finder);
     profile->out_of_memory |= sampler->images.out_of_memory;
-    profile_drop(profile, "records of the CPU sampler", sampler->lost,
-                 "lower the rate, or raise `ulimit -l` for larger buffers");
+    profile_drop(profile, "records of the CPU sampler", sampler->lost, SMALLER_STREAM);
+    FOR_EACH(ring, &sampler->rings.each) {
+        if (ring->was_full)
+            profile_warn(profile, "the last CPU samples may be lost: " SMALLER_STREAM ".");
+    }
     if (sampler->throttles)
         profile_warn(profile, "the kernel held back CPU samples; lower the rate, or raise "
                               "kernel.perf_event_max_sample_rate.");

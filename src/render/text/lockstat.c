@@ -115,14 +115,16 @@ static void print_space(struct page *page, const struct lock_sections *sections,
     bool has_events = false;
     FOR_EACH(section, &sections->each)
         has_events |= same(section->key.space, space);
-    if (!watch.space && !has_events)
+    if (!watch.space && !has_events && !(user && page->view->locks->user_wanted))
         return;
     fprintf(page->stream, "\n%s== %s locks%s ==%s\n", style_bold(page->style),
             user ? "User" : "Kernel", same(watch.scope, SCOPE_SYSTEM) ? ", whole system" : "",
             style_plain(page->style));
     print_sections(page, sections, space);
     bool measured = !user || print_outsiders(page);
-    if (!has_events && measured)
+    if (!has_events && measured && !watch.space)
+        fputs("\nn/a: the lock agent did not start.\n", page->stream);
+    else if (!has_events && measured)
         fprintf(page->stream, "\nNo events in %s seconds.\n",
                 format_decimal(seconds_of(page->profile), 3).text);
     if (!user && (has_events || watch.spin_ns > 0))
@@ -158,6 +160,7 @@ int render_lockstat(const struct profile *profile, const struct view *view, FILE
         page.style = &(const struct style){0};
     }
 
+    print_lock_waits(&page);
     print_notices(&page);
     return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
 }
