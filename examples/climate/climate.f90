@@ -12,7 +12,7 @@ program climate
   implicit none
 
   integer, parameter :: longitudes = 96, latitudes = 48, steps = 20
-  integer, parameter :: wavelengths = 2000, levels = 300
+  integer, parameter :: wavelengths = 2000, levels = 500
   real(8), parameter :: pi = acos(-1d0), solar = 1361d0, stefan_boltzmann = 5.67d-8
 
   real(8), allocatable :: longitude(:), temperature(:, :), heating(:, :)
@@ -83,6 +83,7 @@ contains
     end do
     !$omp end do nowait
     call MFM_TimerStop('radiation')
+    !$omp barrier
 
     call MFM_TimerStart('budget')
     !$omp do
