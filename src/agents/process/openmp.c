@@ -1,11 +1,65 @@
 /* Stands in for the calls with which GCC's code starts a parallel section, to tell its workers
  * which region it was started in. */
 #include "agents/process/provider.h"
+#include "base/object.h"
 #include "runtime/teams.h"
 
 #include <pthread.h>
 
 typedef void section_body(void *data);
+
+#define STARTS(X)                              \
+    X(GOMP_parallel)                           \
+    X(GOMP_parallel_sections)                  \
+    X(GOMP_parallel_reductions)                \
+    X(GOMP_parallel_loop_dynamic)              \
+    X(GOMP_parallel_loop_guided)               \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic) \
+    X(GOMP_parallel_loop_nonmonotonic_guided)  \
+    X(GOMP_parallel_loop_static)               \
+    X(GOMP_parallel_loop_runtime)              \
+    X(GOMP_parallel_loop_nonmonotonic_runtime) \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+
+#define START_INDEX(name) INDEX_OF_##name,
+#define START_PROVIDER(name) {#name},
+
+enum start {
+    STARTS(START_INDEX) START_COUNT
+};
+
+enum {
+    PREPARED_OBJECTS = 64
+};
+
+static struct provider providers[START_COUNT] = {STARTS(START_PROVIDER)};
+
+/*
+ * All are found at an object's first section. If that runs in a constructor, its starter holds the
+ * loader's lock, and a worker that needed one for a nested section would wait for ever.
+ */
+static void prepare_object(uintptr_t start)
+{
+    static uintptr_t prepared[PREPARED_OBJECTS];
+    static unsigned count;
+    for (size_t i = 0; i < PREPARED_OBJECTS; i++) {
+        if (ACQUIRE(prepared[i]) == start)
+            return;
+    }
+    for (size_t i = 0; i < START_COUNT; i++)
+        provider_find(&providers[i], (const void *)start);
+    RELEASE(prepared[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % PREPARED_OBJECTS], start);
+}
+
+static void *find_next(enum start start, section_body *body)
+{
+    struct loaded_object object = {(uintptr_t)body};
+    /* This one has no stand-in in another agent, so it tells whether libgomp itself is there. */
+    if (!LOAD(providers[INDEX_OF_GOMP_parallel_sections].for_all) &&
+        object_find((uintptr_t)body, &object))
+        prepare_object(object.start);
+    return provider_find(&providers[start], (const void *)object.start);
+}
 
 struct section {
     void *reductions; /* GOMP_parallel_reductions reads these from the start of its data. */
@@ -46,8 +100,7 @@ static void redirect(struct section *section, section_body **body, void **data)
     EXPORTED void name(section_body *body, void *data, WITHOUT_BRACKETS parameters); \
     void name(section_body *body, void *data, WITHOUT_BRACKETS parameters)           \
     {                                                                                \
-        static struct provider provider = {#name};                                   \
-        __typeof__(name) *next = provider_find(&provider, (const void *)body);       \
+        __typeof__(name) *next = find_next(INDEX_OF_##name, body);                   \
         struct section section = {0};                                                \
         redirect(&section, &body, &data);                                            \
         if (next)                                                                    \
@@ -82,8 +135,7 @@ EXPORTED unsigned GOMP_parallel_reductions(section_body *body, void *data, unsig
 
 unsigned GOMP_parallel_reductions(section_body *body, void *data, unsigned threads, unsigned flags)
 {
-    static struct provider provider = {"GOMP_parallel_reductions"};
-    __typeof__(GOMP_parallel_reductions) *next = provider_find(&provider, (const void *)body);
+    __typeof__(GOMP_parallel_reductions) *next = find_next(INDEX_OF_GOMP_parallel_reductions, body);
     struct section section = {*(void **)data};
     redirect(&section, &body, &data);
     if (next)
