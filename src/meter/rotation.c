@@ -85,7 +85,7 @@ static void try_entry(struct rotation *rotation, int number, size_t index, int64
     if (!(cpu->carried & ~cpu->withheld & bit) || (cpu->failing & bit && tick < cpu->retry_tick))
         return;
     struct turn turn = {number, rotation->round};
-    if (entry->condition->type->start(entry->condition, turn, &entry->failure) == 0) {
+    if (entry->condition->type->start(entry->condition, turn, &rotation->failures[index]) == 0) {
         cpu->watching |= bit;
         cpu->failing &= ~bit;
     } else {
@@ -270,6 +270,6 @@ void rotation_describe(const struct rotation *rotation, struct profile *profile)
     for (size_t i = 0; i < rotation->entry_count; i++) {
         if (failing & ENTRY_BIT(i))
             profile_warn(profile, "%s is being skipped: %s", rotation->entries[i].line->name,
-                         rotation->entries[i].failure.message);
+                         rotation->failures[i].message);
     }
 }

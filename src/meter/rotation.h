@@ -45,7 +45,6 @@ struct condition {
 struct rotation_entry {
     const struct table_line *line;
     struct condition *condition;
-    struct error failure; /* Why it last could not be started. */
 };
 
 struct rotation_cpu {
@@ -74,6 +73,7 @@ struct rotation {
     size_t entry_count;
     struct rotation_cpu *cpus;
     int cpu_count;
+    struct error failures[TABLE_ENTRY_LIMIT]; /* Why each entry last could not be started. */
 };
 
 /* False without memory. Every CPU is then off, offline and absent. */

@@ -111,23 +111,40 @@ int probes_open_functions(struct probes **probes, int cpu_count, struct error *e
     return result;
 }
 
-/* A return probe replaces the return address, which kills Go when it next moves that stack. */
-static bool is_go(Elf *elf)
+static bool has_any_name(Elf *elf, const char *const *names)
 {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && (strstr(name, ".gopclntab") || strcmp(name, ".go.buildinfo") == 0))
-            return true;
+        const Elf_Data *table = gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB
+                                    ? elf_rawdata(section, NULL)
+                                    : NULL;
+        for (const char *const *name = names; table && table->d_buf && *name; name++) {
+            if (memmem(table->d_buf, table->d_size, *name, strlen(*name)))
+                return true;
+        }
     }
     return false;
 }
 
-static int check_file(const char *path, bool timed, struct error *error)
+/* A return probe replaces the return address, which kills a program that walks its stack there. */
+static int check_timing(Elf *elf, const char *path, enum function_use use, struct error *error)
+{
+    static const char *const go[] = {".gopclntab", ".go.buildinfo", NULL};
+    static const char *const unwinding[] = {
+        "__gxx_personality",      "__cxa_throw", "libstdc++.so", "libc++.so", "rust_eh_personality",
+        "_Unwind_RaiseException", NULL};
+    if (has_any_name(elf, go))
+        return FAIL(error, EINVAL, "timing a function would crash the Go program %s; count it",
+                    path);
+    if (use != FUNCTION_TIMED_NOEXCEPT && has_any_name(elf, unwinding))
+        return FAIL(error, EINVAL,
+                    "%s uses exceptions, and one that leaves a timed function ends the program; "
+                    "count it, or if none can, add the word noexcept",
+                    path);
+    return 0;
+}
+
+static int check_file(const char *path, enum function_use use, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
@@ -137,24 +154,23 @@ static int check_file(const char *path, bool timed, struct error *error)
     int result = 0;
     if (!elf || elf_kind(elf) != ELF_K_ELF)
         result = FAIL(error, ENOEXEC, "%s is not a program or a library", path);
-    else if (timed && is_go(elf))
-        result =
-            FAIL(error, EINVAL, "timing a function would crash the Go program %s; count it", path);
+    else if (use != FUNCTION_COUNTED)
+        result = check_timing(elf, path, use, error);
     elf_end(elf);
     close(descriptor);
     return result;
 }
 
 int probes_add_function(struct probes *probes, int slot, const char *path, const char *function,
-                        bool timed, struct error *error)
+                        enum function_use use, struct error *error)
 {
     struct functions *self = (struct functions *)probes;
     if (*path != '/')
         return FAIL(error, EINVAL, "give the whole path of %s, from /", path);
-    int result = check_file(path, timed, error);
+    int result = check_file(path, use, error);
     if (result < 0)
         return result;
-    self->slots[slot] = (struct function){strdup(path), strdup(function), timed};
+    self->slots[slot] = (struct function){strdup(path), strdup(function), use != FUNCTION_COUNTED};
     if (!self->slots[slot].path || !self->slots[slot].name)
         return FAIL(error, ENOMEM, "out of memory");
     result = attach_slot(self, slot, error);

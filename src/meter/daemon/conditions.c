@@ -118,7 +118,6 @@ static void offer_traffic(const struct loader *loader)
     offer(loader, TRAFFIC_ENTRIES, "major-faults event counter major-faults");
     offer(loader, TRAFFIC_ENTRIES, "user duration mode user");
     offer(loader, TRAFFIC_ENTRIES, "kernel duration mode kernel");
-    offer(loader, TRAFFIC_ENTRIES, "iowait duration mode iowait");
 }
 
 static void offer_interrupts(const struct loader *loader)

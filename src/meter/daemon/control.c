@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
+enum {
+    STATUS_LIMIT = 16 /* In one line. Anyone may ask, and must not keep the daemon from its work. */
+};
+
 static bool is_change(const struct order *order)
 {
     return order->kind == ORDER_ENABLE || order->kind == ORDER_DISABLE;
@@ -110,13 +114,13 @@ int control_obey(struct daemon *daemon, const char *words, const char *refusal, 
     if (result < 0)
         fprintf(reply, "%c%s\n", WIRE_FAILURE, error.message);
     bool changed = false;
+    int statuses = 0;
     for (size_t i = 0; result == 0 && i < orders.count; i++) {
         const struct order *order = &orders.items[i];
         changed |= is_change(order);
         if (is_change(order))
             change(daemon, order, reply);
-        /* The same again would only keep the daemon from its work. */
-        else if (order->kind == ORDER_STATUS && (i == 0 || order[-1].kind != ORDER_STATUS))
+        else if (order->kind == ORDER_STATUS && statuses++ < STATUS_LIMIT)
             report_status(daemon, refusal, reply);
     }
     if (changed)

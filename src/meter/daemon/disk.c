@@ -5,9 +5,11 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Columns of the device's stat file. */
 enum {
@@ -24,10 +26,20 @@ static int read_disk(struct gauge *gauge, struct turn turn, struct gauge_point *
 {
     (void)turn;
     char text[STAT_BYTES];
-    ssize_t length = file_read(gauge->source, text, sizeof(text));
-    if (length < 0)
-        return FAIL(error, (int)-length, "cannot read %s: %s", (char *)gauge->source,
-                    strerror((int)-length));
+    if (gauge->descriptor < 0)
+        gauge->descriptor = open(gauge->source, O_RDONLY | O_CLOEXEC);
+    ssize_t length =
+        gauge->descriptor < 0 ? -1 : pread(gauge->descriptor, text, sizeof(text) - 1, 0);
+    if (length < 0) {
+        int result =
+            FAIL(error, errno, "cannot read %s: %s", (char *)gauge->source, strerror(errno));
+        /* A device that is plugged in again has a new file. */
+        if (gauge->descriptor >= 0)
+            close(gauge->descriptor);
+        gauge->descriptor = -1;
+        return result;
+    }
+    text[length] = '\0';
     int64_t columns[COLUMN_COUNT];
     const char *cursor = text;
     for (int i = 0; i < COLUMN_COUNT; i++)

@@ -110,26 +110,38 @@ int make_softirq(struct machine *machine, const struct table_line *line, int slo
     return result < 0 ? result : make_levels(machine, line, slot, chosen, condition, error);
 }
 
-/* The path is all but the last word, so that it may hold blanks. Quotes around it are dropped. */
-static int add_function(struct machine *machine, const struct table_line *line, int slot,
-                        char *path, struct error *error)
+/* Cuts off the last word, with the blanks and quotes before it. NULL if there is only one. */
+static char *take_last_word(char *words)
 {
-    char *function = path + strlen(path);
-    while (function > path && !strchr(" \t", function[-1]))
-        function--;
-    if (function == path)
+    char *last = words + strlen(words);
+    while (last > words && !strchr(" \t", last[-1]))
+        last--;
+    for (char *end = last; end > words && strchr(" \t\"'", end[-1]);)
+        *--end = '\0';
+    return last > words ? last : NULL;
+}
+
+/* "PATH NAME [noexcept]", read from the end, so that the path may hold blanks. */
+static int add_function(struct machine *machine, const struct table_line *line, int slot,
+                        char *words, struct error *error)
+{
+    enum function_use use = FUNCTION_TIMED;
+    const char *function = take_last_word(words);
+    if (function && strcasecmp(function, "noexcept") == 0) {
+        use = FUNCTION_TIMED_NOEXCEPT;
+        function = take_last_word(words);
+    }
+    if (!function)
         return FAIL(error, EINVAL,
                     "a function needs its file and its name, as in 'function /usr/bin/bash "
                     "readline'");
-    for (char *end = function; end > path && strchr(" \t\"'", end[-1]);)
-        *--end = '\0';
-    path += strspn(path, "\"'");
     int result = machine->functions
                      ? 0
                      : probes_open_functions(&machine->functions, machine->cpu_count, error);
-    return result < 0 ? result
-                      : probes_add_function(machine->functions, slot, path, function,
-                                            line->is_duration, error);
+    return result < 0
+               ? result
+               : probes_add_function(machine->functions, slot, words + strspn(words, "\"'"),
+                                     function, line->is_duration ? use : FUNCTION_COUNTED, error);
 }
 
 int make_function(struct machine *machine, const struct table_line *line, int slot,

@@ -1,5 +1,7 @@
 #include "meter/daemon/gauge.h"
 
+#include <unistd.h>
+
 static int start(struct condition *condition, struct turn turn, struct error *error)
 {
     struct gauge *gauge = (struct gauge *)condition;
@@ -23,13 +25,19 @@ static bool is_carried(struct condition *condition, int cpu, int first_cpu)
     return !condition->shared || cpu == first_cpu;
 }
 
+static void destroy(struct condition *condition)
+{
+    if (((struct gauge *)condition)->descriptor >= 0)
+        close(((struct gauge *)condition)->descriptor);
+}
+
 struct gauge *gauge_new(const struct machine *machine, gauge_reader *read, bool shared,
                         size_t source_bytes)
 {
-    static const struct condition_type type = {start, stop, .is_carried = is_carried};
+    static const struct condition_type type = {start, stop, NULL, is_carried, destroy};
     size_t size = sizeof(struct gauge) + machine->cpu_count * sizeof(struct gauge_point);
     struct gauge *gauge = calloc(1, size + source_bytes);
     if (gauge)
-        *gauge = (struct gauge){{&type, shared}, read, (char *)gauge + size};
+        *gauge = (struct gauge){{&type, shared}, read, (char *)gauge + size, .descriptor = -1};
     return gauge;
 }

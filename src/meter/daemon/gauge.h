@@ -16,8 +16,9 @@ typedef int gauge_reader(struct gauge *gauge, struct turn turn, struct gauge_poi
 struct gauge {
     struct condition condition;
     gauge_reader *read;
-    void *source; /* These two are the reader's. */
+    void *source; /* This and the next are the reader's. */
     uint32_t choices;
+    int descriptor; /* The same, but closed with the gauge; -1 at first. */
     struct gauge_point starts[];
 };
 

@@ -59,7 +59,7 @@ static void print_table(const struct daemon *daemon, FILE *stream)
                 line->is_duration ? METER_DURATION : METER_EVENT, condition_kind_names[line->kind],
                 line->detail);
         if (failing & ENTRY_BIT(i))
-            fprintf(stream, "  # skipped: %s", rotation->entries[i].failure.message);
+            fprintf(stream, "  # skipped: %s", rotation->failures[i].message);
         fputc('\n', stream);
     }
 }

@@ -157,11 +157,14 @@ class Conditions(MeterCase):
         self.assertTrue(entry["shared"])
         self.assertTrue(third - second <= entry["value"] <= account() - first, entry)
 
-    def watch_function(self, mode):
-        """In a copy, so that no other test's program is probed."""
+    def probed_copy(self):
+        """A copy, so that no other test's program is probed."""
         if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
             self.skipTest("the kernel has no uprobes")
-        copy = shutil.copy(LOAD, self.folder / "my load")
+        return shutil.copy(LOAD, self.folder / "my load")
+
+    def watch_function(self, mode):
+        copy = self.probed_copy()
         self.watch(f'{mode} function "{copy}" watched_function')
         return copy
 
@@ -180,10 +183,15 @@ class Conditions(MeterCase):
         value = self.total()["value"]
         self.assertTrue(least <= value <= most, (least, value, most))
 
-    def test_go_is_not_timed(self):
-        self.watch_function("event")
-        table = self.write_table(f"a duration function {shutil.which('go')} main.main")
-        self.assert_refused("meter", "serve", "--table", table, says="would crash the Go program")
+    def test_what_timing_could_crash_is_refused(self):
+        self.stop(self.serve(table=f"a event function {self.probed_copy()} main"))
+        (self.folder / "throws.cpp").write_text("int main() { throw 1; }")
+        self.execute("g++", "throws.cpp", "-o", "throws")
+        for words, says in ((f"{shutil.which('go')} main.main noexcept", "crash the Go program"),
+                            (f"{self.folder}/throws main", "add the word noexcept")):
+            self.assert_refused("meter", "serve", "--table",
+                                self.write_table(f"a duration function {words}"), says=says)
+        self.serve(table=f"a duration function {self.folder}/throws main noexcept")
 
 
 if __name__ == "__main__":
