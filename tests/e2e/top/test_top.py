@@ -1,0 +1,102 @@
+"""`sojourn top`, in a real terminal and in batches."""
+import re
+import subprocess
+import unittest
+
+from support import SOJOURN, Case, program, wait_until
+from support.terminal import Terminal
+
+LIFECYCLE = program("lifecycle")
+TABLE = "first event counter duration_time\n+second event counter duration_time\n"
+
+
+class Top(Case):
+    def launch(self, *command):
+        sojourn = self.start(SOJOURN, "run", "--no-save", *command, stdin=subprocess.PIPE)
+        pid = int(sojourn.stdout.readline())
+        self.addCleanup(lambda: sojourn.poll() is None and (sojourn.terminate(), sojourn.wait()))
+        return sojourn, pid
+
+    def serve_meter(self, **variables):
+        (self.folder / "table").write_text(TABLE)
+        daemon = self.start(SOJOURN, "meter", "serve", "--table", "table", "all",
+                            env=variables)
+        self.assertIn("ready", daemon.stderr.readline())
+
+
+class Batches(Top):
+    def test_useful_with_nothing_running(self):
+        frame = self.sojourn("top").stdout
+        self.assertIn("No meter is running", frame)
+        self.assertIn("No program of yours", frame)
+
+    def test_a_hung_program_shows_where_it_is_stuck(self):
+        sojourn, pid = self.launch(LIFECYCLE, "hangs")
+        self.launch(LIFECYCLE, "echoes_signals")
+        wait_until(lambda: "Open:" in self.sojourn("top").stdout, "the call counts as stuck")
+        for wanted in (pid, sojourn.pid):
+            frame = self.sojourn("top", "-p", wanted, "-i", "-d", "0.3").stdout
+            self.assertRegex(frame, rf"\({pid}\) has been in outer/stuck for .* s, now asleep")
+            self.assertNotIn("echoes_signals", frame)
+        self.assertIn("echoes_signals", self.sojourn("top").stdout)
+
+    def test_intervals_add_up_to_no_more_than_the_total(self):
+        self.launch(LIFECYCLE, "steps")
+
+        def calls(*flags):
+            frames = self.sojourn("top", "--batch", "-d", "0.1", *flags).stdout
+            counts = re.findall(r"(?m)^step +(\S+)", frames)
+            return [int(count.replace(",", "")) for count in counts]
+        before, = calls("-n", "1")
+        intervals = calls("-n", "3", "-i")
+        after, = calls("-n", "1")
+        self.assertEqual(len(intervals), 3)
+        self.assertTrue(0 < sum(intervals) <= after - before, (before, intervals, after))
+
+    def test_any_process_can_be_watched_from_outside(self):
+        sleeper = self.start("sh", "-c", "echo; read line", stdin=subprocess.PIPE)
+        sleeper.stdout.readline()
+        frame = self.sojourn("top", "-p", sleeper.pid, "-i", "-d", "0.2").stdout
+        self.assertRegex(frame, r"(?m)^sh +.*s +0% +\d+% +\d+%")
+
+    def test_bad_input(self):
+        self.assert_refused("top", "-p", "2147483647", says="there is no process")
+        self.assert_refused("top", "-d", "soon", says="--delay takes seconds")
+
+
+class Screen(Top):
+    def test_keys_and_resizing(self):
+        self.serve_meter()
+        self.launch(LIFECYCLE, "hangs")
+        terminal = Terminal(self)
+        terminal.type(SOJOURN, "top", "-d", "0.1")
+        screen = terminal.wait_for("now asleep")
+        self.assertRegex(screen, r"(?m)^cpu +meter +trend -> +first +second")
+        self.assertRegex(screen, r"(?m)^ +0 +on +[▁-█ ]*[▁-█] .*/s")
+        self.assertIn("q quit", screen.splitlines()[23])
+        terminal.press("i")
+        terminal.wait_for("Programs: last interval")
+        terminal.press("Right")
+        wait_until(lambda: re.search(r"trend -> +second", terminal.screen()), "the entries move")
+        terminal.tmux("resize-window", "-x", 60, "-y", 12)
+        wait_until(lambda: "q quit" in terminal.screen().splitlines()[11], "it follows the size")
+        terminal.press("End")
+        terminal.wait_for("asleep in outer/stuck")
+        terminal.press("q")
+        terminal.wait_for("READY>")
+
+    def test_256_cpus_scroll(self):
+        cpus = self.folder / "sys" / "devices" / "system" / "cpu"
+        cpus.mkdir(parents=True)
+        for name in ("online", "present", "possible"):
+            (cpus / name).write_text("0-255\n")
+        self.serve_meter(SOJOURN_SYSFS=self.folder / "sys")
+        terminal = Terminal(self)
+        terminal.type(SOJOURN, "top")
+        self.assertIn("No program of yours", terminal.wait_for("of 256)"))
+        terminal.press("Tab", "End")
+        screen = terminal.wait_for("-256 of 256)")
+        self.assertRegex(screen, r"(?m)^cpu +meter(.*\n)+255 +on")
+
+
+unittest.main()
