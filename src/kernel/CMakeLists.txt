@@ -37,7 +37,10 @@ function(sojourn_bpf target source)
                 -c ${source} -o ${name}.full.o
         # Linking leaves the DWARF behind, and keeps the BTF.
         COMMAND ${SOJOURN_BPFTOOL} gen object ${name}.o ${name}.full.o
-        COMMAND ${SOJOURN_BPFTOOL} gen skeleton ${name}.o name ${name}_bpf > ${name}.skel.new
+        # The static analyser does not know that libbpf frees what a skeleton allocates.
+        COMMAND ${CMAKE_COMMAND} -E echo "// NOLINTBEGIN" > ${name}.skel.new
+        COMMAND ${SOJOURN_BPFTOOL} gen skeleton ${name}.o name ${name}_bpf >> ${name}.skel.new
+        COMMAND ${CMAKE_COMMAND} -E echo "// NOLINTEND" >> ${name}.skel.new
         COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.new ${name}.skel.h
         DEPENDS ${source} ${headers}
         WORKING_DIRECTORY ${folder}

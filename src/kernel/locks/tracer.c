@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum {
+    MOST_RECORDS = 1 << 18, /* They take kernel memory from the start: about 700 bytes each. */
     SAMPLE_RECORDS = 4096,
     MERGED_SHARE = 4, /* One in so many records is kept for events without their lock. */
 };
@@ -65,7 +66,8 @@ static void configure(struct lock_tracer *tracer, bool knows_caches)
 {
     const struct lock_tracer_options *options = &tracer->options;
     struct contention_bpf *programs = tracer->programs;
-    uint32_t records = (uint32_t)options->records;
+    uint32_t records = (uint32_t)min64(options->records, MOST_RECORDS);
+    uint32_t traces = options->trace ? (uint32_t)options->records : 0;
     uint32_t frames = FRAMES_TO_CALLER + (uint32_t)options->depth;
     programs->rodata->whole_system = options->whole_system;
     programs->rodata->knows_caches = knows_caches;
@@ -73,7 +75,7 @@ static void configure(struct lock_tracer *tracer, bool knows_caches)
     programs->rodata->kinds = options->events;
     programs->rodata->frame_count = frames;
     programs->rodata->exact_site_limit = records - records / MERGED_SHARE;
-    programs->rodata->trace_limit = options->trace ? records : 0;
+    programs->rodata->trace_limit = traces;
     programs->rodata->shortest_ns = options->shortest_ns;
     if (!frames_spin_loops(&tracer->symbols, programs->rodata->spin_loops))
         error_format(&tracer->unsampled, "the kernel's spin loops have no symbols");
@@ -85,7 +87,7 @@ static void configure(struct lock_tracer *tracer, bool knows_caches)
     bpf_map__set_max_entries(programs->maps.run_queues, libbpf_num_possible_cpus() + 1);
     bpf_map__set_max_entries(programs->maps.sites, records);
     bpf_map__set_max_entries(programs->maps.samples, SAMPLE_RECORDS);
-    bpf_map__set_max_entries(programs->maps.traces, options->trace ? records : 1);
+    bpf_map__set_max_entries(programs->maps.traces, traces ? traces : 1);
     bpf_map__set_max_entries(programs->maps.stacks, records + SAMPLE_RECORDS);
     bpf_map__set_value_size(programs->maps.stacks, frames * sizeof(__u64));
 }
