@@ -1,10 +1,12 @@
 """What tracing costs a program that only allocates, and what a Python region costs."""
 
 import os
+import pathlib
 import statistics
 import subprocess
 import sys
 import tempfile
+from typing import NamedTuple
 
 import harness
 
@@ -16,7 +18,7 @@ PROGRAMS: dict[str, harness.Command] = {
     "CPython": ["/usr/bin/python3", "-B", "-c", """if True:
         def grow(depth): return [grow(depth - 1), grow(depth - 1)] if depth else []
         kept = grow(16)
-        for _ in range(400): grow(12)"""],
+        for _ in range(300): grow(12)"""],
     "Node": ["node", "-e", """
         const grow = depth => depth ? [grow(depth - 1), grow(depth - 1)] : [];
         const kept = grow(16);
@@ -48,26 +50,41 @@ REGION_TIMING = """if True:
     print(*(min(times) / 20000 * 1e9 for times in zip(*rounds)))"""
 
 
-def cpu_seconds_together(commands: list[harness.Command], folder: str) -> list[float]:
+class Usage(NamedTuple):
+    """CPU seconds of a process with its children, and of its first thread."""
+
+    whole: float
+    own: float
+
+
+def run_together(commands: list[harness.Command], folder: str) -> list[Usage]:
     """From run to run these programs vary by 10%, unless they share one CPU at the same time."""
     one_cpu = {max(os.sched_getaffinity(0))}
     processes = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL,
                                   preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
                  for command in commands]
-    seconds = []
+    usages = []
     for process in processes:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        own_ns = pathlib.Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]
         _, process.returncode, usage = os.wait4(process.pid, 0)
         if process.returncode:
             sys.exit(f"{process.args!r} failed")
-        seconds.append(usage.ru_utime + usage.ru_stime)
-    return seconds
+        usages.append(Usage(usage.ru_utime + usage.ru_stime, int(own_ns) / 1e9))
+    return usages
 
 
 def time_tracing(name: str, word: str, folder: str) -> None:
-    rivals = [PROGRAMS[name], [harness.SOJOURN, word, "--", *PROGRAMS[name]]]
-    rounds = [cpu_seconds_together(rivals, folder) for _ in range(ROUNDS)]
-    cost = statistics.median(100 * (traced / alone - 1) for alone, traced in rounds)
-    harness.at_most(f"{name} under sojourn {word}", cost, 3, "%", f"of {rounds[0][0]:.2f} s")
+    under_sojourn = [harness.SOJOURN, word, "--", *PROGRAMS[name]]
+    rounds = [run_together([PROGRAMS[name], under_sojourn], folder) for _ in range(ROUNDS)]
+    inside = statistics.median(100 * ((traced.whole - traced.own) / alone.whole - 1)
+                               for alone, traced in rounds)
+    # What sojourn itself spends follows elapsed time, which a rival would double.
+    [single] = run_together([under_sojourn], folder)
+    outside = 100 * single.own / (single.whole - single.own)
+    harness.at_most(f"{name} under sojourn {word}", inside + outside, 3, "%",
+                    f"of {single.whole:.2f} s: {inside:.1f} in the program, "
+                    f"{outside:.1f} in sojourn")
 
 
 def time_regions(folder: str) -> None:
