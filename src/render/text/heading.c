@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    NEGLIGIBLE_GC_SHARE = 20,
     PLAIN_TITLE_WIDTH = 100,
     SENTENCE_BYTES = 256
 };
@@ -70,7 +71,12 @@ static void print_totals(const struct page *page)
     if (profile->runs.count == 1)
         describe_end(&profile->runs.items[0], end, sizeof(end));
     char running[SENTENCE_BYTES] = "";
-    if (known(cpu_ns) && groups->elapsed_ns > 0)
+    /* A pause is partly on a CPU and partly off, so with one the number of CPUs is not known. */
+    int64_t gc_ns = breakdown_part(&groups->time, STATE_GC);
+    if (known(cpu_ns) && gc_ns > cpu_ns / NEGLIGIBLE_GC_SHARE)
+        snprintf(running, sizeof(running), ", %s running, %s in gc", format_duration(cpu_ns).text,
+                 format_duration(gc_ns).text);
+    else if (known(cpu_ns) && groups->elapsed_ns > 0)
         snprintf(running, sizeof(running), ", %s running (%s CPUs)", format_duration(cpu_ns).text,
                  format_decimal((double)cpu_ns / (double)groups->elapsed_ns, 1).text);
     char line[4 * SENTENCE_BYTES];
