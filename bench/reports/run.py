@@ -28,22 +28,54 @@ next(() => next(() => next(() => done([document.querySelector('#regions h3').tex
 
 
 def iteration_ns(mode: str, *flags: str) -> float:
-    command: harness.Command = [harness.SOJOURN, "run", "--no-save", "-o", "/dev/null", *flags, "--", TIMELINE, mode]
+    command: harness.Command = [
+        harness.SOJOURN,
+        "run",
+        "--no-save",
+        "-o",
+        "/dev/null",
+        *flags,
+        "--",
+        TIMELINE,
+        mode,
+    ]
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 def timeline_cost() -> None:
-    ns = harness.medians({"off": lambda: iteration_ns("pairs"),
-                          "on": lambda: iteration_ns("pairs", "--timeline"),
-                          "clock": lambda: iteration_ns("clock")}, 11)
-    harness.at_most("timeline's addition to a pair / two clock_gettime", (ns["on"] - ns["off"]) / ns["clock"], 0.25, "x",
-                    f"{ns['off']:.1f} ns off, {ns['on']:.1f} on, {ns['clock']:.1f} clock")
+    ns = harness.medians(
+        {
+            "off": lambda: iteration_ns("pairs"),
+            "on": lambda: iteration_ns("pairs", "--timeline"),
+            "clock": lambda: iteration_ns("clock"),
+        },
+        11,
+    )
+    harness.at_most(
+        "timeline's addition to a pair / two clock_gettime",
+        (ns["on"] - ns["off"]) / ns["clock"],
+        0.25,
+        "x",
+        f"{ns['off']:.1f} ns off, {ns['on']:.1f} on, {ns['clock']:.1f} clock",
+    )
 
 
 def record(folder: pathlib.Path, scale: int) -> pathlib.Path:
     path = folder / f"{scale}.sjr"
-    harness.seconds([harness.SOJOURN, "run", "--timeline-events", str(scale * EVENTS), "--save", path,
-                     "--", TIMELINE, str(scale * REGIONS), str(scale * EVENTS)])
+    harness.seconds(
+        [
+            harness.SOJOURN,
+            "run",
+            "--timeline-events",
+            str(scale * EVENTS),
+            "--save",
+            path,
+            "--",
+            TIMELINE,
+            str(scale * REGIONS),
+            str(scale * EVENTS),
+        ]
+    )
     return path
 
 
@@ -59,18 +91,34 @@ def page_time(recording: pathlib.Path) -> None:
             times.append(time.perf_counter() - started)
         if answer != ["group 9900/region 9999", True]:
             raise RuntimeError(f"the page did not work: {answer}")
-    harness.at_most("page of 10,000 regions and 100,000 events is usable after", statistics.median(times), 2, "s",
-                    f"{page.stat().st_size / 1e6:.1f} MB")
+    harness.at_most(
+        "page of 10,000 regions and 100,000 events is usable after",
+        statistics.median(times),
+        2,
+        "s",
+        f"{page.stat().st_size / 1e6:.1f} MB",
+    )
 
 
 def export_scaling(small: pathlib.Path, large: pathlib.Path) -> None:
     for name in ("html", "trace", "pprof", "folded"):
-        seconds = harness.medians({
-            size: functools.partial(harness.seconds, [harness.SOJOURN, "report", "--format", name, path])
-            for size, path in (("small", small), ("large", large))}, 3)
+        seconds = harness.medians(
+            {
+                size: functools.partial(
+                    harness.seconds, [harness.SOJOURN, "report", "--format", name, path]
+                )
+                for size, path in (("small", small), ("large", large))
+            },
+            3,
+        )
         # Linear, with room for the larger one's cache misses.
-        harness.at_most(f"{name}: time for ten times the data", seconds["large"] / seconds["small"], 13, "x",
-                        f"{seconds['small']:.2f} s, {seconds['large']:.2f} s")
+        harness.at_most(
+            f"{name}: time for ten times the data",
+            seconds["large"] / seconds["small"],
+            13,
+            "x",
+            f"{seconds['small']:.2f} s, {seconds['large']:.2f} s",
+        )
 
 
 timeline_cost()

@@ -22,7 +22,7 @@ static int compare_amounts(const void *left, const void *right)
 
 static int64_t divided(int64_t sum, size_t count)
 {
-    return known(sum) ? sum / (int64_t)count : UNKNOWN;
+    return known(sum) ? sum / max64((int64_t)count, 1) : UNKNOWN;
 }
 
 /* Every figure is a mean over the same runs, so the parts still add up. */
@@ -75,8 +75,10 @@ static enum verdict find_verdict(const struct comparison *comparison, const stru
         return VERDICT_TOO_SMALL;
     double least = comparison->fail_over_percent < SMALLEST_PERCENT ? comparison->fail_over_percent
                                                                     : SMALLEST_PERCENT;
-    if (llabs(change->rise_ns) < SMALLEST_NS || fabs(change->percent) < least)
+    if (!change->rise_ns || fabs(change->percent) < least)
         return VERDICT_SAME;
+    if (llabs(change->rise_ns) < SMALLEST_NS)
+        return VERDICT_TOO_SMALL;
     if (llabs(change->rise_ns) <= change->noise_ns)
         return VERDICT_NOISE;
     return change->rise_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;

@@ -81,35 +81,49 @@ static int64_t frame_of_threads(struct flame *flame, const struct groups *groups
 }
 
 /* A child that outlived its parent took away more than its share, which the self time shows. */
-static struct breakdown own_time(const struct groups *groups, size_t region)
+static struct breakdown own_time(const struct region *region, const struct breakdown *children)
 {
-    struct breakdown own = groups->spreads.items[region].own;
-    int64_t self_ns = groups->regions.items[region].self_ns;
-    if (self_ns > add_known(own.wall_ns, NS_PER_US)) {
-        own.wall_ns = self_ns;
+    struct breakdown own = region->time;
+    breakdown_subtract(&own, children);
+    if (region->self_ns > add_known(own.wall_ns, NS_PER_US)) {
+        own.wall_ns = region->self_ns;
         breakdown_balance(&own, STATE_RUN);
     }
     return own;
 }
 
+/* Thread by thread, as a team's time in a region can exceed that of the parent on its leader. */
 static void add_regions(struct flame *flame, const struct groups *groups)
 {
-    int64_t *frames = calloc(groups->regions.count + 1, sizeof(*frames));
-    flame->out_of_memory |= !frames;
-    for (size_t i = 0; frames && i < groups->regions.count; i++) {
-        const struct region *region = &groups->regions.items[i];
-        int64_t parent;
-        if (known(region->parent))
-            parent = frames[region->parent];
-        else if (groups->each_thread)
-            parent = frame_of_threads(flame, groups, region->thread);
-        else
-            parent = frame_of(flame, UNKNOWN, groups->programs.items[region->thread].name);
-        frames[i] = frame_of(flame, parent, region->name);
-        struct breakdown own = own_time(groups, i);
-        charge(flame, frames[i], &own, region->calls);
+    const struct profile *profile = groups->profile;
+    struct place {
+        int64_t frame;
+        struct breakdown children;
+    } *places = calloc(profile->regions.count + 1, sizeof(*places));
+    if (!places) {
+        flame->out_of_memory = true;
+        return;
     }
-    free(frames);
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        const struct region *region = &profile->regions.items[i];
+        int64_t threads = groups->thread_group_of[region->thread];
+        int64_t parent;
+        if (known(region->parent)) {
+            parent = places[region->parent].frame;
+            breakdown_add(&places[region->parent].children, &region->time);
+        } else if (groups->each_thread) {
+            parent = frame_of_threads(flame, groups, threads);
+        } else {
+            parent =
+                frame_of_process(flame, profile, profile->threads.items[region->thread].process);
+        }
+        places[i].frame = frame_of(flame, parent, region->name);
+    }
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        struct breakdown own = own_time(&profile->regions.items[i], &places[i].children);
+        charge(flame, places[i].frame, &own, profile->regions.items[i].calls);
+    }
+    free(places);
     for (size_t i = 0; i < groups->threads.count; i++)
         charge(flame, frame_of_threads(flame, groups, (int64_t)i),
                &groups->threads.items[i].outside, 0);

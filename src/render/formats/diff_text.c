@@ -146,7 +146,7 @@ int render_diff_text(const struct comparison *comparison, const struct view *vie
     print_sides(&page);
     print_table(&page, SUBJECT_REGION, "region", "regions");
     print_table(&page, SUBJECT_LOCK, "lock", "locks");
-    report_print_notices(&comparison->notes, view, stream);
+    report_print_notices(&comparison->notes, &(struct view){.style = view->style}, stream);
     print_findings(&page);
     print_gate(&page);
     return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the comparison")

@@ -31,7 +31,9 @@ class Diff(Case):
         return {"/".join(region["path"]): region for region in self.json["regions"]}
 
     def repeated(self, old, new, status):
-        return self.diff([solver(run=ms) for ms in old], [solver(run=ms) for ms in new], status)["solve"]
+        return self.diff([solver(run=ms) for ms in old], [solver(run=ms) for ms in new], status)[
+            "solve"
+        ]
 
     def test_it_names_the_lock_that_made_a_region_slower(self):
         sides = []
@@ -43,16 +45,25 @@ class Diff(Case):
             sides.append(recording)
         solve = self.diff(*sides, status=1)["solve"]
         self.assertIn("solve +41%: lock wait on grid_lock rose by 800 ms\n", self.text)
-        self.assertEqual((solve["change_ns"], solve["verdict"], solve["fails"], solve["noise_ns"]),
-                         (800 * MS, "slower", True, None))
-        self.assertEqual({lock["lock"]: lock["change_ns"] for lock in self.json["locks"]},
-                         {"grid_lock": 800 * MS, "log_lock": 0})
+        self.assertEqual(
+            (solve["change_ns"], solve["verdict"], solve["fails"], solve["noise_ns"]),
+            (800 * MS, "slower", True, None),
+        )
+        self.assertEqual(
+            {lock["lock"]: lock["change_ns"] for lock in self.json["locks"]},
+            {"grid_lock": 800 * MS, "log_lock": 0},
+        )
         self.diff(*reversed(sides), status=0)
         self.assertIn("solve -29%: lock wait on grid_lock fell by 800 ms\n", self.text)
 
     def test_each_state_is_a_cause(self):
-        for state, words in {"run": "CPU time", "spin": "lock wait", "gc": "garbage collection",
-                             "ready": "waiting for a CPU", "sleep": "time asleep"}.items():
+        for state, words in {
+            "run": "CPU time",
+            "spin": "lock wait",
+            "gc": "garbage collection",
+            "ready": "waiting for a CPU",
+            "sleep": "time asleep",
+        }.items():
             figures = {"run": 100}
             figures[state] = figures.get(state, 0) + 50
             solve = self.diff(solver(run=100), solver(**figures), 1)["solve"]
@@ -63,22 +74,38 @@ class Diff(Case):
         old.region("solve", "pack", calls=10, run=100)
         new.region("solve", "pack", calls=20, run=200)
         found = self.diff(old, new, 1)
-        self.assertEqual(found["solve"]["why"],
-                         "CPU time rose by 100 ms, mostly in pack; time asleep rose by 40.0 ms")
-        self.assertEqual(found["solve/pack"]["why"], "CPU time rose by 100 ms; calls went from 10 to 20")
+        self.assertEqual(
+            found["solve"]["why"],
+            "CPU time rose by 100 ms, mostly in pack; time asleep rose by 40.0 ms",
+        )
+        self.assertEqual(
+            found["solve/pack"]["why"], "CPU time rose by 100 ms; calls went from 10 to 20"
+        )
 
     def test_the_limit_is_exact(self):
-        for ms, limit, status in ((1100, 10, 0), (1101, 10, 1), (1101, "10%", 1), (1026, 2.5, 1),
-                                  (1024, 2.5, 0), (1000, 0, 0), (1002, 0, 1), (1900, 100, 0)):
+        for ms, limit, status in (
+            (1100, 10, 0),
+            (1101, 10, 1),
+            (1101, "10%", 1),
+            (1026, 2.5, 1),
+            (1024, 2.5, 0),
+            (1000, 0, 0),
+            (1002, 0, 1),
+            (1900, 100, 0),
+        ):
             with self.subTest(ms=ms, limit=limit):
                 self.diff(solver(run=1000), solver(run=ms), status, limit)
         self.sojourn("diff", "old.sjr", "new.sjr", status=0)
 
     def test_small_regions_never_fail_it(self):
-        for old, new in (({"run": 0.01}, {"run": 0.9}),
-                         ({"run": 0.05}, {"run": 0.05, "ready": 8}),
-                         ({"run": 20, "calls": 10**6}, {"run": 40, "calls": 10**6})):
-            self.assertEqual(self.diff(solver(**old), solver(**new), 0)["solve"]["verdict"], "too small")
+        for old, new in (
+            ({"run": 0.01}, {"run": 0.9}),
+            ({"run": 0.05}, {"run": 0.05, "ready": 8}),
+            ({"run": 20, "calls": 10**6}, {"run": 40, "calls": 10**6}),
+        ):
+            self.assertEqual(
+                self.diff(solver(**old), solver(**new), 0)["solve"]["verdict"], "too small"
+            )
         old, new = solver(run=5000), solver(run=5000)
         old.region("log", run=5)
         new.region("log", run=15)
@@ -120,12 +147,20 @@ class Diff(Case):
 
     def test_the_ranks_in_a_folder_are_one_run(self):
         def jobs(ms):
-            return [solver(rank=rank, started=job, run=ms * (1 + rank))
-                    for rank in (0, 1) for job in (0, 1, 2)]
+            return [
+                solver(rank=rank, started=job, run=ms * (1 + rank))
+                for rank in (0, 1)
+                for job in (0, 1, 2)
+            ]
+
         solve = self.diff(jobs(100), jobs(120), 1)["solve"]
         self.assertEqual((self.json["old"]["runs"], solve["old"]["time"]["wall_ns"]), (3, 300 * MS))
-        self.assert_refused("diff", self.side("old", jobs(100)[1:]), self.side("new", jobs(100)),
-                            says="different numbers of recordings")
+        self.assert_refused(
+            "diff",
+            self.side("old", jobs(100)[1:]),
+            self.side("new", jobs(100)),
+            says="different numbers of recordings",
+        )
 
     def test_a_folder_may_hold_other_files(self):
         folder = self.side("old", [solver(run=100)])
@@ -151,7 +186,9 @@ class Diff(Case):
 
     def test_names_stay_text(self):
         found = self.diff(awkward_recording(10), awkward_recording(20), 1)
-        self.assertEqual(set(found), {name.decode(errors="backslashreplace") for name in AWKWARD_NAMES})
+        self.assertEqual(
+            set(found), {name.decode(errors="backslashreplace") for name in AWKWARD_NAMES}
+        )
         self.assertNotRegex(self.text, "[\x00-\x09\x0b-\x1f\u2028\u202e\udc80-\udcff]")
 
     def test_mistakes_are_refused(self):

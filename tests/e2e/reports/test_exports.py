@@ -32,7 +32,9 @@ class Exports(Case):
 
     def slices(self, path):
         """The slices of a trace, after checking that those of each track nest."""
-        found = [event for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "X"]
+        found = [
+            event for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "X"
+        ]
         ends = {}
         for event in found:
             start = round(event["ts"] * 1000)
@@ -54,34 +56,68 @@ class Exports(Case):
         return {name: (float(flat), float(within)) for flat, within, name in rows}
 
     def test_folded_stacks_hold_each_regions_own_time_by_state(self):
-        self.assertEqual(self.folded(self.export(solver(), "a.folded")), {
-            "app": 50 * MS, "app;step": 20 * MS, "app;step;[sleep]": 10 * MS,
-            "app;step;solve": 30 * MS, "app;step;solve;[lock]": 20 * MS})
-        self.assertEqual(self.folded(self.export(solver(), "a.folded", "--table", "locks")), {
-            "app;step;solve;main;update;grid_lock;[spin]": 5 * MS,
-            "app;step;solve;main;update;grid_lock;[lock]": 15 * MS})
-        self.assertEqual(self.folded(self.export(solver(), "a.folded", "--depth", 1))["app;step"], 50 * MS)
+        self.assertEqual(
+            self.folded(self.export(solver(), "a.folded")),
+            {
+                "app": 50 * MS,
+                "app;step": 20 * MS,
+                "app;step;[sleep]": 10 * MS,
+                "app;step;solve": 30 * MS,
+                "app;step;solve;[lock]": 20 * MS,
+            },
+        )
+        self.assertEqual(
+            self.folded(self.export(solver(), "a.folded", "--table", "locks")),
+            {
+                "app;step;solve;main;update;grid_lock;[spin]": 5 * MS,
+                "app;step;solve;main;update;grid_lock;[lock]": 15 * MS,
+            },
+        )
+        self.assertEqual(
+            self.folded(self.export(solver(), "a.folded", "--depth", 1))["app;step"], 50 * MS
+        )
         self.assert_refused("report", "--format", "folded", "--table", "runs", says="has no stacks")
+
+    def test_a_teams_time_takes_nothing_from_its_leaders_own(self):
+        recording = Recording(100)
+        recording.region("step", run=40, sleep=60)
+        recording.region("step", "solve", run=40)
+        recording.thread("worker", run=90)
+        recording.region("step")
+        recording.region("step", "solve", run=90)
+        stacks = self.folded(self.export(recording, "a.folded"))
+        self.assertEqual(
+            (stacks["app;step;[sleep]"], stacks["app;step;solve"]), (60 * MS, 130 * MS)
+        )
+        self.assertNotIn("app;step", stacks)
 
     def test_go_reads_the_states_and_the_lock_waits(self):
         path = self.export(solver(), "a.pb.gz")
-        self.assertEqual(self.top(path, "run"), {"app": (50, 100), "step": (20, 50), "solve": (30, 30)})
+        self.assertEqual(
+            self.top(path, "run"), {"app": (50, 100), "step": (20, 50), "solve": (30, 30)}
+        )
         self.assertEqual(self.top(path, "lock")["solve"], (20, 20))
         self.assertEqual(self.top(path, "sleep")["step"], (10, 10))
-        self.assertRegex(self.pprof(path, "-traces", "-sample_index=delay"),
-                         r"20ms +grid_lock\s+update\s+main\s+solve\s+step\s+app\n")
+        self.assertRegex(
+            self.pprof(path, "-traces", "-sample_index=delay"),
+            r"20ms +grid_lock\s+update\s+main\s+solve\s+step\s+app\n",
+        )
 
     def test_pprof_has_no_type_for_what_was_not_measured(self):
         self.sojourn("run", "--no-locks", "--no-gc", "-o", "a.pprof", "--", TIMELINE, "clocked")
         types = re.findall(r"(\w+)/(?:nanoseconds|count)", self.pprof("a.pprof", "-raw"))
-        self.assertEqual([name for name in types if name != "ready"], ["wall", "run", "sleep", "calls"])
+        self.assertEqual(
+            [name for name in types if name != "ready"], ["wall", "run", "sleep", "calls"]
+        )
 
     def test_pprof_stays_off_a_terminal(self):
         solver().save(self.folder / "sojourn.sjr")
         ends = pty.openpty()
         for end in ends:
             self.addCleanup(os.close, end)
-        self.assert_refused("report", "--format", "pprof", stdout=ends[1], says="not for a terminal")
+        self.assert_refused(
+            "report", "--format", "pprof", stdout=ends[1], says="not for a terminal"
+        )
 
     def test_a_trace_has_the_events_in_microseconds(self):
         recording = solver()
@@ -91,10 +127,16 @@ class Exports(Case):
         recording.event(0, 50, 10, kind="gc")
         recording.event(0, 55, 20, open=1)
         found = self.slices(self.export(recording, "a.trace.json"))
-        self.assertEqual([(e["name"], e["cat"], e["ts"], e["dur"], e["tid"] == 100) for e in found], [
-            ("step", "region", 1000, 40000, True), ("solve", "region", 2000.001, 30000, True),
-            ("grid_lock", "lock", 3000, 20000, True), ("gc", "gc", 50000, 10000, False),
-            ("step", "region", 55000, 20000, True)])
+        self.assertEqual(
+            [(e["name"], e["cat"], e["ts"], e["dur"], e["tid"] == 100) for e in found],
+            [
+                ("step", "region", 1000, 40000, True),
+                ("solve", "region", 2000.001, 30000, True),
+                ("grid_lock", "lock", 3000, 20000, True),
+                ("gc", "gc", 50000, 10000, False),
+                ("step", "region", 55000, 20000, True),
+            ],
+        )
 
     def test_overlapping_timers_get_a_second_track(self):
         self.sojourn("run", "-o", "a.trace.json", "--", TIMELINE, "overlapping")
@@ -108,11 +150,15 @@ class Exports(Case):
             recording.event(recording.region("step", run=10), rank, 10)
             recording.save(self.folder / f"{rank}.sjr")
         self.sojourn("report", "0.sjr", "1.sjr", "-o", "a.trace.json")
-        self.assertEqual(len({event["pid"] for event in self.slices(self.folder / "a.trace.json")}), 2)
+        self.assertEqual(
+            len({event["pid"] for event in self.slices(self.folder / "a.trace.json")}), 2
+        )
 
     def test_a_trace_says_what_it_lacks(self):
         self.assertIn("--timeline", self.slices(self.export(solver(), "a.trace.json"))[0]["name"])
-        self.sojourn("run", "--timeline-events", 5, "-o", "a.trace.json", "--", TIMELINE, "ticks", 1, 9)
+        self.sojourn(
+            "run", "--timeline-events", 5, "-o", "a.trace.json", "--", TIMELINE, "ticks", 1, 9
+        )
         drops = json.loads((self.folder / "a.trace.json").read_text())["otherData"]["drops"]
         self.assertEqual([drop["count"] for drop in drops], [5])
 
@@ -135,15 +181,23 @@ class Exports(Case):
             self.skipTest("perf events are denied here")
         self.assertRegex(summary, r"\ngrind +timeline: main ")
         self.assertRegex(summary, r"\npolish +timeline: polisher .* polisher")
-        self.assertRegex(self.sojourn("report").stdout, r"stacks of timeline: polisher\n +\d+% +polish\n +polisher\n")
+        self.assertRegex(
+            self.sojourn("report").stdout,
+            r"stacks of timeline: polisher\n +\d+% +polish\n +polisher\n",
+        )
         self.assertNotIn("grind", self.sojourn("report", "--thread", "polisher").stdout)
         self.sojourn("report", "-o", "a.folded")
-        self.assertRegex((self.folder / "a.folded").read_text(), r"timeline;thread polisher;.*polisher;polish \d+\n")
+        self.assertRegex(
+            (self.folder / "a.folded").read_text(),
+            r"timeline;thread polisher;.*polisher;polish \d+\n",
+        )
         self.sojourn("report", "-o", "a.pb.gz")
         self.assertLessEqual({"grind", "polish"}, set(self.top("a.pb.gz", "cpu")))
 
     def test_without_perf_the_run_goes_on_unsampled(self):
-        result = self.execute(program("without_perf"), SOJOURN, "run", "--sample", "--", TIMELINE, "ticks", 1, 1)
+        result = self.execute(
+            program("without_perf"), SOJOURN, "run", "--sample", "--", TIMELINE, "ticks", 1, 1
+        )
         self.assertIn("CPUs were not sampled", result.stderr)
         self.assertIn("tick", result.stderr)
 

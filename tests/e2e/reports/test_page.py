@@ -35,15 +35,37 @@ def everything():
     recording.region("setup", run=60)
     recording.add("samples", process=0, tid=100, stack="dot+0x8\nmain", count=5, cpu_ns=50 * MS)
     recording.add("region_counters", region=0, event="cycles", value=1234567)
-    entry = recording.add("meter_entries", meter=recording.add("meter", cpu=3), name="busy",
-                          mode="duration", value=MS, elapsed_ns=4 * MS)
+    entry = recording.add(
+        "meter_entries",
+        meter=recording.add("meter", cpu=3),
+        name="busy",
+        mode="duration",
+        value=MS,
+        elapsed_ns=4 * MS,
+    )
     for number in (1, 2, 3):
         at = number * 100 * MS
-        recording.add("collections", process=0, runtime="jvm", cause="auto", kind="Young", pauses=1,
-                      start_ns=at, pause_ns=number * MS, used_before_bytes=3 << 20, used_bytes=1 << 20)
+        recording.add(
+            "collections",
+            process=0,
+            runtime="jvm",
+            cause="auto",
+            kind="Young",
+            pauses=1,
+            start_ns=at,
+            pause_ns=number * MS,
+            used_before_bytes=3 << 20,
+            used_bytes=1 << 20,
+        )
         recording.add("counters", event="page-faults", value=1000, interval_end_ns=at)
-        recording.add("meter_steps", entry=entry, start_ns=at, end_ns=at + 100 * MS,
-                      value=number * MS, elapsed_ns=10 * MS)
+        recording.add(
+            "meter_steps",
+            entry=entry,
+            start_ns=at,
+            end_ns=at + 100 * MS,
+            value=number * MS,
+            elapsed_ns=10 * MS,
+        )
     return recording
 
 
@@ -55,13 +77,15 @@ class Page(Case):
 
     def tearDown(self):
         self.settle()
-        self.assertEqual([entry for entry in self.browser.get_log("browser")
-                          if entry["level"] == "SEVERE"], [])
+        self.assertEqual(
+            [entry for entry in self.browser.get_log("browser") if entry["level"] == "SEVERE"], []
+        )
 
     def settle(self):
         """Charts are drawn in the frame after the one that gives them a width."""
         self.browser.execute_async_script(
-            "const next = requestAnimationFrame; next(() => next(() => next(arguments[0])))")
+            "const next = requestAnimationFrame; next(() => next(() => next(arguments[0])))"
+        )
 
     def visit(self, *arguments, **options):
         self.sojourn(*arguments, **options)
@@ -76,19 +100,25 @@ class Page(Case):
 
     def each(self, selector, expression="node.textContent"):
         return self.browser.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})", selector)
+            f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})",
+            selector,
+        )
 
     def text(self, selector):
         return "\n".join(self.each(selector))
 
     def rows(self, section="regions"):
-        return self.each(f"#{section} tr[data-index]", "[...node.cells].map(cell => cell.textContent)")
+        return self.each(
+            f"#{section} tr[data-index]", "[...node.cells].map(cell => cell.textContent)"
+        )
 
     def names(self):
         return [row[0] for row in self.rows()]
 
     def press(self, selector, label):
-        self.browser.find_elements(By.CSS_SELECTOR, selector)[self.each(selector).index(label)].send_keys(Keys.ENTER)
+        self.browser.find_elements(By.CSS_SELECTOR, selector)[
+            self.each(selector).index(label)
+        ].send_keys(Keys.ENTER)
 
     def picture(self, selector):
         return self.each(selector, "node.toDataURL()")
@@ -99,26 +129,50 @@ class Page(Case):
 
     def test_every_instrument_has_its_section(self):
         self.show(everything())
-        self.assertEqual(self.each("h2"), [
-            "Largest losses", "Regions", "Functions", "Flame graph", "Timeline", "Threads",
-            "Imbalance", "Locks", "Garbage collection", "Counters", "Meter"])
+        self.assertEqual(
+            self.each("h2"),
+            [
+                "Largest losses",
+                "Regions",
+                "Functions",
+                "Flame graph",
+                "Timeline",
+                "Threads",
+                "Imbalance",
+                "Locks",
+                "Garbage collection",
+                "Counters",
+                "Meter",
+            ],
+        )
         self.assertIn("300 ms asleep in step/write", self.text(".losses li"))
         self.assertEqual(self.rows("functions")[0], ["dot", "5", "50.0 ms", "100%", "50.0 ms"])
-        self.assertEqual(self.rows("imbalance")[0][:5], ["setup", "2 threads", "20.0 ms", "40.0 ms", "60.0 ms"])
+        self.assertEqual(
+            self.rows("imbalance")[0][:5], ["setup", "2 threads", "20.0 ms", "40.0 ms", "60.0 ms"]
+        )
         self.assertEqual(self.each("#locks .stack li"), ["update (grid.c:7)", "main", "evict"])
-        self.assertEqual(self.rows("garbage-collection"), [["Young", "auto", "3", "6.00 ms", "3.00 ms", "6.00 MiB"]])
+        self.assertEqual(
+            self.rows("garbage-collection"),
+            [["Young", "auto", "3", "6.00 ms", "3.00 ms", "6.00 MiB"]],
+        )
         self.assertEqual(len(self.each("#garbage-collection canvas")), 2)
-        self.assertEqual([row[:3] for row in self.rows("counters")],
-                         [["page-faults", "all", "3,000"], ["step", "1,234,567"]])
+        self.assertEqual(
+            [row[:3] for row in self.rows("counters")],
+            [["page-faults", "all", "3,000"], ["step", "1,234,567"]],
+        )
         self.assertEqual(self.each("#meter .heat"), ["25.0%"])
         self.find("#meter canvas").send_keys(Keys.RIGHT)
         self.assertIn("20.0% on CPU 3", self.text("#meter .readout"))
-        self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource')"), [])
+        self.assertEqual(
+            self.browser.execute_script("return performance.getEntriesByType('resource')"), []
+        )
 
     def test_the_tree_folds_sorts_and_searches_by_keyboard(self):
         self.show(solver())
         self.assertEqual(self.rows()[0][:3], ["step", "2", "800 ms"])
-        self.assertEqual(self.each("#regions tr .bar", "node.title")[0], "run 50%, lock 13%, sleep 38%")
+        self.assertEqual(
+            self.each("#regions tr .bar", "node.title")[0], "run 50%, lock 13%, sleep 38%"
+        )
         self.assertEqual(self.names(), ["step", "solve", "write", "setup"])
         tree = self.find("#regions table")
         tree.send_keys(Keys.LEFT)
@@ -150,18 +204,27 @@ class Page(Case):
         self.assertLess(len(self.names()), 100)
         self.find("#regions table").send_keys(Keys.END)
         self.assertEqual(self.names()[-1], "region 2999")
-        self.assertTrue(self.browser.execute_script("""
+        self.assertTrue(
+            self.browser.execute_script(
+                """
             const box = selector => document.querySelector(selector).getBoundingClientRect();
             const [row, view] = [box('#regions [aria-selected=true]'), box('#regions .grid')];
-            return row.top >= view.top && row.bottom <= view.bottom + 1"""))
+            return row.top >= view.top && row.bottom <= view.bottom + 1"""
+            )
+        )
         self.find("#regions input").send_keys("n 1234")
         self.assertEqual(self.names(), ["region 1234"])
 
     def test_the_flame_graph_and_the_timeline_work_by_keyboard(self):
         self.show(solver())
         for section, keys, says in (
-                ("flame-graph", (Keys.DOWN, Keys.DOWN, Keys.RIGHT), "write 310 ms"),
-                ("timeline", (Keys.DOWN, Keys.DOWN), "grid_lock 100 ms at 0.020000 s, lock wait, in step/solve")):
+            ("flame-graph", (Keys.DOWN, Keys.DOWN, Keys.RIGHT), "write 310 ms"),
+            (
+                "timeline",
+                (Keys.DOWN, Keys.DOWN),
+                "grid_lock 100 ms at 0.020000 s, lock wait, in step/solve",
+            ),
+        ):
             canvas = f"#{section} canvas"
             self.find(canvas).send_keys(*keys)
             self.assertIn(says, self.text(f"#{section} .readout"))
@@ -173,8 +236,16 @@ class Page(Case):
         self.show(solver())
         looks = []
         for _ in range(2):
-            looks.append((self.each("body", "getComputedStyle(node).backgroundColor"), self.picture("#timeline canvas")))
-            self.assertEqual(self.each(".legend .lock", "getComputedStyle(node).backgroundColor"), ["rgb(213, 94, 0)"])
+            looks.append(
+                (
+                    self.each("body", "getComputedStyle(node).backgroundColor"),
+                    self.picture("#timeline canvas"),
+                )
+            )
+            self.assertEqual(
+                self.each(".legend .lock", "getComputedStyle(node).backgroundColor"),
+                ["rgb(213, 94, 0)"],
+            )
             self.find("nav button").send_keys(Keys.ENTER)
         self.assertNotEqual(looks[0][0], looks[1][0])
         self.assertNotEqual(looks[0][1], looks[1][1])
@@ -183,19 +254,37 @@ class Page(Case):
         self.assertIsNone(self.browser.execute_script("return window.injected"))
         self.assertEqual(self.each("img"), [])
         self.assertEqual(len(self.names()), len(AWKWARD_NAMES))
-        for name in ("</script><script>window.injected=1</script>", "<!--<script>", "two\\x0alines 7",
-                     "bad\\xff\\xfebytes", "line\\u2028\\u202ebreak", "幅の広い名前"):
+        for name in (
+            "</script><script>window.injected=1</script>",
+            "<!--<script>",
+            "two\\x0alines 7",
+            "bad\\xff\\xfebytes",
+            "line\\u2028\\u202ebreak",
+            "幅の広い名前",
+        ):
             self.assertIn(name, self.names())
 
     def test_names_stay_text(self):
         self.show(awkward_recording())
         self.assert_names_are_text()
         self.assertEqual(self.text("h1"), AWKWARD_NAMES[0].decode())
-        self.visit("diff", "-o", "page.html", "a.sjr", awkward_recording(20).save(self.folder / "b.sjr"))
+        self.visit(
+            "diff", "-o", "page.html", "a.sjr", awkward_recording(20).save(self.folder / "b.sjr")
+        )
         self.assert_names_are_text()
 
     def test_a_real_run_shows_what_was_not_measured_as_such(self):
-        self.visit("run", "--no-gc", "--timeline", "-o", "page.html", "--", program("timeline"), "contended", 50)
+        self.visit(
+            "run",
+            "--no-gc",
+            "--timeline",
+            "-o",
+            "page.html",
+            "--",
+            program("timeline"),
+            "contended",
+            50,
+        )
         self.assertEqual(self.names(), ["solve"])
         self.assertIn("grid_lock", [row[0] for row in self.rows("locks")])
         self.assertIn("gc n/a", self.text(".legend li"))
@@ -204,12 +293,17 @@ class Page(Case):
         paths = [solver(sleep).save(self.folder / f"{sleep}.sjr") for sleep in (300, 700)]
         self.visit("diff", "--fail-over", 10, "-o", "page.html", *paths, status=1)
         self.assertIn("Failed", self.text(".gate"))
-        self.assertIn("step +50%: time asleep rose by 400 ms, mostly in write", self.each(".losses li"))
+        self.assertIn(
+            "step +50%: time asleep rose by 400 ms, mostly in write", self.each(".losses li")
+        )
         self.assertEqual(self.rows()[1][:5], ["write", "310 ms", "710 ms", "+129%", "FAILS"])
 
     def test_speedscope_reads_traces_and_folded_stacks(self):
         solver().save(self.folder / "sojourn.sjr")
-        for name, figures in (("a.trace.json", r"800\.00ms.*step"), ("a.folded", r"450,000,000.*solve")):
+        for name, figures in (
+            ("a.trace.json", r"800\.00ms.*step"),
+            ("a.folded", r"450,000,000.*solve"),
+        ):
             self.sojourn("report", "-o", name)
             # This is how speedscope's own command hands it a local file.
             content = base64.b64encode((self.folder / name).read_bytes()).decode()

@@ -1,6 +1,7 @@
 """run --timeline, and the imbalance per step that is found in it."""
 
 import collections
+import itertools
 import json
 import os
 import unittest
@@ -24,8 +25,11 @@ class Timeline(Case):
         return result
 
     def calls(self, name):
-        return [event for event in self.events
-                if event["kind"] == "call" and event["region"][-1] == name]
+        return [
+            event
+            for event in self.events
+            if event["kind"] == "call" and event["region"][-1] == name
+        ]
 
     def test_there_is_none_unless_asked_for(self):
         self.record("ticks", 1, 10, flags=())
@@ -51,8 +55,11 @@ class Timeline(Case):
         self.assertEqual(self.drops, {})
         for thread in threads(self.profile):
             for region in thread["regions"]:
-                lengths = [event["duration_ns"] for event in self.calls(region["path"][-1])
-                           if event["thread"] == thread["id"]]
+                lengths = [
+                    event["duration_ns"]
+                    for event in self.calls(region["path"][-1])
+                    if event["thread"] == thread["id"]
+                ]
                 self.assertEqual(len(lengths), region["calls"])
                 self.assertAlmostEqual(sum(lengths), region["time"]["wall_ns"], delta=len(lengths))
         self.assertEqual(len(self.events), 3 * 5001)
@@ -80,7 +87,21 @@ class Timeline(Case):
         if self.execute(*isolate, "true", status=None).returncode:
             self.skipTest("mounting needs root or user namespaces")
         script = 'mount -t tmpfs -o size=2m none "$SOJOURN_TMPDIR"; "$@"'
-        self.execute(*isolate, "sh", "-ec", script, "sh", SOJOURN, "run", "--timeline", "--", TIMELINE, "ticks", 1, 200_000)
+        self.execute(
+            *isolate,
+            "sh",
+            "-ec",
+            script,
+            "sh",
+            SOJOURN,
+            "run",
+            "--timeline",
+            "--",
+            TIMELINE,
+            "ticks",
+            1,
+            200_000,
+        )
         drops = self.sojourn("report", "--format", "csv", "--table", "drops").stdout.splitlines()
         self.assertEqual([line.split('"')[1] for line in drops[1:]], ["early timeline events"])
 
@@ -88,21 +109,22 @@ class Timeline(Case):
         self.record("killed", status=137)
         self.assertEqual([call.get("open") for call in self.calls("done")], [None] * 3)
         self.assertEqual([call["open"] for call in self.calls("abandoned")], [True])
-        unfinished, = self.calls("unfinished")
+        (unfinished,) = self.calls("unfinished")
         self.assertTrue(unfinished["open"])
         self.assertGreaterEqual(end_of(unfinished), end_of(self.calls("done")[-1]))
 
     def test_a_forked_child_has_a_ring_of_its_own_on_the_same_clock(self):
         self.record("forking")
-        self.assertEqual([len(self.calls(name)) for name in ("before", "parent", "child")],
-                         [200, 2, 2])
+        self.assertEqual(
+            [len(self.calls(name)) for name in ("before", "parent", "child")], [200, 2, 2]
+        )
         self.assertNotEqual(self.calls("child")[0]["thread"], self.calls("parent")[0]["thread"])
         self.assertGreater(self.calls("child")[0]["start_ns"], end_of(self.calls("before")[-1]))
 
     def test_a_lock_wait_lies_in_its_region_and_names_its_lock(self):
         self.record("contended", 20)
-        solve, = self.calls("solve")
-        wait, = [event for event in self.events if event["kind"] == "lock" and event["region"]]
+        (solve,) = self.calls("solve")
+        (wait,) = [event for event in self.events if event["kind"] == "lock" and event["region"]]
         self.assertEqual((wait["thread"], wait["region"]), (solve["thread"], ["solve"]))
         self.assertEqual(self.profile["locks"][wait["lock_id"]]["lock"], "grid_lock")
         self.assertGreaterEqual(wait["duration_ns"], 20 * MS)
@@ -124,7 +146,9 @@ class Timeline(Case):
     def test_it_survives_saving_and_filters(self):
         self.sojourn("run", "--timeline", "-o", "live.json", "--", TIMELINE, "ticks", 1, 3)
         saved = json.loads(self.sojourn("report", "--format", "json").stdout)
-        self.assertEqual(saved["events"], json.loads((self.folder / "live.json").read_text())["events"])
+        self.assertEqual(
+            saved["events"], json.loads((self.folder / "live.json").read_text())["events"]
+        )
         cut = json.loads(self.sojourn("report", "--format", "json", "--depth", 1).stdout)
         self.assertEqual([event["region"] for event in cut["events"]], [["loop"]])
 
@@ -144,8 +168,8 @@ class Steps(Case):
             step = recording.region("step", calls=len(work), run=mine, sleep=elapsed - mine)
             compute = recording.region("step", "compute", calls=len(work) * pieces, run=mine)
             barrier = recording.region("step", "barrier", calls=len(work), sleep=elapsed - mine)
-            for number, times in list(enumerate(work, 1))[first[rank] - 1:]:
-                start = at = sum(map(max, work[:number - 1]))
+            for number, times in itertools.islice(enumerate(work, 1), first[rank] - 1, None):
+                start = at = sum(map(max, work[: number - 1]))
                 recording.event(step, start, max(times), call=number)
                 for piece in range(pieces):
                     # Each rank does nearly all of its work in a piece of its own.
@@ -165,10 +189,23 @@ class Steps(Case):
 
     def test_a_slow_rank_that_changes_is_found_though_totals_are_even(self):
         rows = self.job(self.ROTATING)
-        self.assertEqual(rows["compute"], {
-            "region": ["step", "compute"], "step": ["step", "compute"], "ranks": 3, "steps": 6,
-            "mean_ns": 120 * MS, "max_ns": 240 * MS, "lost_ns": 120 * MS, "hidden_ns": 120 * MS,
-            "slowest_ranks": 3, "worst_step": 1, "worst_rank": 0, "waiting": False})
+        self.assertEqual(
+            rows["compute"],
+            {
+                "region": ["step", "compute"],
+                "step": ["step", "compute"],
+                "ranks": 3,
+                "steps": 6,
+                "mean_ns": 120 * MS,
+                "max_ns": 240 * MS,
+                "lost_ns": 120 * MS,
+                "hidden_ns": 120 * MS,
+                "slowest_ranks": 3,
+                "worst_step": 1,
+                "worst_rank": 0,
+                "waiting": False,
+            },
+        )
         self.assertEqual(rows["step"]["lost_ns"], 0)
         self.assertTrue(rows["barrier"]["waiting"])
         self.assertIn("120 ms to imbalance per step in step/compute", self.text)
@@ -200,8 +237,17 @@ class Steps(Case):
     def test_real_recordings_give_what_their_events_say(self):
         lengths = []
         for rank in (0, 1):
-            self.sojourn("run", "--timeline", "-o", "own.json", "--", TIMELINE, "taking_turns", rank,
-                         env={"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2})
+            self.sojourn(
+                "run",
+                "--timeline",
+                "-o",
+                "own.json",
+                "--",
+                TIMELINE,
+                "taking_turns",
+                rank,
+                env={"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2},
+            )
             events = json.loads((self.folder / "own.json").read_text())["events"]
             lengths.append([event["duration_ns"] for event in events])
         row = self.study(["sojourn.0.sjr", "sojourn.1.sjr"])["compute"]

@@ -1,5 +1,5 @@
 // Charts, drawn by uPlot in the page's colours.
-import { colour, element, keepDrawn } from './dom.js';
+import { colour, element, keepDrawn, largest } from './dom.js';
 import { bytes, compact, count, duration } from './format.js';
 
 /**
@@ -91,17 +91,19 @@ const HISTOGRAM_TICKS = 6;
 /**
  * Durations on a logarithmic scale. Null if there are none.
  * @param {string} what
- * @param {number[]} points Each duration in ascending order, followed by its count.
+ * @param {number[]} points Each duration, followed by its count.
  */
 export function histogram(what, points) {
   if (!points.length) return null;
   /** @param {number} ns */
   const octave = (ns) => Math.log2(Math.max(ns, 1));
-  const span = octave(points[points.length - 2]) - octave(points[0]);
+  const octaves = points.filter((_, i) => i % 2 === 0).map(octave);
+  const least = octaves.reduce((a, b) => Math.min(a, b));
+  const span = largest(octaves) - least;
   // The runtime's buckets are up to a 16th wide, and finer bars would show gaps between them.
   const step = Math.max(span / HISTOGRAM_BARS, 1 / 8);
   const margin = Math.max(1, Math.ceil((HISTOGRAM_BARS / 2 - span / step) / 2));
-  const low = octave(points[0]) - margin * step;
+  const low = least - margin * step;
   const counts = Array(Math.round(span / step) + 2 * margin + 1).fill(0);
   for (let i = 0; i < points.length; i += 2) {
     counts[Math.round((octave(points[i]) - low) / step)] += points[i + 1];

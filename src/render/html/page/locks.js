@@ -29,7 +29,7 @@ function stackList(title, stack) {
 }
 
 /** @param {LockRow} row */
-function lockDetail({ worst, parent }) {
+function lockDetail({ worst, parent, histogram: lengths }) {
   const which = parent === null ? ', where it cost most' : '';
   const held = worst.event?.endsWith('-hold');
   return [
@@ -40,44 +40,52 @@ function lockDetail({ worst, parent }) {
       'div',
       { class: 'pair' },
       stackList(held ? 'Holder' : 'Waiter', worst.stack ?? worst.caller),
-      !held && stackList('Holder', worst.holder_stack ?? worst.holder),
-      histogram(held ? 'holds' : 'waits', worst.histogram),
+      !held && worst.event !== 'barrier-wait' && stackList('Holder', worst.holder),
+      histogram(held ? 'holds' : 'waits', lengths),
     ),
   ];
 }
 
 /**
- * Waits, holds, barriers and errors do not add up, so a lock has a row for each.
- * @param {Lock} lock
+ * @param {Lock[]} locks
+ * @param {string} label
+ * @param {number | null} parent
+ * @returns {LockRow}
  */
-function lockHeading({ lock, event, space }) {
-  const kind = event?.match(/hold|barrier|error/)?.[0];
-  const remarks = [space === 'kernel' && space, kind].filter(Boolean).join(', ');
-  return `${lock ?? 'unnamed'}${remarks && ` (${remarks})`}`;
+function summedRow(locks, label, parent) {
+  const worst = locks.reduce((a, b) => (Number(b.total_ns) > Number(a.total_ns) ? b : a));
+  return {
+    ...worst,
+    label,
+    parent,
+    worst,
+    count: total(locks.map((lock) => lock.count)),
+    total_ns: total(locks.map((lock) => lock.total_ns)),
+    spin_ns: total(locks.map((lock) => lock.spin_ns)),
+    max_ns: largest(locks.map((lock) => lock.max_ns)) || null,
+    histogram: locks.flatMap((lock) => lock.histogram),
+  };
 }
 
-/** @param {Lock[]} locks */
+/**
+ * A row for each lock, and beneath it one for each place, whichever process it was in.
+ * @param {Lock[]} locks
+ */
 function lockRows(locks) {
   /** @type {LockRow[]} */
   const rows = [];
-  for (const [label, sites] of groupBy(locks, lockHeading)) {
+  const named = groupBy(
+    locks,
+    ({ lock, space }) => `${lock ?? 'unnamed'}${space === 'kernel' ? ' (kernel)' : ''}`,
+  );
+  for (const [name, all] of named) {
     const parent = rows.length;
-    const worst = sites.reduce((a, b) => (Number(b.total_ns) > Number(a.total_ns) ? b : a));
-    rows.push({
-      ...worst,
-      label,
-      parent: null,
-      worst,
-      event: null,
-      region: null,
-      holder: null,
-      count: total(sites.map((site) => site.count)),
-      total_ns: total(sites.map((site) => site.total_ns)),
-      spin_ns: total(sites.map((site) => site.spin_ns)),
-      max_ns: largest(sites.map((site) => site.max_ns)) || null,
-    });
-    for (const site of sites)
-      rows.push({ ...site, label: site.caller ?? 'unknown', parent, worst: site });
+    rows.push({ ...summedRow(all, name, null), event: null, region: null, holder: null });
+    const places = groupBy(all, (lock) =>
+      JSON.stringify([lock.event, lock.caller, lock.stack, lock.holder, lock.region]),
+    );
+    for (const alike of places.values())
+      rows.push(summedRow(alike, alike[0].caller ?? 'unknown', parent));
   }
   return rows;
 }
@@ -94,37 +102,69 @@ function unfinishedWait({ deadlocked, tid, waited_ns, lock, caller, holder, hold
   );
 }
 
-/** @param {Profile} profile */
-export function locksSection(profile) {
-  if (!profile.locks.length && !profile.lock_waits.length) return null;
-  const waits =
-    profile.lock_waits.length > 0 &&
-    element('ul', { class: 'notices' }, ...profile.lock_waits.map(unfinishedWait));
-  if (!profile.locks.length) return section('Locks', waits);
+/**
+ * @param {Profile} profile
+ * @param {string} title
+ * @param {Lock[]} locks
+ */
+function lockTable(profile, title, locks) {
   const detail = element('div', { class: 'detail' });
-  const grid = new Grid(
-    'Locks',
-    [
-      { title: 'lock and waiter', value: (row) => row.label },
-      { title: 'holder', value: (row) => row.holder },
-      { title: 'region', value: (row) => regionPath(profile, row.region) },
-      { title: 'event', value: (row) => row.event, width: 125 },
-      countColumn('count', (row) => row.count),
-      figureColumn('total', (row) => row.total_ns),
-      figureColumn('longest', (row) => row.max_ns),
+  /** @type {(import('./grid.js').Column<LockRow> | false)[]} */
+  const columns = [
+    { title: 'lock and caller', value: (row) => row.label },
+    locks.some((lock) => lock.holder) && { title: 'holder', value: (row) => row.holder },
+    locks.some((lock) => lock.region !== null) && {
+      title: 'region',
+      value: (row) => regionPath(profile, row.region),
+    },
+    { title: 'event', value: (row) => row.event, width: 125 },
+    countColumn('count', (row) => row.count),
+    figureColumn('total', (row) => row.total_ns),
+    figureColumn('longest', (row) => row.max_ns),
+    locks.some((lock) => lock.spin_ns !== null) &&
       figureColumn(
         'spin',
         (row) => row.spin_ns && row.spin_ns / (row.total_ns || 1),
         (part) => share(part, 1),
         60,
       ),
-    ],
-    lockRows(profile.locks),
+  ];
+  const grid = new Grid(
+    title,
+    columns.filter((column) => column !== false),
+    lockRows(locks),
     {
       parentOf: (row) => row.parent,
       onSelect: (row) => fill(detail, lockDetail(row)),
       sortBy: 'total',
     },
   );
-  return section('Locks', waits, grid.element, detail);
+  return [grid.element, detail];
+}
+
+/** @param {Profile} profile */
+export function locksSection(profile) {
+  if (!profile.locks.length && !profile.lock_waits.length) return null;
+  const waits = profile.lock_waits.map(unfinishedWait);
+  // These do not add up with waits for locks, nor with each other.
+  const kinds = groupBy(
+    profile.locks,
+    ({ event }) => event?.match(/barrier|hold|error/)?.[0] ?? 'lock',
+  );
+  const tables = Object.entries({
+    lock: 'Locks',
+    barrier: 'Barriers',
+    hold: 'Holds',
+    error: 'Errors',
+  }).flatMap(([kind, title]) => {
+    const locks = kinds.get(kind);
+    return locks
+      ? [kind !== 'lock' && element('h3', {}, title), ...lockTable(profile, title, locks)]
+      : [];
+  });
+  return section(
+    'Locks',
+    waits.length > 0 && element('ul', { class: 'notices' }, ...waits),
+    ...tables,
+  );
 }
