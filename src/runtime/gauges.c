@@ -1,6 +1,7 @@
 #include "runtime/gauges.h"
 
 #include "pmu/direct.h"
+#include "pmu/software.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
@@ -20,6 +21,8 @@ enum metric_state {
     UNTRIED,
     REFUSED,
     BY_PERF,
+    BY_RING,
+    BY_CPU_CLOCK,
     BY_CLOCK,
     BY_USAGE
 };
@@ -35,17 +38,19 @@ struct gauge {
     struct handle handle;              /* then this is kept, as it is for a leader. */
     uint8_t group;
     uint8_t position;
+    uint8_t pages;
 };
 
 struct group {
     const struct gauge *leader;
-    const char *core; /* On a hybrid CPU, the PMU whose cores it counts on; else "". */
+    const char *kind; /* Only events of one kind are grouped. */
     size_t count;
 };
 
 struct gauges {
     int64_t generation;
     bool lost;
+    struct clock_follower cpu_clock;
     size_t gauge_count;
     size_t group_count;
     struct {
@@ -88,6 +93,12 @@ static bool is_running(const struct group *group, size_t count)
     return event_read_group(leader, readings, count) == 0 && readings[0].running_ns > running_ns;
 }
 
+static void restart(int leader)
+{
+    event_stop(leader);
+    event_start(leader);
+}
+
 static int join(const struct group *group, struct pmu_event *event, struct error *error)
 {
     int leader = group->leader->handle.descriptor;
@@ -99,22 +110,28 @@ static int join(const struct group *group, struct pmu_event *event, struct error
     if (descriptor < 0)
         return descriptor;
     /* A member from another PMU starts only when its group is next scheduled. */
-    event_stop(leader);
-    event_start(leader);
+    restart(leader);
     /* The kernel accepts a group that needs every counter, even if its watchdog holds one. */
     if (was_running && !is_running(group, group->count + 1)) {
         syscall(SYS_close, descriptor);
-        event_stop(leader);
-        event_start(leader);
+        restart(leader);
         return -ENOSPC;
     }
     return descriptor;
 }
 
+/* A group runs only while all of it can, and a clock is not to wait for a hardware counter. */
+static const char *kind_of(const struct pmu_event *event)
+{
+    if (event_is_clock(event))
+        return "clock";
+    return event->scope == SCOPE_HYBRID ? event->pmu : "";
+}
+
 static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struct pmu_event *event,
                       struct error *error)
 {
-    const char *core = part->scope == SCOPE_HYBRID ? part->pmu : "";
+    const char *kind = kind_of(part);
     int descriptor = -1;
     size_t number = 0;
     *event = *part;
@@ -123,7 +140,7 @@ static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struc
                     GROUP_LIMIT);
     for (; number < gauges->group_count; number++) {
         const struct group *group = &gauges->groups[number];
-        if (strcmp(group->core, core) == 0 && (descriptor = join(group, event, error)) >= 0)
+        if (strcmp(group->kind, kind) == 0 && (descriptor = join(group, event, error)) >= 0)
             break;
     }
     bool leads = descriptor < 0;
@@ -133,7 +150,7 @@ static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struc
     if (descriptor < 0)
         return descriptor;
     void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
-    struct gauge gauge = {page == MAP_FAILED ? NULL : page, {-1}, number};
+    struct gauge gauge = {page == MAP_FAILED ? NULL : page, {-1}, number, .pages = 1};
     if (gauge.page && !leads) {
         syscall(SYS_close, descriptor);
     } else if ((gauge.handle = keep_out_of_the_way(descriptor)).descriptor < 0) {
@@ -143,10 +160,21 @@ static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struc
     }
     struct gauge *kept = &gauges->gauges[gauges->gauge_count++];
     if (leads)
-        gauges->groups[gauges->group_count++] = (struct group){kept, core, 0};
+        gauges->groups[gauges->group_count++] = (struct group){kept, kind, 0};
     gauge.position = gauges->groups[number].count++;
     *kept = gauge;
+    /* A page mapped after a read is off by the counter's whole range until it is scheduled anew. */
+    restart(gauges->groups[number].leader->handle.descriptor);
     return 0;
+}
+
+static bool open_ring(struct gauges *gauges, const struct pmu_event *part, struct pmu_event *event)
+{
+    *event = *part;
+    void *ring = gauges->gauge_count < GAUGE_LIMIT ? ring_open(event) : NULL;
+    if (ring)
+        gauges->gauges[gauges->gauge_count++] = (struct gauge){ring, {-1}, .pages = RING_PAGES};
+    return ring;
 }
 
 static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct metric *metric)
@@ -159,7 +187,8 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
     struct error error;
     size_t first = gauges->gauge_count;
     int result = 0;
-    for (int part = 0; part < ACQUIRE(metric->part_count) && result == 0; part++)
+    bool has_ring = open_ring(gauges, metric->parts[0], &event);
+    for (int part = 0; !has_ring && part < ACQUIRE(metric->part_count) && result == 0; part++)
         result = open_gauge(gauges, metric->parts[part], &event, &error);
     if (result < 0 && event_counts_switches(metric->parts[0]))
         return BY_USAGE;
@@ -171,6 +200,8 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
     if (record)
         STORE(record->lost_kernel_mode, true);
     gauges->of_metric[metric->number].first = first;
+    if (has_ring || event_is_clock(&event))
+        return has_ring ? BY_RING : BY_CPU_CLOCK;
     gauges->of_metric[metric->number].count = gauges->gauge_count - first;
     return BY_PERF;
 }
@@ -197,7 +228,7 @@ void gauges_close(struct gauges *gauges, bool mapped)
     for (size_t i = gauges->gauge_count; i-- > 0;) {
         const struct gauge *gauge = &gauges->gauges[i];
         if (mapped && gauge->page)
-            munmap(gauge->page, getpagesize());
+            munmap(gauge->page, (size_t)gauge->pages * getpagesize());
         if (is_ours(gauge->handle))
             syscall(SYS_close, gauge->handle.descriptor);
     }
@@ -227,16 +258,21 @@ static bool read_directly(const struct gauges *gauges, struct metric *const *met
     return true;
 }
 
+static bool read_members(struct gauges *gauges, const struct group *group,
+                         struct event_reading members[EVENT_GROUP_LIMIT])
+{
+    bool read = is_ours(group->leader->handle) &&
+                event_read_group(group->leader->handle.descriptor, members, group->count) == 0;
+    gauges->lost |= !read;
+    return read;
+}
+
 static void read_group(struct gauges *gauges, unsigned group_number, struct metric *const *metrics,
                        size_t count, struct event_reading *readings)
 {
-    const struct group *group = &gauges->groups[group_number];
     struct event_reading members[EVENT_GROUP_LIMIT];
-    if (!is_ours(group->leader->handle) ||
-        event_read_group(group->leader->handle.descriptor, members, group->count) < 0) {
-        gauges->lost = true;
+    if (!read_members(gauges, &gauges->groups[group_number], members))
         return;
-    }
     for (size_t i = 0; i < count; i++) {
         const struct gauge *gauge = &gauges->gauges[gauges->of_metric[metrics[i]->number].first];
         for (int part = 0; part < gauges->of_metric[metrics[i]->number].count; part++, gauge++) {
@@ -267,7 +303,24 @@ static void read_events(struct gauges *gauges, struct metric *const *metrics, si
     }
 }
 
-static void read_clocks(const struct gauges *gauges, struct metric *const *metrics, size_t count,
+/* All of a thread's CPU clocks advance alike, so the first stands for them. */
+static int64_t read_cpu_clock(struct gauges *gauges, const struct gauge *gauge)
+{
+    const struct group *group = &gauges->groups[gauge->group];
+    const struct perf_event_mmap_page *page = group->leader->page;
+    int64_t cpu_ns = page ? follower_read(&gauges->cpu_clock, page) : UNKNOWN;
+    if (known(cpu_ns))
+        return cpu_ns;
+    struct event_reading members[EVENT_GROUP_LIMIT];
+    uint32_t switches = page ? LOAD(page->lock) : 0;
+    if (!read_members(gauges, group, members))
+        return UNKNOWN;
+    gauges->cpu_clock = (struct clock_follower){switches, members[0].raw, clock_now_ns()};
+    return members[0].raw;
+}
+
+/* Those that need no hardware counter. */
+static void read_others(struct gauges *gauges, struct metric *const *metrics, size_t count,
                         struct event_reading *readings)
 {
     struct rusage usage;
@@ -283,7 +336,12 @@ static void read_clocks(const struct gauges *gauges, struct metric *const *metri
             has_usage = getrusage(RUSAGE_THREAD, &usage) == 0;
         }
         readings[i] = (struct event_reading){UNKNOWN};
-        if (state == BY_CLOCK)
+        const struct gauge *gauge = &gauges->gauges[gauges->of_metric[metrics[i]->number].first];
+        if (state == BY_RING)
+            readings[i].raw = ring_count(gauge->page);
+        else if (state == BY_CPU_CLOCK)
+            readings[i].raw = read_cpu_clock(gauges, gauge);
+        else if (state == BY_CLOCK)
             readings[i].raw = source == SOURCE_DURATION ? clock_now_ns() : clock_counter();
         else if (state == BY_USAGE && has_usage)
             readings[i].raw = event_usage_figure(&usage, source);
@@ -294,9 +352,9 @@ int64_t gauges_read(struct gauges *gauges, struct metric *const *metrics, size_t
                     bool starting, struct event_reading *readings)
 {
     if (starting)
-        read_clocks(gauges, metrics, count, readings);
+        read_others(gauges, metrics, count, readings);
     read_events(gauges, metrics, count, readings);
     if (!starting)
-        read_clocks(gauges, metrics, count, readings);
+        read_others(gauges, metrics, count, readings);
     return gauges->generation;
 }

@@ -1,5 +1,6 @@
 /*
  * A thread's own perf events. They join one group while they fit, so that one read gives them all.
+ * The common software events stay out of it, since pmu/software.h reads those for less.
  *
  * Every event is kept alive by a mapped page, which also serves direct reads. Only a group's leader
  * keeps a descriptor, far above those that the program is using. The program may still close it and

@@ -25,7 +25,7 @@ static void run(int64_t instructions)
     __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
 }
 
-static __attribute__((noinline)) int64_t count(int64_t instructions, const char *event)
+static __attribute__((noipa)) int64_t count(int64_t instructions, const char *event)
 {
     int64_t before;
     int64_t after;
@@ -55,7 +55,9 @@ static bool forbid_reading(void)
 static bool check_exact(bool direct)
 {
     sj_set_events("cycles," EVENT);
-    count(2, EVENT);
+    /* The first calls learn their way, and take longer ones. */
+    for (int call = 0; call < 3; call++)
+        count(2, EVENT);
     if (direct && !forbid_reading())
         return false;
     int64_t constant = count(2, EVENT) - 2;

@@ -3,11 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -155,6 +157,38 @@ static void per_timer(void)
     CHECK(count_of("plain", "page-faults") == SJ_NOT_MEASURED);
 }
 
+/* Many short calls, some with a switch inside, against an event of our own around each. */
+static void brief(void)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof(attributes),
+                                         .config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .exclude_kernel = 1};
+    int clock = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+    int64_t inside_ns = 0;
+    int64_t around_ns = 0;
+    CHECK(clock >= 0 && sj_set_events("task-clock,page-faults") == 0);
+    touch_in("brief", 1);
+    sj_reset("brief");
+    for (int call = 0; call < 1000; call++) {
+        int64_t ns[4];
+        CHECK(read(clock, &ns[0], sizeof(*ns)) > 0);
+        sj_start("brief");
+        CHECK(read(clock, &ns[1], sizeof(*ns)) > 0);
+        touch(20);
+        if (call % 10 == 0)
+            usleep(500);
+        CHECK(read(clock, &ns[2], sizeof(*ns)) > 0);
+        sj_stop("brief");
+        CHECK(read(clock, &ns[3], sizeof(*ns)) > 0);
+        inside_ns += ns[2] - ns[1];
+        around_ns += ns[3] - ns[0];
+    }
+    int64_t counted_ns = count_of("brief", "task-clock");
+    CHECK(counted_ns > inside_ns * 95 / 100 && counted_ns < around_ns * 105 / 100);
+    CHECK(faulted("brief", 20000));
+}
+
 /* The program takes over every descriptor's number. Nothing may be read from its pipe. */
 static void closing(void)
 {
@@ -164,6 +198,7 @@ static void closing(void)
     touch_in("before", 100);
     CHECK(dup(0) == ends[1] + 1);
     sj_start("across");
+    usleep(5000); /* So that the clock must be read through its descriptor. */
     for (int descriptor = ends[1] + 1; descriptor < DESCRIPTORS_CHECKED; descriptor++) {
         if (fcntl(descriptor, F_GETFD) >= 0)
             dup2(ends[0], descriptor);
@@ -194,8 +229,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"nested", nested},       {"threads", threads}, {"api", api},
-                  {"per-timer", per_timer}, {"closing", closing}, {"forking", forking}};
+    } scenes[] = {{"nested", nested},  {"threads", threads},     {"api", api},
+                  {"brief", brief},    {"per-timer", per_timer}, {"closing", closing},
+                  {"forking", forking}};
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].run();

@@ -1,0 +1,228 @@
+"""`sojourn stat` on software events, beside perf stat."""
+
+import json
+import os
+import re
+import signal
+import sys
+import unittest
+
+from support import SOJOURN, Case, sysfs, wait_until
+from support.perf_events import WITHOUT_PRIVILEGE, needs_cpus, needs_events, needs_paranoia
+
+TOUCH = ("import mmap, sys, threading\n"
+         "def touch():\n"
+         "    sys.stdin.readline()\n"
+         "    memory = mmap.mmap(-1, 5000 * mmap.PAGESIZE)\n"
+         "    memory.madvise(mmap.MADV_NOHUGEPAGE)\n"
+         "    memory[::mmap.PAGESIZE] = bytes(5000)\n"
+         "thread = threading.Thread(target=touch)\n"
+         "thread.start()\n"
+         "print(thread.native_id, flush=True)\n")
+WORKLOAD = (sys.executable, "-I", "-S", "-c", TOUCH)
+
+
+def shape(text):
+    """The layout: each figure as 0, and without metrics, for which perf needs a clock."""
+    lines = [line.split("#")[0].split("(")[0] for line in text.split("Warning")[0].splitlines()]
+    return [re.sub(r"[\d.]+", "0", line).split() for line in lines if line.strip()]
+
+
+def holds_events(process, count):
+    def is_event(entry):
+        try:
+            return "perf_event" in os.readlink(entry.path)
+        except FileNotFoundError:
+            return False
+    # It sleeps only once it has started them.
+    with open(f"/proc/{process.pid}/stat") as status:
+        return (sum(map(is_event, os.scandir(f"/proc/{process.pid}/fd"))) >= count
+                and status.read().rpartition(")")[2].split()[0] == "S")
+
+
+class Stat(Case):
+    def profile(self, *arguments, **options):
+        result = self.sojourn("stat", "--format", "json", *arguments, **options)
+        return self.read_profile(result.stderr)
+
+    def counters(self, *arguments, **options):
+        return self.profile(*arguments, **options)["counters"]
+
+    def refused(self, *arguments, says, **options):
+        self.assert_refused("stat", *arguments, says=says, status=125, **options)
+
+
+@needs_events
+class Commands(Stat):
+    def test_counts_agree_with_perf(self):
+        arguments = ("stat", "-x,", "-e", "faults,{minor-faults,task-clock}:u", *WORKLOAD)
+        ours, theirs = ([line.split(",") for line in self.execute(tool, *arguments).stderr.splitlines()]
+                        for tool in (SOJOURN, "perf"))
+        for mine, reference in zip(ours[:2], theirs):
+            self.assertGreater(int(mine[0]), 5000)
+            self.assertAlmostEqual(int(mine[0]), int(reference[0]), delta=60)
+        self.assertEqual([(len(row), row[1], row[2].split(":")[0], row[4]) for row in ours],
+                         [(len(row), row[1], row[2].split(":")[0], row[4]) for row in theirs])
+
+    def test_layouts_are_perfs(self):
+        for flags in ((), ("-r", "2"), ("-x;",), ("-x;", "-r", "2"), ("-I", "9000"),
+                      ("-x;", "-I", "9000")):
+            with self.subTest(flags):
+                ours, theirs = (
+                    shape(re.sub(r"[KMG]/sec", "/sec", self.execute(
+                        tool, "stat", *flags, "-e", "task-clock,faults", "true").stderr))
+                    for tool in (SOJOURN, "perf"))
+                self.assertEqual(ours, theirs)
+
+    def test_json_lines(self):
+        result = self.sojourn("stat", "-j", "-e", 'faults/name=a"\\b/u,task-clock', "true")
+        faults, clock = map(json.loads, result.stderr.splitlines())
+        self.assertEqual(list(faults), ["counter-value", "unit", "event", "event-runtime",
+                                        "pcnt-running", "metric-value", "metric-unit"])
+        self.assertEqual((faults["event"], clock["unit"]), ('a"\\b', "msec"))
+        self.assertAlmostEqual(float(clock["counter-value"]) * 1e6, clock["event-runtime"], delta=1e6)
+
+    def test_metrics_follow_from_the_counts(self):
+        clock, faults, duration = self.counters("-e", "task-clock,faults,duration_time", "true")
+        self.assertAlmostEqual(clock["metric"], clock["value"] / duration["value"], places=4)
+        factor = {"/sec": 1, "K/sec": 1e3, "M/sec": 1e6}[faults["metric_unit"]]
+        self.assertAlmostEqual(faults["metric"] * factor * clock["value"] / 1e9, faults["value"], 2)
+
+    def test_default_events_are_counted_or_explained(self):
+        profile = self.profile("true")
+        self.assertGreater(profile["counters"][3]["value"], 0)
+        for counter in profile["counters"]:
+            if counter["value"] is None:
+                self.assertIn(counter["event"], " ".join(profile["warnings"]))
+
+    def test_children_are_counted_unless_told_not_to(self):
+        command = ("-e", "faults", "sh", "-c", '"$@"; true', "sh", *WORKLOAD)
+        self.assertGreater(self.counters(*command)[0]["value"], 5000)
+        self.assertLess(self.counters("-i", *command)[0]["value"], 5000)
+
+    def test_repeats(self):
+        (counter,) = self.counters("-r", "3", "-e", "faults", "sh", "-c", "echo >>runs")
+        self.assertEqual((self.folder / "runs").read_text(), "\n" * 3)
+        self.assertGreaterEqual(counter["noise_percent"], 0)
+
+    def test_intervals_add_up(self):
+        counters = self.counters("-I", "1", "-e", "faults,duration_time", *WORKLOAD)
+        self.assertIn(sum(each["value"] for each in counters[::2]), range(5000, 9000))
+        self.assertEqual(sum(each["value"] for each in counters[1::2]),
+                         counters[-1]["interval_end_ns"])
+
+    def test_limits_end_the_command(self):
+        self.assertEqual(len(self.counters("-I", "1", "--interval-count", "3", "-e", "faults",
+                                           "sleep", "1000")), 3)
+        self.sojourn("stat", "--timeout", "10", "sleep", "1000")
+
+    def test_running_processes_and_threads(self):
+        for flag in "-p", "-t":
+            target = self.start(*WORKLOAD, stdin=-1)
+            tid = int(target.stdout.readline())
+            stat = self.start(SOJOURN, "stat", "-x,", "-e", "faults", flag,
+                              target.pid if flag == "-p" else tid)
+            wait_until(lambda: holds_events(stat, 2 if flag == "-p" else 1), "it counts")
+            target.communicate("\n")
+            self.assertIn(int(stat.communicate(timeout=60)[1].split(",")[0]), range(5000, 6000))
+
+    def test_statuses_and_files(self):
+        result = self.sojourn("stat", "-x,", "-e", "faults", "-o", "a.json", "--save", "a.sjr",
+                              "sh", "-c", "exit 3", status=3)
+        self.assertEqual(result.stderr, "")
+        self.sojourn("stat", "-x,", "-e", "faults", "-o", "a.json", "--append", "true")
+        self.assertEqual(len(re.findall(r"(?m)^# started on .*\n\n\d+,,faults",
+                                        (self.folder / "a.json").read_text())), 2)
+        self.assertRegex(self.sojourn("report", "a.sjr").stdout, r"\d +faults")
+        self.sojourn("stat", "./absent", status=127)
+        self.refused("-o", "/dev/full", "true", says="cannot write")
+
+    @needs_paranoia
+    def test_without_privilege(self):
+        def stat(*arguments, status=0):
+            return self.execute(*WITHOUT_PRIVILEGE, SOJOURN, "stat", *arguments, "sleep", "0.01",
+                                status=status).stderr
+        text = stat()
+        self.assertRegex(text, r"[1-9]\d* +page-faults:u")
+        self.assertRegex(text, r"[1-9]\d* +context-switches")
+        self.assertRegex(text, r"<not supported> +cpu-migrations")
+        self.assertIn("perf_event_paranoid at 0 or less (it is 2)", stat("-a", status=125))
+        self.assertIn("CAP_PERFMON", stat("-e", "faults:k", status=125))
+
+
+@needs_cpus
+class Cpus(Stat):
+    def cluster_pmu(self, name="l2cache_counters", **files):
+        """The kernel's software PMU stands in for it, so that each event is a CPU's clock."""
+        events = {"cycles": "event=0", "half": "event=0", "half.scale": "0.5", "half.unit": "MiB"}
+        return sysfs.write(self.folder / "sys", sysfs.online("0-1023") | sysfs.pmu(
+            name, 1, dict(event="config:0-9"), events, cpumask=0, **files))
+
+    def test_each_cpu(self):
+        counters = self.counters("-a", "-A", "-e", "cpu-clock", "true")
+        self.assertEqual(len(counters), os.sysconf("SC_NPROCESSORS_ONLN"))
+        self.assertEqual(counters[0]["cpu"], 0)
+        for flags in (("-A",), ("-A", "-x,", "-I", "9000")):
+            ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
+                                               "true").stderr) for tool in (SOJOURN, "perf"))
+            self.assertEqual(ours, theirs)
+
+    def test_ctrl_c_reports(self):
+        stat = self.start(SOJOURN, "stat", "-C", "0", "-e", "cpu-clock")
+        wait_until(lambda: holds_events(stat, 1), "it counts")
+        stat.send_signal(signal.SIGINT)
+        self.assertIn("CPUs utilized", stat.communicate(timeout=60)[1])
+        self.assertEqual(stat.returncode, 0)
+
+    def test_a_cluster_is_counted_once_and_scaled(self):
+        whole, half = self.counters("-C", "2-1023", "--per-cluster", "-e",
+                                    "l2cache_counters/cycles/,half", "true", env=self.cluster_pmu())
+        self.assertEqual((whole["cpu"], whole["cpu_count"]), (0, 1))
+        self.assertEqual((half["amount"], half["unit"]), (half["raw"] / 2, "MiB"))
+
+    def test_clusters_follow_the_topology(self):
+        if os.sysconf("SC_NPROCESSORS_ONLN") < 2:
+            self.skipTest("needs two CPUs")
+        variables = self.cluster_pmu()
+        sysfs.write(self.folder / "sys", {
+            "bus/event_source/devices/l2cache_counters/cpumask": "0-1",
+            "devices/system/cpu/cpu2/topology/cluster_cpus_list": "0,2",
+            "devices/system/cpu/cpu3/topology/cluster_cpus_list": "1,3"})
+        for cpus, owners in (("2", [0]), ("3", [1]), ("0,2,3", [0, 1])):
+            counters = self.counters("-C", cpus, "-A", "-e", "half", "true", env=variables)
+            self.assertEqual([counter["cpu"] for counter in counters], owners)
+
+    def test_the_descriptor_limit_is_raised_for_us_alone(self):
+        result = self.execute("prlimit", "--nofile=64:", SOJOURN, "stat", "-C", "0", "-x,", "-r",
+                              "2", "-e", ",".join(["cpu-clock"] * 1024), "sh", "-c", "ulimit -n")
+        self.assertEqual((result.stdout, result.stderr.count("msec")), ("64\n64\n", 1024))
+
+    def test_breakpoints_and_tracepoints(self):
+        (counter,) = self.counters("-e", "mem:0x1000:w", "true")
+        self.assertTrue(counter["value"] == 0 or counter["problem"])
+        if self.sojourn("list", "sched:sched_process_exec", status=None).returncode:
+            self.skipTest("tracefs is out of reach")
+        (counter,) = self.counters("-e", "sched:sched_process_fork", "sh", "-c", "(:); (:); :")
+        self.assertEqual(counter["value"], 2)
+
+
+class Mistakes(Stat):
+    def test_each_gets_one_line(self):
+        variables = sysfs.write(self.folder / "sys", sysfs.ARM | sysfs.online("0-2,4-7"))
+        for arguments, says in (
+                ((), "needs a command"), (("-e", "cycels", "true"), "'cycles'"),
+                (("-C", "2-4", "true"), "CPU 3 is offline"), (("-C", "x", "true"), "list of CPUs"),
+                (("-p", "2147483647"), "no process 2147483647"), (("-p", "1;2"), "not a list"),
+                (("-A", "true"), "-A needs -a"), (("-a", "-p", "1"), "choose one"),
+                (("-r", "2", "-a"), "needs a command"), (("-j", "-x,", "true"), "give one"),
+                (("-p", "1", "-e", "ddr_read"), "cannot tell tasks apart"),
+                (("--tenure", "5,5", "true"), "LOW must be below MID"),
+                (("--tenure", "0,5", "true"), "from 1 to 2147483647"),
+                (("--tenure", "5", "true"), "LOW,MID"),
+                (("--tenure", "5,6", "true"), "this machine lacks")):
+            with self.subTest(arguments):
+                self.refused(*arguments, says=says, env=variables)
+
+
+if __name__ == "__main__":
+    unittest.main()
