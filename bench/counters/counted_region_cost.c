@@ -2,17 +2,21 @@
 #include "timing.h"
 
 #include <dlfcn.h>
+#include <linux/perf_event.h>
 #include <papi.h>
 #include <perfmon/pfmlib.h>
 #include <sojourn.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    ROUNDS = 41,
+    ROUNDS = 21,
     CALLS = 2000
 };
 
 static int failures;
+static int bare_event;
 
 /*
  * PAPI turns its perf events off unless libpfm4 finds a core PMU, which a virtual machine may lack.
@@ -45,17 +49,33 @@ static void our_regions(int count)
     }
 }
 
+/* The least that a region can cost if the kernel must be asked. */
+static void bare_reads(int count)
+{
+    int64_t value;
+    for (int i = 0; i < 2 * count; i++)
+        failures += read(bare_event, &value, sizeof(value)) < 0;
+}
+
 /* The events are in SOJOURN_EVENTS and PAPI_EVENTS. The argument is the first of ours. */
 int main(int argc, char **argv)
 {
     double ours[ROUNDS];
     double papi[ROUNDS];
+    double reads[ROUNDS];
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof(attributes),
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .exclude_kernel = 1};
+    bare_event = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
     for (int round = 0; round < ROUNDS; round++) {
         ours[round] = ns_each(our_regions, CALLS);
         papi[round] = ns_each(papi_regions, CALLS);
+        reads[round] = ns_each(bare_reads, CALLS);
     }
     int64_t count = 0;
     failures += argc != 2 || sj_query_event("physics", argv[1], SJ_THIS_THREAD, &count) != 0;
-    printf("sojourn %.1f\npapi %.1f\n", median(ours, ROUNDS), median(papi, ROUNDS));
+    printf("sojourn %.1f\npapi %.1f\nreads %.1f\n", median(ours, ROUNDS), median(papi, ROUNDS),
+           median(reads, ROUNDS));
     return failures != 0;
 }

@@ -6,7 +6,7 @@ import pathlib
 import subprocess
 import tempfile
 
-from harness import SOJOURN, at_most, finish, medians, program, seconds
+from harness import SOJOURN, at_most, finish, medians, program, seconds, show
 
 
 def start_up() -> None:
@@ -28,6 +28,9 @@ def region(ours: str, theirs: str, what: str) -> None:
     ns = {line.split()[0]: float(line.split()[1]) for line in output.splitlines()}
     at_most(f"a region against PAPI's: {what}", ns["sojourn"] / ns["papi"], 0.5, "x",
             f"{ns['sojourn']:.0f} ns, {ns['papi']:.0f} ns")
+    if "group" in what:
+        show("two bare reads of a perf event against PAPI's region", ns["reads"] / ns["papi"], "x",
+             f"{ns['reads']:.0f} ns")
 
 
 def has_hardware_events() -> bool:
@@ -39,8 +42,8 @@ def has_hardware_events() -> bool:
 
 start_up()
 region("task-clock:u,faults:u", "perf::TASK-CLOCK,perf::PAGE-FAULTS", "software events")
-# No page tells these two, so they take the way of hardware events where direct reads are off.
-region("dummy:u,cgroup-switches:u", "perf::DUMMY,perf::CGROUP-SWITCHES", "by a group read")
+# No page tells this one, so it takes the way of hardware events where direct reads are off.
+region("cgroup-switches:u", "perf::CGROUP-SWITCHES", "by a group read")
 if has_hardware_events():
     region("cycles:u,instructions:u", "perf::CYCLES,perf::INSTRUCTIONS", "hardware events")
 finish()

@@ -11,6 +11,7 @@
 
 enum {
     EVENTS_PER_TABLE = 5,
+    LABEL_BYTES = 256,
     TITLE_WIDTH = 40,
     SCREEN_ROWS = 6
 };
@@ -83,17 +84,45 @@ static struct figure format_ipc(const struct sheet *sheet, const struct sum *sum
     return format_decimal((double)sums[instructions].value / (double)sums[cycles].value, 2);
 }
 
-/* On one screen, the wall time from which regions are shown. */
-static int64_t least_wall_ns(const struct page *page)
+static bool has_sums(const struct sheet *sheet, size_t index)
+{
+    for (size_t i = 0; i < sheet->count; i++) {
+        if (sheet->sums[index][i].present)
+            return true;
+    }
+    return false;
+}
+
+/* The wall time from which regions are shown: on one screen, only the longest few are. */
+static int64_t least_wall_ns(const struct page *page, const struct sheet *sheet)
 {
     int64_t longest[SCREEN_ROWS + 1] = {0};
-    FOR_EACH(region, &page->groups->regions) {
+    for (size_t i = 0; page->view->one_screen && i < page->groups->regions.count; i++) {
+        int64_t wall_ns = has_sums(sheet, i) ? page->groups->regions.items[i].time.wall_ns : 0;
         size_t at = SCREEN_ROWS;
-        for (; at > 0 && longest[at - 1] < region->time.wall_ns; at--)
+        for (; at > 0 && longest[at - 1] < wall_ns; at--)
             longest[at] = longest[at - 1];
-        longest[at] = region->time.wall_ns;
+        longest[at] = wall_ns;
     }
-    return page->view->one_screen && longest[SCREEN_ROWS - 1] ? longest[SCREEN_ROWS - 1] : UNKNOWN;
+    return longest[SCREEN_ROWS - 1] ? longest[SCREEN_ROWS - 1] : UNKNOWN;
+}
+
+/* With regions in several programs or threads, each gets a row of its own above them. */
+static void add_section(const struct page *page, int64_t section, struct table *table)
+{
+    const struct groups *groups = page->groups;
+    char label[LABEL_BYTES];
+    if (groups->each_thread) {
+        const struct thread *thread =
+            &page->profile->threads.items[groups->threads.items[section].first];
+        snprintf(label, sizeof(label), "[%s %s]", thread->name, format_integer(thread->tid).text);
+    } else {
+        snprintf(label, sizeof(label), "[%s]", groups->programs.items[section].name);
+    }
+    struct cell cells[EVENTS_PER_TABLE + 2] = {{.text = label}};
+    for (size_t i = 1; i < COUNT_OF(cells); i++)
+        cells[i].text = "";
+    table_add_row(table, cells);
 }
 
 static void add_row(const struct page *page, const struct sheet *sheet, size_t index,
@@ -103,13 +132,31 @@ static void add_row(const struct page *page, const struct sheet *sheet, size_t i
     struct figure figures[EVENTS_PER_TABLE + 1];
     struct cell cells[EVENTS_PER_TABLE + 2] = {{.text = regions[index].name}};
     for (int64_t at = regions[index].parent; known(at); at = regions[at].parent)
-        cells[0].indent++;
+        cells[0].indent += has_sums(sheet, at);
     for (size_t i = 0; i < sheet->count; i++)
         figures[i] = format_sum(&sheet->sums[index][i], sheet->events[i]->unit);
     figures[sheet->count] = format_ipc(sheet, sheet->sums[index]);
     for (size_t i = 0; i <= sheet->count; i++)
         cells[i + 1].text = figures[i].text;
     table_add_row(table, cells);
+}
+
+static void add_rows(const struct page *page, const struct sheet *sheet, const size_t *order,
+                     struct table *table)
+{
+    const struct region *regions = page->groups->regions.items;
+    size_t count = page->groups->regions.count;
+    int64_t least_ns = least_wall_ns(page, sheet);
+    bool sections = regions[order[0]].thread != regions[order[count - 1]].thread;
+    int64_t section = UNKNOWN;
+    for (size_t i = 0; i < count; i++) {
+        const struct region *region = &regions[order[i]];
+        if (!has_sums(sheet, order[i]) || region->time.wall_ns < least_ns)
+            continue;
+        if (sections && section != region->thread)
+            add_section(page, section = region->thread, table);
+        add_row(page, sheet, order[i], table);
+    }
 }
 
 static void print_sheet(struct page *page, struct sheet *sheet, const size_t *order)
@@ -128,11 +175,7 @@ static void print_sheet(struct page *page, struct sheet *sheet, const size_t *or
     columns[sheet->count + 1] = (struct column){"IPC", COLUMN_FIGURE, .hide_if_empty = true};
     struct table table = {.columns = columns, .column_count = sheet->count + 2};
     add_up(page, sheet);
-    int64_t least_ns = least_wall_ns(page);
-    for (size_t i = 0; i < page->groups->regions.count; i++) {
-        if (page->groups->regions.items[order[i]].time.wall_ns >= least_ns)
-            add_row(page, sheet, order[i], &table);
-    }
+    add_rows(page, sheet, order, &table);
     fputc('\n', page->stream);
     table_print(&table, page->stream, page->style);
     page->out_of_memory |= table.out_of_memory;
