@@ -26,14 +26,14 @@ serve() {
     sojourn meter serve "$@" &
     daemon=$!
     until [ -S $SOJOURN_METER_DIR/meter.sock ]; do
-        kill -0 $daemon || exit
+        kill -0 "$daemon" || exit
         sleep 0.1
     done
 }
 
 stop() {
-    kill $daemon
-    wait $daemon
+    kill "$daemon"
+    wait "$daemon"
     rm -r $SOJOURN_METER_DIR
 }
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The meter and a group that needs all seven counters of the core.
 # targets: sojourn_meter_daemon
-# files: meter.sh
+# files: meter.sh in_region.c
 # shellcheck source=tests/guest/checks.sh
 . ./checks.sh
 # shellcheck source=tests/guest/meter.sh
@@ -23,6 +23,10 @@ sojourn stat -x, -o ours -e "$group" true
 check "sojourn stat counts from the first instruction" [ "$(field ours cycles 5)" = 100.00 ]
 within "resumes after sojourn stat" 2 status_has "CPU0: on, TICKS"
 
+SOJOURN_EVENTS=cycles ./in_region sojourn meter status >inside
+says "the meter is off when the library counts" inside "CPU0: on, yielded"
+within "resumes after the library" 2 status_has "CPU0: on, TICKS"
+
 # perf counts from one second after it has opened its events.
 perf stat -x, -o theirs -D 1000 -e "$group" sh -c 'sleep 1.2; ls / >/dev/null' 2>/dev/null
 check "perf counts all the time within a second" [ "$(field theirs cycles 5)" = 100.00 ]
@@ -43,6 +47,6 @@ within "resumes after perf is killed" 2 status_has "CPU0: on, TICKS"
 sleep 0.1
 check "and counts again" [ "$(figure 0 cycles 4,5)" != "$counted" ]
 check "the timer's interrupts are told from the devices'" [ "$(figure 0 timer 4)" -gt 60 ]
-perf stat -o /dev/null -e page-faults sh -c 'sleep 1; sojourn meter status' >status
-says "software events are no reason to yield" status "CPU0: on, TICKS"
+perf stat -o /dev/null -e page-faults sh -c 'sleep 1; sojourn meter status' >inside
+says "software events are no reason to yield" inside "CPU0: on, TICKS"
 stop

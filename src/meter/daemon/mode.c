@@ -1,8 +1,6 @@
 /* Time in user mode, in the kernel and so on, as the kernel accounts it in /proc/stat. */
 #include "meter/daemon/gauge.h"
 
-#include "base/clock.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -23,7 +21,6 @@ struct mode_times {
     int cpu_count;
     int64_t unit_ns;
     uint64_t round;
-    int64_t read_ns;
     char *text;
     int64_t (*times)[MODE_COUNT]; /* For each CPU; the first is UNKNOWN if it is offline. */
 };
@@ -38,7 +35,6 @@ static void refresh(struct mode_times *modes, uint64_t round)
     ssize_t length = pread(modes->descriptor, modes->text, text_bytes(modes) - 1, 0);
     modes->text[max64(length, 0)] = '\0';
     modes->round = round;
-    modes->read_ns = clock_now_ns();
     for (int cpu = 0; cpu < modes->cpu_count; cpu++)
         modes->times[cpu][0] = UNKNOWN;
     for (const char *cursor = modes->text; (cursor = strstr(cursor, "\ncpu"));) {
@@ -61,8 +57,10 @@ static int read_mode(struct gauge *gauge, struct turn turn, struct gauge_point *
         refresh(modes, turn.round);
     if (!known(modes->times[turn.cpu][0]))
         return FAIL(error, ENODEV, "/proc/stat has no line for CPU %d", turn.cpu);
-    *point = (struct gauge_point){0, modes->read_ns};
+    /* The time comes from the same coarse account, so that no share can exceed the whole. */
+    *point = (struct gauge_point){0};
     for (int mode = 0; mode < MODE_COUNT; mode++) {
+        point->at_ns += modes->times[turn.cpu][mode] * modes->unit_ns;
         if (gauge->choices >> mode & 1)
             point->total += modes->times[turn.cpu][mode] * modes->unit_ns;
     }

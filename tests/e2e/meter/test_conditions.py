@@ -75,6 +75,10 @@ class Conditions(MeterCase):
         self.sojourn("meter", "noall")
         return self.entry("it", CPU)
 
+    def move_to_cpu(self):
+        os.sched_setaffinity(0, {CPU})
+        self.addCleanup(os.sched_setaffinity, 0, CPUS)
+
     def load(self, *arguments, path=LOAD):
         return self.execute("taskset", "-c", CPU, path, *arguments).stdout.split()
 
@@ -103,6 +107,7 @@ class Conditions(MeterCase):
         first = account()
         self.watch("duration mode user,kernel")
         second = account()
+        self.move_to_cpu()
         while (third := account()) < second + 50 * MS:
             pass
         value = self.total()["value"]
@@ -116,8 +121,7 @@ class Conditions(MeterCase):
         first = account()
         self.watch("event softirq net_rx")
         second = account()
-        os.sched_setaffinity(0, {CPU})
-        self.addCleanup(os.sched_setaffinity, 0, CPUS)
+        self.move_to_cpu()
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
             link.bind(("127.0.0.1", 0))
             for _ in range(500):

@@ -129,7 +129,7 @@ class Operators(MeterCase):
         self.serve("--history-interval", "1", f"cpu{FIRST}")
         for words in (["noall"], ["status", "clear", "all"]):
             result = self.execute(command, "meter", *words, status=2, **as_user())
-            self.assertIn("requires root, the daemon's own user, or membership of the group sojourn",
+            self.assertIn("root, the daemon's own user, or membership of the group sojourn",
                           result.stderr)
         self.assertEqual(self.settings(), {FIRST: 1})
         self.assertIn("You may look", self.execute(command, "meter", "status", **as_user()).stdout)

@@ -1,4 +1,5 @@
 """History as a user meets it. tests/store has its thinning and its cap."""
+# labels: plain
 
 import contextlib
 import pathlib
