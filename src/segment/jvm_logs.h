@@ -14,7 +14,7 @@
 
 /* ZGC has its pauses under phases and its size under heap; metaspace ends Shenandoah's cycles. */
 #define JVM_LOG_TAGS "gc,gc+phases,gc+heap,gc+cpu,gc+metaspace"
-#define JVM_LOG_DECORATORS "timenanos"
+#define JVM_LOG_DECORATORS "timenanos,tags"
 #define JVM_LOG_OPTIONS "filecount=0"
 
 struct jvm_entry {

@@ -178,7 +178,7 @@ static bool take_piece(struct go_filter *filter, const char *piece)
         return false;
     if (!filter->tangled && filter->open_count > 1 &&
         (any_line_is_certain(filter) || strcmp(piece, " @") == 0 ||
-         (filter->seen_line && is_number(piece))))
+         (line[-1].pieces == 1 && is_number(piece))))
         tangle(filter);
     if (!filter->tangled)
         return false;

@@ -185,7 +185,7 @@ static int configure(int64_t pid, const char *path, const char *settings, struct
 int jvm_start_log(int64_t pid, const char *path, struct error *error)
 {
     return configure(pid, path,
-                     "what='" JVM_LOG_TAGS "' decorators=" JVM_LOG_DECORATORS
+                     "what='" JVM_LOG_TAGS "' decorators='" JVM_LOG_DECORATORS "'"
                      " output_options='" JVM_LOG_OPTIONS "'",
                      error);
 }

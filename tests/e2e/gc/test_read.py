@@ -1,0 +1,291 @@
+"""`sojourn gc --read`, on logs that real runtimes write here."""
+
+import gzip
+import json
+import pathlib
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+
+from support.gc_logs import COLLECTORS, GO, MIB, GcCase, java, logged_pauses_ns, total
+
+DECORATORS = ("none", "time", "utctime,level", "uptime", "timemillis,tags", "uptimemillis,pid",
+              "timenanos,tid", "uptimenanos,hostname",
+              "time,utctime,uptime,timemillis,uptimemillis,timenanos,uptimenanos,hostname,pid,tid,"
+              "level,tags")
+NODE = "const kept = []; for (let i = 0; i < 6e5; i++) kept[i % 1e5] = {i}; gc(); console.log(1)"
+POPLOG = """\
+;;; GC-auto(C) TIME: 0.99, MEM: used 239006 + free 121442 + stack 0 = 360448
+;;; GC-user(N) TIME: 1.50, MEM: used 200000 + free 160440 + stack 8 = 360448
+;;;            CALLSTACK: 79
+;;;            PROLOG: trail 7 + free 2008 + contn 33 = 2048
+"""
+logs = {}
+
+
+def setUpModule():
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="sojourn-test-"))
+    unittest.addModuleCleanup(shutil.rmtree, folder)
+    for collector in COLLECTORS:
+        options = [f"-Xlog:gc*:file={collector}", f"-Xlog:gc:file={collector}-plain",
+                   f"-Xlog:gc*=debug,safepoint:file={collector}-debug",
+                   f"-Xlog:gc*:file={collector}-bare:none"]
+        if collector == "G1":
+            options += [f"-Xlog:gc*:file=decorated{i}:{each}" for i, each in enumerate(DECORATORS)]
+            options += ["-Xlog:gc*:file=rotated::filecount=99,filesize=2k", "-Xmn8m",
+                        "-XX:+ExplicitGCInvokesConcurrent"]
+        subprocess.run([*java(collector, *options), "150"], cwd=folder, check=True,
+                       capture_output=True)
+    logs.update({path.name: path.read_text() for path in folder.iterdir()})
+    go = subprocess.run([GO, "60", "0"], env={"GODEBUG": "gctrace=1"}, check=True,
+                        capture_output=True, text=True)
+    logs.update({"go": go.stderr, "go-counters": go.stdout, "poplog": POPLOG})
+    logs["node"] = subprocess.run(["node", "--expose-gc", "--trace-gc", "-e", NODE], check=True,
+                                  capture_output=True, text=True).stdout
+
+
+def each_line(text, change):
+    return "".join(change(line) + "\n" for line in text.splitlines())
+
+
+SAVINGS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip of UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
+    "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text),
+    "no last newline": lambda text: text.rstrip("\n"),
+    "truncated by logrotate": lambda text: "\0" * 300000 + text,
+    "other output": lambda text: each_line(text, lambda line: f"[9.5s] naïve GC @ 5; ok\n{line}"),
+    "a long line": lambda text: "x" * 1000000 + "\n" + text,
+    "Kubernetes": lambda text: each_line(text, "2024-05-01T10:00:00.123456789Z stdout F ".__add__),
+    "Compose": lambda text: each_line(text, "\033[36m[pod/web-1/app] |\033[0m ".__add__),
+    "journal": lambda text: each_line(text, "May 01 10:00:00 host java[812]: ".__add__),
+    "Docker": lambda text: each_line(text, lambda line: json.dumps(
+        {"log": line + "\n", "stream": "stdout"}).replace(">", "\\u003e")),
+}
+
+
+class Read(GcCase):
+    def collections(self, content, *flags):
+        profile = self.read(self.save(content), *flags)
+        self.assertEqual(profile["drops"], [])
+        return profile["collections"]
+
+    @staticmethod
+    def timeless(collections):
+        """Threads that log at once may reach two files in different orders."""
+        unsure = dict.fromkeys(("start_ns", "end_ns", "stalls", "stall_ns"))
+        return sorted(str({**each, **unsure}) for each in collections)
+
+    def test_every_pause_of_every_collector_is_found(self):
+        for collector in COLLECTORS:
+            with self.subTest(collector):
+                found = self.collections(logs[collector])
+                pauses = logged_pauses_ns(logs[collector])
+                self.assertGreater(len(pauses), 2)
+                self.assertEqual(total(found, "pauses"), len(pauses))
+                self.assertEqual(total(found, "pause_ns"), sum(pauses))
+                self.assertEqual(max(each["max_pause_ns"] or 0 for each in found), max(pauses))
+                self.assertIn("user", [each["cause"] for each in found])
+                # Sizes are whole megabytes, and ZGC's are whole pages of two.
+                self.assertAlmostEqual(total(found, "allocated_bytes") / MIB, 150,
+                                       delta=15 + 4 * len(found))
+                for other in ("-debug", "-bare"):
+                    self.assertEqual(self.timeless(self.collections(logs[collector + other])),
+                                     self.timeless(found))
+
+    def test_plain_logs_give_what_they_hold(self):
+        for collector in ("Serial", "Parallel", "G1", "Shenandoah"):
+            self.assertEqual(total(self.collections(logs[collector + "-plain"]), "pause_ns"),
+                             sum(logged_pauses_ns(logs[collector])))
+        self.assertEqual({each["pause_ns"] for each in self.collections(logs["Z-plain"])}, {None})
+        text = self.sojourn("gc", "--read", self.save(logs["Z-plain"])).stdout
+        self.assertIn("TIME: ?,", text)
+        self.assertIn("pauses unknown", text)
+
+    def test_stalls_are_no_pauses(self):
+        stall = "[0.001s][info][gc] Allocation Stall (pool (1) 2) 12.500ms\n"
+        first, rest = logs["Z"].split("Pause Mark End", 1)
+        text = first + "Pause Mark End" + rest.replace("\n", "\n" + stall[8:] * 2, 1)
+        plain, stalled = self.collections(logs["Z"]), self.collections(text)
+        self.assertEqual(total(stalled, "stall_ns") - total(plain, "stall_ns"), 25_000_000)
+        self.assertEqual(total(stalled, "stalls"), text.count(" Stall ("))
+        self.assertEqual(total(stalled, "pause_ns"), total(plain, "pause_ns"))
+
+    def test_any_decorators(self):
+        expected = self.collections(logs["G1"])
+        span_ns = max(each["end_ns"] for each in expected) - expected[0]["end_ns"]
+        for i, decorators in enumerate(DECORATORS):
+            with self.subTest(decorators):
+                found = self.collections(logs[f"decorated{i}"])
+                self.assertEqual(self.timeless(found), self.timeless(expected))
+                if decorators == "none":
+                    self.assertIsNone(found[0]["start_ns"])
+                    continue
+                # Each clock is read on its own, and the thread may lose its CPU between them.
+                last_ns = max(each["end_ns"] for each in found)
+                self.assertAlmostEqual(last_ns - found[0]["end_ns"], span_ns, delta=2e8)
+                self.assertGreaterEqual(found[0]["start_ns"], 0)
+
+    def test_every_way_of_saving_gives_the_same(self):
+        for log in ("G1", "Z", "Shenandoah-bare", "go", "node", "poplog"):
+            expected = self.collections(logs[log])
+            for way, change in SAVINGS.items():
+                with self.subTest(log=log, way=way):
+                    found = self.collections(change(logs[log]))
+                    if way == "decimal commas":
+                        found = [{**new, "runtime_cause": old["runtime_cause"]}
+                                 for new, old in zip(found, expected, strict=True)]
+                    self.assertEqual(found, expected)
+
+    def test_rotated_files_in_any_order(self):
+        names = sorted((name for name in logs if name.startswith("rotated")), reverse=True)
+        self.assertGreater(len(names), 5)
+        paths = [self.save(gzip.compress(logs[name].encode()), name + ".gz") if i % 2
+                 else self.save(logs[name], name) for i, name in enumerate(names)]
+        profile = self.read(*paths, paths[0])
+        self.assertEqual(self.timeless(profile["collections"]),
+                         self.timeless(self.collections(logs["G1"])))
+        self.assertEqual(len(profile["processes"]), 1)
+        self.save(logs["G1"], "gc.log.0")
+        (warning,) = self.read(self.save(logs["G1"], "gc.log"))["warnings"]
+        self.assertIn("gc.log.0 was not read", warning)
+
+    def test_logs_cut_at_either_end(self):
+        for collector in ("G1", "Z", "Shenandoah"):
+            text = logs[collector]
+            marks = [found.start() for found in re.finditer(r"Pause .*ms\n", text)]
+            for start, end in ((marks[0] + 3, len(text)), (0, marks[-1] + 9),
+                               (marks[1] - 20, marks[-1])):
+                part = text[start:end]
+                pauses = logged_pauses_ns(text[text.rfind("\n", 0, start + 1) + 1:end])
+                pauses = pauses[start == marks[0] + 3:]
+                found = self.read(self.save(part))["collections"]
+                self.assertEqual(total(found, "pause_ns"), sum(pauses), (collector, start, end))
+
+    def test_restarts_are_processes_of_their_own(self):
+        for log in ("Serial", "go"):
+            profile = self.read(self.save(logs[log] * 2))
+            self.assertEqual(len(profile["processes"]), 2)
+            self.assertEqual(len(profile["collections"]), 2 * len(self.collections(logs[log])))
+
+    def test_go(self):
+        _, count, forced, _, _ = map(int, logs["go-counters"].split())
+        found = self.collections(logs["go"])
+        self.assertEqual([each["cause"] for each in found],
+                         ["auto"] * (count - forced) + ["user"] * forced)
+        clock = re.findall(r"([\d.]+)\+[\d.]+\+([\d.]+) ms clock", logs["go"])
+        self.assertEqual([each["pause_ns"] for each in found],
+                         [round((float(first) + float(last)) * 1e6) for first, last in clock])
+        timed = self.collections(logs["go"].replace("gc 2 @", "GC forced\ngc 2 @"))
+        self.assertEqual(timed[1]["cause"], "time")
+
+    def test_node(self):
+        found = self.collections(logs["node"])
+        pauses = re.findall(r"([\d.]+) / [\d.]+ ms", logs["node"])
+        self.assertEqual([each["pause_ns"] for each in found],
+                         [round(float(ms) * 1e6) for ms in pauses])
+        self.assertEqual([(each["cause"], each["algorithm"]) for each in (found[0], found[-1])],
+                         [("auto", "C"), ("user", "N")])
+
+    def classic(self, content, *flags):
+        text = self.sojourn("gc", "--classic", *flags, "--read", self.save(content)).stdout
+        return "".join(line for line in text.splitlines(True) if line.startswith(";;;"))
+
+    def test_poplog_lines_come_out_as_they_went_in(self):
+        self.assertEqual(self.classic(POPLOG, "--level", 2), POPLOG)
+        self.assertEqual(self.classic(POPLOG, "--level", 2, "--word-size", 4), POPLOG)
+        self.assertEqual(self.classic(POPLOG), "".join(POPLOG.splitlines(True)[:2]))
+        self.assertEqual(self.classic(POPLOG, "--level", 0), "")
+        self.assertEqual(self.collections(POPLOG)[0]["used_bytes"], 239006 * 8)
+        self.assertEqual(self.collections(POPLOG, "--word-size", 4)[0]["used_bytes"], 239006 * 4)
+
+    def test_poplog_in_every_form(self):
+        line = POPLOG.splitlines()[0]
+        forms = [line + " ;;;", ";;; GC-auto(C) 0.99  MEM: u 239006 + f 121442 + s 0 = 360448",
+                 ";;; GC-auto(C) 0.99  MEM: l 6 + u 239000 + f 121442 + s 0 = 360448"]
+        for at in (found.start() for found in re.finditer(" ", line) if found.start() > 4):
+            forms += [f"{line[:at]}\n   {line[at:]}", f"{line[:at]} ;;;\n;;; {line[at:]}",
+                      f"10:00:01 {line[:at]}\n10:00:01 {line[at:]}"]
+        self.assertEqual(self.classic("\n".join(forms)), f"{line}\n" * len(forms))
+
+    def test_its_own_trace_can_be_read(self):
+        trace = self.sojourn("gc", "--read", self.save(logs["Serial"])).stdout
+        again = self.sojourn("gc", "--read", "-", input=trace).stdout
+        self.assertEqual(again.split("\n\n")[0], trace.split("\n\n")[0])
+
+    def test_the_summary(self):
+        lines = [f"[{i}.000s] GC({i}) Pause Full ({'System.gc()' if i > 80 else 'Ergonomics'}) "
+                 f"{i + 49}M->{i}M(200M) {i}.000ms\n" for i in range(1, 101)]
+        text = "[0.001s] Using Parallel\n" + "".join(lines)
+        self.assertEqual(self.sojourn("gc", "--level", 0, "--read", self.save(text)).stdout, """\
+GC:          100 collections (jvm)
+Time:        5.05 s paused, 5.1% of 100 s
+Pauses:      100; p50 50.0 ms, p90 90.0 ms, p99 99.0 ms, max 100 ms
+Stalls:      n/a
+Allocation:  50.0 MiB/s, 4.83 GiB from the first collection to the last
+Live memory: growing 1.00 MiB/s; first 1.00 MiB, last 100 MiB, peak 100 MiB (after full collections)
+
+cause  collections  pauses  paused  longest
+auto            80      80  3.24 s  80.0 ms
+user            20      20  1.81 s   100 ms
+""")
+
+    def test_a_recording_keeps_everything(self):
+        log = self.save(logs["Z"])
+        text = self.sojourn("gc", "--level", 0, "--save", "gc.sjr", "--read", log).stdout
+        self.assertIn(text, self.sojourn("report", "gc.sjr").stdout)
+        profile = self.read_profile(self.sojourn("report", "--format", "json", "gc.sjr").stdout)
+        self.assertEqual(profile["collections"], self.collections(logs["Z"]))
+
+    def test_unreadable_lines_are_counted_and_the_first_is_shown(self):
+        for log, mark in (("Serial-plain", "M->"), ("go", " ms cpu"), ("node", " -> "),
+                          ("poplog", "MEM")):
+            lines = (logs[log] * 2).splitlines(True)
+            spoiled = [i for i, line in enumerate(lines) if mark in line][1:3]
+            for i in spoiled:
+                lines[i] = lines[i].replace(mark, "#")
+            (drop,) = self.read(self.save("".join(lines)))["drops"]
+            self.assertEqual(drop["count"], 2, log)
+            self.assertIn(f"line {spoiled[0] + 1} of saved.log: {lines[spoiled[0]].strip()}",
+                          drop["remedy"])
+
+    def test_what_holds_no_collections_is_refused(self):
+        old = "0.104: [GC (Allocation Failure) 512K->104K(4096K), 0.001 secs]\n"
+        for content, says in (("", "it is empty"), ("hello\n", "no collections in saved.log"),
+                              (old, "JDK 8"), ("[0.004s][info][gc] Using G1\n", "finished none"),
+                              (bytes(range(256)) * 999, "no collections"),
+                              (b"PK\3\4....", "zip archive"),
+                              (gzip.compress(b"x" * 99)[:15], "cut short"),
+                              ("gc 1 @0.1s 2%: oops\n", "line 1 of saved.log")):
+            result = self.assert_refused("gc", "--read", self.save(content), says=says)
+            self.assertEqual(result.stdout, "")
+        self.assert_refused("gc", "--read", "absent", says="No such file")
+        self.assert_refused("gc", "--read", ".", says="is a directory")
+
+    def test_a_cut_archive_gives_what_it_has(self):
+        packed = gzip.compress(logs["G1"].encode())
+        profile = self.read(self.save(packed[:len(packed) * 3 // 4]))
+        self.assertIn("cut short", profile["warnings"][0])
+        self.assertGreater(len(profile["collections"]), 0)
+
+    def test_mistakes(self):
+        log = self.save(POPLOG)
+        for flag in ("-o", "--save"):
+            self.assert_refused("gc", "--read", log, flag, log, says=log)
+        self.assertEqual((self.folder / log).read_text(), POPLOG)
+        self.assert_refused("gc", "--read", says="needs a log")
+        self.assert_refused("gc", "--level", 3, "--read", log, says="--level")
+        self.assert_refused("gc", "--word-size", 6, "--read", log, says="4 or 8")
+        self.assert_refused("gc", "--read", log, "--pid", 1, says="contradict")
+        self.assert_refused("gc", says="needs a command", status=125)
+
+
+if __name__ == "__main__":
+    unittest.main()
