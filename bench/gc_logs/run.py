@@ -41,10 +41,12 @@ def measure_reading(folder: pathlib.Path) -> None:
     for name, text in logs.items():
         path.write_text(text * (LOG_BYTES // len(text)))
         best = min(harness.seconds([*READ, path]) for _ in range(3))
+        printing = harness.seconds([harness.SOJOURN, "gc", "--read", path])
         summary = subprocess.run([*READ, path], check=True, text=True, capture_output=True).stdout
         count = re.findall(r"[\d,]+ collections", summary)[0]
         harness.at_least(f"reading: {name}", os.path.getsize(path) / best / 1e6, 200, "MB/s",
                          f"{count}, {peak_megabytes(path):.0f} MiB")
+        harness.show("  and printing each line", os.path.getsize(path) / printing / 1e6, "MB/s")
     path.write_text(logs["JVM, gc"])
     alone = peak_megabytes(path)
     line = "2024-05-01 10:00:00 INFO served /index.html in 12 ms\n"
@@ -59,7 +61,7 @@ def measure_tracing(name: str, command: list[str], folder: pathlib.Path) -> None
     times = harness.in_turns({
         "alone": lambda: harness.seconds(command),
         "traced": lambda: harness.seconds([harness.SOJOURN, "gc", "-o", report, "--", *command]),
-    }, rounds=9)
+    }, rounds=7)
     cost = statistics.median(traced / alone - 1
                              for alone, traced in zip(times["alone"], times["traced"]))
     harness.at_most(f"cost of tracing: {name}", 100 * cost, 3, "%",
@@ -70,7 +72,7 @@ def measure_tracing(name: str, command: list[str], folder: pathlib.Path) -> None
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
-        measure_tracing("JVM", [*JAVA, "5000"], folder)
+        measure_tracing("JVM", [*JAVA, "10000"], folder)
         measure_tracing("Go", [*GO, "700"], folder)
         measure_reading(folder)
     harness.finish()

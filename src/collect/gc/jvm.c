@@ -199,6 +199,16 @@ static enum verdict read_cpu(struct entry *entry, const char *at)
     return LINE_TAKEN;
 }
 
+/* Shenandoah's last line on a cycle, in the versions that number it. */
+static enum verdict read_epilogue(struct entry *entry)
+{
+    const struct gc_source *current = entry->log->current[FORMAT_JVM];
+    if (current && current->jvm->family == JVM_SHENANDOAH && identify(entry) &&
+        jvm_find_cycle(entry->source, entry->id))
+        jvm_finish(entry->log, entry->source);
+    return LINE_TAKEN;
+}
+
 enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
 {
     struct entry entry;
@@ -209,7 +219,8 @@ enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
     if (!entry.message)
         return LINE_FOREIGN;
     /* Generational ZGC says which generation: "Y: ", "y: " or "O: ". */
-    if (*at && at[1] == ':') {
+    bool generational = *at && at[1] == ':';
+    if (generational) {
         at += 2;
         scan_blanks(&at);
     }
@@ -224,7 +235,10 @@ enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
         return read_z_cycle(&entry, at);
     if (scan_text(&at, "Capacity:"))
         return read_z_row(&entry, at, true);
-    if (scan_text(&at, "Reclaimed:"))
+    /* The generations' figures overlap, so they give no sum. */
+    if (!generational && scan_text(&at, "Reclaimed:"))
         return read_z_row(&entry, at, false);
+    if (begins_with(at, "Metaspace: "))
+        return read_epilogue(&entry);
     return LINE_TAKEN;
 }

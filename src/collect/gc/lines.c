@@ -103,10 +103,24 @@ static size_t tidy(struct reader *reader, char *bytes, size_t size)
     return to - bytes;
 }
 
+/* Text that was copied from a web page or a ticket has no-break spaces. Returns the new end. */
+static char *mend_spaces(char *bytes, char *end)
+{
+    char *to = memchr(bytes, '\302', end - bytes);
+    if (!to)
+        return end;
+    for (const char *from = to; from < end; from++) {
+        bool space = from + 1 < end && memcmp(from, "\302\240", 2) == 0;
+        *to++ = (char)(space ? ' ' : *from);
+        from += space;
+    }
+    return to;
+}
+
 static bool visit_lines(struct reader *reader, size_t size, line_visitor *visit, void *context)
 {
     char *line = reader->buffer;
-    char *end = line + reader->held + size;
+    char *end = mend_spaces(line, line + reader->held + size);
     for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
         *stop = '\0';
         if (!visit(context, line, stop - line))

@@ -1,7 +1,9 @@
 #include "collect/gc/live_go.h"
 
 #include "base/file.h"
+#include "base/number.h"
 #include "collect/gc/formats.h"
+#include "segment/go_trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +13,6 @@
 #include <unistd.h>
 
 #define LOG_NAME "go-log"
-#define TRACE_SETTING "gctrace="
 
 /* How far a birth worked out from a line may lie from the true one. */
 #define LATENESS_NS (200 * NS_PER_MS)
@@ -34,10 +35,18 @@ static bool user_asked_for_trace(const char *settings)
     bool asked = false;
     for (const char *at = settings; at; at = strchr(at, ',')) {
         at += *at == ',';
-        if (scan_text(&at, TRACE_SETTING))
+        if (scan_text(&at, "gctrace="))
             asked = scan_whole(&at) > 0;
     }
     return asked;
+}
+
+static void ask_for_trace(struct launch *launch, int pipe)
+{
+    struct stat status;
+    launch_append_env(launch, "GODEBUG", ",", GO_TRACE_SETTING);
+    if (fstat(pipe, &status) == 0)
+        launch_setenv(launch, GO_PIPE_VARIABLE, format_integer((int64_t)status.st_ino).text);
 }
 
 /* Output that shares a file keeps its order only if both streams take the same way. */
@@ -81,7 +90,7 @@ int live_go_open(struct live_go *live, struct session *session, struct launch *l
         return result;
     }
     if (!asked)
-        launch_append_env(launch, "GODEBUG", ",", TRACE_SETTING "1");
+        ask_for_trace(launch, live->relay.input);
     live->open = true;
     live->session = session;
     live->stdout_too = streams_share_file();

@@ -45,6 +45,7 @@ static int64_t close_probes(struct gc_probes *probes)
     return lost;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot see that libbpf frees a skeleton */
 static int attach(struct gc_probes *probes, struct error *error)
 {
     const struct gc_probe_request *request = &probes->request;
@@ -92,5 +93,6 @@ static struct gc_probes *open_probes(const struct gc_probe_request *request, str
     close_probes(probes);
     return NULL;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 EXPORTED const struct gc_probes_module gc_probes_module = {open_probes, read_probes, close_probes};

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import unittest
 
 from support import SOJOURN
@@ -55,6 +56,15 @@ class LiveGo(GcCase):
         result = self.trace("printenv", "GODEBUG", env={"GODEBUG": "http2debug=0"})
         self.assertEqual(result.stdout, "http2debug=0,gctrace=1\n")
         self.trace("printenv", "GODEBUG", flags=["--no-go"], status=1)
+
+    def test_a_child_with_another_stderr_is_left_alone(self):
+        script = '"$0" 40 2 2> errors; printenv GODEBUG 2> /dev/null'
+        result = self.trace("sh", "-c", script, GO, env={"GODEBUG": "http2debug=0"})
+        self.assertEqual((self.folder / "errors").read_text(errors="surrogateescape"), own_lines(2))
+        self.assertEqual(result.stdout.splitlines()[1], "http2debug=0")
+        script = "import subprocess, sys; print(subprocess.run(sys.argv[1:], stderr=-1).stderr)"
+        result = self.trace(sys.executable, "-c", script, GO, 40, 0)
+        self.assertEqual(result.stdout.splitlines()[1], "b''")
 
     def test_text_that_only_begins_like_a_line_is_kept(self):
         script = "for word in 'gc ' 12 ' apples' + 7; do printf %s \"$word\" >&2; done"

@@ -59,6 +59,7 @@ SAVINGS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip of UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
     "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text),
+    "no-break spaces": lambda text: text.replace(" ", "\u00a0"),
     "no last newline": lambda text: text.rstrip("\n"),
     "truncated by logrotate": lambda text: "\0" * 300000 + text,
     "other output": lambda text: each_line(text, lambda line: f"[9.5s] naïve GC @ 5; ok\n{line}"),
