@@ -77,8 +77,10 @@ struct figure format_decimal(double value, int decimals)
 
 static struct figure with_unit(struct figure figure, const char *unit)
 {
-    size_t length = strlen(figure.text);
-    snprintf(figure.text + length, sizeof(figure.text) - length, "%s", unit);
+    char *at = figure.text + strlen(figure.text);
+    while (*unit && at < figure.text + sizeof(figure.text) - 1)
+        *at++ = *unit++;
+    *at = '\0';
     return figure;
 }
 
