@@ -145,6 +145,19 @@ static int choose_events(struct lockstat_settings *settings, struct error *error
     return 0;
 }
 
+/* For the formats that hold only one. */
+static const char *main_table(const struct lockstat_settings *settings)
+{
+    const struct output *output = &settings->output;
+    const struct format *format = output->format_name
+                                      ? format_named(output->format_name)
+                                      : format_for_path(output->path ? output->path : "");
+    if (settings->events == PROFILE_EVENTS)
+        return "samples";
+    return settings->view.traces && format && format->render == render_csv ? "lock_traces"
+                                                                           : "locks";
+}
+
 static int choose_detail(struct lockstat_settings *settings, struct error *error)
 {
     struct lock_view *view = &settings->view;
@@ -155,6 +168,7 @@ static int choose_detail(struct lockstat_settings *settings, struct error *error
     view->histograms |= view->depth && !view->generated;
     if (view->generated && !view->depth)
         view->depth = GENERATED_DEPTH;
+    settings->output.view.table = main_table(settings);
     view->sampled = (settings->events & PROFILE_EVENTS) && !settings->recordings.count;
     return 0;
 }

@@ -64,6 +64,13 @@ static void map_and_unmap(char *buffer)
     check(buffer != MAP_FAILED && munmap(buffer, MAP_BYTES) == 0, "mmap");
 }
 
+/* Both calls take the address space's rwsem for writing, and a writer spins while another runs. */
+static void map_untouched(char *buffer)
+{
+    buffer = mmap(NULL, MAP_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(buffer != MAP_FAILED && munmap(buffer, MAP_BYTES) == 0, "mmap");
+}
+
 static void count_event(__attribute__((unused)) char *buffer)
 {
     check(eventfd_write(counter, 1) == 0, "eventfd");
@@ -75,6 +82,7 @@ static const struct {
 } kinds[] = {{"mutex", read_little},
              {"slow-mutex", read_much},
              {"rwsem", map_and_unmap},
+             {"rwsem-writers", map_untouched},
              {"spinlock", count_event}};
 
 static void pin(long number)

@@ -177,8 +177,9 @@ static void print_holder(const struct sheet *sheet, const struct lock_row *row)
         return;
     int column = fprintf(stream, "%*s", (int)(lock - sheet->titles) + 2, "");
     fputs(style_dim(sheet->page->style), stream);
-    if (row->holder.weight < row->total_ns)
-        column += fprintf(stream, "%s ", format_share(row->holder.weight, row->total_ns).text);
+    struct figure share = format_share(row->holder.weight, row->total_ns);
+    if (row->total_ns > 0 && strcmp(share.text, "100%") != 0)
+        column += fprintf(stream, "%s ", share.text);
     column += fprintf(stream, "held by ");
     text_print(stream, row->holder.text, room_after(sheet, column));
     fprintf(stream, "%s\n", style_plain(sheet->page->style));

@@ -165,7 +165,7 @@ class Contention(KernelCase):
                     if (lock["lock"] or "").startswith("mmap_lock[")]
 
         profile = self.until(lambda profile: estimates(profile) and on_address_space(profile),
-                             CONTENDER, "rwsem", "2000").profile
+                             CONTENDER, "rwsem-writers", "30000").profile
         for lock in on_address_space(profile):
             self.assertIn(lock["event"], ("rw-spin", "rw-block"))
             self.assertIn(lock["access"], ("read", "write"))

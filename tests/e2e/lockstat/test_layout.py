@@ -1,6 +1,7 @@
 """lockstat's options and layout, on a recording whose every figure is known."""
 
 import contextlib
+import csv
 import json
 import os
 import sqlite3
@@ -121,6 +122,10 @@ class Layout(Case):
             profile = json.loads(self.text("-e", "0-2", "--format", "json", *flags))
             self.assertEqual([lock["count"] for lock in profile["locks"]], counts, flags)
         self.assertIn("none matches -l", self.text("-l", "tabel"))
+
+    def test_csv_is_of_locks(self):
+        rows = list(csv.DictReader(self.text("--format", "csv", "-l", "table").splitlines()))
+        self.assertEqual([row["count"] for row in rows], ["600", "300"])
 
     def test_parsable(self):
         self.insert("drops", what="things", count=1)
