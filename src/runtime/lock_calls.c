@@ -8,6 +8,20 @@ enum {
     NAME_LIMIT = 65536
 };
 
+struct name {
+    struct name *next;
+    uintptr_t address;
+    char text[];
+};
+
+/* Kept in private memory too, for the children of a fork. */
+static struct {
+    struct name *first;
+    struct name *last;
+    int64_t count;
+    int64_t forks; /* Of the process whose segment has them. */
+} names;
+
 static const enum lock_family families[] = {
     [SJ_LOCK_SPIN] = FAMILY_SPIN,
     [SJ_LOCK_MUTEX] = FAMILY_MUTEX,
@@ -29,20 +43,52 @@ static struct lock_thread *attach(void)
     return (struct lock_thread *)sjp_lock_attach();
 }
 
-static bool add_name(uintptr_t address, const char *name, size_t length)
+/* Under the lock. */
+static bool publish(const struct name *name)
 {
-    struct lock_name_record *record = runtime_append(sizeof(*record) + length + 1);
+    size_t length = strlen(name->text);
+    struct lock_name_record *record =
+        segment_append(&runtime.segment, sizeof(*record) + length + 1);
     if (!record)
         return false;
-    record->address = address;
-    memcpy(record->text, name, length);
+    record->address = name->address;
+    memcpy(record->text, name->text, length);
     record_commit(&record->head, RECORD_LOCK_NAME);
     return true;
 }
 
+void lock_names_inherit(void)
+{
+    if (LOAD(names.forks) == locks.forks)
+        return;
+    runtime_lock();
+    for (const struct name *name = names.forks == locks.forks ? NULL : names.first; name;
+         name = name->next)
+        publish(name);
+    STORE(names.forks, locks.forks);
+    runtime_unlock();
+}
+
+/* Under the lock. */
+static bool add_name(uintptr_t address, const char *text, size_t length)
+{
+    if (names.count == NAME_LIMIT) {
+        runtime_count_drop(DROP_LOCK_NAMES);
+        return false;
+    }
+    struct name *name = runtime_allocate(sizeof(*name) + length + 1);
+    if (!name)
+        return false;
+    name->address = address;
+    memcpy(name->text, text, length);
+    *(names.last ? &names.last->next : &names.first) = name;
+    names.last = name;
+    names.count++;
+    return publish(name);
+}
+
 int sj_lock_name(const void *lock, const char *name)
 {
-    static int64_t count;
     if (is_bad(lock, 0) || !name || !*name)
         return -EINVAL;
     size_t length = strnlen(name, SJ_NAME_MAX + 1);
@@ -51,12 +97,10 @@ int sj_lock_name(const void *lock, const char *name)
     int result = locks.settings.events ? runtime_enter() : -ENODEV;
     if (result < 0)
         return result == -EBUSY ? result : 0;
-    if (__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) >= NAME_LIMIT) {
-        runtime_count_drop(DROP_LOCK_NAMES);
-        result = -ENOSPC;
-    } else {
-        result = add_name((uintptr_t)lock, name, length) ? 0 : -ENOSPC;
-    }
+    lock_names_inherit();
+    runtime_lock();
+    result = add_name((uintptr_t)lock, name, length) ? 0 : -ENOSPC;
+    runtime_unlock();
     runtime_leave();
     return result;
 }

@@ -75,6 +75,7 @@ static bool make_room(struct lock_tables *tables)
 
 static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
 {
+    lock_names_inherit();
     uint64_t origin[ORIGIN_FRAMES];
     lock_origin_of(key->address, origin);
     lock_modules_note(&(uint64_t){key->address}, 1);

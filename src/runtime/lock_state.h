@@ -50,6 +50,9 @@ static inline struct lock_thread *lock_thread_self(void)
     return (struct lock_thread *)sjp_lock_stack;
 }
 
+/* From outside: the calling thread's account, with the runtime entered. Or NULL, and it is not. */
+struct thread_state *lock_enter(void);
+
 /* Anywhere: lets the fast paths run unless something needs attention. */
 void lock_thread_update(struct lock_thread *thread);
 
@@ -88,6 +91,9 @@ void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
 void lock_modules_note(const uint64_t *addresses, size_t count);
 void lock_modules_after_fork(void);
 void lock_records_after_fork(void);
+
+/* Repeats in a forked child's segment the names that were given before the fork. */
+void lock_names_inherit(void);
 
 /* Zeroes if it is not known. */
 void lock_origin_of(uintptr_t address, uint64_t frames[ORIGIN_FRAMES]);

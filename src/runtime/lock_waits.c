@@ -1,9 +1,6 @@
 /* Waits, holds and errors, from the agent's calls to the records, the ledger and the probes. */
 #include "runtime/lock_state.h"
-#include "runtime/threads.h"
 #include "runtime/ticks.h"
-
-#include <errno.h>
 
 #if __has_include(<sys/sdt.h>)
 #include <sys/sdt.h>
@@ -16,18 +13,6 @@
 #define LIKELY_LONG_NS (200 * NS_PER_US)
 /* A region may end before the lock is released, and must not get this much queueing twice. */
 #define SETTLE_AT_ONCE_NS NS_PER_MS
-
-/* The calling thread's account, with the runtime entered; or NULL. */
-static struct thread_state *enter(void)
-{
-    int result = runtime_enter();
-    if (result == -EBUSY)
-        runtime_count_drop(DROP_LOCK_INTERRUPTED);
-    struct thread_state *self = result == 0 ? thread_self() : NULL;
-    if (result == 0 && !self)
-        runtime_leave();
-    return self;
-}
 
 static void publish_wait(struct lock_thread *thread, const struct thread_state *self,
                          const struct lock_attempt *attempt, int32_t holder_tid)
@@ -65,7 +50,7 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
     struct lock_thread *thread = lock_thread_self();
     attempt->start_ns = 0;
     /* The locks that a program's own lock uses while it waits are part of that wait. */
-    struct thread_state *self = thread->marked.start_ns ? NULL : enter();
+    struct thread_state *self = thread->marked.start_ns ? NULL : lock_enter();
     if (!self)
         return;
     attempt->start_ns = time_sources.now_ns();
@@ -127,9 +112,9 @@ static void book_wait(struct lock_thread *thread, struct thread_state *self,
 void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome outcome)
 {
     struct lock_thread *thread = lock_thread_self();
-    struct thread_state *self = attempt->start_ns && thread ? enter() : NULL;
-    if (!self)
+    if (!attempt->start_ns || !thread || runtime_enter() < 0)
         return;
+    struct thread_state *self = local.self;
     struct lock_sample sample = {.start_ns = attempt->start_ns, .readers = attempt->readers};
     sample.duration_ns = max64(time_sources.now_ns() - attempt->start_ns, 0);
     bool same_process = attempt->forks == locks.forks;
@@ -171,7 +156,7 @@ void sjp_lock_released(const struct lock_release *release)
 {
     struct lock_thread *thread = lock_thread_self();
     bool timed = known(release->held_ns) && release->held_ns >= locks.settings.min_ns;
-    struct thread_state *self = timed || thread->split.due ? enter() : NULL;
+    struct thread_state *self = timed || thread->split.due ? lock_enter() : NULL;
     if (self) {
         if (timed)
             add_hold(thread, release);
@@ -186,7 +171,7 @@ void sjp_lock_error(uintptr_t address, enum lock_family family, enum lock_activi
                     const struct call_frame *caller)
 {
     struct lock_thread *thread = lock_thread_self();
-    if (!enter())
+    if (!lock_enter())
         return;
     struct lock_key key = {address, family, activity};
     if (!lock_find_holder(thread, address, 0, &key.holder))
@@ -201,7 +186,7 @@ void sjp_lock_error(uintptr_t address, enum lock_family family, enum lock_activi
 void sjp_lock_team_waited(uintptr_t body, const int64_t *arrivals_ns, size_t count, int64_t end_ns)
 {
     struct lock_thread *thread = lock_thread_self();
-    if (!thread || !enter())
+    if (!thread || !lock_enter())
         return;
     struct lock_key key = {ADDRESS_OF_TEAM_END, FAMILY_BARRIER, ACTIVITY_WAIT};
     key.frames[key.depth++] = body + 1; /* As if it were a return address. */

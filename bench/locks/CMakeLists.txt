@@ -1,0 +1,1 @@
+sojourn_bench_program(locks locks.c)

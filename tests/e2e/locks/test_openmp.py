@@ -1,0 +1,79 @@
+"""libgomp's locks and barriers, linked or loaded, in one copy or two."""
+# labels: plain
+
+import pathlib
+import unittest
+
+from support import MS, Case
+from support.locks import PROGRAMS, rows
+
+FORTRAN = """
+program locks
+  use omp_lib
+  integer(omp_lock_kind) :: plain
+  integer(omp_nest_lock_kind) :: nest
+  integer :: i, total = 0
+  call omp_init_lock(plain)
+  call omp_init_nest_lock(nest)
+  !$omp parallel do num_threads(2)
+  do i = 1, 200
+    call omp_set_nest_lock(nest)
+    if (omp_test_nest_lock(nest) /= 2) stop 3
+    call omp_set_lock(plain)
+    if (omp_test_lock(plain)) stop 4
+    total = total + 1
+    call omp_unset_lock(plain)
+    call omp_unset_nest_lock(nest)
+    call omp_unset_nest_lock(nest)
+  end do
+  if (total /= 200) stop 5
+end program
+"""
+
+
+class OpenMP(Case):
+    def build(self, *flags):
+        self.execute("gcc", "-g", "-O2", "-fopenmp", PROGRAMS / "team.c", *flags)
+
+    def check(self, profile, rounds=1):
+        for name in ("team_lock", "team_nest", "omp critical", "omp critical(tally)"):
+            waits = [row for row in rows(profile, lock=name) if "second_thread" in row["caller"]]
+            self.assertEqual(sum(row["count"] for row in waits), rounds, name)
+            for row in waits:
+                self.assertRegex(row["event"], "^adaptive-")
+                self.assertRegex(row["holder"], r"^first_thread\+")
+                self.assertGreater(row["total_ns"], 19 * MS)
+        for name, count in (("omp barrier", 2), ("omp end parallel", 5)):
+            waits = rows(profile, lock=name, event="barrier-wait")
+            self.assertEqual(sum(row["count"] for row in waits), rounds * count, name)
+            self.assertGreater(max(row["max_ns"] for row in waits), 19 * MS)
+
+    def test_linked(self):
+        self.build("-o", "team")
+        self.check(self.measure("./team").profile)
+        profile = self.measure("./team", env={"TASKS": 1}).profile
+        self.assertEqual(rows(profile, event="barrier-wait"), [])
+        self.assertIn("tasks", profile["drops"][0]["what"])
+
+    def test_loaded_in_two_copies_and_used_while_loading(self):
+        self.execute("gcc", PROGRAMS / "loader.c", "-o", "loader")
+        self.build("-shared", "-fPIC", "-o", "first.so")
+        original = self.execute("gcc", "-print-file-name=libgomp.so.1").stdout.strip()
+        for source, copy in ((pathlib.Path(original), "libcopy.so.1"),
+                             (self.folder / "first.so", "second.so")):
+            (self.folder / copy).write_bytes(
+                source.read_bytes().replace(b"libgomp.so.1\0", b"libcopy.so.1\0"))
+        env = {"KEEP": 1, "WHILE_LOADING": 1, "LD_LIBRARY_PATH": self.folder}
+        self.check(self.measure("./loader", "./first.so", "./second.so", env=env).profile, 4)
+
+    def test_fortran(self):
+        (self.folder / "locks.f90").write_text(FORTRAN)
+        self.execute("gfortran", "-fopenmp", "locks.f90", "-o", "locks")
+        self.sojourn("lockstat", "--user", "-H", "-o", "out.json", "./locks")
+        profile = self.read_profile((self.folder / "out.json").read_text())
+        holds = [row for row in profile["locks"] if row["lock"].startswith("init@MAIN")]
+        self.assertEqual([row["count"] for row in holds], [200, 200], profile["locks"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,20 @@
+/* Loads each library in turn, calls its `stage`, and unloads it unless KEEP is set. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        void *library = dlopen(argv[i], RTLD_NOW | RTLD_LOCAL);
+        void (*stage)(void) = library ? (void (*)(void))dlsym(library, "stage") : NULL;
+        if (!stage) {
+            fprintf(stderr, "%s\n", dlerror());
+            return 1;
+        }
+        stage();
+        if (!getenv("KEEP"))
+            dlclose(library);
+    }
+    return 0;
+}
