@@ -92,12 +92,29 @@ static __attribute__((noinline)) void make_pairs(struct calls calls)
     }
 }
 
+/* A function that returns with the lock held: its caller has to be found on the stack. */
+static __attribute__((noinline)) void wrap(struct calls calls)
+{
+    if (calls.lock(&mutex) != 0)
+        abort();
+}
+
+static __attribute__((noinline)) void make_wrapped_pairs(struct calls calls)
+{
+    for (int i = 0; i < PAIRS; i++) {
+        wrap(calls);
+        calls.unlock(&mutex);
+    }
+}
+
+static void (*pair_maker)(struct calls calls);
+
 static void *time_pairs(void *thread)
 {
     int64_t best_ns[2] = {INT64_MAX, INT64_MAX};
     for (int round = 0; !thread && round < 2 * PAIR_ROUNDS; round++) {
         int64_t start_ns = read_ns(CLOCK_MONOTONIC);
-        make_pairs(rivals[round % 2]);
+        pair_maker(rivals[round % 2]);
         int64_t ns = read_ns(CLOCK_MONOTONIC) - start_ns;
         best_ns[round % 2] = ns < best_ns[round % 2] ? ns : best_ns[round % 2];
     }
@@ -173,6 +190,7 @@ int main(int argc, char **argv)
 {
     prepare();
     if (argc == 2) {
+        pair_maker = strcmp(argv[1], "wrapped") == 0 ? make_wrapped_pairs : make_pairs;
         in_two_threads(strcmp(argv[1], "hot") == 0 ? time_hot_lock : time_pairs);
         return 0;
     }

@@ -13,6 +13,7 @@ import harness
 LOCKS = harness.program("locks")
 RUN: harness.Command = [harness.SOJOURN, "run", "--no-save", "--"]
 ROUNDS = 5
+CHILDREN = 100
 REAL_PROGRAMS = {
     "sysbench threads": ("sysbench threads --threads=4 --thread-locks=2 --time=1 run",
                          r"total number of events: +(\d+)"),
@@ -35,15 +36,28 @@ def spread(values: list[float]) -> str:
 
 
 def uncontended() -> None:
-    bare, measured = map(min, zip(*(pair([*RUN, LOCKS, "pairs"]) for _ in range(ROUNDS))))
+    runs = [pair([*RUN, LOCKS, "pairs"]) for _ in range(ROUNDS)]
+    bare, measured = min(run[0] for run in runs), min(run[1] for run in runs)
     harness.at_most("uncontended lock and unlock, against glibc", measured / bare, 1.6, "x",
                     f"{measured:.1f} ns against {bare:.1f}")
+    bare, measured = pair([*RUN, LOCKS, "wrapped"])
+    harness.show("the same through a wrapper", measured / bare, "x", f"{measured:.1f} ns")
     bare, measured = pair([harness.SOJOURN, "lockstat", "--user", "-H", "--", LOCKS, "pairs"])
     harness.show("the same with hold times", measured / bare, "x", f"{measured:.1f} ns")
 
 
+def child() -> None:
+    loop = ["sh", "-c", f"for i in $(seq {CHILDREN}); do /bin/true; done"]
+    runs = harness.in_turns(
+        {"on": partial(harness.seconds, [*RUN, *loop]),
+         "off": partial(harness.seconds, [*RUN[:-1], "--no-locks", *loop])}, 2 * ROUNDS)
+    harness.show("each child of a shell loop, against --no-locks",
+                 (min(runs["on"]) - min(runs["off"])) / CHILDREN * 1000, "ms")
+
+
 def hot_lock() -> None:
-    kept = [bare / measured for bare, measured in (pair([*RUN, LOCKS, "hot"]) for _ in range(ROUNDS))]
+    runs = [pair([*RUN, LOCKS, "hot"]) for _ in range(ROUNDS)]
+    kept = [bare / measured for bare, measured in runs]
     harness.at_least("throughput kept on a hot mutex", statistics.median(kept), 0.97, "x",
                      spread(kept))
 
@@ -55,8 +69,9 @@ def accuracy(kind: str, held_ns: int) -> None:
         time = json.loads(report.read_text())["processes"][0]["time"]
     errors = [100 * (found - truth) / (spin_ns + block_ns)
               for found, truth in ((time["spin_ns"], spin_ns), (time["lock_ns"], block_ns))]
-    harness.at_most(f"error in a {kind}'s waits, {held_ns // 1000} µs held", max(map(abs, errors)), 5,
-                    "%", f"spin {errors[0]:+.1f}, block {errors[1]:+.1f}")
+    harness.at_most(f"error in a {kind}'s waits, {held_ns // 1000} µs held",
+                    max(abs(error) for error in errors), 5, "%",
+                    f"spin {errors[0]:+.1f}, block {errors[1]:+.1f}")
 
 
 def throughput(command: harness.Command, pattern: str) -> float:
@@ -75,6 +90,7 @@ def real_program(name: str, command: str, pattern: str) -> None:
 
 def main() -> None:
     uncontended()
+    child()
     hot_lock()
     for kind in ("mutex", "spinlock"):
         for held_ns in (5_000, 30_000, 1_000_000):

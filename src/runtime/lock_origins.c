@@ -67,9 +67,7 @@ void sjp_lock_created(uintptr_t address, const struct call_frame *caller)
     origin = origin ? origin : &set[hash_pair(address, 0) % WAYS];
     if (__atomic_exchange_n(&origin->address, BEING_WRITTEN, __ATOMIC_ACQUIRE) == BEING_WRITTEN)
         return;
-    size_t count = unwind(*caller, origin->frames, ORIGIN_FRAMES, true);
-    if (count < ORIGIN_FRAMES)
-        STORE(origin->frames[count], 0);
+    unwind_wrappers(caller, origin->frames, ORIGIN_FRAMES, &(bool){false});
     RELEASE(origin->address, address);
 }
 

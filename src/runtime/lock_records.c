@@ -20,8 +20,8 @@ void lock_records_after_fork(void)
 void lock_key_unwind(struct lock_key *key, const struct call_frame *caller)
 {
     /* The frames that may be wrappers will be skipped, so the depth counts from their end. */
-    size_t wrappers = unwind(*caller, key->frames, SITE_FRAMES, true) - 1;
-    key->depth = unwind(*caller, key->frames, wrappers + locks.settings.stack_depth + 1, false);
+    size_t wrappers = unwind_wrappers(caller, key->frames, SITE_FRAMES, &(bool){false}) - 1;
+    key->depth = unwind(*caller, key->frames, wrappers + locks.settings.stack_depth + 1);
 }
 
 static uint64_t hash_key(const struct lock_key *key, uint32_t region)

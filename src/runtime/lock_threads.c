@@ -204,11 +204,15 @@ void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
         lock_thread_self()->overflowed = true;
     }
     struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
-    size_t count = unwind(*caller, hold->site.frames, SITE_FRAMES, !stack->times_holds);
-    if (count < SITE_FRAMES)
-        STORE(hold->site.frames[count], 0);
-    if (count == 1)
+    bool doubtful = false;
+    if (UNLIKELY(stack->times_holds)) {
+        for (size_t i = unwind(*caller, hold->site.frames, SITE_FRAMES); i < SITE_FRAMES; i++)
+            STORE(hold->site.frames[i], 0);
+    } else if (unwind_wrappers(caller, hold->site.frames, SITE_FRAMES, &doubtful) == 1) {
         *plain_site(stack, caller->pc) = caller->pc;
+    }
+    if (UNLIKELY(doubtful))
+        stack->fast_limit = 0; /* The release will tell. */
     RELEASE(hold->address, address);
 }
 
@@ -224,7 +228,7 @@ void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
     STORE(stack->depth, depth + 1);
 }
 
-void sjp_lock_releasing(struct lock_release *release, uintptr_t pc)
+void sjp_lock_releasing(struct lock_release *release, const struct call_frame *caller)
 {
     struct lock_stack *stack = sjp_lock_stack;
     struct held_lock *hold = find_hold(stack, stack->depth, release->address);
@@ -239,10 +243,10 @@ void sjp_lock_releasing(struct lock_release *release, uintptr_t pc)
         release->hold = *hold;
         hold->since_ns = 0;
     }
-    if (!pc)
+    if (!caller)
         return;
-    if (hold->site.frames[1])
-        unwind_learn_pair(hold->site.frames[0], pc);
+    if (!stack->times_holds)
+        unwind_learn_pair(hold->site.frames, SITE_FRAMES, *caller);
     remove_hold(stack, at);
 }
 

@@ -49,11 +49,12 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
 {
     struct lock_thread *thread = lock_thread_self();
     attempt->start_ns = 0;
+    int64_t now_ns = runtime_is_off() ? 0 : time_sources.now_ns();
     /* The locks that a program's own lock uses while it waits are part of that wait. */
     struct thread_state *self = thread->marked.start_ns ? NULL : lock_enter();
     if (!self)
         return;
-    attempt->start_ns = time_sources.now_ns();
+    attempt->start_ns = now_ns;
     attempt->forks = locks.forks;
     bool is_lock = attempt->family != FAMILY_BARRIER;
     struct lock_key key;

@@ -30,10 +30,10 @@ struct held_lock {
 struct lock_stack {
     uint32_t depth;
     uint32_t fast_limit; /* HELD_LIMIT, or 0 while every call needs attention. */
-    int32_t tid;
     bool checks_errors;
     bool times_holds;
     uintptr_t plain_sites[PLAIN_SITES]; /* Calls that are known not to be a wrapper's. */
+    int32_t tid; /* Waiters read it, so it is kept off the line that every release writes. */
     _Alignas(SEGMENT_LINE_BYTES) struct held_lock held[HELD_LIMIT];
 };
 
@@ -66,8 +66,8 @@ struct lock_release {
     struct held_lock hold;
 };
 
-/* Before and after a release. `pc` is its caller, or 0 for a condition variable's. */
-EXPORTED void sjp_lock_releasing(struct lock_release *release, uintptr_t pc);
+/* Before and after a release. `caller` is NULL for a condition variable's. */
+EXPORTED void sjp_lock_releasing(struct lock_release *release, const struct call_frame *caller);
 EXPORTED void sjp_lock_released(const struct lock_release *release);
 
 /* After a wait on a condition variable, which gave up the lock meanwhile. */

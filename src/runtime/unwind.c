@@ -7,6 +7,7 @@ enum {
     CACHED_RULES = 4096,
     LARGEST_STACK_BYTES = 256 << 20,
     FOREIGN_STACK_BYTES = 64 << 10,
+    RELEASE_FRAMES = 6,
     PAIR_TRIED = 128, /* Beside the unwind_flags. */
 };
 
@@ -82,30 +83,61 @@ step(struct call_frame *frame, struct unwind_rule rule, uintptr_t end)
     return frame->pc;
 }
 
-size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit, bool wrappers)
+size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
 {
     uintptr_t end = stack_end(frame.sp);
-    for (size_t count = 0;;) {
+    size_t count = 0;
+    do
         STORE(frames[count++], frame.pc);
-        if (count == limit)
-            return count;
-        struct unwind_rule rule = rule_at(frame.pc);
-        if ((wrappers && !(rule.flags & UNWIND_MAY_WRAP)) || !step(&frame, rule, end))
-            return count;
-    }
+    while (count < limit && step(&frame, rule_at(frame.pc), end));
+    return count;
 }
 
-void unwind_learn_pair(uintptr_t lock_pc, uintptr_t unlock_pc)
+size_t unwind_wrappers(const struct call_frame *caller, uint64_t *frames, size_t limit,
+                       bool *doubtful)
 {
-    struct unwind_rule rule = rule_at(lock_pc);
-    if ((rule.flags & (UNWIND_MAY_WRAP | PAIR_TRIED)) != UNWIND_MAY_WRAP)
-        return;
-    uintptr_t locker;
-    uintptr_t unlocker;
-    unwind_read_rule(lock_pc, &locker);
-    unwind_read_rule(unlock_pc, &unlocker);
-    rule.flags = (locker == unlocker ? rule.flags & ~UNWIND_MAY_WRAP : rule.flags) | PAIR_TRIED;
-    remember(lock_pc, rule);
+    struct call_frame frame = {caller->pc, caller->sp, caller->fp};
+    uintptr_t end = stack_end(frame.sp);
+    size_t count = 0;
+    for (STORE(frames[count++], frame.pc); count < limit; STORE(frames[count++], frame.pc)) {
+        struct unwind_rule rule = rule_at(frame.pc);
+        if (!(rule.flags & UNWIND_MAY_WRAP) || !step(&frame, rule, end)) {
+            STORE(frames[count], 0);
+            break;
+        }
+        *doubtful |= !(rule.flags & PAIR_TRIED);
+    }
+    return count;
+}
+
+/* `outer` is where the call's function will return to. An unlock that ends it returns there too. */
+static bool also_releases(uintptr_t pc, uintptr_t outer, const uint64_t *release, size_t count)
+{
+    uintptr_t function;
+    unwind_read_rule(pc, &function);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t other;
+        unwind_read_rule(release[i], &other);
+        if (other == function || release[i] == outer)
+            return true;
+    }
+    return false;
+}
+
+void unwind_learn_pair(const uint64_t *frames, size_t limit, struct call_frame release)
+{
+    uint64_t others[RELEASE_FRAMES];
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < limit && frames[i + 1]; i++) {
+        struct unwind_rule rule = rule_at(frames[i]);
+        if (rule.flags & PAIR_TRIED)
+            continue;
+        count = count ? count : unwind(release, others, RELEASE_FRAMES);
+        if (also_releases(frames[i], frames[i + 1], others, count))
+            rule.flags &= ~UNWIND_MAY_WRAP;
+        rule.flags |= PAIR_TRIED;
+        remember(frames[i], rule);
+    }
 }
 
 void unwind_forget(void)

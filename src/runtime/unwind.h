@@ -38,11 +38,18 @@ struct unwind_rule {
 /* Reads the rule from the tables of the file. `function` gets its start, or 0. */
 struct unwind_rule unwind_read_rule(uintptr_t pc, uintptr_t *function);
 
-/* Fills `frames`, at least one, and counts them. With `wrappers`, stops where those must end. */
-size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit, bool wrappers);
+/* Fills `frames`, at least one, and counts them. */
+size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit);
 
-/* Takes a call to be no wrapper's, if its function also makes the call that undoes it. */
-void unwind_learn_pair(uintptr_t lock_pc, uintptr_t unlock_pc);
+/*
+ * The same, up to the first function that is no wrapper, and with a 0 after it if there is room.
+ * Sets `doubtful` if there is a frame that unwind_learn_pair has not looked at.
+ */
+size_t unwind_wrappers(const struct call_frame *caller, uint64_t *frames, size_t limit,
+                       bool *doubtful);
+
+/* Given the frames of an acquisition and its release: a function in both is no wrapper. */
+void unwind_learn_pair(const uint64_t *frames, size_t limit, struct call_frame release);
 
 /* After code has been unloaded. */
 void unwind_forget(void);

@@ -16,7 +16,7 @@ static NEVER_INLINE int compare_stacks(const void *left, const void *right)
 {
     uint64_t ours[LIMIT];
     void *theirs[LIMIT + 2];
-    size_t count = unwind(CALLER_FRAME(), ours, LIMIT, false);
+    size_t count = unwind(CALLER_FRAME(), ours, LIMIT);
     size_t their_count = backtrace(theirs, LIMIT + 2);
     size_t skipped = (uintptr_t)theirs[1] == ours[0] ? 1 : 2;
     assert_int_equal(count, their_count - skipped);
@@ -52,7 +52,7 @@ TEST(an_address_in_no_file_ends_the_stack)
     uint64_t frames[LIMIT];
     struct call_frame frame = CALLER_FRAME();
     frame.pc = (uintptr_t)frames;
-    assert_int_equal(unwind(frame, frames, LIMIT, false), 1);
+    assert_int_equal(unwind(frame, frames, LIMIT), 1);
 }
 
 RUN_TESTS(cmocka_unit_test(stacks_agree_with_libgcc_through_libc_and_frames_of_any_size),

@@ -40,6 +40,11 @@ static int conclude(const struct lock_kind *kind, void *lock, const struct deadl
     return result;
 }
 
+void intend_through_wrappers(uintptr_t address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    sjp_lock_intend(address, &(struct call_frame){pc, sp, fp});
+}
+
 int acquire(const struct lock_kind *kind, void *lock, const struct deadline *deadline, uintptr_t pc,
             uintptr_t sp, uintptr_t fp)
 {
@@ -78,7 +83,7 @@ int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int3
     struct lock_release hold;
     hold.address = (uintptr_t)lock;
     hold.family = family;
-    sjp_lock_releasing(&hold, caller->pc);
+    sjp_lock_releasing(&hold, caller);
     if (stack->checks_errors && !hold.was_held && owner != stack->tid)
         sjp_lock_error(hold.address, family, ACTIVITY_FOREIGN_UNLOCK, caller);
     int result = unlock(lock);

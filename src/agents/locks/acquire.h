@@ -33,14 +33,19 @@ static ALWAYS_INLINE struct lock_stack *lock_stack(void)
     return LIKELY(sjp_lock_stack) ? sjp_lock_stack : sjp_lock_attach();
 }
 
+void intend_through_wrappers(uintptr_t address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
 /* If the call needs no attention, writes its entry and gives the stack; else NULL. */
-static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock, uintptr_t pc,
-                                                       uint32_t *depth)
+static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock, uint32_t *depth,
+                                                       uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct lock_stack *stack = sjp_lock_stack;
-    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit ||
-                 *plain_site(stack, pc) != pc))
+    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit))
         return NULL;
+    if (UNLIKELY(*plain_site(stack, pc) != pc)) {
+        intend_through_wrappers((uintptr_t)lock, pc, sp, fp);
+        return stack;
+    }
     struct held_lock *hold = &stack->held[*depth];
     STORE(hold->site.frames[0], pc);
     STORE(hold->site.frames[1], 0);
@@ -48,13 +53,12 @@ static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock
     return stack;
 }
 
-/* The first release after a call that may be a wrapper's goes the slow way, to find out. */
 static ALWAYS_INLINE bool release_quickly(const volatile void *lock)
 {
     struct lock_stack *stack = sjp_lock_stack;
     uint32_t top;
     if (UNLIKELY(!stack || (top = stack->depth - 1) >= stack->fast_limit ||
-                 stack->held[top].address != (uintptr_t)lock || stack->held[top].site.frames[1]))
+                 stack->held[top].address != (uintptr_t)lock))
         return false;
     STORE(stack->depth, top);
     return true;
@@ -76,15 +80,15 @@ int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int3
             const struct call_frame *caller);
 
 /* The body of a blocking call without a deadline. `attempt` is an expression. */
-#define ACQUIRE_QUICKLY(kind, lock, attempt)                              \
-    uint32_t depth;                                                       \
-    struct lock_stack *stack = intend_quickly(lock, CALLER_PC(), &depth); \
-    if (UNLIKELY(!stack))                                                 \
-        return acquire(kind, (void *)(lock), NULL, CALLER);               \
-    int result = (attempt);                                               \
-    if (UNLIKELY(result != 0))                                            \
-        return acquire_after(kind, (void *)(lock), result, CALLER);       \
-    STORE(stack->depth, depth + 1);                                       \
+#define ACQUIRE_QUICKLY(kind, lock, attempt)                         \
+    uint32_t depth;                                                  \
+    struct lock_stack *stack = intend_quickly(lock, &depth, CALLER); \
+    if (UNLIKELY(!stack))                                            \
+        return acquire(kind, (void *)(lock), NULL, CALLER);          \
+    int result = (attempt);                                          \
+    if (UNLIKELY(result != 0))                                       \
+        return acquire_after(kind, (void *)(lock), result, CALLER);  \
+    STORE(stack->depth, depth + 1);                                  \
     return 0
 
 /* Whether libc accepts the deadline's clock. It refuses others even when the lock is free. */
@@ -94,7 +98,7 @@ static inline bool has_good_clock(const struct deadline *deadline)
            deadline->clock == CLOCK_MONOTONIC;
 }
 
-/* The body of a call that initialises a lock, and of one that destroys it. */
+/* After a call that initialises a lock; or with no `caller`, one that destroys it. */
 static ALWAYS_INLINE int note_origin(int result, const volatile void *lock,
                                      const struct call_frame *caller)
 {

@@ -111,7 +111,7 @@ EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
     uint32_t depth;
-    struct lock_stack *stack = intend_quickly(mutex, CALLER_PC(), &depth);
+    struct lock_stack *stack = intend_quickly(mutex, &depth, CALLER);
     if (UNLIKELY(!stack))
         return acquire_if_free(try_posix, mutex, CALLER);
     int result = hidden.pthread_mutex_trylock(mutex);
@@ -214,7 +214,7 @@ static bool suspend_hold(const void *mutex)
     if (!sjp_lock_stack || sjp_lock_stack->fast_limit)
         return false;
     struct lock_release hold = {(uintptr_t)mutex, FAMILY_MUTEX};
-    sjp_lock_releasing(&hold, 0);
+    sjp_lock_releasing(&hold, NULL);
     sjp_lock_released(&hold);
     return true;
 }

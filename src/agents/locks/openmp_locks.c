@@ -48,7 +48,7 @@ static void unset(uintptr_t address, void (*unlock)(void *lock), void *lock,
     struct lock_release hold;
     hold.address = address;
     hold.family = FAMILY_MUTEX;
-    sjp_lock_releasing(&hold, caller->pc);
+    sjp_lock_releasing(&hold, caller);
     if (sjp_lock_stack->checks_errors && !hold.was_held)
         sjp_lock_error(address, FAMILY_MUTEX, ACTIVITY_FOREIGN_UNLOCK, caller);
     unlock(lock);

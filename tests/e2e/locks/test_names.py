@@ -18,8 +18,9 @@ class Names(Case):
         self.assertEqual(set(found), {"shop::" + name for name in expected})
         for name, functions in expected.items():
             for key, verb, function in zip(("caller", "holder"), ("waits", "holds"), functions):
+                line = line_of("guards.cpp", verb, name)
                 self.assertEqual(re.sub(r"\+0x\w+", "", found["shop::" + name][key]),
-                                 f"shop::{function} (guards.cpp:{line_of('guards.cpp', verb, name)})")
+                                 f"shop::{function} (guards.cpp:{line})")
 
     def test_wrappers_that_are_frames(self):
         self.check_guards("g++", "-O0", "-no-pie")
@@ -41,7 +42,8 @@ class Names(Case):
         self.sojourn("run", "--", "./loader", self.plugin("aaa"), self.plugin("bbb"))
         for name in ("aaa.so", "bbb.so"):
             (self.folder / name).unlink()
-        profile = self.read_profile(self.sojourn("report", "--format", "json", "sojourn.sjr").stdout)
+        report = self.sojourn("report", "--format", "json", "sojourn.sjr")
+        profile = self.read_profile(report.stdout)
         self.assertEqual([(row["lock"], row["caller"].split("+")[0]) for row in profile["locks"]],
                          [("aaa_mutex", "aaa_waiter"), ("bbb_mutex", "bbb_waiter")])
 

@@ -3,6 +3,7 @@
 
 import os
 import re
+import shutil
 import signal
 import unittest
 
@@ -22,8 +23,10 @@ class Probes(Case):
         if self.execute("bpftrace", "-e", "BEGIN { exit() }", status=None).returncode:
             self.skipTest("bpftrace needs root and BPF")
         # A private copy, so that the probes are in no other test's programs.
-        copy = self.folder / "libsojourn.so.1"
-        copy.write_bytes(LIBRARY.read_bytes())
+        shutil.copytree(BUILD / "lib", self.folder / "lib", symlinks=True)
+        (self.folder / "bin").mkdir()
+        sojourn = shutil.copy(SOJOURN, self.folder / "bin")
+        copy = self.folder / "lib" / LIBRARY.name
         script = "".join(f"usdt:{copy}:lockstat:{name} {{ @{name}[arg0, arg1] = 1 }}"
                          for name in PROBES) + 'interval:ms:50 { printf("tick\\n") }'
         tracer = self.start("bpftrace", "-q", "-B", "line", "-e", script)
@@ -32,8 +35,8 @@ class Probes(Case):
             self.assertEqual(tracer.stdout.readline(), "tick\n")
         for kind in (["contention", "plain"], ["contention", "spin"], ["contention", "read"],
                      ["storm", "many", 200]):
-            self.execute(SOJOURN, "lockstat", "--user", "-T", "-o", "out.json", "--", "env",
-                         f"LD_LIBRARY_PATH={self.folder}", program("lock_" + kind[0]), *kind[1:])
+            self.execute(sojourn, "lockstat", "--user", "-T", "-o", "out.json", "--",
+                         program("lock_" + kind[0]), *kind[1:])
             traces = self.read_profile((self.folder / "out.json").read_text())["lock_traces"]
             expected |= {(trace["event"].replace("-", "__"), str(int(trace["address"], 16)),
                           str(trace["duration_ns"])) for trace in traces}

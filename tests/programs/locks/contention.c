@@ -124,7 +124,7 @@ static VISIBLE void make_locks(void)
     pthread_mutexattr_setprotocol(&attributes, is("inherit"));
     pthread_mutexattr_setpshared(&attributes, is("shared"));
     if (is("heap") || is("named"))
-        mutex = malloc(sizeof(*mutex));
+        mutex = malloc(sizeof(pthread_mutex_t));
     if (is("member"))
         mutex = &the_struct.mutex;
     pthread_mutex_init(mutex, &attributes); /* makes heap */

@@ -11,8 +11,15 @@ std::mutex till;
 std::shared_mutex prices;
 arrival customer;
 
-struct Mutex {
+class Mutex
+{
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+  public:
+    void Unlock()
+    {
+        pthread_mutex_unlock(&mutex);
+    }
 
     __attribute__((noinline)) void Lock()
     {
@@ -34,7 +41,7 @@ void browse()
 void order()
 {
     stock.Lock(); // waits stock
-    pthread_mutex_unlock(&stock.mutex);
+    stock.Unlock();
 }
 
 void count_cash()
@@ -60,7 +67,7 @@ void restock()
     stock.Lock(); // holds stock
     std::thread thread([] { arrive(&customer), order(); });
     await(&customer);
-    pthread_mutex_unlock(&stock.mutex);
+    stock.Unlock();
     thread.join();
 }
 } // namespace shop

@@ -214,7 +214,7 @@ static void *count_up(void *unused)
         pthread_mutex_lock(&shared->mutex);
         shared->count += errno == UNTOUCHED;
         pthread_mutex_unlock(&shared->mutex);
-        void *volatile block = malloc(i % 64 << 10);
+        void *volatile block = malloc(1 + (i % 64 << 10));
         free(block);
     }
     return unused;
@@ -269,7 +269,7 @@ static void check_odd_stacks(void)
     there.uc_link = &here;
     makecontext(&there, lock_many, 0);
     swapcontext(&here, &there);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     raise(SIGUSR1);
 }
 

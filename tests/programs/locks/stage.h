@@ -13,7 +13,11 @@
 
 #define MS INT64_C(1000000)
 /* Keeps a function's own frame on the stack, with its name. */
+#ifdef __clang__
+#define VISIBLE __attribute__((noinline, disable_tail_calls))
+#else
 #define VISIBLE __attribute__((noinline, optimize("no-optimize-sibling-calls", "no-ipa-icf")))
+#endif
 
 static inline int64_t read_ns(clockid_t clock)
 {

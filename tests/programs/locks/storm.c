@@ -17,7 +17,7 @@ static VISIBLE void *fail_on_each(void *unused)
 
 static void contend_for_many(void)
 {
-    many = calloc(count, sizeof(*many));
+    many = calloc(count, sizeof(pthread_mutex_t));
     for (long i = 0; i < count; i++) {
         pthread_mutex_init(&many[i], NULL);
         pthread_mutex_lock(&many[i]);
