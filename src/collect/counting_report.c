@@ -13,7 +13,7 @@ void average_add(struct average *average, long double figure)
     average->squares += distance * (figure - average->mean);
 }
 
-/* Newton's method: loading libm would take longer than the rest of a short count. */
+/* Newton's method, so that this folder needs only libc. */
 static double square_root(double square)
 {
     double root = square > 1 ? square : 1;

@@ -1,5 +1,6 @@
 #include "pmu/sysfs.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -173,6 +174,19 @@ static int add_if_core(void *context, const char *pmu)
 
 void sysfs_core_pmus(struct core_pmus *cores)
 {
-    cores->count = 0;
+    /* Every generic event asks, and a server has hundreds of PMUs. The first answer is kept. */
+    static struct core_pmus kept;
+    static uint64_t kept_root;
+    static bool is_taken;
+    uint64_t root = hash_bytes(sysfs_root(), strlen(sysfs_root())) | 1;
+    if (ACQUIRE(kept_root) == root) {
+        *cores = kept;
+        return;
+    }
+    *cores = (struct core_pmus){0};
     sysfs_each_pmu(add_if_core, cores);
+    if (!__atomic_test_and_set(&is_taken, __ATOMIC_RELAXED)) {
+        kept = *cores;
+        RELEASE(kept_root, root);
+    }
 }

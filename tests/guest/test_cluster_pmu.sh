@@ -1,7 +1,7 @@
 #!/bin/sh
 # A stand-in for Qualcomm's l2cache_counters; module/l2cache_counters.c says what it counts.
 # cpus: 8
-# shellcheck source=tests/guest/checks.sh
+# shellcheck source=/dev/null
 . ./checks.sh
 insmod l2cache_counters.ko || exit
 l2=l2cache_counters
@@ -33,8 +33,8 @@ near "high tenures" "$(rate ranges high_range)" 1920 1
 
 sojourn stat -e $l2/cycles/ -C 2,3 sleep 1 2>two
 near "two CPUs of a cluster count it once" "$(rate two cycles)" 100 1
-perf stat -e $l2/cycles/ -C 2,3 sleep 1 2>perf
-near "perf counts it twice" "$(rate perf cycles)" 200 2
+perf stat -e $l2/cycles/ -C 2,3 sleep 1 2>theirs
+near "perf counts it twice" "$(rate theirs cycles)" 200 2
 sojourn stat -x, -o apart --per-cluster -a -e "{$l2/cycles/,$l2/ddr_read/}" sleep 1
 near "cluster 0 apart" "$(field apart CLS0.*cycles 3)" 100000000 2
 near "cluster 1 apart" "$(field apart CLS1.*ddr_read 3)" 600000000 2

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Counts under the kernel's real driver for Arm's PMU.
 # files: exact.c
-# shellcheck source=tests/guest/checks.sh
+# shellcheck source=/dev/null
 . ./checks.sh
 
 fails() {
@@ -10,12 +10,12 @@ fails() {
 
 check "a region is exact by read" ./exact read
 check "a direct read needs the sysctl" fails ./exact direct
-sojourn doctor >doctor
-says "doctor names the sysctl" doctor perf_user_access
+sojourn doctor >findings
+says "doctor names the sysctl" findings perf_user_access
 echo 1 >/proc/sys/kernel/perf_user_access
 check "a region is exact by direct read, with read and ioctl forbidden" ./exact direct
-sojourn doctor >doctor
-says "doctor sees direct reads" doctor "without a system call"
+sojourn doctor >findings
+says "doctor sees direct reads" findings "without a system call"
 check "a region's scaled counts are within 1%" sojourn run --no-save -o shared.txt ./exact shared
 says "they are marked" shared.txt "~"
 

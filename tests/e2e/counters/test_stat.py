@@ -56,8 +56,9 @@ class Stat(Case):
 class Commands(Stat):
     def test_counts_agree_with_perf(self):
         arguments = ("stat", "-x,", "-e", "faults,{minor-faults,task-clock}:u", *WORKLOAD)
-        ours, theirs = ([line.split(",") for line in self.execute(tool, *arguments).stderr.splitlines()]
-                        for tool in (SOJOURN, "perf"))
+        ours, theirs = (
+            [line.split(",") for line in self.execute(tool, *arguments).stderr.splitlines()]
+            for tool in (SOJOURN, "perf"))
         for mine, reference in zip(ours[:2], theirs):
             self.assertGreater(int(mine[0]), 5000)
             self.assertAlmostEqual(int(mine[0]), int(reference[0]), delta=60)
@@ -80,7 +81,8 @@ class Commands(Stat):
         self.assertEqual(list(faults), ["counter-value", "unit", "event", "event-runtime",
                                         "pcnt-running", "metric-value", "metric-unit"])
         self.assertEqual((faults["event"], clock["unit"]), ('a"\\b', "msec"))
-        self.assertAlmostEqual(float(clock["counter-value"]) * 1e6, clock["event-runtime"], delta=1e6)
+        self.assertAlmostEqual(float(clock["counter-value"]) * 1e6, clock["event-runtime"],
+                               delta=clock["event-runtime"] / 2)
 
     def test_metrics_follow_from_the_counts(self):
         clock, faults, duration = self.counters("-e", "task-clock,faults,duration_time", "true")
