@@ -49,8 +49,8 @@ static void add_amount(struct comparison *comparison, int64_t index, enum side s
     breakdown_add(&sum->time, &amount.time);
 }
 
-static void add_lock(struct comparison *comparison, enum side side, const struct lock *lock,
-                     int64_t region)
+static void add_lock(struct comparison *comparison, enum side side, const struct profile *profile,
+                     const struct lock *lock, const int64_t *indices)
 {
     struct amount amount = {lock->total_ns, lock->count, breakdown_unknown()};
     bool in_kernel = lock->space && strcmp(lock->space, SPACE_KERNEL) == 0;
@@ -62,9 +62,12 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
     name = profile_format(&comparison->notes, "%s%s", name ? name : "a lock",
                           in_kernel ? " (kernel)" : "");
     add_amount(comparison, change_of(comparison, SUBJECT_LOCK, WHOLE_RUN, name), side, amount);
-    for (; known(region) && region != WHOLE_RUN; region = comparison->changes.items[region].parent)
-        add_amount(comparison, change_of(comparison, SUBJECT_LOCK_IN_REGION, region, name), side,
-                   amount);
+    /* A worker's wait is no part of the time of the regions that its team's leader has open. */
+    const struct region *regions = profile->regions.items;
+    for (int64_t at = lock->region; known(at) && !region_is_unused(&regions[at]);
+         at = regions[at].parent)
+        add_amount(comparison, change_of(comparison, SUBJECT_LOCK_IN_REGION, indices[at], name),
+                   side, amount);
 }
 
 static void add_warnings(struct comparison *comparison, enum side side,
@@ -106,7 +109,7 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     }
     FOR_EACH(lock, &profile->locks) {
         if (indices && lock_is_contention(lock) && !comparison->notes.out_of_memory)
-            add_lock(comparison, side, lock, known(lock->region) ? indices[lock->region] : UNKNOWN);
+            add_lock(comparison, side, profile, lock, indices);
     }
     add_warnings(comparison, side, profile, path);
     groups_free(&groups);

@@ -224,9 +224,12 @@ static size_t *sorted(struct writer *writer, void *items, size_t count,
 {
     size_t *order = calloc(count + 1, sizeof(*order));
     writer->failed |= !order;
-    for (size_t i = 0; order && i < count; i++)
+    bool in_order = true;
+    for (size_t i = 0; order && i < count; i++) {
         order[i] = i;
-    if (order)
+        in_order = in_order && (!i || compare(&order[i - 1], &order[i], items) <= 0);
+    }
+    if (!in_order)
         qsort_r(order, count, sizeof(*order), compare, items);
     return order;
 }

@@ -139,6 +139,7 @@ function lockTable(profile, title, locks) {
       sortBy: 'total',
     },
   );
+  grid.heads[0].style.width = '26%';
   return [grid.element, detail];
 }
 
