@@ -75,7 +75,7 @@ def run_together(commands: list[harness.Command], folder: str) -> list[Usage]:
 
 
 def time_tracing(name: str, word: str, folder: str) -> None:
-    under_sojourn = [harness.SOJOURN, word, "--", *PROGRAMS[name]]
+    under_sojourn: harness.Command = [harness.SOJOURN, word, "--", *PROGRAMS[name]]
     rounds = [run_together([PROGRAMS[name], under_sojourn], folder) for _ in range(ROUNDS)]
     inside = statistics.median(100 * ((traced.whole - traced.own) / alone.whole - 1)
                                for alone, traced in rounds)

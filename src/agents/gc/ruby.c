@@ -37,11 +37,11 @@ enum {
     X(value, rb_eval_string, (const char *))                                        \
     X(value, rb_funcallv, (value, uintptr_t, int, const value *))
 
-#define RUBY_SYMBOLS(X)                                                                   \
-    X(gc_by)                                                                              \
-    X(major_by) X(heap_live_slots) X(heap_marked_slots) X(heap_available_slots)           \
-        X(total_allocated_objects) X(compact_count) X(newobj) X(malloc) X(method) X(capi) \
-            X(stress)
+/* clang-format off */
+#define RUBY_SYMBOLS(X) \
+    X(gc_by) X(major_by) X(heap_live_slots) X(heap_marked_slots) X(heap_available_slots) \
+    X(total_allocated_objects) X(compact_count) X(newobj) X(malloc) X(method) X(capi) X(stress)
+/* clang-format on */
 
 WEAK extern const int ruby_api_version[3];
 EXPORTED void ruby_load_extension(void) __asm__("\"Init_libsojourn-gc\"");

@@ -122,6 +122,7 @@ SCENARIO(threads)
 {
     GC_INIT();
     allocate(300000);
+    GC_disable();
     sem_init(&ready, 0, 0);
     sem_init(&done, 0, 0);
     pthread_t threads[3];
@@ -131,6 +132,7 @@ SCENARIO(threads)
     for (int i = 0; i < 3; i++)
         sem_wait(&ready);
     GC_set_on_collection_event(on_event);
+    GC_enable();
     GC_set_on_thread_event(on_thread_event);
     sj_start("collect");
     for (int i = 0; i < 10; i++)
