@@ -94,17 +94,20 @@ def levels(folder: pathlib.Path) -> dict[str, float]:
 
 
 def accuracy(root: pathlib.Path) -> None:
-    """The default table, beside one more daemon for each entry that watches nothing else."""
+    """A table of sixteen, beside a daemon for each steady entry that watches nothing else."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(running(["taskset", "-c", "1", harness.program("faulting")], root))
         for name, condition in STEADY.items():
             table = root / f"{name}.table"
             table.write_text(f"{name} {condition}\n")
             stack.enter_context(meter(root / name, "--table", str(table), "ticks:30", "cpu1"))
-        stack.enter_context(meter(root / "rotated", "cpu1"))
+        others = {f"other{number}": "duration mode kernel" for number in range(16 - len(STEADY))}
+        table = root / "rotated.table"
+        table.write_text("".join(f"{name} {rest}\n" for name, rest in (STEADY | others).items()))
+        stack.enter_context(meter(root / "rotated", "--table", str(table), "cpu1"))
         time.sleep(18)
         rotated = levels(root / "rotated")
-        for name in STEADY.keys() & rotated.keys():
+        for name in STEADY:
             error = abs(rotated[name] / levels(root / name)[name] - 1)
             harness.at_most(f"{name}: rotated, off from always counted", error * 100, 5, "%")
 

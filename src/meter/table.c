@@ -166,7 +166,7 @@ int command_table_load(struct command_table *table, const char *path, struct err
     char *text;
     int result = read_text(path, &text, error);
     char *line = text;
-    for (int number = 1; result == 0 && *line; number++) {
+    for (int number = 1; result == 0 && line && *line; number++) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
         *end = '\0';

@@ -116,8 +116,6 @@ static void offer_traffic(const struct loader *loader)
         offer(loader, TRAFFIC_ENTRIES, "%s-requests event disk %s", disk->name, disk->name);
     offer(loader, TRAFFIC_ENTRIES, "page-faults event counter page-faults");
     offer(loader, TRAFFIC_ENTRIES, "major-faults event counter major-faults");
-    offer(loader, TRAFFIC_ENTRIES, "user duration mode user");
-    offer(loader, TRAFFIC_ENTRIES, "kernel duration mode kernel");
 }
 
 static void offer_interrupts(const struct loader *loader)
@@ -132,6 +130,9 @@ static void offer_interrupts(const struct loader *loader)
         "softirq-tasklet duration softirq tasklet,hi",
     };
     if (!offer(loader, DEFAULT_ENTRIES, "irq-device duration interrupt device")) {
+        /* Only then, as /proc/stat is coarse, and dearer to read than all else in the table. */
+        offer(loader, DEFAULT_ENTRIES, "user duration mode user");
+        offer(loader, DEFAULT_ENTRIES, "kernel duration mode kernel");
         offer(loader, DEFAULT_ENTRIES, "irq duration mode interrupt");
         offer(loader, DEFAULT_ENTRIES, "softirq duration mode softirq");
         return;

@@ -1,7 +1,8 @@
 /*
- * The daemon. Its main thread does everything but write history (recorder.h) and serve HTTP
- * (metrics.h), and never waits for either of them or for a client. It holds `lock` whenever it is
- * awake; the HTTP thread takes it only to copy the totals. The recorder's lock comes after it.
+ * The daemon has four threads: one answers the control socket, one keeps time for the rotation, one
+ * writes history (recorder.h) and one serves HTTP (metrics.h). The first two hold `lock` whenever
+ * they are awake, and never wait for a client or for history; the HTTP thread takes it only to copy
+ * the totals. The recorder's lock comes after it.
  */
 #pragma once
 

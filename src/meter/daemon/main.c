@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -30,6 +31,7 @@ struct program {
     struct server server;
     struct MHD_Daemon *http;
     sigset_t waiting_mask;
+    sem_t rescheduled;
     int64_t hotplug_due_tick;
     int64_t yielding_due_tick;
 };
@@ -39,7 +41,7 @@ static volatile sig_atomic_t stopping;
 static void stop_soon(int signal)
 {
     (void)signal;
-    stopping = true;
+    STORE(stopping, true);
 }
 
 static void prepare_process(struct program *program)
@@ -186,21 +188,46 @@ static int64_t work(struct program *program)
     return min64(next, daemon->history_due_tick + HISTORY_SLACK_TICKS);
 }
 
-static void serve(struct program *program)
+/* A thread of its own, since a tick that ends a futex's wait costs less than one that ends a poll.
+ */
+static void *keep_time(void *context)
+{
+    struct program *program = context;
+    struct daemon *daemon = &program->daemon;
+    while (!LOAD(stopping)) {
+        pthread_mutex_lock(&daemon->lock);
+        int64_t wake_ns = rotation_tick_ns(&daemon->rotation, work(program));
+        pthread_mutex_unlock(&daemon->lock);
+        sem_clockwait(&program->rescheduled, CLOCK_MONOTONIC,
+                      &(struct timespec){wake_ns / NS_PER_S, wake_ns % NS_PER_S});
+    }
+    return NULL;
+}
+
+static int serve(struct program *program, struct error *error)
 {
     struct daemon *daemon = &program->daemon;
-    while (!stopping) {
-        int64_t wake_ns = rotation_tick_ns(&daemon->rotation, work(program));
+    pthread_t timekeeper;
+    sem_init(&program->rescheduled, 0, 0);
+    int failure = pthread_create(&timekeeper, NULL, keep_time, program);
+    if (failure)
+        return FAIL(error, failure, "cannot start a thread: %s", strerror(failure));
+    announce(program);
+    pthread_mutex_unlock(&daemon->lock);
+    while (!LOAD(stopping)) {
         struct pollfd polls[SERVER_POLL_LIMIT];
-        size_t count = server_polls(&program->server, polls);
-        pthread_mutex_unlock(&daemon->lock);
-        int64_t wait_ns = max64(wake_ns - clock_now_ns(), 0);
-        int ready = ppoll(polls, count, &(struct timespec){wait_ns / NS_PER_S, wait_ns % NS_PER_S},
-                          &program->waiting_mask);
+        if (ppoll(polls, server_polls(&program->server, polls), NULL, &program->waiting_mask) <= 0)
+            continue;
         pthread_mutex_lock(&daemon->lock);
-        if (ready > 0)
-            server_serve(&program->server, polls, daemon);
+        server_serve(&program->server, polls, daemon);
+        work(program); /* A stream of clients could keep the timekeeper from the lock. */
+        pthread_mutex_unlock(&daemon->lock);
+        sem_post(&program->rescheduled);
     }
+    sem_post(&program->rescheduled);
+    pthread_join(timekeeper, NULL);
+    pthread_mutex_lock(&daemon->lock);
+    return 0;
 }
 
 static void finish(struct program *program)
@@ -233,12 +260,10 @@ int main(int argc, char **argv)
     pthread_mutex_lock(&program.daemon.lock);
     struct error error;
     int result = start(&program, argv, &error);
-    if (result == 0) {
-        announce(&program);
-        serve(&program);
-    } else {
+    if (result == 0)
+        result = serve(&program, &error);
+    if (result < 0)
         log_line("%s", error.message);
-    }
     finish(&program);
     return result == 0 ? 0 : EXIT_BAD_INPUT;
 }
