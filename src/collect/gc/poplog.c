@@ -100,7 +100,7 @@ static bool read_collection(struct gc_log *log, const char *at)
 {
     struct collection collection = log->blank;
     const char *cause = at;
-    if (strnlen(at, CAUSE_LETTERS) < CAUSE_LETTERS)
+    if (strspn(at, "abcdefghijklmnopqrstuvwxyz?") != CAUSE_LETTERS)
         return false;
     at += CAUSE_LETTERS;
     if (at[0] == '(' && at[1] && at[2] == ')') {
