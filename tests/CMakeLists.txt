@@ -26,6 +26,7 @@ function(sojourn_test_program name)
         RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_TEST_PROGRAMS})
     target_include_directories(program_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(program_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_options(program_${name} PRIVATE LINKER:--as-needed)
 endfunction()
 
 # A line "# labels: threaded plain" in the file gives the test those labels. `threaded` tests also

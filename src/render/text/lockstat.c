@@ -156,8 +156,9 @@ int render_lockstat(const struct profile *profile, const struct view *view, FILE
     print_lockstat(&page);
     /* What is meant for programs to read stays free of sentences. */
     if (view->locks->parsable) {
+        static const struct style plain;
         page.stream = stderr;
-        page.style = &(const struct style){0};
+        page.style = &plain;
     }
 
     print_lock_waits(&page);
