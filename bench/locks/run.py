@@ -3,6 +3,7 @@
 import json
 import pathlib
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -46,13 +47,20 @@ def uncontended() -> None:
     harness.show("the same with hold times", measured / bare, "x", f"{measured:.1f} ns")
 
 
+def cpu_seconds(command: harness.Command) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def child() -> None:
     loop = ["sh", "-c", f"for i in $(seq {CHILDREN}); do /bin/true; done"]
-    runs = harness.in_turns(
-        {"on": partial(harness.seconds, [*RUN, *loop]),
-         "off": partial(harness.seconds, [*RUN[:-1], "--no-locks", *loop])}, 2 * ROUNDS)
-    harness.show("each child of a shell loop, against --no-locks",
-                 (min(runs["on"]) - min(runs["off"])) / CHILDREN * 1000, "ms")
+    runs = harness.medians({"on": partial(cpu_seconds, [*RUN, *loop]),
+                            "off": partial(cpu_seconds, [*RUN[:-1], "--no-locks", *loop])},
+                           4 * ROUNDS)
+    harness.show("CPU for each child of a shell loop, over --no-locks",
+                 (runs["on"] - runs["off"]) / CHILDREN * 1000, "ms")
 
 
 def hot_lock() -> None:
