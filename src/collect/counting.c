@@ -23,8 +23,11 @@ static int cluster_of(const struct counting *counting, const struct pmu_event *e
     FOR_EACH(other, &counting->events)
         event = event->scope == SCOPE_SHARED ? event : other;
     if (event->scope != SCOPE_SHARED) {
-        *number = (int)max64(topology_of(cpu, "cluster_id"), 0);
-        return (int)known_or(topology_of(cpu, "cluster_cpus_list"), cpu);
+        int first = (int)known_or(topology_of(cpu, "cluster_cpus_list"), cpu);
+        int64_t id = topology_of(cpu, "cluster_id");
+        /* x86 gives 65535 where it knows of no clusters. */
+        *number = id < 0 || id == UINT16_MAX ? first : (int)id;
+        return first;
     }
     int owner = cpus_owner(&event->cpus, cpu);
     *number = 0;

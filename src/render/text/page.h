@@ -36,3 +36,7 @@ void print_regions(struct page *page, size_t rows);
 /* How many rows they would print without a limit. */
 size_t thread_rows(const struct page *page);
 size_t region_rows(const struct page *page);
+
+/* Adds the row that names a program or a thread, above its regions. */
+struct table;
+void add_section_row(const struct page *page, struct table *table, int64_t section);

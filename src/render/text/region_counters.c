@@ -11,7 +11,6 @@
 
 enum {
     EVENTS_PER_TABLE = 5,
-    LABEL_BYTES = 256,
     TITLE_WIDTH = 40,
     SCREEN_ROWS = 6
 };
@@ -107,24 +106,6 @@ static int64_t least_wall_ns(const struct page *page, const struct sheet *sheet)
     return longest[SCREEN_ROWS - 1] ? longest[SCREEN_ROWS - 1] : UNKNOWN;
 }
 
-/* With regions in several programs or threads, each gets a row of its own above them. */
-static void add_section(const struct page *page, int64_t section, struct table *table)
-{
-    const struct groups *groups = page->groups;
-    char label[LABEL_BYTES];
-    if (groups->each_thread) {
-        const struct thread *thread =
-            &page->profile->threads.items[groups->threads.items[section].first];
-        snprintf(label, sizeof(label), "[%s %s]", thread->name, format_integer(thread->tid).text);
-    } else {
-        snprintf(label, sizeof(label), "[%s]", groups->programs.items[section].name);
-    }
-    struct cell cells[EVENTS_PER_TABLE + 2] = {{.text = label}};
-    for (size_t i = 1; i < COUNT_OF(cells); i++)
-        cells[i].text = "";
-    table_add_row(table, cells);
-}
-
 static void add_row(const struct page *page, const struct sheet *sheet, size_t index,
                     struct table *table)
 {
@@ -154,7 +135,7 @@ static void add_rows(const struct page *page, const struct sheet *sheet, const s
         if (!has_sums(sheet, order[i]) || region->time.wall_ns < least_ns)
             continue;
         if (sections && section != region->thread)
-            add_section(page, section = region->thread, table);
+            add_section_row(page, table, section = region->thread);
         add_row(page, sheet, order[i], table);
     }
 }

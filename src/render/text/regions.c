@@ -101,7 +101,7 @@ static bool choose_rows(const struct groups *groups, struct choice *choice)
     return true;
 }
 
-static void add_section(const struct page *page, struct table *table, int64_t section)
+void add_section_row(const struct page *page, struct table *table, int64_t section)
 {
     const struct groups *groups = page->groups;
     char label[LABEL_BYTES];
@@ -112,8 +112,8 @@ static void add_section(const struct page *page, struct table *table, int64_t se
     } else {
         snprintf(label, sizeof(label), "[%s]", groups->programs.items[section].name);
     }
-    struct cell cells[COUNT_OF(columns)] = {{.text = label}};
-    for (size_t i = 1; i < COUNT_OF(cells); i++)
+    struct cell cells[TABLE_COLUMN_LIMIT] = {{.text = label}};
+    for (size_t i = 1; i < table->column_count; i++)
         cells[i].text = "";
     table_add_row(table, cells);
 }
@@ -166,7 +166,7 @@ static int64_t fill_table(const struct page *page, struct table *table, const si
         }
         if (sections && section != groups->regions.items[order[i]].thread) {
             section = groups->regions.items[order[i]].thread;
-            add_section(page, table, section);
+            add_section_row(page, table, section);
         }
         add_region(page, table, order[i], sections, shared);
     }
