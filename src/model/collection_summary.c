@@ -127,8 +127,10 @@ static struct heap_summary *find_heap(struct collection_summary *summary, struct
                                       const struct collection *collection)
 {
     int64_t *index = map_at(heaps, collection->process, (uintptr_t)collection->runtime);
-    if (!index || known(*index))
-        return index ? &summary->heaps.items[*index] : NULL;
+    if (!index)
+        return NULL;
+    if ((size_t)*index < summary->heaps.count)
+        return &summary->heaps.items[*index];
     struct heap_summary *heap = ARRAY_PUSH(&summary->heaps);
     if (!heap)
         return NULL;
@@ -151,9 +153,9 @@ static struct heap_summary *find_heap(struct collection_summary *summary, struct
 
 static struct cause_totals *find_cause(struct collection_summary *summary, const char *cause)
 {
-    FOR_EACH(each, &summary->causes) {
-        if (each->cause == cause)
-            return each;
+    for (size_t i = 0; i < summary->causes.count; i++) {
+        if (summary->causes.items[i].cause == cause)
+            return &summary->causes.items[i];
     }
     struct cause_totals *added = ARRAY_PUSH(&summary->causes);
     if (added)

@@ -46,9 +46,10 @@ void gc_findings_tell(struct gc_findings *findings, bool final)
 {
     const struct profile *profile = &findings->profile;
     size_t count = profile->collections.count;
-    const struct collection *last = count ? &profile->collections.items[count - 1] : NULL;
-    bool waits =
-        last && !final && count > findings->seen && last->pauses == 1 && !known(last->cpu_ns);
+    if (!profile->collections.items || !count)
+        return;
+    const struct collection *last = &profile->collections.items[count - 1];
+    bool waits = !final && count > findings->seen && last->pauses == 1 && !known(last->cpu_ns);
     findings->seen = count;
     for (; findings->listener.heard && findings->told + waits < count; findings->told++) {
         const struct collection *collection = &profile->collections.items[findings->told];
