@@ -129,7 +129,7 @@ static struct heap_summary *find_heap(struct collection_summary *summary, struct
     int64_t *index = map_at(heaps, collection->process, (uintptr_t)collection->runtime);
     if (!index)
         return NULL;
-    if ((size_t)*index < summary->heaps.count)
+    if (summary->heaps.items && known(*index))
         return &summary->heaps.items[*index];
     struct heap_summary *heap = ARRAY_PUSH(&summary->heaps);
     if (!heap)
