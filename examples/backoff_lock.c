@@ -14,6 +14,7 @@
 enum {
     THREADS = 2,
     DEPOSITS = 20000,
+    PREPARE_NS = 3000,
     DEPOSIT_NS = 5000,
     LONGEST_BACKOFF = 4096,
 };
@@ -54,19 +55,26 @@ struct account {
     long balance;
 };
 
+static void compute(int64_t ns)
+{
+    for (int64_t end_ns = sj_now_ns() + ns; sj_now_ns() < end_ns;)
+        continue;
+}
+
 static void deposit(struct account *account)
 {
     spin_lock(&account->lock);
-    for (int64_t end_ns = sj_now_ns() + DEPOSIT_NS; sj_now_ns() < end_ns;)
-        continue;
+    compute(DEPOSIT_NS);
     account->balance++;
     spin_unlock(&account->lock);
 }
 
 static void *work(void *account)
 {
-    for (int i = 0; i < DEPOSITS; i++)
+    for (int i = 0; i < DEPOSITS; i++) {
+        compute(PREPARE_NS);
         deposit(account);
+    }
     return NULL;
 }
 
