@@ -84,6 +84,15 @@ static int obey(struct conversation *conversation, const char *line, struct erro
     return 0;
 }
 
+/* What getline gave may be several lines, each ended by a bare carriage return. */
+static int obey_each(struct conversation *conversation, char *text, struct error *error)
+{
+    int result = 0;
+    for (char *line; result == 0 && !conversation->ended && (line = strsep(&text, "\r"));)
+        result = obey(conversation, line, error);
+    return result;
+}
+
 /* Goes on after a mistake, except that a script stops when there is no daemon to hear it. */
 static int converse(struct conversation *conversation)
 {
@@ -104,7 +113,7 @@ static int converse(struct conversation *conversation)
         struct error error;
         int result = memchr(line, '\0', length)
                          ? FAIL(&error, EILSEQ, "the input is not plain text; save it as UTF-8")
-                         : obey(conversation, line + skipped, &error);
+                         : obey_each(conversation, line + skipped, &error);
         if (result < 0 && prompting) {
             complain("%s", error.message);
         } else if (result < 0) {

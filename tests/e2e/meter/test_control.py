@@ -57,7 +57,7 @@ class Words(MeterCase):
 
     def test_stdin_keeps_settings_from_line_to_line(self):
         self.serve()
-        lines = f"\ufeffticks:7\r\n\r\n# on\r\nwhat\r\n/cpu{FIRST}\r\nexit\r\nnoall\r\n"
+        lines = f"\ufeffticks:7\r\n\r\n# on\r\nwhat\r\n# old Mac\r/cpu{FIRST}\r\nexit\r\nnoall\r\n"
         self.assert_refused("meter", input=lines, says="line 4: unknown word 'what'")
         self.assertEqual(self.settings(), {FIRST: 7})
 
