@@ -29,9 +29,10 @@ def cpu_seconds(command: harness.Command, folder: str, workload_cpu: list[float]
 
 def compare(kind: str, rounds: int, folder: str) -> None:
     workload = [str(harness.program("kernel_contender")), kind, str(rounds)]
-    tools = {"bare": [],
-             "sojourn": [str(harness.SOJOURN), "lockstat", "--kernel", "-o", "report.txt", "--"],
-             "perf": ["perf", "lock", "record", "-o", "perf.data", "--"]}
+    tools: dict[str, list[str]] = {
+        "bare": [],
+        "sojourn": [str(harness.SOJOURN), "lockstat", "--kernel", "-o", "report.txt", "--"],
+        "perf": ["perf", "lock", "record", "-o", "perf.data", "--"]}
     inside: dict[str, list[float]] = {name: [] for name in tools}
     cpu = harness.medians({name: partial(cpu_seconds, tool + workload, folder, inside[name])
                            for name, tool in tools.items()}, ROUNDS)

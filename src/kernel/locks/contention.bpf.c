@@ -62,6 +62,45 @@ static __always_inline bool is_waiting(const struct processor *processor,
     return any;
 }
 
+enum moment {
+    LEAVING, /* The task's counts already include this switch. */
+    ARRIVING,
+    ENDING,
+};
+
+static __always_inline void mark_running(struct wait *wait, struct task_struct *task, __u64 now_ns)
+{
+    wait->left_ns = 0;
+    wait->seen_ns = now_ns;
+    wait->sleeps = task->nvcsw;
+    wait->preemptions = task->nivcsw;
+}
+
+/*
+ * Books a running waiter's time away. Now and then the kernel leaves a switch unannounced, which
+ * the task's own counts give away. Only time that is known to have been on a CPU is spin.
+ */
+static __always_inline void book_absence(struct wait *wait, struct task_struct *task, __u64 now_ns,
+                                         enum moment moment)
+{
+    __u64 sleeps = task->nvcsw - wait->sleeps;
+    __u64 switches = sleeps + task->nivcsw - wait->preemptions;
+    if (!wait->left_ns && switches <= (moment == LEAVING))
+        return;
+    if (!wait->left_ns || moment != ARRIVING)
+        TALLY(unseen_switches, 1);
+    if (!wait->left_ns) {
+        wait->left_ns = wait->seen_ns;
+        wait->asleep = sleeps;
+        wait->slept |= wait->asleep;
+    }
+    if (wait->asleep)
+        wait->block_ns += now_ns - wait->left_ns;
+    else
+        wait->ready_ns += now_ns - wait->left_ns;
+    mark_running(wait, task, now_ns);
+}
+
 SEC("tp_btf/contention_begin")
 int BPF_PROG(wait_begins, void *address, unsigned flags)
 {
@@ -86,6 +125,7 @@ int BPF_PROG(wait_begins, void *address, unsigned flags)
         return 0;
     }
     *wait = (struct wait){.lock = lock, .start_ns = bpf_ktime_get_ns(), .flags = flags};
+    mark_running(wait, task, wait->start_ns);
     wait->stack = take_stack(ctx, &processor->walk);
     return 0;
 }
@@ -124,7 +164,10 @@ int BPF_PROG(wait_ends, void *address, int result)
         wait = processor->waits[i].lock == lock ? &processor->waits[i] : wait;
     if (!wait)
         return 0;
-    __u64 elapsed_ns = bpf_ktime_get_ns() - wait->start_ns;
+    __u64 now_ns = bpf_ktime_get_ns();
+    if (can_sleep(wait->flags))
+        book_absence(wait, task, now_ns, ENDING);
+    __u64 elapsed_ns = now_ns - wait->start_ns;
     __u64 ready_ns = wait->ready_ns;
     __u64 away_ns = wait->block_ns + ready_ns;
     struct single_wait single = {
@@ -156,19 +199,15 @@ int BPF_PROG(task_switches, bool preempted, struct task_struct *from, struct tas
         processor->waits[i].lock = 0;
     struct thread *thread = thread_of(from);
     if (thread && thread->wait.lock) {
-        thread->wait.left_ns = bpf_ktime_get_ns();
+        __u64 now_ns = bpf_ktime_get_ns();
+        book_absence(&thread->wait, from, now_ns, LEAVING);
+        thread->wait.left_ns = now_ns;
         thread->wait.asleep = !preempted && from_state != 0;
         thread->wait.slept |= thread->wait.asleep;
     }
     thread = thread_of(to);
-    if (thread && thread->wait.lock && thread->wait.left_ns) {
-        __u64 away_ns = bpf_ktime_get_ns() - thread->wait.left_ns;
-        if (thread->wait.asleep)
-            thread->wait.block_ns += away_ns;
-        else
-            thread->wait.ready_ns += away_ns;
-        thread->wait.left_ns = 0;
-    }
+    if (thread && thread->wait.lock)
+        book_absence(&thread->wait, to, bpf_ktime_get_ns(), ARRIVING);
     return 0;
 }
 

@@ -255,6 +255,7 @@ static struct tallies read_tallies(const struct reader *reader)
         sum.dropped += each[cpu].dropped;
         sum.untracked += each[cpu].untracked;
         sum.stackless += each[cpu].stackless;
+        sum.unseen_switches += each[cpu].unseen_switches;
         sum.samples_dropped += each[cpu].samples_dropped;
     }
     free(each);
@@ -286,6 +287,9 @@ static void add_notices(const struct reader *reader, const struct tallies *talli
                  missed_calls(tracer->programs->progs.wait_begins) +
                      missed_calls(tracer->programs->progs.wait_ends),
                  "no option helps, since BPF programs cannot nest");
+    profile_drop(
+        profile, "context switches of waiters for kernel locks", (int64_t)tallies->unseen_switches,
+        "the kernel did not announce them, so spinning next to them counts as time off a CPU");
     if (*tracer->unnamed.message)
         profile_warn(profile, "kernel locks have no callers: %s.", tracer->unnamed.message);
     if (*tracer->unsampled.message)

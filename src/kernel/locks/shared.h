@@ -78,5 +78,6 @@ struct tallies {
     __u64 dropped;
     __u64 untracked; /* Waits and threads for whose state there was no memory. */
     __u64 stackless;
+    __u64 unseen_switches;
     __u64 samples_dropped;
 };

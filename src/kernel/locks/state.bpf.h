@@ -30,6 +30,9 @@ struct wait {
     __u64 block_ns;
     __u64 ready_ns;
     __u64 left_ns; /* When it left its CPU; 0 while it is on one. */
+    __u64 seen_ns; /* When it last came onto a CPU, and the task's counts of switches then. */
+    __u64 sleeps;
+    __u64 preemptions;
     __u32 flags;
     bool asleep;
     bool slept;

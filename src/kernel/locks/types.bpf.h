@@ -58,6 +58,8 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     __u64 self_exec_id;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
 };
 
 struct kmem_cache {
