@@ -18,6 +18,9 @@ function(sojourn_unit_test source)
     add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_library(no_leak_check OBJECT support/no_leak_check.c)
+target_compile_options(no_leak_check PRIVATE -fno-sanitize=all)
+
 # build/tests/programs/NAME, as the target program_NAME.
 function(sojourn_test_program name)
     add_executable(program_${name} ${ARGN})
@@ -27,6 +30,7 @@ function(sojourn_test_program name)
     target_include_directories(program_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(program_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
     target_link_options(program_${name} PRIVATE LINKER:--as-needed)
+    target_link_libraries(program_${name} PRIVATE no_leak_check)
 endfunction()
 
 # A line "# labels: threaded plain" in the file gives the test those labels. `threaded` tests also

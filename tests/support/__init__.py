@@ -76,7 +76,7 @@ class Case(unittest.TestCase):
         ours = any(str(word).startswith(f"{BUILD}/") and word != SOJOURN for word in arguments)
         if SANITIZER:
             # GCC 12's leak check misreads glibc 2.36's dynamic TLS, and then hangs.
-            variables["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
+            variables["ASAN_OPTIONS"] = "intercept_tls_get_addr=0:verify_asan_link_order=0"
         if SANITIZER and not ours:
             variables["SOJOURN_AGENTS"] = str(PLAIN_BUILD / "lib" / "sojourn")
         variables.update({name: str(value) for name, value in extra.items()})

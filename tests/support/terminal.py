@@ -8,6 +8,7 @@ from support import wait_until
 class Terminal:
     def __init__(self, case, width=80, height=24, ours=(), **variables):
         self.case = case
+        self.runs = 0
         self.command = ["tmux", "-u", "-f", "/dev/null",
                         "-S", case.temporary_folder(None) / "tmux"]
         environment = case.environment(ours, PS1="READY> ", HISTFILE="/dev/null", **variables)
@@ -38,11 +39,7 @@ class Terminal:
 
     def run(self, *words):
         """The screen, once a command has ended."""
-        self.press("-l", f"PS1='DONE> '; clear; {shlex.join(map(str, words))}")
+        self.runs += 1
+        self.press("-l", f"PS1='DONE {self.runs}> '; clear; {shlex.join(map(str, words))}")
         self.press("Enter")
-        self.wait_for("\nDONE>")
-        screen = self.screen()
-        self.press("-l", "PS1='READY> '")
-        self.press("Enter")
-        self.wait_for("\nREADY>")
-        return screen
+        return self.wait_for(f"\nDONE {self.runs}>")
