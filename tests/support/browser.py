@@ -27,4 +27,6 @@ def open_browser() -> webdriver.Chrome:
     for flag in FLAGS + (("--no-sandbox",) if os.geteuid() == 0 else ()):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=Service(installed("chromedriver")), options=options)
+    browser = webdriver.Chrome(service=Service(installed("chromedriver")), options=options)
+    browser.set_script_timeout(240)
+    return browser

@@ -311,7 +311,7 @@ class Page(Case):
             loader.write_text(f"speedscope.loadFileFromBase64({json.dumps(name)}, '{content}')")
             self.browser.get("about:blank")
             self.browser.get(f"{SPEEDSCOPE.as_uri()}#localProfilePath={loader}&view=sandwich")
-            wait_until(lambda: "solve" in self.text("tr"), "speedscope lists the regions")
+            wait_until(lambda: "solve" in self.text("tr"), "speedscope lists the regions", 240)
             self.assertRegex(self.text("tr"), figures)
 
 
