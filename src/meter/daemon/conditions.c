@@ -115,7 +115,6 @@ static void offer_traffic(const struct loader *loader)
          disk++)
         offer(loader, TRAFFIC_ENTRIES, "%s-requests event disk %s", disk->name, disk->name);
     offer(loader, TRAFFIC_ENTRIES, "page-faults event counter page-faults");
-    offer(loader, TRAFFIC_ENTRIES, "major-faults event counter major-faults");
 }
 
 static void offer_interrupts(const struct loader *loader)
