@@ -227,6 +227,10 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
                      plural(assembly->running, "process was", "processes were"),
                      plural(assembly->running, "its", "their"));
     int64_t total_ns = sane(evidence->run->family_cpu_ns);
+    /* After its last word, whichever thread goes last unmaps the memory; that is no mystery. */
+    const struct program_image *last = evidence->root ? last_image(evidence->root) : NULL;
+    if (last && last->image.header->ending == ENDING_EXIT)
+        total_ns = min64(total_ns, sane(last->image.header->family_cpu_ns));
     int64_t unexplained_ns = total_ns;
     for (size_t i = first_process; i < profile->processes.count; i++) {
         const struct breakdown *time = &profile->processes.items[i].time;

@@ -95,9 +95,19 @@ class Library(Case):
         for name in names:
             self.assertRegex(name, r"^((sj|MFM|mfm)_\w+@@SOJOURN_[\d.]+|sjp_\w+@@SOJOURN_PRIVATE)$")
 
+    def test_the_recorded_interface_still_holds(self):
+        # Both architectures are LP64, and the interface has no type that differs between them.
+        records = list((SOURCE / "tests" / "abi").glob("*.abi"))
+        self.assertTrue(records)
+        for record in records:
+            self.execute("abidiff", "--no-added-syms", "--no-architecture",
+                         "--exported-interfaces-only", "--headers-dir2", SOURCE / "include",
+                         "--drop-private-types", "--suppressions", record.parent / "private.suppr",
+                         record, BUILD / "lib" / f"{record.stem}.so")
+
     def test_what_is_injected_links_only_libc(self):
         injected = [self.LIBRARY] + [BUILD / "lib" / "sojourn" / f"libsojourn-{name}.so"
-                                     for name in ("process",)]
+                                     for name in ("process", "locks", "gc")]
         for library in injected:
             needed = re.findall(r"NEEDED.*\[(.*)\]", self.execute("readelf", "-d", library).stdout)
             self.assertLessEqual({name for name in needed if not name.startswith("ld-linux")},
