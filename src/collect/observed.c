@@ -79,7 +79,6 @@ int64_t observe_threads(const struct life *life, struct segment_frame *frame, in
         if (known(observed->sample.ready_ns))
             observed->sample.ready_ns += min64(tail.ready_ns, tail.wall_ns - tail_cpu_ns);
         observed->estimated = tail.wall_ns > NS_PER_MS;
-        observed->gone_early = thread->gone_ns != 0;
     }
     return fit.unexplained_ns;
 }

@@ -25,7 +25,8 @@ static void add_to_totals(struct collection_totals *totals, const struct collect
               collection->pauses == 1 ? collection->pause_ns : collection->max_pause_ns);
     totals->stalls = add_known(totals->stalls, collection->stalls);
     totals->stall_ns = add_known(totals->stall_ns, collection->stall_ns);
-    totals->cpu_ns = add_known(totals->cpu_ns, collection->cpu_ns);
+    bool cpu_known = known(collection->cpu_ns) && (totals->count == 1 || known(totals->cpu_ns));
+    totals->cpu_ns = cpu_known ? add_known(totals->cpu_ns, collection->cpu_ns) : UNKNOWN;
 }
 
 static bool add_pauses(struct collection_summary *summary, const struct collection *collection)

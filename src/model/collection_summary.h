@@ -11,7 +11,7 @@ struct collection_totals {
     int64_t max_pause_ns;
     int64_t stalls;
     int64_t stall_ns;
-    int64_t cpu_ns;
+    int64_t cpu_ns; /* UNKNOWN unless every collection's is known. */
 };
 
 struct cause_totals {

@@ -131,7 +131,7 @@ void read_threads(struct segment_reader *reader)
     }
     /* A record that threads used in turn keeps only the last one's tid, but counts them all. */
     for (size_t i = 0; shared_records && i < frame->observed_count; i++)
-        frame->observed[i].claimed |= frame->observed[i].gone_early;
+        frame->observed[i].claimed = true;
     map_free(&by_tid);
 }
 

@@ -15,8 +15,7 @@ struct observed_thread {
     char name[TASK_NAME_BYTES + 1];
     struct task_sample sample;
     bool estimated;
-    bool gone_early; /* It ended before its process. */
-    bool claimed;    /* Set by the reader: the segment knows this thread too. */
+    bool claimed; /* Set by the reader: the segment knows this thread too. */
 };
 
 struct segment_reader;

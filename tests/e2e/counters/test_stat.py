@@ -68,10 +68,12 @@ class Commands(Stat):
     def test_layouts_are_perfs(self):
         for flags in ((), ("-r", "2"), ("-x;",), ("-x;", "-r", "2"), ("-I", "9000"),
                       ("-x;", "-I", "9000")):
+            # perf prints no interval at all for a command that ends before it begins to wait.
+            command = ("sleep", "0.6") if "-I" in flags else ("true",)
             with self.subTest(flags):
                 ours, theirs = (
                     shape(re.sub(r"[KMG]/sec", "/sec", self.execute(
-                        tool, "stat", *flags, "-e", "task-clock,faults", "true").stderr))
+                        tool, "stat", *flags, "-e", "task-clock,faults", *command).stderr))
                     for tool in (SOJOURN, "perf"))
                 self.assertEqual(ours, theirs)
 
