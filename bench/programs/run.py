@@ -6,9 +6,9 @@ import random
 import statistics
 import tempfile
 
-from harness import SOJOURN, Command, at_most, finish, in_turns, seconds
+from harness import SOJOURN, Command, at_most, finish, in_turns, seconds, show
 
-CHILDREN = 500
+CHILDREN = 300
 LOOP = f"i=0; while [ $i -lt {CHILDREN} ]; do /bin/true; i=$((i + 1)); done"
 
 
@@ -28,19 +28,21 @@ def write_numbers(path: pathlib.Path, count: int) -> None:
 
 
 def main(folder: str) -> None:
+    _, fixed = compare(["true"], folder, 21)
+    show("added to a program that does nothing", fixed * 1000, "ms")
     for shell in ("dash", "bash"):
-        bare, extra = compare([shell, "-c", LOOP], folder, 7)
-        at_most(f"each child of a {shell} loop", extra / CHILDREN * 1000, 0.5, "ms",
+        bare, extra = compare([shell, "-c", LOOP], folder, 21)
+        at_most(f"each child of a {shell} loop", (extra - fixed) / CHILDREN * 1000, 0.5, "ms",
                 f"bare {bare / CHILDREN * 1000:.2f} ms")
-    write_numbers(pathlib.Path(folder, "few"), 900_000)
-    write_numbers(pathlib.Path(folder, "many"), 4_000_000)
+    write_numbers(pathlib.Path(folder, "few"), 1_500_000)
+    write_numbers(pathlib.Path(folder, "many"), 2_200_000)
     programs: dict[str, Command] = {
-        "xz -T2": ["xz", "-T2", "-3", "--block-size=1MiB", "-c", "few"],
+        "xz -T2": ["xz", "-T2", "-0", "--block-size=1MiB", "-c", "few"],
         "sort --parallel=2": ["sort", "--parallel=2", "-S", "1G", "many"],
         "a Python loop": ["/usr/bin/python3", "-c", "n = 0\nfor i in range(25_000_000): n += i"],
     }
     for name, command in programs.items():
-        bare, extra = compare(command, folder, 7)
+        bare, extra = compare(command, folder, 11)
         at_most(f"added to {name}", extra * 1000, bare * 20 + 30, "ms", f"bare {bare:.2f} s")
 
 

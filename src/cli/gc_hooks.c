@@ -26,7 +26,8 @@ static int prepare(void *context, struct measurement *measurement, struct error 
                     limit);
     launch_setenv(launch, GC_MODE_VARIABLE,
                   hooks->feed.listener.heard ? GC_MODE_LIVE : GC_MODE_RECORD);
-    return session_preload(&measurement->session, launch, "gc", error);
+    measurement->session.agents |= AGENT_GC;
+    return 0;
 }
 
 static void poll_feed(void *context, struct measurement *measurement)

@@ -12,6 +12,8 @@ static int start(struct measurement *measurement, struct error *error)
         if (result == 0 && instrument->prepare)
             result = instrument->prepare(instrument->context, measurement, error);
     }
+    if (result == 0 && *measurement->session.folder.path)
+        result = agents_preload(launch, measurement->session.agents, error);
     if (result == 0)
         result = launch_begin(launch, error);
     if (result == 0)

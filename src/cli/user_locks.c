@@ -6,6 +6,7 @@
 
 static int prepare(void *context, struct measurement *measurement, struct error *error)
 {
+    (void)error;
     const struct user_lock_options *options = context;
     uint32_t usual = lock_events_of(LOCK_CONTENTION) | lock_events_of(LOCK_IMBALANCE);
     uint32_t events = options->events ? options->events : usual;
@@ -16,9 +17,8 @@ static int prepare(void *context, struct measurement *measurement, struct error 
              max64(options->min_ns, 0),
              options->record_limit > 0 ? options->record_limit : USUAL_LOCK_RECORDS);
     launch_setenv(&measurement->launch, LOCKS_VARIABLE, settings);
-    if (options->off)
-        return 0;
-    return session_preload(&measurement->session, &measurement->launch, "locks", error);
+    measurement->session.agents |= options->off ? 0 : AGENT_LOCKS;
+    return 0;
 }
 
 struct instrument user_locks_instrument(struct user_lock_options *options)

@@ -24,37 +24,6 @@ enum {
     UNBORN_SECONDS = 10,
 };
 
-static int preload(struct session *session, struct launch *launch, const char *file,
-                   struct error *error)
-{
-    char path[PATH_MAX];
-    int result = installation_find(file, path, error);
-    if (result < 0 || !*session->folder.path)
-        return result;
-    if (strpbrk(path, " :")) {
-        /* LD_PRELOAD has no way to quote these, so the loader is told the folder apart. */
-        if (strchr(path, ':'))
-            return FAIL(error, EINVAL, "cannot preload %s: move Sojourn to a path without a colon",
-                        path);
-        char *name = strrchr(path, '/');
-        *name++ = '\0';
-        launch_append_env(launch, "LD_LIBRARY_PATH", ":", path);
-        memmove(path, name, strlen(name) + 1);
-    }
-    const char *preloaded = launch_getenv(launch, "LD_PRELOAD");
-    if (!preloaded || !strstr(preloaded, path))
-        launch_append_env(launch, "LD_PRELOAD", ":", path);
-    return 0;
-}
-
-int session_preload(struct session *session, struct launch *launch, const char *name,
-                    struct error *error)
-{
-    char file[NAME_MAX];
-    snprintf(file, sizeof(file), "libsojourn-%s.so", name);
-    return preload(session, launch, file, error);
-}
-
 static int create_journal(struct session *session, struct error *error)
 {
     if (folder_create(&session->folder, &session->handicap) == 0) {
@@ -100,9 +69,7 @@ int session_open(struct session *session, struct launch *launch, struct error *e
     launch_setenv(launch, SESSION_VARIABLE, session->folder.path);
     /* AddressSanitizer otherwise refuses to start after a preloaded library. */
     launch_append_env(launch, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
-    /* By its path, so that no process searches for it, or finds another version's. */
-    result = preload(session, launch, "../libsojourn.so.1", error);
-    return result < 0 ? result : session_preload(session, launch, "process", error);
+    return 0;
 }
 
 static uint32_t append_string(struct session *session, const char *text)

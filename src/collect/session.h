@@ -1,7 +1,7 @@
 /*
  * One measured run: a folder for the processes' segments, the journal, and the watcher.
  *
- *   session_open     before launch_begin: makes the folder, and has the launch preload the library
+ *   session_open     before launch_begin: makes the folder, and names it to the launch
  *   session_start    before launch_release
  *   session_look     whenever `next_look_ns` has come, and once more when the child is a zombie
  *   session_finish   after launch_end
@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "collect/agents.h"
 #include "collect/folder.h"
 #include "collect/launch.h"
 #include "collect/watcher.h"
@@ -21,15 +22,12 @@ struct session {
     struct run_record *run;
     struct watcher watcher;
     struct error handicap; /* Why programs cannot be entered, or empty. */
+    unsigned agents;       /* The AGENT_ bits that instruments have asked for. */
     int64_t next_look_ns;
     int64_t next_tidy_ns;
 };
 
 int session_open(struct session *session, struct launch *launch, struct error *error);
-
-/* Has the launch preload the agent libsojourn-NAME.so too. */
-int session_preload(struct session *session, struct launch *launch, const char *name,
-                    struct error *error);
 
 /* `save_path` is where `sojourn recover` should put the recording; it may be empty. */
 int session_start(struct session *session, const struct launch *launch, const char *save_path,

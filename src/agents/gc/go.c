@@ -2,6 +2,7 @@
  * Go prints its trace on stderr, and only our pipe takes it out again. So a program that is about
  * to start with another stderr gets GODEBUG as the user had it. This may run after vfork.
  */
+#include "agents/chain.h"
 #include "agents/interpose.h"
 #include "base/number.h"
 #include "segment/go_trace.h"
@@ -79,14 +80,19 @@ static int execute_untraced(executor *execute, const char *path, char *const arg
 }
 
 /* The process agent sends the rest of the exec family through these two. */
-EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
+int gc_execve(const char *path, char *const argv[], char *const envp[])
 {
     return would_leak(envp) ? execute_untraced(next_execve(), path, argv, envp)
                             : next_execve()(path, argv, envp);
 }
 
-EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
+int gc_execvpe(const char *file, char *const argv[], char *const envp[])
 {
     return would_leak(envp) ? execute_untraced(next_execvpe(), file, argv, envp)
                             : next_execvpe()(file, argv, envp);
 }
+
+/* NOLINTBEGIN(readability-redundant-declaration) */
+__typeof__(execve) execve YIELDS_TO_PROCESS_AGENT(gc_execve);
+__typeof__(execvpe) execvpe YIELDS_TO_PROCESS_AGENT(gc_execvpe);
+/* NOLINTEND(readability-redundant-declaration) */

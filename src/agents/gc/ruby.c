@@ -248,3 +248,11 @@ void ruby_attach(char **argv)
     else if (sjp_gc_attach() && ask_to_be_loaded())
         version = number;
 }
+
+/* Ruby takes the name from the library's, and this one is in two. */
+EXPORTED void ruby_load_from_usual(void) __asm__("\"Init_libsojourn-usual\"");
+
+void ruby_load_from_usual(void)
+{
+    ruby_load_extension();
+}

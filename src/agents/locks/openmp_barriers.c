@@ -2,6 +2,7 @@
  * libgomp's barriers. The one that ends a section is inside the library, so there each thread
  * notes when it finished the body, and the starter records their waits once the section is over.
  */
+#include "agents/chain.h"
 #include "agents/locks/acquire.h"
 #include "agents/locks/openmp.h"
 #include "runtime/teams.h"
@@ -86,7 +87,7 @@ static void run_body(void *argument)
         STORE(section->arrivals_ns[place], now_ns);
 }
 
-void GOMP_parallel(section_body *body, void *data, unsigned threads, unsigned flags)
+void locks_parallel(section_body *body, void *data, unsigned threads, unsigned flags)
 {
     uintptr_t code = (uintptr_t)(sjp_team_body ? sjp_team_body : (const void *)body);
     sjp_team_body = NULL;
@@ -106,3 +107,6 @@ void GOMP_parallel(section_body *body, void *data, unsigned threads, unsigned fl
     else
         sjp_lock_team_waited(code, section.arrivals_ns, count, clock_now_ns());
 }
+
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+__typeof__(locks_parallel) GOMP_parallel YIELDS_TO_PROCESS_AGENT(locks_parallel);

@@ -1,5 +1,6 @@
 /* Closes the process's account at exec, and keeps our libraries from programs that cannot load
  * them. */
+#include "agents/chain.h"
 #include "agents/interpose.h"
 #include "agents/process/sandbox.h"
 #include "base/preload.h"
@@ -37,6 +38,13 @@ struct start {
     const posix_spawnattr_t *attributes;
 };
 
+static __typeof__(execve) *next_exec(bool search)
+{
+    if (search)
+        return gc_execvpe ? gc_execvpe : next_execvpe();
+    return gc_execve ? gc_execve : next_execve();
+}
+
 static int start_as_given(const struct start *start, char *const *environment)
 {
     if (start->spawns)
@@ -46,8 +54,7 @@ static int start_as_given(const struct start *start, char *const *environment)
     sjp_process_ending(ENDING_EXEC, 0);
     int result = start->descriptor >= 0
                      ? next_fexecve()(start->descriptor, start->argv, environment)
-                     : (start->search ? next_execvpe() : next_execve())(start->program, start->argv,
-                                                                        environment);
+                     : next_exec(start->search)(start->program, start->argv, environment);
     sjp_exec_failed();
     return result;
 }

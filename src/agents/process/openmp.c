@@ -1,5 +1,6 @@
 /* Stands in for the calls with which GCC's code starts a parallel section, to tell its workers
  * which region it was started in. */
+#include "agents/chain.h"
 #include "agents/process/provider.h"
 #include "base/object.h"
 #include "runtime/teams.h"
@@ -58,6 +59,8 @@ static void *find_next(enum start start, section_body *body)
     if (!LOAD(providers[INDEX_OF_GOMP_parallel_sections].for_all) &&
         object_find((uintptr_t)body, &object))
         prepare_object(object.start);
+    if (start == INDEX_OF_GOMP_parallel && locks_parallel)
+        return (void *)locks_parallel;
     return provider_find(&providers[start], (const void *)object.start);
 }
 

@@ -1,0 +1,9 @@
+# The three agents that `sojourn run` uses by default, as one library: each further one would add
+# some 60 us to every exec. agents/chain.h says how they then call each other.
+sojourn_agent(usual
+    $<TARGET_OBJECTS:sojourn_agent_process>
+    $<FILTER:$<TARGET_OBJECTS:sojourn_agent_locks>,EXCLUDE,provider>
+    $<TARGET_OBJECTS:sojourn_agent_gc>)
+add_dependencies(sojourn_agent_usual sojourn_agent_process sojourn_agent_locks sojourn_agent_gc)
+get_target_property(locks_folder sojourn_agent_locks BINARY_DIR)
+target_link_options(sojourn_agent_usual PRIVATE LINKER:--version-script=${locks_folder}/versions.map)
