@@ -2,9 +2,11 @@
 # is reachable only through an include directory of its own.
 
 # For libraries that every measured process loads. nodelete: thread destructors and hooks outlive a
-# dlclose. noseparate-code: each mapping saved is some 15 us off every exec.
+# dlclose. noseparate-code: each mapping saved is some 15 us off every exec. now: a symbol bound on
+# first use would be bound again, with a dozen page faults, in each forked child.
 set(SOJOURN_INJECTED_LINK_OPTIONS
-    LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,noseparate-code)
+    LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,noseparate-code
+    LINKER:-z,now)
 
 function(sojourn_add_folders parent)
     cmake_parse_arguments(ARG "" "" "EXCEPT;ONLY" ${ARGN})

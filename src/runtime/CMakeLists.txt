@@ -4,9 +4,7 @@ add_library(sojourn_runtime OBJECT ${sources})
 set_target_properties(sojourn_runtime PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(sojourn_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # -fwrapv: figures that the program has overwritten must wrap around, not be undefined.
-target_compile_options(sojourn_runtime PRIVATE -fwrapv)
-# Without the PLT a call is quicker, but is bound at every exec; so only the fast paths go without.
-set_source_files_properties(timers.c names.c PROPERTIES COMPILE_OPTIONS -fno-plt)
+target_compile_options(sojourn_runtime PRIVATE -fwrapv -fno-plt)
 sojourn_sees(sojourn_runtime runtime render)
 sojourn_uses(sojourn_runtime pmu base model segment text)
 
