@@ -16,5 +16,6 @@ check_include_file(sys/sdt.h SOJOURN_HAS_SDT)
 if(SOJOURN_HAS_SDT)
     sojourn_feature("USDT probes" "")
 else()
+    unset(SOJOURN_HAS_SDT CACHE) # So that it is found once it is installed.
     sojourn_feature("USDT probes" "install systemtap-sdt-dev")
 endif()

@@ -1,4 +1,5 @@
 """Collections that a runtime reports with sj_gc_*, on their way to a report."""
+# labels: threaded
 
 import os
 import signal

@@ -1,4 +1,5 @@
 """Every kind of lock is timed, named and booked once."""
+# labels: threaded
 
 import errno
 import re

@@ -1,4 +1,5 @@
 """run --timeline, and the imbalance per step that is found in it."""
+# labels: threaded
 
 import collections
 import itertools

@@ -91,6 +91,12 @@ class Reports(Case):
         self.assertTrue(samples)
         for sample in samples:
             self.assertEqual(self.region(self.report(sample), "outer", "second")["calls"], 3)
+            self.sojourn("report", "--save", "copy.sjr", sample)
+            stored = sqlite3.connect(f"file:{sample}?immutable=1", uri=True)
+            copy = sqlite3.connect(self.folder / "copy.sjr")
+            for table, in stored.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+                count = f"SELECT count(*) FROM {table}"
+                self.assertEqual(copy.execute(count).fetchone(), stored.execute(count).fetchone())
 
     def test_files_that_are_no_recording(self):
         whole = self.recording.read_bytes()

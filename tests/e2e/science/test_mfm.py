@@ -1,4 +1,5 @@
 """The MFM timers from C."""
+# labels: threaded
 
 import re
 import time
