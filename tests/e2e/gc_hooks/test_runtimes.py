@@ -150,13 +150,21 @@ class Python(Runtime):
 class Node(Runtime):
     WORK = "let kept = []; gc(); for (let i = 0; i < 1e6; i++) kept[i % 1e5] = {i}; gc();"
 
+    def requested(self, collections):
+        """Node 18 does not say which collections were asked for; there, take the full ones."""
+        if self.execute("node", "--version").stdout.startswith("v18."):
+            return [each for each in collections if each["kind"] == "Mark-Compact"]
+        return [each for each in collections if each["cause"] == "user"]
+
     def test_count_equals_trace_gc(self):
         result = self.measure("node", "--expose-gc", "--trace-gc", "-e", self.WORK)
         lines = re.findall(r"ms: (Scavenge|Mark)\S* .*?-> ([\d.]+) \(.*?(testing|$)", result.stdout,
                            re.MULTILINE)
         asked = [index for index, line in enumerate(lines) if line[2]]
         lines = lines[asked[0] + 1:asked[-1] + 1]
-        collections = self.between_requests(result.profile["collections"])
+        collections = result.profile["collections"]
+        first, *_, last = map(collections.index, self.requested(collections))
+        collections = collections[first + 1:last + 1]
         self.assertGreater(len(lines), 3)
         self.assertEqual([each["algorithm"] for each in collections],
                          ["C" if line[0] == "Scavenge" else "N" for line in lines])
@@ -168,8 +176,7 @@ class Node(Runtime):
             child_process.execFileSync(process.execPath, ["--expose-gc", "-e", "gc()"]);
             console.log(0)"""
         _, collections, _ = self.trace("node", "--expose-gc", "-e", script)
-        self.assertEqual([each["process"] for each in collections if each["cause"] == "user"],
-                         [0, 0, 1])
+        self.assertEqual([each["process"] for each in self.requested(collections)], [0, 0, 1])
 
     def test_nothing_shows_and_options_keep_working(self):
         (self.folder / "first.cjs").write_text("console.log(process.env.NODE_OPTIONS)")
@@ -178,7 +185,7 @@ class Node(Runtime):
             "Object.keys(require.cache), require.main === module)")
         for env in {}, {"NODE_OPTIONS": "--require ./first.cjs --no-addons"}:
             profile = self.assert_unchanged("node", "--expose-gc", "main.cjs", env=env)
-            self.assertIn("user", [each["cause"] for each in profile["collections"]])
+            self.assertTrue(self.requested(profile["collections"]))
 
     def test_a_sandboxed_program_is_left_alone(self):
         flag = re.search(r"--(experimental-)?permission\b", self.execute("node", "--help").stdout)

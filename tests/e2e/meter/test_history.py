@@ -58,7 +58,7 @@ class History(MeterCase):
         holder = self.start(*self.in_own_mounts(),
                             "mount -t tmpfs -o size=1m small meter; echo mounted; exec sleep 600")
         self.assertEqual(holder.stdout.readline(), "mounted\n")
-        inside = ("nsenter", "-t", holder.pid, "-m", SOJOURN)
+        inside = ("nsenter", "-t", holder.pid, "-m", "--root", "--wd", SOJOURN)
         small = pathlib.Path(f"/proc/{holder.pid}/root{self.meter_folder}")
 
         def span_ns(*flags):
