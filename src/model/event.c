@@ -41,15 +41,3 @@ int event_compare(const void *left, const void *right)
         return compare64(b->duration_ns, a->duration_ns);
     return a->region != b->region ? compare64(a->region, b->region) : compare64(b->call, a->call);
 }
-
-const char *event_name(const struct profile *profile, const struct event *event)
-{
-    const char *name = NULL;
-    if (known(event->lock_id))
-        name = profile->locks.items[event->lock_id].lock;
-    else if (known(event->collection_id))
-        name = profile->collections.items[event->collection_id].cause;
-    else if (known(event->region) && event_state(event) == STATE_RUN)
-        name = profile->regions.items[event->region].name;
-    return name ? name : event->kind;
-}

@@ -26,8 +26,3 @@ enum state event_state(const struct event *event);
 
 /* For qsort: by thread and start, and what encloses before what it encloses. */
 int event_compare(const void *left, const void *right);
-
-struct profile;
-
-/* The region's name, the lock's, or the collection's cause; failing those, the kind. */
-const char *event_name(const struct profile *profile, const struct event *event);

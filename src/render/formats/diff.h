@@ -12,6 +12,11 @@ diff_function render_diff_text;
 diff_function render_diff_json;
 diff_function render_diff_html;
 
+/* The JSON, which is also the page's data. */
+struct json_writer;
+int diff_write_json(const struct comparison *comparison, struct json_writer *json,
+                    struct error *error);
+
 /* The change after `index` when each region is followed by those inside it; UNKNOWN at the end. */
 static inline int64_t change_after(const struct comparison *comparison, int64_t index)
 {

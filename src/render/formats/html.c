@@ -2,6 +2,7 @@
 #include "render/formats/diff.h"
 #include "render/formats/formats.h"
 #include "render/formats/html_data.h"
+#include "render/formats/json_writer.h"
 #include "render/html/assets.h"
 
 #include <string.h>
@@ -60,8 +61,9 @@ int render_html(const struct profile *profile, const struct view *view, FILE *st
 int render_diff_html(const struct comparison *comparison, const struct view *view, FILE *stream,
                      struct error *error)
 {
+    (void)view;
     begin_page(stream, "diff-data");
-    int result = render_diff_json(comparison, view, stream, error);
+    int result = diff_write_json(comparison, &(struct json_writer){stream, true}, error);
     end_page(stream, false);
     return result;
 }

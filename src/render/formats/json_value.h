@@ -1,14 +1,7 @@
-/* The model's values as Jansson's. Each returns a new reference, or NULL without memory. */
+/* Users' text as a value of Jansson's. */
 #pragma once
-
-#include "model/breakdown.h"
 
 #include <jansson.h>
 
-/* Null for NULL. Bytes that are not UTF-8 become \xNN. */
+/* A new reference, or NULL without memory. Null for NULL. Bytes that are not UTF-8 become \xNN. */
 json_t *json_of_text(const char *text);
-
-/* Null for UNKNOWN. */
-json_t *json_of_integer(int64_t value);
-
-json_t *json_of_breakdown(const struct breakdown *time);

@@ -1,93 +1,17 @@
-/*
- * Chrome's trace event JSON. Its readers require that the slices of one track nest, so a slice that
- * crosses another goes to a further track of the same thread.
- */
+/* What a profile knows of when things happened, as the slices and counters of a Chrome trace. */
 #include "render/formats/formats.h"
 
-#include "base/map.h"
 #include "base/number.h"
-#include "render/formats/json_texts.h"
+#include "render/formats/trace_writer.h"
 
 #include <errno.h>
-#include <inttypes.h>
-
-/* Linux gives out no pid or tid this high. */
-#define FIRST_MADE_UP_ID (INT64_C(1) << 22)
-
-struct track {
-    int64_t tid;
-    ARRAY(int64_t) ends; /* Of the slices that are open. */
-};
-
-/* The tracks of one thread, or of one process's collector. Slices come in order of their start. */
-struct tracks {
-    int64_t pid;
-    int64_t first_tid;
-    const char *name;
-    ARRAY(struct track) list;
-};
 
 struct writer {
     const struct profile *profile;
-    FILE *stream;
+    struct trace_writer trace;
     int64_t *pids; /* By process. The last is for what belongs to none. */
     int64_t *tids;
-    int64_t next_id;
-    struct json_texts texts;
-    bool begun;
-    bool failed;
 };
-
-static void write_text(struct writer *writer, const char *key, const char *text)
-{
-    fputs(key, writer->stream);
-    fputs(json_texts_quote(&writer->texts, text), writer->stream);
-}
-
-static void write_integer(struct writer *writer, const char *key, int64_t value)
-{
-    fputs(key, writer->stream);
-    fputs(known(value) ? format_integer(value).text : "null", writer->stream);
-}
-
-static void write_microseconds(struct writer *writer, const char *key, int64_t ns)
-{
-    ns = max64(ns, 0);
-    fprintf(writer->stream, "%s%" PRId64 ".%03d", key, ns / NS_PER_US, (int)(ns % NS_PER_US));
-}
-
-static void begin_record(struct writer *writer, char phase, const char *name, int64_t pid,
-                         int64_t tid)
-{
-    fputs(writer->begun ? ",\n{\"ph\":\"" : "\n{\"ph\":\"", writer->stream);
-    fputc(phase, writer->stream);
-    writer->begun = true;
-    write_text(writer, "\",\"name\":", name);
-    write_integer(writer, ",\"pid\":", pid);
-    write_integer(writer, ",\"tid\":", tid);
-}
-
-static void write_name(struct writer *writer, const char *what, int64_t pid, int64_t tid,
-                       const char *name, const char *remark)
-{
-    char *text = NULL;
-    writer->failed |= asprintf(&text, "%s%s", name, remark) < 0;
-    if (writer->failed)
-        return;
-    begin_record(writer, 'M', what, pid, tid);
-    write_text(writer, ",\"args\":{\"name\":", pool_intern(&writer->texts.pool, text, SIZE_MAX));
-    fputs("}}", writer->stream);
-    free(text);
-}
-
-/* Numbers repeat across hosts and exec, where readers would take them for one. */
-static int64_t unique_id(struct writer *writer, struct map *taken, int64_t id)
-{
-    int64_t *seen = id > 0 && id < FIRST_MADE_UP_ID ? map_at(taken, id, 0) : NULL;
-    if (!seen || known(*seen))
-        return writer->next_id++;
-    return *seen = id;
-}
 
 static int64_t pid_of(const struct writer *writer, int64_t process)
 {
@@ -97,69 +21,25 @@ static int64_t pid_of(const struct writer *writer, int64_t process)
 static void write_names(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
+    struct trace_writer *trace = &writer->trace;
     struct map taken = {0};
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct process *process = &profile->processes.items[i];
-        char rank[2 * sizeof(struct figure)] = "";
+        writer->pids[i] = trace_unique_id(trace, &taken, process->pid);
         if (known(process->rank))
-            snprintf(rank, sizeof(rank), " rank %s", format_integer(process->rank).text);
-        writer->pids[i] = unique_id(writer, &taken, process->pid);
-        write_name(writer, "process_name", writer->pids[i], 0, process->name, rank);
+            trace_name(trace, writer->pids[i], 0, "%s rank %s", process->name,
+                       format_integer(process->rank).text);
+        else
+            trace_name(trace, writer->pids[i], 0, "%s", process->name);
     }
-    writer->pids[profile->processes.count] = writer->next_id++;
+    writer->pids[profile->processes.count] = trace_unique_id(trace, &taken, UNKNOWN);
     map_free(&taken);
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        writer->tids[i] = unique_id(writer, &taken, thread->tid);
-        write_name(writer, "thread_name", pid_of(writer, thread->process), writer->tids[i],
-                   thread->name, "");
+        writer->tids[i] = trace_unique_id(trace, &taken, thread->tid);
+        trace_name(trace, pid_of(writer, thread->process), writer->tids[i], "%s", thread->name);
     }
     map_free(&taken);
-}
-
-static struct track *add_track(struct writer *writer, struct tracks *tracks)
-{
-    struct track *track = ARRAY_PUSH(&tracks->list);
-    if (!track)
-        return NULL;
-    bool first = tracks->list.count == 1;
-    track->tid = first && known(tracks->first_tid) ? tracks->first_tid : writer->next_id++;
-    if (track->tid != tracks->first_tid)
-        write_name(writer, "thread_name", tracks->pid, track->tid, tracks->name,
-                   first ? "" : " (overlapping)");
-    return track;
-}
-
-/* Writes all but the arguments of a slice, on the first track from `lane` on in which it nests. */
-static void begin_slice(struct writer *writer, struct tracks *tracks, size_t lane, const char *name,
-                        const char *category, int64_t start_ns, int64_t duration_ns)
-{
-    int64_t end_ns = add_known(start_ns, duration_ns);
-    struct track *track = NULL;
-    for (size_t i = 0; !track; i++) {
-        track = i < tracks->list.count ? &tracks->list.items[i] : add_track(writer, tracks);
-        if (!track)
-            break;
-        while (track->ends.count && track->ends.items[track->ends.count - 1] <= start_ns)
-            track->ends.count--;
-        if (i < lane || (track->ends.count && track->ends.items[track->ends.count - 1] < end_ns))
-            track = NULL;
-    }
-    int64_t *end = track ? ARRAY_PUSH(&track->ends) : NULL;
-    if (end)
-        *end = end_ns;
-    writer->failed |= !end;
-    begin_record(writer, 'X', name, tracks->pid, track ? track->tid : 0);
-    write_text(writer, ",\"cat\":", category);
-    write_microseconds(writer, ",\"ts\":", start_ns);
-    write_microseconds(writer, ",\"dur\":", duration_ns);
-}
-
-static void tracks_free(struct tracks *tracks)
-{
-    FOR_EACH(track, &tracks->list)
-        ARRAY_FREE(&track->ends);
-    ARRAY_FREE(&tracks->list);
 }
 
 static struct tracks tracks_of_thread(const struct writer *writer, int64_t index)
@@ -168,31 +48,48 @@ static struct tracks tracks_of_thread(const struct writer *writer, int64_t index
     return (struct tracks){pid_of(writer, thread->process), writer->tids[index], thread->name};
 }
 
-static void write_lock_arguments(struct writer *writer, const char *caller, const char *holder)
+static void write_lock_arguments(struct json_writer *json, const char *caller, const char *holder)
 {
-    write_text(writer, ",\"args\":{\"caller\":", caller);
-    write_text(writer, ",\"holder\":", holder);
-    fputc('}', writer->stream);
+    json_open(json, "args", '{');
+    json_put_text(json, "caller", caller);
+    json_put_text(json, "holder", holder);
+    json_close(json, '}');
+}
+
+static const char *name_of(const struct profile *profile, const struct event *event)
+{
+    const char *name = NULL;
+    if (known(event->lock_id))
+        name = profile->locks.items[event->lock_id].lock;
+    else if (known(event->region) && event_state(event) == STATE_RUN)
+        name = profile->regions.items[event->region].name;
+    return name ? name : event->kind;
 }
 
 static void write_event(struct writer *writer, struct tracks *tracks, const struct event *event,
                         const struct event *next)
 {
     const struct profile *profile = writer->profile;
+    struct json_writer *json = &writer->trace.json;
     bool is_call = event_state(event) == STATE_RUN;
     /* A wait holds nothing, and must not push the calls that it crosses off their track. */
     bool crosses =
         !is_call && next && next->start_ns < add_known(event->start_ns, event->duration_ns);
-    begin_slice(writer, tracks, crosses, event_name(profile, event),
-                is_call ? "region" : event->kind, event->start_ns, event->duration_ns);
+    trace_begin_slice(&writer->trace, tracks,
+                      (struct slice){name_of(profile, event), is_call ? "region" : event->kind,
+                                     event->start_ns, event->duration_ns, crosses});
     /* A call's number is left out: speedscope would take each for a function of its own. */
     if (known(event->lock_id)) {
         const struct lock *lock = &profile->locks.items[event->lock_id];
-        write_lock_arguments(writer, lock->caller, lock->holder);
+        write_lock_arguments(json, lock->caller, lock->holder);
+    } else if (known(event->collection_id)) {
+        json_open(json, "args", '{');
+        json_put_text(json, "cause", profile->collections.items[event->collection_id].cause);
+        json_close(json, '}');
     } else if (event->open > 0) {
-        fputs(",\"args\":{\"open\":true}", writer->stream);
+        json_put_raw(json, "args", "{\"open\":true}");
     }
-    fputc('}', writer->stream);
+    trace_end_slice(&writer->trace);
 }
 
 static int compare_events(const void *left, const void *right, void *events)
@@ -223,7 +120,7 @@ static size_t *sorted(struct writer *writer, void *items, size_t count,
                       int (*compare)(const void *, const void *, void *))
 {
     size_t *order = calloc(count + 1, sizeof(*order));
-    writer->failed |= !order;
+    writer->trace.json.out_of_memory |= !order;
     bool in_order = true;
     for (size_t i = 0; order && i < count; i++) {
         order[i] = i;
@@ -251,33 +148,25 @@ static void write_events(struct writer *writer)
     free(order);
 }
 
-static void write_level(struct writer *writer, const char *name, int64_t pid, int64_t at_ns,
-                        int64_t value)
-{
-    if (!known(value) || !known(at_ns))
-        return;
-    begin_record(writer, 'C', name, pid, 0);
-    write_microseconds(writer, ",\"ts\":", at_ns);
-    write_integer(writer, ",\"args\":{\"value\":", value);
-    fputs("}}", writer->stream);
-}
-
-static void write_collection(struct writer *writer, struct tracks *tracks,
+static void write_collection(struct trace_writer *trace, struct tracks *tracks,
                              const struct collection *collection)
 {
-    if (!known(collection->start_ns))
+    static const char heap[] = "heap bytes used";
+    int64_t start_ns = collection->start_ns;
+    if (!known(start_ns))
         return;
-    int64_t end_ns =
-        known_or(collection->end_ns, add_known(collection->start_ns, collection->pause_ns));
-    begin_slice(writer, tracks, 0, collection->kind ? collection->kind : "collection", "collection",
-                collection->start_ns, add_known(end_ns, -collection->start_ns));
-    write_text(writer, ",\"args\":{\"cause\":", collection->cause);
-    write_integer(writer, ",\"pauses\":", collection->pauses);
-    write_integer(writer, ",\"pause_ns\":", collection->pause_ns);
-    fputs("}}", writer->stream);
-    write_level(writer, "heap bytes used", tracks->pid, collection->start_ns,
-                collection->used_before_bytes);
-    write_level(writer, "heap bytes used", tracks->pid, end_ns, collection->used_bytes);
+    int64_t end_ns = known_or(collection->end_ns, add_known(start_ns, collection->pause_ns));
+    trace_begin_slice(trace, tracks,
+                      (struct slice){collection->kind ? collection->kind : "collection",
+                                     "collection", start_ns, add_known(end_ns, -start_ns)});
+    json_open(&trace->json, "args", '{');
+    json_put_text(&trace->json, "cause", collection->cause);
+    json_put_integer(&trace->json, "pauses", collection->pauses);
+    json_put_integer(&trace->json, "pause_ns", collection->pause_ns);
+    json_close(&trace->json, '}');
+    trace_end_slice(trace);
+    trace_level(trace, heap, tracks->pid, start_ns, collection->used_before_bytes);
+    trace_level(trace, heap, tracks->pid, end_ns, collection->used_bytes);
 }
 
 static void write_collections(struct writer *writer)
@@ -289,10 +178,21 @@ static void write_collections(struct writer *writer)
         int64_t process = collections[order[i]].process;
         struct tracks tracks = {pid_of(writer, process), UNKNOWN, "collections"};
         for (; i < count && collections[order[i]].process == process; i++)
-            write_collection(writer, &tracks, &collections[order[i]]);
+            write_collection(&writer->trace, &tracks, &collections[order[i]]);
         tracks_free(&tracks);
     }
     free(order);
+}
+
+static void write_lock_trace(struct trace_writer *trace, struct tracks *tracks,
+                             const struct lock_trace *event)
+{
+    trace_begin_slice(trace, tracks,
+                      (struct slice){event->lock ? event->lock : "lock",
+                                     event->event ? event->event : "lock", event->start_ns,
+                                     event->duration_ns});
+    write_lock_arguments(&trace->json, event->caller, event->holder);
+    trace_end_slice(trace);
 }
 
 static void write_lock_traces(struct writer *writer)
@@ -307,44 +207,61 @@ static void write_lock_traces(struct writer *writer)
         struct tracks tracks = {pid_of(writer, first->process), UNKNOWN, name};
         for (; i < count && traces[order[i]].process == first->process &&
                traces[order[i]].tid == first->tid;
-             i++) {
-            const struct lock_trace *trace = &traces[order[i]];
-            begin_slice(writer, &tracks, 0, trace->lock ? trace->lock : "lock",
-                        trace->event ? trace->event : "lock", trace->start_ns, trace->duration_ns);
-            write_lock_arguments(writer, trace->caller, trace->holder);
-            fputc('}', writer->stream);
-        }
+             i++)
+            write_lock_trace(&writer->trace, &tracks, &traces[order[i]]);
         tracks_free(&tracks);
     }
     free(order);
 }
 
-/* All that a run without a timeline knows of when things happened. */
-static void write_lives(struct writer *writer)
+/* Without events, as in a build, what is known is when each thread lived. */
+static void write_life(struct writer *writer, int64_t index)
 {
-    for (size_t i = 0; i < writer->profile->threads.count; i++) {
-        const struct thread *thread = &writer->profile->threads.items[i];
-        if (!known(thread->start_ns) || !known(thread->tid))
-            continue;
-        struct tracks tracks = tracks_of_thread(writer, (int64_t)i);
-        begin_slice(writer, &tracks, 0, "thread (for its calls, record with --timeline)", "thread",
-                    thread->start_ns, thread->time.wall_ns);
-        fputc('}', writer->stream);
-        tracks_free(&tracks);
+    const struct profile *profile = writer->profile;
+    const struct thread *thread = &profile->threads.items[index];
+    struct json_writer *json = &writer->trace.json;
+    if (!known(thread->start_ns) || !known(thread->tid))
+        return;
+    struct tracks tracks = tracks_of_thread(writer, index);
+    const char *name =
+        profile->regions.count ? "thread (for its calls, record with --timeline)" : thread->name;
+    trace_begin_slice(&writer->trace, &tracks,
+                      (struct slice){name, "thread", thread->start_ns, thread->time.wall_ns});
+    json_open(json, "args", '{');
+    json_put_text(json, "command", profile->processes.items[thread->process].command);
+    json_put_breakdown(json, "time", &thread->time);
+    json_close(json, '}');
+    trace_end_slice(&writer->trace);
+    tracks_free(&tracks);
+}
+
+static void write_records(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    write_names(writer);
+    for (size_t i = 0; !profile->events.count && i < profile->threads.count; i++)
+        write_life(writer, (int64_t)i);
+    write_events(writer);
+    write_collections(writer);
+    write_lock_traces(writer);
+    FOR_EACH(counter, &profile->counters) {
+        if (!known(counter->cpu) && counter->event)
+            trace_level(&writer->trace, counter->event, pid_of(writer, UNKNOWN),
+                        counter->interval_end_ns, counter->value);
     }
 }
 
-static void write_drops(struct writer *writer)
+static void write_drops(struct json_writer *json, const struct profile *profile)
 {
-    fputs("\n],\"otherData\":{\"drops\":[", writer->stream);
-    FOR_EACH(drop, &writer->profile->drops) {
-        write_text(writer,
-                   drop == writer->profile->drops.items ? "{\"what\":" : ",{\"what\":", drop->what);
-        write_integer(writer, ",\"count\":", drop->count);
-        write_text(writer, ",\"remedy\":", drop->remedy);
-        fputc('}', writer->stream);
+    json_open(json, "drops", '[');
+    FOR_EACH(drop, &profile->drops) {
+        json_open(json, NULL, '{');
+        json_put_text(json, "what", drop->what);
+        json_put_integer(json, "count", drop->count);
+        json_put_text(json, "remedy", drop->remedy);
+        json_close(json, '}');
     }
-    fputs("]}}\n", writer->stream);
+    json_close(json, ']');
 }
 
 int render_trace(const struct profile *profile, const struct view *view, FILE *stream,
@@ -353,29 +270,26 @@ int render_trace(const struct profile *profile, const struct view *view, FILE *s
     (void)view;
     struct writer writer = {
         .profile = profile,
-        .stream = stream,
+        .trace = {{stream}},
         .pids = calloc(profile->processes.count + 1, sizeof(int64_t)),
         .tids = calloc(profile->threads.count + 1, sizeof(int64_t)),
-        .next_id = FIRST_MADE_UP_ID,
     };
-    writer.failed = !writer.pids || !writer.tids;
-    if (!writer.failed) {
-        fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", stream);
-        write_names(&writer);
-        if (!profile->events.count)
-            write_lives(&writer);
-        write_events(&writer);
-        write_collections(&writer);
-        write_lock_traces(&writer);
-        FOR_EACH(counter, &profile->counters) {
-            if (!known(counter->cpu) && counter->event)
-                write_level(&writer, counter->event, pid_of(&writer, UNKNOWN),
-                            counter->interval_end_ns, counter->value);
-        }
-        write_drops(&writer);
+    struct json_writer *json = &writer.trace.json;
+    json->out_of_memory = !writer.pids || !writer.tids;
+    if (!json->out_of_memory) {
+        json_open(json, NULL, '{');
+        json_put_text(json, "displayTimeUnit", "ns");
+        json_open(json, "traceEvents", '[');
+        write_records(&writer);
+        json_close(json, ']');
+        json_end_line(json);
+        json_open(json, "otherData", '{');
+        write_drops(json, profile);
+        json_close(json, '}');
+        json_close(json, '}');
+        fputc('\n', stream);
     }
-    writer.failed |= !json_texts_free(&writer.texts);
     free(writer.pids);
     free(writer.tids);
-    return writer.failed ? FAIL(error, ENOMEM, "out of memory while writing the trace") : 0;
+    return json->out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the trace") : 0;
 }
