@@ -3,10 +3,11 @@
 
 # For libraries that every measured process loads. nodelete: thread destructors and hooks outlive a
 # dlclose. noseparate-code: each mapping saved is some 15 us off every exec. now: a symbol bound on
-# first use would be bound again, with a dozen page faults, in each forked child.
+# first use would be bound again, with a dozen page faults, in each forked child. sort-section: see
+# LARGE_TABLE.
 set(SOJOURN_INJECTED_LINK_OPTIONS
     LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,noseparate-code
-    LINKER:-z,now)
+    LINKER:-z,now LINKER:--sort-section=name)
 
 function(sojourn_add_folders parent)
     cmake_parse_arguments(ARG "" "" "EXCEPT;ONLY" ${ARGN})
@@ -60,7 +61,8 @@ function(sojourn_agent name)
         OUTPUT_NAME sojourn-${name}
         C_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS}
-        INSTALL_RPATH "$ORIGIN/..")
+        INSTALL_RPATH "$ORIGIN/.."
+        BUILD_WITH_INSTALL_RPATH ON)
     target_link_options(${target} PRIVATE ${SOJOURN_INJECTED_LINK_OPTIONS})
     sojourn_uses(${target} base)
     sojourn_sees(${target} agents runtime segment)

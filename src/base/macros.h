@@ -13,6 +13,9 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 
+/* Linked last, so that the small variables, which every measured process writes, share a page. */
+#define LARGE_TABLE __attribute__((section(".bss.zz_large")))
+
 /* For words with one writer and other readers: no ordering, no tearing, no cost. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELAXED)

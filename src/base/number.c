@@ -7,7 +7,9 @@ static const struct figure not_available = {"n/a"};
 
 int64_t number_scan(const char **cursor)
 {
-    const char *at = *cursor + strspn(*cursor, " \t");
+    const char *at = *cursor;
+    while (*at == ' ' || *at == '\t') /* strspn would cost each new process two page faults. */
+        at++;
     bool negative = *at == '-';
     at += negative;
     if (*at < '0' || *at > '9')

@@ -20,19 +20,30 @@ enum {
     SCRIPT_DEPTH = 2
 };
 
-static const char separators[] = ": ";
+/* Not strcspn, whose code and table would cost each forked child two page faults. */
+static size_t item_length(const char *item)
+{
+    size_t length = 0;
+    while (item[length] && item[length] != ':' && item[length] != ' ')
+        length++;
+    return length;
+}
+
+static bool name_begins(const char *path, size_t length, const char *prefix)
+{
+    const char *slash = memrchr(path, '/', length);
+    return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+}
 
 static bool is_ours(const char *item, size_t length)
 {
-    const char *slash = memrchr(item, '/', length);
-    const char *name = slash ? slash + 1 : item;
-    return strncmp(name, "libsojourn", strlen("libsojourn")) == 0;
+    return name_begins(item, length, "libsojourn");
 }
 
 static bool ours_are_readable(const char *item)
 {
     for (size_t length; *item; item += length + (item[length] != '\0')) {
-        length = strcspn(item, separators);
+        length = item_length(item);
         if (*item != '/' || length >= PATH_BYTES || !is_ours(item, length))
             continue;
         char path[PATH_BYTES];
@@ -55,7 +66,8 @@ static bool elf_suits(const char *head, size_t size)
             break;
         memcpy(&segment, head + at, sizeof(segment));
         if (segment.p_type == PT_INTERP && segment.p_offset < size)
-            return !strstr(head + segment.p_offset, "ld-musl");
+            return !name_begins(head + segment.p_offset, strlen(head + segment.p_offset),
+                                "ld-musl");
     }
     return true; /* A static program ignores the variable, and its children may not. */
 }
@@ -113,7 +125,7 @@ void preload_remove_ours(char *to, const char *setting)
     to = first;
     const char *item = setting + strlen(PRELOAD_SETTING);
     for (size_t length; *item; item += length + (item[length] != '\0')) {
-        length = strcspn(item, separators);
+        length = item_length(item);
         if (length && !is_ours(item, length))
             to = mempcpy(stpcpy(to, to == first ? "" : ":"), item, length);
     }

@@ -7,6 +7,7 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 enum {
@@ -51,7 +52,10 @@ static bool read_schedstat(const char *path, struct task_sample *sample)
 int64_t task_own_ready_ns(void)
 {
     struct task_sample sample;
-    return read_schedstat("/proc/thread-self/schedstat", &sample) ? sample.ready_ns : UNKNOWN;
+    /* The kernel makes, and later destroys, an inode for each part of the longer path. */
+    const char *path =
+        __libc_single_threaded ? "/proc/self/schedstat" : "/proc/thread-self/schedstat";
+    return read_schedstat(path, &sample) ? sample.ready_ns : UNKNOWN;
 }
 
 struct task_sample task_sample_self(void)

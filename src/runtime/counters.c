@@ -30,7 +30,7 @@ struct tallies {
 /* What all regions count. It stands at `unparsed` until SOJOURN_EVENTS has been parsed. */
 static const struct metric_set *common_set;
 static const struct metric_set unparsed;
-static char variable[EVENTS_VARIABLE_BYTES];
+static char variable[EVENTS_VARIABLE_BYTES] LARGE_TABLE;
 
 void counters_take_settings(void)
 {

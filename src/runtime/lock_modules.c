@@ -15,7 +15,7 @@ enum {
 static struct noted {
     uintptr_t start;
     uintptr_t end;
-} noted[NOTED_LIMIT];
+} noted[NOTED_LIMIT] LARGE_TABLE;
 static size_t noted_count;
 
 void lock_modules_after_fork(void)
@@ -58,7 +58,7 @@ static size_t find_path(const struct loaded_object *object, char path[PATH_MAX])
 /* Under the lock, which also guards the path: a small thread's stack has no room for it. */
 static void add_module(const struct loaded_object *object)
 {
-    static char path[PATH_MAX];
+    static char path[PATH_MAX] LARGE_TABLE;
     size_t length = find_path(object, path);
     struct module_record *record = segment_append(&runtime.segment, sizeof(*record) + length + 1);
     if (!record)

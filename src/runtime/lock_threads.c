@@ -25,7 +25,7 @@ __thread struct lock_stack *sjp_lock_stack __attribute__((tls_model("initial-exe
 
 static struct lock_thread *all_threads;
 static struct lock_thread *spare_threads;
-static struct lock_thread *by_tid[TID_HINTS];
+static struct lock_thread *by_tid[TID_HINTS] LARGE_TABLE;
 static int culprits;
 
 void locks_take_settings(void)

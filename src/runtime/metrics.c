@@ -6,7 +6,7 @@
 #include <errno.h>
 
 /* Under the runtime's lock. */
-static struct metric *metrics[METRIC_LIMIT];
+static struct metric *metrics[METRIC_LIMIT] LARGE_TABLE;
 static int metric_count;
 static struct metric_set *sets;
 

@@ -16,7 +16,7 @@ struct name_table {
 };
 
 static struct name_table *table;
-static struct timer **handle_pages[TIMER_LIMIT / HANDLES_PER_PAGE];
+static struct timer **handle_pages[TIMER_LIMIT / HANDLES_PER_PAGE] LARGE_TABLE;
 static sj_timer last_handle;
 
 static struct timer **probe(struct name_table *names, const char *name, size_t length,

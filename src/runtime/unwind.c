@@ -15,7 +15,7 @@ enum {
 static struct cached_rule {
     uint64_t check;
     uint64_t rule;
-} cache[CACHED_RULES];
+} cache[CACHED_RULES] LARGE_TABLE;
 static bool cache_used;
 
 extern void *__libc_stack_end;

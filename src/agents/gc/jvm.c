@@ -127,7 +127,7 @@ static int32_t create_with(jvm_creator *creator, void **jvm, void **environment,
                            struct java_arguments *arguments)
 {
     static bool created;
-    static char option[PATH_MAX];
+    static char option[PATH_MAX] LARGE_TABLE;
     const char *folder = secure_getenv(SESSION_VARIABLE);
     int saved_errno = errno;
     int64_t stamp = clock_now_ns();

@@ -23,7 +23,7 @@ static struct openmp *for_all;
 static struct binding {
     uint64_t object;
     struct openmp *openmp;
-} bindings[CALLERS];
+} bindings[CALLERS] LARGE_TABLE;
 
 /* Stands in for any function: a lone thread waits for nothing, and always gets its lock. */
 static int do_nothing(void)

@@ -14,7 +14,7 @@ enum {
 static struct binding {
     const void *caller;
     void *definition;
-} bindings[BINDINGS];
+} bindings[BINDINGS] LARGE_TABLE;
 
 /* A loaded object, by an address in it or else by its place in the order of loading. */
 struct object {
