@@ -8,47 +8,108 @@ enum {
     SCREEN_LINES = 23, /* And one for the prompt. */
     TABLE_LINES = 2,   /* An empty one and the titles. */
     FEWEST_ROWS = 3,
+    WANTED_REGION_ROWS = 7,
 };
 
 /* What follows the threads and regions. The losses come last, where the eye ends up. */
-static page_section *const closing_sections[] = {
-    print_counters,   print_region_counters, print_samples, print_imbalance,
-    print_steps,      print_collections,     print_meter,   print_locks,
-    print_lock_waits, print_notices,         print_losses,
+static const struct section {
+    page_section *print;
+    /* On a full screen, those with a name give way to the regions, last first. The losses still
+     * say what matters of them. */
+    const char *name;
+} sections[] = {
+    {print_counters},
+    {print_region_counters},
+    {print_samples},
+    {print_collections, "collections"},
+    {print_meter},
+    {print_locks, "locks"},
+    {print_imbalance, "imbalance"},
+    {print_steps},
+    {print_lock_waits},
+    {print_notices},
+    {print_losses},
 };
 
-static page_section *const opening_sections[] = {print_heading};
+struct block {
+    char *text;
+    int64_t lines;
+    bool left_out;
+};
 
-/* Gives what the sections print, to free, and adds its lines to `lines`. */
-static char *capture(struct page *page, page_section *const *sections, size_t count, int64_t *lines)
+static struct block capture(struct page *page, page_section *print)
 {
-    char *text = NULL;
+    struct block block = {0};
     size_t size = 0;
     struct page captured = *page;
-    captured.stream = open_memstream(&text, &size);
-    for (size_t i = 0; captured.stream && i < count; i++)
-        sections[i](&captured);
+    captured.stream = open_memstream(&block.text, &size);
+    if (captured.stream)
+        print(&captured);
     page->out_of_memory |=
         !captured.stream || fclose(captured.stream) != 0 || captured.out_of_memory;
-    for (size_t i = 0; text && i < size; i++)
-        *lines += text[i] == '\n';
-    return text;
+    for (size_t i = 0; block.text && i < size; i++)
+        block.lines += block.text[i] == '\n';
+    return block;
 }
 
-static void print_tables(struct page *page, int64_t lines_used)
+struct rows {
+    int64_t threads;
+    int64_t regions;
+};
+
+static struct rows fit_screen(struct rows all, int64_t heading_lines, struct block *blocks)
 {
-    int64_t threads = (int64_t)thread_rows(page);
-    int64_t regions = (int64_t)region_rows(page);
-    if (page->view->one_screen) {
-        /* Regions are what the author asked to see, so they get two thirds of a tight screen. */
-        int64_t room = SCREEN_LINES - lines_used - TABLE_LINES * (regions ? 2 : 1);
-        threads = min64(threads, max64(max64(room / 3, room - regions), FEWEST_ROWS));
-        regions = min64(regions, max64(room - threads, FEWEST_ROWS));
+    int64_t room = SCREEN_LINES - heading_lines - TABLE_LINES * (all.regions ? 2 : 1);
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        room -= blocks[i].lines;
+    int64_t wanted = min64(all.threads, FEWEST_ROWS) + min64(all.regions, WANTED_REGION_ROWS);
+    int64_t note_lines = 1;
+    for (size_t i = COUNT_OF(sections); i-- > 0 && room < wanted;) {
+        blocks[i].left_out = sections[i].name && blocks[i].lines;
+        if (blocks[i].left_out) {
+            room += blocks[i].lines - note_lines;
+            note_lines = 0;
+        }
     }
-    if (threads)
-        print_threads(page, threads);
-    if (regions)
-        print_regions(page, regions);
+    /* Regions are what the author asked to see, so they get two thirds of a tight screen. */
+    int64_t threads = min64(all.threads, max64(max64(room / 3, room - all.regions), FEWEST_ROWS));
+    return (struct rows){threads, min64(all.regions, max64(room - threads, FEWEST_ROWS))};
+}
+
+static void print_left_out(const struct page *page, const struct block *blocks)
+{
+    bool any = false;
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (!blocks[i].left_out)
+            continue;
+        fprintf(page->stream, "%s%s%s", style_dim(page->style),
+                any ? ", " : "(Also in `sojourn report`: ", sections[i].name);
+        any = true;
+    }
+    if (any)
+        fprintf(page->stream, ")%s\n", style_plain(page->style));
+}
+
+static void print_page(struct page *page)
+{
+    struct block heading = page->view->live ? (struct block){0} : capture(page, print_heading);
+    struct block blocks[COUNT_OF(sections)];
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        blocks[i] = capture(page, sections[i].print);
+    struct rows rows = {(int64_t)thread_rows(page), (int64_t)region_rows(page)};
+    if (page->view->one_screen)
+        rows = fit_screen(rows, heading.lines, blocks);
+    fputs(heading.text ? heading.text : "", page->stream);
+    free(heading.text);
+    if (rows.threads)
+        print_threads(page, rows.threads);
+    if (rows.regions)
+        print_regions(page, rows.regions);
+    print_left_out(page, blocks);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        fputs(blocks[i].text && !blocks[i].left_out ? blocks[i].text : "", page->stream);
+        free(blocks[i].text);
+    }
 }
 
 int render_text(const struct profile *profile, const struct view *view, FILE *stream,
@@ -56,19 +117,10 @@ int render_text(const struct profile *profile, const struct view *view, FILE *st
 {
     struct groups groups;
     struct page page = {profile, &groups, view, &view->style, stream, false};
-    if (groups_build(&groups, profile, view->each_thread)) {
-        int64_t lines = 0;
-        char *opening =
-            capture(&page, opening_sections, view->live ? 0 : COUNT_OF(opening_sections), &lines);
-        char *closing = capture(&page, closing_sections, COUNT_OF(closing_sections), &lines);
-        fputs(opening ? opening : "", stream);
-        print_tables(&page, lines);
-        fputs(closing ? closing : "", stream);
-        free(opening);
-        free(closing);
-    } else {
+    if (groups_build(&groups, profile, view->each_thread))
+        print_page(&page);
+    else
         page.out_of_memory = true;
-    }
     groups_free(&groups);
     return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
 }

@@ -3,6 +3,7 @@ import unicodedata
 import unittest
 
 from support import BUILD, SOJOURN, Case, program, wait_until
+from support.recordings import Recording
 from support.terminal import Terminal
 
 SERVER = BUILD / "examples" / "server"
@@ -37,6 +38,23 @@ class Summary(Case):
         self.assertTrue(screen.startswith("sojourn: make -s -j4\n"), screen)
         self.assertRegex(screen, r"(?m)^cc1 +12 ")
         self.assertRegex(screen, r"\(\d+ more kinds\)")
+
+    def test_on_a_full_screen_the_table_of_locks_gives_way_to_the_regions(self):
+        def summary(region_count):
+            recording = Recording()
+            for number in range(region_count):
+                region = recording.region(f"step{number}", run=40, sleep=30, lock=50)
+            for number in range(5):
+                recording.lock(f"lock{number}", 50 - number, region)
+            recording.save(self.folder / f"{region_count}.sjr")
+            return self.sojourn("report", "--summary", f"{region_count}.sjr").stdout
+
+        self.assertRegex(summary(2), r"(?m)^lock0 ")
+        full = summary(8)
+        self.assertLess(len(full.splitlines()), 24)
+        self.assertEqual(full.count("\nstep"), 8, full)
+        self.assertIn("(Also in `sojourn report`: locks)", full)
+        self.assertIn("waiting for lock0", full)
 
     def test_many_odd_names_fit_a_narrow_screen_in_straight_columns(self):
         names = ["温度" * 30, "\x1b[2Jclear", "long " * 99] + [f"step {n}" for n in range(50)]
