@@ -86,6 +86,22 @@ static void mark_shallow(const struct profile *profile, int64_t limit, bool *kee
     }
 }
 
+static void lift_to_kept(const struct profile *profile, const bool *keep, int64_t *region)
+{
+    while (known(*region) && !keep[*region])
+        *region = profile->regions.items[*region].parent;
+}
+
+/* What happened in a deeper region also happened in those above it. */
+static void keep_shallow(struct profile *profile, const bool *keep)
+{
+    FOR_EACH(lock, &profile->locks)
+        lift_to_kept(profile, keep, &lock->region);
+    FOR_EACH(collection, &profile->collections)
+        lift_to_kept(profile, keep, &collection->region);
+    profile_keep(profile, LIST_regions, keep);
+}
+
 int profile_filter(struct profile *profile, const struct filter *filter, struct error *error)
 {
     bool *keep =
@@ -109,7 +125,7 @@ int profile_filter(struct profile *profile, const struct filter *filter, struct 
     }
     if (result == 0 && filter->depth) {
         mark_shallow(profile, filter->depth, keep);
-        profile_keep(profile, LIST_regions, keep);
+        keep_shallow(profile, keep);
     }
     free(keep);
     return result;

@@ -7,6 +7,7 @@ import sqlite3
 import unittest
 
 from support import SOJOURN, SOURCE, Case, program, regions, threads
+from support.recordings import Recording
 
 TIMERS = program("timers")
 
@@ -49,6 +50,16 @@ class Reports(Case):
         self.assertEqual([each["tid"] for each in threads(self.report("--thread", tid))], [tid])
         self.assertEqual(len(threads(self.report("--thread", "tim*"))), 5)
         self.assertEqual(self.sojourn("report", "--per-thread").stdout.count("  shared "), 5)
+
+    def test_depth_hides_no_lock_or_collection(self):
+        recording = Recording()
+        recording.region("outer", lock=5, gc=5)
+        inner = recording.region("outer", "inner", lock=5, gc=5)
+        recording.lock("grid_lock", 5, inner)
+        recording.add("collections", process=0, runtime="python", cause="auto", region=inner)
+        shallow = self.report("--depth", "1", recording.save(self.folder / "deep.sjr"))
+        self.assertEqual([each["region"] for each in shallow["locks"] + shallow["collections"]],
+                         [["outer"], ["outer"]])
 
     def test_sorting_keeps_the_tree(self):
         self.assertEqual(paths(self.report("--sort", "calls", "--depth", "2")),
