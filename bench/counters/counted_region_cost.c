@@ -49,12 +49,12 @@ static void our_regions(int count)
     }
 }
 
-/* The least that a region can cost if the kernel must be asked. */
+/* The least that a region can cost if the kernel must be asked for a group. */
 static void bare_reads(int count)
 {
-    int64_t value;
+    int64_t words[4];
     for (int i = 0; i < 2 * count; i++)
-        failures += read(bare_event, &value, sizeof(value)) < 0;
+        failures += read(bare_event, words, sizeof(words)) < 0;
 }
 
 /* The events are in SOJOURN_EVENTS and PAPI_EVENTS. The argument is the first of ours. */
@@ -67,6 +67,8 @@ int main(int argc, char **argv)
                                          .size = sizeof(attributes),
                                          .config = PERF_COUNT_SW_DUMMY,
                                          .exclude_kernel = 1};
+    attributes.read_format =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     bare_event = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
     for (int round = 0; round < ROUNDS; round++) {
         ours[round] = ns_each(our_regions, CALLS);

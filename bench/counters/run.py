@@ -29,7 +29,7 @@ def region(ours: str, theirs: str, what: str) -> None:
     at_most(f"a region against PAPI's: {what}", ns["sojourn"] / ns["papi"], 0.5, "x",
             f"{ns['sojourn']:.0f} ns, {ns['papi']:.0f} ns")
     if "group" in what:
-        show("two bare reads of a perf event against PAPI's region", ns["reads"] / ns["papi"], "x",
+        show("two bare reads of a group against PAPI's region", ns["reads"] / ns["papi"], "x",
              f"{ns['reads']:.0f} ns")
 
 

@@ -25,8 +25,9 @@ static int try_open(const struct pmu_event *event, struct event_target target)
     *attributes = event->attributes;
     request.words[COUNT_OF(request.words) - 1] = event->config3;
     attributes->size = sizeof(request);
-    attributes->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-                              (target.flags & OPEN_GROUP_READ ? PERF_FORMAT_GROUP : 0);
+    attributes->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (target.flags & OPEN_GROUP_READ)
+        attributes->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
     attributes->inherit = (target.flags & OPEN_INHERIT) != 0;
     if (target.leader < 0) {
         attributes->disabled = (target.flags & (OPEN_STOPPED | OPEN_ON_EXEC)) != 0;
@@ -177,12 +178,17 @@ int event_read(int descriptor, struct event_reading *reading)
     return result;
 }
 
-int event_read_group(int leader, struct event_reading *readings, size_t count)
+int event_read_group(struct event_handle leader, struct event_reading *readings, size_t count)
 {
-    int64_t words[3 + EVENT_GROUP_LIMIT];
-    int result = count <= EVENT_GROUP_LIMIT ? read_words(leader, words, 3 + count) : -E2BIG;
+    /* The count and the two times, then a value and an id for each member. */
+    int64_t words[3 + 2 * EVENT_GROUP_LIMIT];
+    int result = count && count <= EVENT_GROUP_LIMIT
+                     ? read_words(leader.descriptor, words, 3 + 2 * count)
+                     : -EINVAL;
+    if (result == 0 && (uint64_t)words[4] != leader.id)
+        return -ESTALE;
     for (size_t i = 0; result == 0 && i < count; i++)
-        readings[i] = (struct event_reading){words[3 + i], words[1], words[2]};
+        readings[i] = (struct event_reading){words[3 + 2 * i], words[1], words[2]};
     return result;
 }
 

@@ -60,8 +60,15 @@ enum {
     EVENT_GROUP_LIMIT = 32
 };
 
-/* One system call for all `count` members, in the order of their opening. */
-int event_read_group(int leader, struct event_reading *readings, size_t count);
+/* A descriptor, and the kernel's number for the event that it should be. */
+struct event_handle {
+    int descriptor;
+    uint64_t id;
+};
+
+/* One system call for all `count` members, in the order of their opening. Fails for another group.
+ */
+int event_read_group(struct event_handle leader, struct event_reading *readings, size_t count);
 
 static inline struct event_reading event_reading_since(struct event_reading later,
                                                        struct event_reading earlier)

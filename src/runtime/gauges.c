@@ -15,6 +15,8 @@ enum {
     GROUP_LIMIT = 16,
     /* The kernel's table of descriptors reaches up to the highest, and fork copies it. */
     HIGHEST_FIRST_DESCRIPTOR = 4096,
+    /* Marks our files. It is never sent, and libc keeps it for itself, so no program picks it. */
+    MARK_SIGNAL = 32,
 };
 
 enum metric_state {
@@ -27,15 +29,9 @@ enum metric_state {
     BY_USAGE
 };
 
-/* A descriptor, and the kernel's number for the event that it should be. */
-struct handle {
-    int descriptor;
-    uint64_t id;
-};
-
 struct gauge {
     struct perf_event_mmap_page *page; /* NULL where locked memory ran out; */
-    struct handle handle;              /* then this is kept, as it is for a leader. */
+    struct event_handle handle;        /* then this is kept, as it is for a leader. */
     uint8_t group;
     uint8_t position;
     uint8_t pages;
@@ -62,7 +58,13 @@ struct gauges {
     struct group groups[GROUP_LIMIT];
 };
 
-static bool is_ours(struct handle handle)
+/* Whether some thread of ours opened it, so that it is safe to read. Half the cost of is_ours. */
+static bool is_marked(int descriptor)
+{
+    return syscall(SYS_fcntl, descriptor, F_GETSIG) == MARK_SIGNAL;
+}
+
+static bool is_ours(struct event_handle handle)
 {
     uint64_t id = 0;
     return handle.descriptor >= 0 &&
@@ -70,15 +72,16 @@ static bool is_ours(struct handle handle)
 }
 
 /* Moves a descriptor into the top quarter of the program's limit, or closes it and gives -1. */
-static struct handle keep_out_of_the_way(int descriptor)
+static struct event_handle keep_out_of_the_way(int descriptor)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     rlim_t lowest = limit.rlim_cur / 4 * 3;
-    struct handle handle = {
+    struct event_handle handle = {
         fcntl(descriptor, F_DUPFD_CLOEXEC,
               lowest < HIGHEST_FIRST_DESCRIPTOR ? (int)lowest : HIGHEST_FIRST_DESCRIPTOR)};
     syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &handle.id);
+    syscall(SYS_fcntl, descriptor, F_SETSIG, MARK_SIGNAL);
     syscall(SYS_close, descriptor);
     return handle;
 }
@@ -86,7 +89,7 @@ static struct handle keep_out_of_the_way(int descriptor)
 static bool is_running(const struct group *group, size_t count)
 {
     struct event_reading readings[EVENT_GROUP_LIMIT];
-    int leader = group->leader->handle.descriptor;
+    struct event_handle leader = group->leader->handle;
     if (event_read_group(leader, readings, count) < 0)
         return false;
     int64_t running_ns = readings[0].running_ns;
@@ -261,8 +264,8 @@ static bool read_directly(const struct gauges *gauges, struct metric *const *met
 static bool read_members(struct gauges *gauges, const struct group *group,
                          struct event_reading members[EVENT_GROUP_LIMIT])
 {
-    bool read = is_ours(group->leader->handle) &&
-                event_read_group(group->leader->handle.descriptor, members, group->count) == 0;
+    bool read = is_marked(group->leader->handle.descriptor) &&
+                event_read_group(group->leader->handle, members, group->count) == 0;
     gauges->lost |= !read;
     return read;
 }

@@ -209,6 +209,32 @@ static void closing(void)
     CHECK(read(ends[0], text, sizeof(text)) == 4 && open_descriptors() == taken + 1);
 }
 
+static void *stay_in_region(void *barrier)
+{
+    sj_start("other");
+    pthread_barrier_wait(barrier);
+    pthread_barrier_wait(barrier);
+    sj_stop("other");
+    return NULL;
+}
+
+/* The program closes our descriptor, and another thread's events get its number. */
+static void swapping(void)
+{
+    pthread_t thread;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    sj_start("across");
+    for (int descriptor = STDERR_FILENO + 1; descriptor < DESCRIPTORS_CHECKED; descriptor++)
+        close(descriptor);
+    CHECK(pthread_create(&thread, NULL, stay_in_region, &barrier) == 0);
+    pthread_barrier_wait(&barrier);
+    usleep(5000);
+    sj_stop("across");
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+}
+
 static void forking(void)
 {
     int before = open_descriptors();
@@ -229,9 +255,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"nested", nested},  {"threads", threads},     {"api", api},
-                  {"brief", brief},    {"per-timer", per_timer}, {"closing", closing},
-                  {"forking", forking}};
+    } scenes[] = {{"nested", nested},   {"threads", threads},     {"api", api},
+                  {"brief", brief},     {"per-timer", per_timer}, {"closing", closing},
+                  {"forking", forking}, {"swapping", swapping}};
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].run();

@@ -46,6 +46,11 @@ class Regions(Case):
         self.assert_faults(self.region(profile, "after"), 300)
         self.assertIn("counter readings", profile["drops"][0]["what"])
 
+    def test_another_threads_events_are_not_taken_for_ours(self):
+        profile = self.count("swapping")
+        self.assertIsNone(self.region(profile, "across")["counters"]["task-clock"])
+        self.assertGreater(self.region(profile, "other")["counters"]["task-clock"], 0)
+
     def test_the_library_calls(self):
         self.execute(COUNTED, "api")
         self.execute(COUNTED, "per-timer")
