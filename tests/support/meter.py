@@ -32,8 +32,8 @@ class MeterCase(Case):
         daemon.said = ""
         while "is ready" not in daemon.said and (line := daemon.stderr.readline()):
             daemon.said += line
-        if "is ready" not in daemon.said and re.search("BPF needs|without BPF|perf_event_paranoid",
-                                                       daemon.said):
+        if "is ready" not in daemon.said and re.search(
+                "BPF needs|without BPF|without Zydis|perf_event_paranoid", daemon.said):
             self.skipTest(daemon.said)
         self.assertIn("is ready", daemon.said)
         self.addCleanup(self.stop, daemon)

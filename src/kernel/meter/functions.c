@@ -1,21 +1,21 @@
 #include "kernel/meter/loading.h"
 
+#include "kernel/meter/exits.h"
+
 #include "meter_functions.skel.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct function {
     char *path; /* NULL for an unused slot. */
     char *name;
     bool timed;
-    struct bpf_link *entry;
-    struct bpf_link *exit;
+    struct stat probed; /* The file, as it was when the links were made. */
+    size_t link_count;
+    struct bpf_link *links[EXIT_LIMIT + 1]; /* The entry's is last. */
 };
 
 struct functions {
@@ -24,58 +24,87 @@ struct functions {
     struct function slots[GATE_SLOTS];
 };
 
+static void detach_function(struct function *function)
+{
+    while (function->link_count)
+        bpf_link__destroy(function->links[--function->link_count]);
+}
+
 static void detach(struct probes *probes)
 {
     struct functions *self = (struct functions *)probes;
-    for (struct function *function = self->slots; function < self->slots + GATE_SLOTS; function++) {
-        bpf_link__destroy(function->entry);
-        bpf_link__destroy(function->exit);
-        function->entry = function->exit = NULL;
-    }
+    for (int slot = 0; slot < GATE_SLOTS; slot++)
+        detach_function(&self->slots[slot]);
     /* Calls that were under way will never be seen to return. */
     int calls = self->probes.gates ? bpf_map__fd(self->skeleton->maps.calls) : -1;
-    for (uint64_t key; calls >= 0 && bpf_map_get_next_key(calls, NULL, &key) == 0;)
+    for (struct call_key key; calls >= 0 && bpf_map_get_next_key(calls, NULL, &key) == 0;)
         bpf_map_delete_elem(calls, &key);
 }
 
-static struct bpf_link *attach_one(const struct function *function, int slot,
-                                   const struct bpf_program *program, bool at_return)
-{
-    LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = slot, .retprobe = at_return,
-                .func_name = function->name);
-    return bpf_program__attach_uprobe_opts(program, -1, function->path, 0, &options);
-}
-
-static int attach_slot(struct functions *self, int slot, struct error *error)
+static int add_link(struct functions *self, int slot, const struct program_file *file,
+                    uint64_t address, const struct bpf_program *program, struct error *error)
 {
     struct function *function = &self->slots[slot];
-    if (function->timed)
-        function->exit = attach_one(function, slot, self->skeleton->progs.leave_call, true);
-    if (!function->timed || function->exit)
-        function->entry = attach_one(function, slot,
-                                     function->timed ? self->skeleton->progs.enter_call
-                                                     : self->skeleton->progs.count_call,
-                                     false);
-    if (function->entry)
-        return 0;
-    if (errno == ENOENT)
-        return FAIL(error, ENOENT, "found no function '%s' in %s; `nm -D` lists what it has",
-                    function->name, function->path);
-    char cause[128];
-    int code = errno;
-    libbpf_strerror(code, cause, sizeof(cause));
-    return FAIL(error, code, "cannot probe '%s' in %s: %s", function->name, function->path,
-                code == LIBBPF_ERRNO__FORMAT ? "it is not ELF, or the name is not unique" : cause);
+    /* The very file that was read, whatever has its path by now. */
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", file->descriptor);
+    LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = slot);
+    struct bpf_link *link = bpf_program__attach_uprobe_opts(
+        program, -1, path, program_file_offset(file, address), &options);
+    if (!link)
+        return FAIL(error, errno, "cannot probe '%s' in %s: %s", function->name, function->path,
+                    strerror(errno));
+    function->links[function->link_count++] = link;
+    return 0;
 }
 
-static int attach(struct probes *probes, struct error *error)
+static int add_links(struct functions *self, int slot, const struct program_file *file,
+                     struct error *error)
+{
+    const struct function *function = &self->slots[slot];
+    const __typeof__(self->skeleton->progs) *programs = &self->skeleton->progs;
+    struct exits exits;
+    uint64_t entry;
+    int result = program_file_find(file, function->name, &entry, error);
+    if (result < 0)
+        return result;
+    if (!function->timed)
+        return add_link(self, slot, file, entry, programs->count_call, error);
+    result = exits_find(file, entry, &exits, error);
+    if (result < 0)
+        return FAIL(error, -result, "cannot time '%s' in %s: %s; as an event it can be counted",
+                    function->name, function->path, error->message);
+    for (const struct exit *exit = exits.items; result == 0 && exit < exits.items + exits.count;
+         exit++)
+        result = add_link(self, slot, file, exit->address,
+                          exit->is_return ? programs->leave_call : programs->pass_call, error);
+    return result < 0 ? result : add_link(self, slot, file, entry, programs->enter_call, error);
+}
+
+static bool is_unchanged(const struct function *function)
+{
+    const struct stat *then = &function->probed;
+    struct stat now;
+    return stat(function->path, &now) == 0 && now.st_dev == then->st_dev &&
+           now.st_ino == then->st_ino && now.st_ctim.tv_sec == then->st_ctim.tv_sec &&
+           now.st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+}
+
+static int attach(struct probes *probes, int slot, struct error *error)
 {
     struct functions *self = (struct functions *)probes;
-    int result = 0;
-    for (int slot = 0; result == 0 && slot < GATE_SLOTS; slot++)
-        result = self->slots[slot].path ? attach_slot(self, slot, error) : 0;
+    struct function *function = &self->slots[slot];
+    if (function->link_count && is_unchanged(function))
+        return 0;
+    detach_function(function);
+    struct program_file file;
+    int result = program_file_open(&file, function->path, error);
+    if (result == 0)
+        result = add_links(self, slot, &file, error);
+    function->probed = file.status;
+    program_file_close(&file);
     if (result < 0)
-        detach(probes);
+        detach_function(function);
     return result;
 }
 
@@ -111,69 +140,16 @@ int probes_open_functions(struct probes **probes, int cpu_count, struct error *e
     return result;
 }
 
-static bool has_any_name(Elf *elf, const char *const *names)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const Elf_Data *table = gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB
-                                    ? elf_rawdata(section, NULL)
-                                    : NULL;
-        for (const char *const *name = names; table && table->d_buf && *name; name++) {
-            if (memmem(table->d_buf, table->d_size, *name, strlen(*name)))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A return probe replaces the return address, which kills a program that walks its stack there. */
-static int check_timing(Elf *elf, const char *path, enum function_use use, struct error *error)
-{
-    static const char *const go[] = {".gopclntab", ".go.buildinfo", NULL};
-    static const char *const unwinding[] = {
-        "__gxx_personality",      "__cxa_throw", "libstdc++.so", "libc++.so", "rust_eh_personality",
-        "_Unwind_RaiseException", NULL};
-    if (has_any_name(elf, go))
-        return FAIL(error, EINVAL, "timing a function would crash the Go program %s; count it",
-                    path);
-    if (use != FUNCTION_TIMED_NOEXCEPT && has_any_name(elf, unwinding))
-        return FAIL(error, EINVAL,
-                    "%s uses exceptions, and one that leaves a timed function ends the program; "
-                    "count it, or if none can, add the word noexcept",
-                    path);
-    return 0;
-}
-
-static int check_file(const char *path, enum function_use use, struct error *error)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return FAIL(error, errno, "cannot open %s: %s", path, strerror(errno));
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    int result = 0;
-    if (!elf || elf_kind(elf) != ELF_K_ELF)
-        result = FAIL(error, ENOEXEC, "%s is not a program or a library", path);
-    else if (use != FUNCTION_COUNTED)
-        result = check_timing(elf, path, use, error);
-    elf_end(elf);
-    close(descriptor);
-    return result;
-}
-
 int probes_add_function(struct probes *probes, int slot, const char *path, const char *function,
-                        enum function_use use, struct error *error)
+                        bool timed, struct error *error)
 {
     struct functions *self = (struct functions *)probes;
     if (*path != '/')
         return FAIL(error, EINVAL, "give the whole path of %s, from /", path);
-    int result = check_file(path, use, error);
-    if (result < 0)
-        return result;
-    self->slots[slot] = (struct function){strdup(path), strdup(function), use != FUNCTION_COUNTED};
+    self->slots[slot] = (struct function){strdup(path), strdup(function), timed};
     if (!self->slots[slot].path || !self->slots[slot].name)
         return FAIL(error, ENOMEM, "out of memory");
-    result = attach_slot(self, slot, error);
+    int result = attach(probes, slot, error);
     detach(probes);
     return result;
 }

@@ -53,9 +53,12 @@ static void detach(struct probes *probes)
         probes->gates[cpu].hard_started_ns = probes->gates[cpu].soft_watch = 0;
 }
 
-static int attach(struct probes *probes, struct error *error)
+static int attach(struct probes *probes, int slot, struct error *error)
 {
+    (void)slot;
     struct interrupts *self = (struct interrupts *)probes;
+    if (self->links[0])
+        return 0;
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         self->links[i] = bpf_program__attach_raw_tracepoint(
             bpf_object__find_program_by_name(self->skeleton->obj, hooks[i].program),
@@ -109,7 +112,7 @@ int probes_open_interrupts(struct probes **probes, int cpu_count, struct error *
                                     self->skeleton->maps.gates, cpu_count, error);
     }
     if (result == 0)
-        result = attach(&self->probes, error);
+        result = attach(&self->probes, 0, error);
     if (result < 0) {
         close_interrupts(&self->probes);
         return result;

@@ -11,7 +11,8 @@
 struct probes;
 
 struct probes_type {
-    int (*attach)(struct probes *probes, struct error *error);
+    /* Makes sure that those of a slot are in place. Cheap if they are. */
+    int (*attach)(struct probes *probes, int slot, struct error *error);
     void (*detach)(struct probes *probes);
     void (*close)(struct probes *probes);
 };
@@ -26,15 +27,9 @@ struct probes {
 int probes_open_interrupts(struct probes **probes, int cpu_count, struct error *error);
 int probes_open_functions(struct probes **probes, int cpu_count, struct error *error);
 
-enum function_use {
-    FUNCTION_COUNTED,
-    FUNCTION_TIMED,
-    FUNCTION_TIMED_NOEXCEPT, /* The user vouches that no exception leaves it. */
-};
-
 /* For detached function probes. Checks that it can be attached. */
 int probes_add_function(struct probes *probes, int slot, const char *path, const char *function,
-                        enum function_use use, struct error *error);
+                        bool timed, struct error *error);
 
 /* Finds the other processes' perf events that are not the kernel's software ones. */
 struct holder_finder;

@@ -35,6 +35,14 @@ struct gate {
     struct gate_slot slots[GATE_SLOTS];
 };
 
+/* A call of a timed function that is under way. */
+struct call_key {
+    __u32 tid;
+    __u32 slot;
+    __u64 stack;
+    __u64 returns_to;
+};
+
 /* One open perf event. */
 struct holder {
     __s32 pid;

@@ -31,10 +31,10 @@ static int start(struct condition *condition, struct turn turn, struct error *er
 {
     struct gated *gated = (struct gated *)condition;
     struct probes *probes = gated->probes;
+    int result = probes->type->attach(probes, gated->slot, error);
+    if (result < 0)
+        return result;
     if (!gated->cpus[turn.cpu].uses_probes) {
-        int result = probes->users ? 0 : probes->type->attach(probes, error);
-        if (result < 0)
-            return result;
         probes->users++;
         gated->cpus[turn.cpu].uses_probes = true;
         gated->cpus[turn.cpu].taken = read_slot(gated, turn.cpu);
@@ -121,16 +121,11 @@ static char *take_last_word(char *words)
     return last > words ? last : NULL;
 }
 
-/* "PATH NAME [noexcept]", read from the end, so that the path may hold blanks. */
+/* "PATH NAME", read from the end, so that the path may hold blanks. */
 static int add_function(struct machine *machine, const struct table_line *line, int slot,
                         char *words, struct error *error)
 {
-    enum function_use use = FUNCTION_TIMED;
     const char *function = take_last_word(words);
-    if (function && strcasecmp(function, "noexcept") == 0) {
-        use = FUNCTION_TIMED_NOEXCEPT;
-        function = take_last_word(words);
-    }
     if (!function)
         return FAIL(error, EINVAL,
                     "a function needs its file and its name, as in 'function /usr/bin/bash "
@@ -138,10 +133,9 @@ static int add_function(struct machine *machine, const struct table_line *line, 
     int result = machine->functions
                      ? 0
                      : probes_open_functions(&machine->functions, machine->cpu_count, error);
-    return result < 0
-               ? result
-               : probes_add_function(machine->functions, slot, words + strspn(words, "\"'"),
-                                     function, line->is_duration ? use : FUNCTION_COUNTED, error);
+    return result < 0 ? result
+                      : probes_add_function(machine->functions, slot, words + strspn(words, "\"'"),
+                                            function, line->is_duration, error);
 }
 
 int make_function(struct machine *machine, const struct table_line *line, int slot,

@@ -22,8 +22,7 @@ int probes_open_functions(UNUSED struct probes **probes, UNUSED int cpu_count, s
 }
 
 int probes_add_function(UNUSED struct probes *probes, UNUSED int slot, UNUSED const char *path,
-                        UNUSED const char *function, UNUSED enum function_use use,
-                        struct error *error)
+                        UNUSED const char *function, UNUSED bool timed, struct error *error)
 {
     return refuse(error);
 }

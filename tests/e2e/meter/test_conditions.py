@@ -8,10 +8,11 @@ import shutil
 import socket
 import unittest
 
-from support import MS, program
+from support import BUILD, MS, program, wait_until
 from support.meter import CPUS, MODES, MeterCase, entries
 
 LOAD = program("meter_load")
+EXITS = program("meter_exits")
 CPU = CPUS[-1]
 
 
@@ -161,15 +162,15 @@ class Conditions(MeterCase):
         self.assertTrue(entry["shared"])
         self.assertTrue(third - second <= entry["value"] <= account() - first, entry)
 
-    def probed_copy(self):
+    def probed_copy(self, original=LOAD):
         """A copy, so that no other test's program is probed."""
         if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
             self.skipTest("the kernel has no uprobes")
-        return shutil.copy(LOAD, self.folder / "my load")
+        return shutil.copy(original, self.folder / "my load")
 
-    def watch_function(self, mode):
-        copy = self.probed_copy()
-        self.watch(f'{mode} function "{copy}" watched_function')
+    def watch_function(self, mode, name="watched_function", original=LOAD):
+        copy = self.probed_copy(original)
+        self.watch(f'{mode} function "{copy}" {name}')
         return copy
 
     def test_a_function_is_counted(self):
@@ -182,20 +183,48 @@ class Conditions(MeterCase):
             self.assert_refused("meter", "serve", "--table",
                                 self.write_table(f"a event function {words}"), says=says)
 
-    def test_a_recursive_function_is_timed_once(self):
-        least, most = map(int, self.load("calls", 40, path=self.watch_function("duration")))
+    def assert_timed(self, *arguments, path):
+        least, most = map(int, self.load(*arguments, path=path))
         value = self.total()["value"]
-        self.assertTrue(least <= value <= most, (least, value, most))
+        self.assertTrue(0 < least <= value <= most, (least, value, most))
 
-    def test_what_timing_could_crash_is_refused(self):
-        self.stop(self.serve(table=f"a event function {self.probed_copy()} main"))
-        (self.folder / "throws.cpp").write_text("int main() { throw 1; }")
-        self.execute("g++", "throws.cpp", "-o", "throws")
-        for words, says in ((f"{shutil.which('go')} main.main noexcept", "crash the Go program"),
-                            (f"{self.folder}/throws main", "add the word noexcept")):
+    def test_a_recursive_function_is_timed_once(self):
+        self.assert_timed("calls", 40, path=self.watch_function("duration"))
+
+    def test_an_exception_may_leave_a_timed_function(self):
+        name = "throws_at_times"
+        self.assert_timed(name, path=self.watch_function("duration", name, EXITS))
+
+    def test_a_jump_within_the_file_is_followed(self):
+        name = "jumps_within"
+        self.assert_timed(name, path=self.watch_function("duration", name, EXITS))
+
+    def test_a_jump_to_another_file_ends_the_call(self):
+        name = "jumps_to_libc"
+        self.assert_timed(name, path=self.watch_function("duration", name, EXITS))
+
+    def test_what_cannot_be_timed_is_refused(self):
+        self.stop(self.serve(table=f"a event function {self.probed_copy(EXITS)} hands_on"))
+        (self.folder / "go.go").write_text("package main\nfunc main() {}\n")
+        self.execute("go", "build", "go.go", env={"GOCACHE": BUILD / "go-cache"})
+        libc = re.search(r"/\S*/libc\.so\.6", pathlib.Path("/proc/self/maps").read_text())[0]
+        for words, says in ((f"{self.folder}/go runtime.main", "not in the file's unwind table"),
+                            (f"{EXITS} hands_on", "only jumps to another function"),
+                            (f"{EXITS} holds_data", "seems to hold data"),
+                            (f"{libc} memcpy", "only chooses a function")):
             self.assert_refused("meter", "serve", "--table",
                                 self.write_table(f"a duration function {words}"), says=says)
-        self.serve(table=f"a duration function {self.folder}/throws main noexcept")
+
+    def test_a_file_that_changes_is_probed_anew(self):
+        copy = self.probed_copy(EXITS)
+        self.serve(f"cpu{CPU}", table=f"it event function {copy} main")
+        os.unlink(copy)
+        wait_until(lambda: "skipped: cannot open" in self.sojourn("meter", "status").stdout,
+                   "it is missed")
+        shutil.copy(LOAD, copy)
+        self.sojourn("meter", "ticks:3600", f"cpu{CPU}")
+        self.load("calls", 1, path=copy)
+        self.assertEqual(self.total()["value"], 1)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 /*
  * Work for the meter to watch, and a holder of counters.
- *   meter_load calls N     calls watched_function N times, each three deep; prints bounds on the ns
- * inside meter_load faults N    touches N new pages meter_load hold TYPE CONFIG CPU   opens that
- * event, says so, closes it at a line of stdin, and ends with stdin
+ *
+ *   calls N               calls watched_function N times, each three deep; prints bounds on its ns
+ *   faults N              touches N new pages
+ *   hold TYPE CONFIG CPU  opens that event, says so, closes it at a line of stdin, and ends with
+ * stdin
  */
 #include <linux/perf_event.h>
 #include <stdio.h>
