@@ -25,7 +25,8 @@ static void run(int64_t instructions)
     __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
 }
 
-static __attribute__((noipa)) int64_t count(int64_t instructions, const char *event)
+/* Not static, so that the compiler makes no copy of it for one call. */
+__attribute__((noinline)) int64_t count(int64_t instructions, const char *event)
 {
     int64_t before;
     int64_t after;
