@@ -22,8 +22,11 @@ static void collect(void *context, struct measurement *measurement)
 {
     const struct timeline_settings *settings = context;
     struct profile *profile = &measurement->profile;
+    bool has_several_processes = false; /* Their lives are a timeline too. */
+    FOR_EACH(process, &profile->processes)
+        has_several_processes |= process->pid != profile->processes.items[0].pid;
     if ((settings->wanted || settings->events) && !profile->events.count &&
-        !profile->collections.count)
+        !profile->collections.count && !has_several_processes)
         profile_warn(profile,
                      "the timeline is empty: there were no regions, lock waits or collections.");
 }

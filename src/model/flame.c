@@ -74,7 +74,7 @@ static int64_t frame_of_threads(struct flame *flame, const struct groups *groups
         snprintf(label, sizeof(label), FLAME_THREAD "%s %s", name,
                  format_integer(groups->profile->threads.items[group->first].tid).text);
     else if (program->thread_groups > 1)
-        snprintf(label, sizeof(label), FLAME_THREAD "%s", name);
+        snprintf(label, sizeof(label), FLAME_THREAD "%s", name == program->name ? "others" : name);
     else
         return frame;
     return frame_of(flame, frame, label);
@@ -129,6 +129,19 @@ static void add_regions(struct flame *flame, const struct groups *groups)
                &groups->threads.items[i].outside, 0);
 }
 
+/* Calls within "[file]", which has no symbols, tell nothing, and so are one frame. */
+static int64_t frame_of_place(struct flame *flame, int64_t caller, const char *place)
+{
+    size_t length = place_function_length(place);
+    if (*place == '[' && known(caller) && flame->frames.items[caller].is_function &&
+        flame->frames.items[caller].name == printable_name(flame, place, length))
+        return caller;
+    int64_t frame = frame_of_part(flame, caller, place, length);
+    if (!flame->out_of_memory)
+        flame->frames.items[frame].is_function = true;
+    return frame;
+}
+
 /* `stack` has one place a line, innermost first. */
 static int64_t frame_of_stack(struct flame *flame, int64_t frame, const char *stack)
 {
@@ -138,9 +151,7 @@ static int64_t frame_of_stack(struct flame *flame, int64_t frame, const char *st
         const char *place = pool_intern(&flame->pool, stack + start, end - start);
         flame->out_of_memory |= !place;
         if (place && *place)
-            frame = frame_of_part(flame, frame, place, place_function_length(place));
-        if (place && *place && !flame->out_of_memory)
-            flame->frames.items[frame].is_function = true;
+            frame = frame_of_place(flame, frame, place);
         end = start ? start - 1 : 0;
     }
     return frame;

@@ -75,6 +75,17 @@ static struct kernel_place name_kernel_frame(struct namer *namer, const struct f
     return kernel_place_of(&namer->kernel, frame->address, frame->is_return);
 }
 
+/* Code without a symbol is "[file]+0x1a2b", so that its file is not taken for a function. */
+static void write_place(const struct place *place, uint64_t address, FILE *stream)
+{
+    const char *rest = place->text + strlen(place->function);
+    bool is_file = *rest == '+' && strtoull(rest + 1, NULL, 16) == address;
+    if (is_file)
+        fprintf(stream, "[%.*s]%s\n", (int)(rest - place->text), place->text, rest);
+    else
+        fprintf(stream, "%s\n", place->text);
+}
+
 /* Writes a line for the frame, or for each function inlined there, and returns how many. */
 static int64_t write_frame(struct namer *namer, const struct frame *frame, int64_t room,
                            FILE *stream)
@@ -88,7 +99,7 @@ static int64_t write_frame(struct namer *namer, const struct frame *frame, int64
     int64_t count =
         min64((int64_t)symbols_places(frame->file, frame->address, flags, &places), room);
     for (int64_t i = 0; i < count; i++)
-        fprintf(stream, "%s\n", places[i].text);
+        write_place(&places[i], frame->address, stream);
     return count;
 }
 

@@ -6,7 +6,7 @@ import pty
 import re
 import unittest
 
-from support import MS, SOJOURN, Case, program
+from support import BUILD, MS, SANITIZER, SOJOURN, Case, program
 from support.recordings import AWKWARD_NAMES, Recording, awkward_recording
 
 TIMELINE = program("timeline")
@@ -154,6 +154,13 @@ class Exports(Case):
             len({event["pid"] for event in self.slices(self.folder / "a.trace.json")}), 2
         )
 
+    def test_a_trace_of_a_build_has_each_process_with_its_command(self):
+        self.sojourn("run", "-o", "a.trace.json", "--", "sh", "-c", "sleep 0.01; :")
+        lives = {life["name"]: life["args"] for life in self.slices(self.folder / "a.trace.json")}
+        self.assertEqual(lives["sleep"]["command"], "sleep 0.01")
+        self.assertGreater(lives["sleep"]["time"]["wall_ns"], 10 * MS)
+        self.assertNotIn("timeline is empty", self.sojourn("report").stdout)
+
     def test_a_trace_says_what_it_lacks(self):
         self.assertIn("--timeline", self.slices(self.export(solver(), "a.trace.json"))[0]["name"])
         self.sojourn(
@@ -193,6 +200,17 @@ class Exports(Case):
         )
         self.sojourn("report", "-o", "a.pb.gz")
         self.assertLessEqual({"grind", "polish"}, set(self.top("a.pb.gz", "cpu")))
+
+    def test_code_without_symbols_is_one_frame_that_names_its_file(self):
+        if SANITIZER:
+            self.skipTest("a copy of a sanitized program would be given the plain agents")
+        self.execute("strip", "-o", "bare", TIMELINE)
+        result = self.sojourn("run", "--sample", "-o", "a.folded", "--", "./bare", "hot",
+                              env={"LD_LIBRARY_PATH": BUILD / "lib"})
+        stacks = self.folded(self.folder / "a.folded")
+        if "CPUs were not sampled" in self.sojourn("report").stdout + result.stderr:
+            self.skipTest("perf events are denied here")
+        self.assertRegex(max(stacks, key=stacks.get), r"[^]];\[bare\]$")
 
     def test_without_perf_the_run_goes_on_unsampled(self):
         result = self.execute(

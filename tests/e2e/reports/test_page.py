@@ -3,6 +3,7 @@
 
 import base64
 import json
+import math
 import unittest
 
 from selenium.webdriver.common.by import By
@@ -231,6 +232,76 @@ class Page(Case):
             whole = self.picture(canvas)
             self.find(canvas).send_keys(Keys.ENTER)
             self.assertNotEqual(self.picture(canvas), whole)
+
+    def test_the_flame_graph_and_the_timeline_are_searched(self):
+        self.show(solver())
+        self.find("#flame-graph input").send_keys("SOLV")
+        self.assertIn("450 ms matches", self.text("#flame-graph .tools"))
+        self.find("#timeline input").send_keys("ste")
+        self.assertIn("2 matches, 800 ms in all", self.text("#timeline .tools"))
+        self.find("#timeline input").send_keys("x")
+        self.find("#timeline canvas").send_keys(Keys.DOWN, Keys.ENTER)
+        self.find("#regions table").send_keys(Keys.DOWN)
+        self.press("#regions button", "Longest call in the timeline")
+        self.assertIn("step/solve 200 ms at 0.010000 s", self.text("#timeline .readout"))
+
+    def test_a_build_shows_its_processes_and_every_program_in_the_flame_graph(self):
+        recording = Recording(name="make")
+        for pid, (name, ms) in enumerate((("cc1", 9000), ("ar", 1)), 200):
+            process = recording.add(
+                "processes", run=0, pid=pid, name=name, command=f"/usr/bin/{name} grid.c",
+                start_ns=5 * MS, elapsed_ns=ms * MS, wall_ns=ms * MS, run_ns=ms * MS)
+            for stack in ("[gmp]+0x8\n[gmp]+0x90\nfold\nmain", "fold\nmain"):
+                recording.add("samples", process=process, stack=stack, count=1, cpu_ns=ms * MS // 2)
+        self.show(recording)
+        self.assertIn(["cc1 grid.c", "200", "5.00 ms", "9.00 s", "9.00 s", ""],
+                      self.rows("processes"))
+        self.assertIn("cc1 200 9.00 s at 0.005000 s", self.text("#timeline .readout"))
+        self.find("#flame-graph canvas").send_keys(Keys.DOWN)
+        self.assertIn("cc1 9.00 s", self.text("#flame-graph .readout"))
+        self.find("#functions table").send_keys(Keys.HOME)
+        self.assertEqual(self.text("#functions h3"), "fold")
+        self.assertEqual(self.each(".neighbours li"), ["100%main", "50%[gmp]"])
+
+    def test_a_concurrent_collection_says_how_little_it_paused(self):
+        recording = solver()
+        recording.add("collections", process=0, kind="Mark", start_ns=0, end_ns=500 * MS,
+                      pause_ns=2 * MS)
+        self.show(recording)
+        self.assertIn("Mark 500 ms at 0.000000 s, paused 2.00 ms", self.text("#timeline .readout"))
+
+    def test_counters_read_as_in_the_text_report(self):
+        recording = solver()
+        recording.add("region_counters", region=0, event="user_time", value=1365000, unit="ns")
+        recording.add("region_counters", region=0, event="cycles", value=4000, enabled_ns=100,
+                      running_ns=25)
+        recording.add("counters", event="stalls", problem="there is no PMU")
+        self.show(recording)
+        self.assertEqual(self.rows("counters")[1], ["step", "1.37 ms", "~4,000 (25%)"])
+        self.assertRegex(self.sojourn("report", "a.sjr").stdout, r"1\.37 ms +~4,000 \(25%\)")
+        self.assertIn("stalls is n/a: there is no PMU", self.text("#counters .hint"))
+
+    def test_even_lengths_give_an_even_histogram(self):
+        recording = Recording()
+        recording.region("a", run=1)
+        points = [[(2 * column + 33) << row, round(10**4 * math.log(1 + 1 / (column + 16)))]
+                  for row in range(10, 14) for column in range(16)]
+        recording.tables["regions"][0]["histogram"] = json.dumps(points)
+        self.show(recording)
+        heights = self.browser.execute_async_script("""
+            const Real = uPlot;
+            uPlot = Object.assign(function (_, data) { done(data[1]); }, Real);
+            const done = arguments[0];
+            document.querySelector('nav button').click();""")
+        inner = [height for height in heights if height][2:-2]
+        self.assertLess(max(inner) / min(inner), 1.3)
+
+    def test_a_narrow_window_keeps_the_main_columns_in_view(self):
+        self.addCleanup(self.browser.set_window_size, 1280, 900)
+        self.browser.set_window_size(500, 900)
+        self.show(solver())
+        self.assertEqual(self.each("#regions .grid", "node.scrollWidth - node.clientWidth"), [0])
+        self.assertTrue(self.find("#regions .bar").is_displayed())
 
     def test_both_themes_keep_the_states_colours(self):
         self.show(solver())

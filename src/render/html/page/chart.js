@@ -67,7 +67,7 @@ export function chart(title, x, lines, format) {
       {
         width: place.clientWidth,
         height: CHART_PIXELS,
-        padding: [10, 24, 0, 0],
+        padding: [10, 30, 0, 0],
         scales: {
           x: { time: false, range: withMargins },
           y: { range: (_, __, most) => [0, most * 1.05 || 1] },
@@ -86,7 +86,24 @@ export function chart(title, x, lines, format) {
 }
 
 const HISTOGRAM_BARS = 48;
-const HISTOGRAM_TICKS = 6;
+const HISTOGRAM_TICKS = 5;
+// A point stands for a bucket of the runtime's, which is up to a 16th wide.
+const BUCKET_OCTAVES = Math.log2(17 / 16);
+
+/**
+ * Shares a point's count between the two bars that its bucket may touch. Giving it all to the
+ * nearer one would draw a comb, since bars hold now two buckets and now three.
+ * @param {number[]} counts
+ * @param {number} at In bars, as is `width`.
+ * @param {number} width
+ * @param {number} amount
+ */
+function addToBars(counts, at, width, amount) {
+  const first = Math.round(at - width / 2);
+  const inFirst = Math.round(amount * Math.min(1, (first + 0.5 - (at - width / 2)) / width));
+  counts[first] += inFirst;
+  if (inFirst < amount) counts[first + 1] += amount - inFirst;
+}
 
 /**
  * Durations on a logarithmic scale. Null if there are none.
@@ -100,13 +117,12 @@ export function histogram(what, points) {
   const octaves = points.filter((_, i) => i % 2 === 0).map(octave);
   const least = octaves.reduce((a, b) => Math.min(a, b));
   const span = largest(octaves) - least;
-  // The runtime's buckets are up to a 16th wide, and finer bars would show gaps between them.
   const step = Math.max(span / HISTOGRAM_BARS, 1 / 8);
   const margin = Math.max(1, Math.ceil((HISTOGRAM_BARS / 2 - span / step) / 2));
   const low = least - margin * step;
   const counts = Array(Math.round(span / step) + 2 * margin + 1).fill(0);
   for (let i = 0; i < points.length; i += 2) {
-    counts[Math.round((octave(points[i]) - low) / step)] += points[i + 1];
+    addToBars(counts, (octave(points[i]) - low) / step, BUCKET_OCTAVES / step, points[i + 1]);
   }
   const round = ROUND_NUMBERS.map(octave).filter(
     (at) => at >= low && at <= low + counts.length * step,

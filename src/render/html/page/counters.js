@@ -1,19 +1,44 @@
 // Counters: totals, their course over time, and what each region counted.
 import { chart } from './chart.js';
 import { regionPath } from './data.js';
-import { element, fill, groupBy, section, total } from './dom.js';
+import { element, fill, groupBy, hint, section, total } from './dom.js';
 import { compact, count, duration, share } from './format.js';
-import { Grid, figureColumn } from './grid.js';
+import { Grid, figureColumn, minor } from './grid.js';
 
 /** @typedef {import('./data.js').Counter} Counter */
+
+/**
+ * @param {import('./format.js').Figure} value
+ * @param {string | null} unit
+ */
+function inUnit(value, unit) {
+  if (unit === 'ns') return duration(value);
+  return unit && value !== null ? `${count(value)} ${unit}` : count(value);
+}
+
+/**
+ * Their sum. One that was scaled up is marked, with the least share of the time that was counted.
+ * @param {import('./data.js').RegionCounter[]} counters Of one event.
+ */
+export function regionCount(counters) {
+  if (!counters.length) return '';
+  const value = total(counters.map((counter) => counter.value));
+  const coverage = counters.reduce(
+    (least, c) => (c.enabled_ns ? Math.min(least, Number(c.running_ns) / c.enabled_ns) : least),
+    1,
+  );
+  const text = inUnit(value, counters[0].unit);
+  return value === null || coverage === 1 ? text : `~${text} (${Math.floor(100 * coverage)}%)`;
+}
 
 /** @param {Counter[]} readings Of one event on one CPU. */
 function counterCourse(readings) {
   if (readings.length < 2 || readings[0].interval_end_ns === null) return null;
   const x = { label: 'until', format: duration, values: readings.map((c) => c.interval_end_ns) };
   const label = readings[0].event ?? '';
-  const line = { label, colour: 'accent', values: readings.map((c) => c.value) };
-  return chart(`${label} in each interval`, x, [line], compact);
+  const line = { label, colour: 'accent', values: readings.map((c) => c.amount ?? c.value) };
+  const format = readings[0].unit === 'ns' ? duration : compact;
+  return chart(`${label} in each interval`, x, [line], format);
 }
 
 /** @param {Counter[]} counters */
@@ -26,12 +51,12 @@ function counterTotals(counters) {
     return {
       ...all[0],
       readings,
-      value: total(readings.map((c) => c.value)),
+      value: total(readings.map((c) => c.amount ?? c.value)),
       coverage: running === null || !enabled ? null : running / enabled,
       mark: readings.some((c) => c.estimated) ? '~' : '',
     };
   });
-  const detail = element('div');
+  const detail = element('div', { class: 'detail' });
   const grid = new Grid(
     'Counters',
     [
@@ -44,20 +69,24 @@ function counterTotals(counters) {
       {
         title: 'value',
         value: (row) => row.value,
-        show: (row) => row.mark + count(row.value),
+        show: (row) => row.mark + inUnit(row.value, row.unit),
         width: 190,
       },
-      { title: 'unit', value: (row) => row.unit, width: 82 },
-      figureColumn(
-        'counted',
-        (row) => row.coverage,
-        (part) => share(part, 1),
+      minor(
+        figureColumn(
+          'counted',
+          (row) => row.coverage,
+          (part) => share(part, 1),
+        ),
       ),
     ],
     rows,
     { onSelect: (row) => fill(detail, [counterCourse(row.readings)]) },
   );
-  return [grid.element, detail];
+  const problems = new Set(
+    rows.flatMap(({ event, problem }) => (problem ? [`${event} is n/a: ${problem}`] : [])),
+  );
+  return [grid.element, detail, ...[...problems].map((problem) => hint(problem))];
 }
 
 /** @param {import('./data.js').Profile} profile */
@@ -65,14 +94,16 @@ function regionCounters(profile) {
   const events = [...new Set(profile.region_counters.map(({ event }) => event))];
   const rows = [...groupBy(profile.region_counters, ({ region }) => region).values()];
   /** @type {import('./grid.js').Column<typeof rows[0]>[]} */
-  const columns = events.map((event) =>
-    figureColumn(
-      event,
-      (row) => total(row.filter((counter) => counter.event === event).map(({ value }) => value)),
-      count,
-      Math.max(130, 8 * event.length + 30),
-    ),
-  );
+  const columns = events.map((event) => {
+    /** @param {typeof rows[0]} row */
+    const own = (row) => row.filter((counter) => counter.event === event);
+    return {
+      title: event,
+      value: (row) => total(own(row).map(({ value }) => value)),
+      show: (row) => regionCount(own(row)),
+      width: Math.max(170, 8 * event.length + 30),
+    };
+  });
   columns.unshift({ title: 'region', value: (row) => regionPath(profile, row[0].region) });
   return [element('h3', {}, 'By region'), new Grid('Counters by region', columns, rows).element];
 }

@@ -6,8 +6,9 @@
  * @typedef {string | null} Text
  *
  * @typedef {{command: Text, host: Text, version: Text, started_unix_ns: Figure, elapsed_ns: Figure,
- *   cpus: Figure, exit_code: Figure, signal: Figure}} Run
- * @typedef {{name: string, pid: Figure, rank: Figure}} Process
+ *   cpus: Figure, exit_code: Figure, signal: Figure, rank: Figure}} Run
+ * @typedef {{name: string, command: Text, pid: Figure, rank: Figure, start_ns: Figure,
+ *   elapsed_ns: Figure, time: Time}} Process
  * @typedef {{process: number, name: string, tid: Figure}} Thread
  * @typedef {{program: number, name: string, count: number, main: number, estimated: number,
  *   time: Time}} ThreadGroup
@@ -29,7 +30,10 @@
  *   end_ns: Figure, pause_ns: Figure, max_pause_ns: Figure, stall_ns: Figure,
  *   used_before_bytes: Figure, used_bytes: Figure, total_bytes: Figure}} Collection
  * @typedef {{event: Text, cpu: Figure, value: Figure, unit: Text, enabled_ns: Figure,
- *   running_ns: Figure, interval_end_ns: Figure, estimated: Text}} Counter
+ *   running_ns: Figure, interval_end_ns: Figure, estimated: Text, amount: Figure,
+ *   problem: Text}} Counter
+ * @typedef {{region: number, event: string, value: Figure, unit: Text, enabled_ns: Figure,
+ *   running_ns: Figure}} RegionCounter
  * @typedef {{thread: number, kind: string, start_ns: number, duration_ns: number, region: Figure,
  *   call: Figure, open: Figure, lock_id: Figure}} TimelineEvent
  * @typedef {{entry: number, start_ns: number, end_ns: number, level: Figure}} MeterStep
@@ -43,7 +47,7 @@
  * @property {ThreadGroup[]} thread_groups
  * @property {Region[]} regions
  * @property {{region: number, thread: number, time: Time}[]} shares
- * @property {{region: number, event: string, value: Figure}[]} region_counters
+ * @property {RegionCounter[]} region_counters
  * @property {Frame[]} region_frames
  * @property {Frame[]} sample_frames
  * @property {Frame[]} lock_frames
@@ -88,6 +92,19 @@ export function regionPath(profile, region) {
     names.push(profile.regions[at].name);
   }
   return names.reverse().join('/');
+}
+
+/** @param {Process} process Without its program's folder. */
+export function shortCommand({ command, name }) {
+  return command?.replace(/^\S*\//, '') ?? name;
+}
+
+/**
+ * Whether one command ran several processes, as a build does.
+ * @param {Profile} profile
+ */
+export function isProcessTree({ runs, processes }) {
+  return runs.length === 1 && processes.some(({ pid }) => pid !== processes[0].pid);
 }
 
 /**

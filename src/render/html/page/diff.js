@@ -1,7 +1,7 @@
 // The page of `sojourn diff`, drawn from its JSON.
-import { STATES, element, facts, hint, legend, section, stateBar } from './dom.js';
+import { STATES, element, facts, fill, hint, legend, section, stateBar } from './dom.js';
 import { count, counted, duration, share } from './format.js';
-import { Grid, figureColumn } from './grid.js';
+import { Grid, figureColumn, minor } from './grid.js';
 import { noticesSection } from './summary.js';
 
 /**
@@ -16,6 +16,7 @@ import { noticesSection } from './summary.js';
  */
 
 const SHOWN_FINDINGS = 10;
+const HUGE_PERCENT = 999.5;
 
 /** @param {DiffSide | null} side */
 function sideNs(side) {
@@ -28,10 +29,18 @@ function sideTime(side) {
 }
 
 /** @param {Change} change */
-function changeSize({ change_ns: ns, change_percent: percent }) {
+function changeSize({ change_ns: ns, change_percent: percent, lock }) {
   const size =
-    percent === null ? duration(ns) : `${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
+    percent === null || (lock && percent >= HUGE_PERCENT)
+      ? duration(ns)
+      : `${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
   return ns < 0 ? size : `+${size}`;
+}
+
+/** @param {Change} change */
+function noiseSize({ noise_ns: ns, old, new: now }) {
+  if (!old || !now || !sideNs(old)) return '';
+  return 100 * Number(ns) < HUGE_PERCENT * Number(sideNs(old)) ? share(ns, sideNs(old)) : '>999%';
 }
 
 /** @param {Change} change */
@@ -61,14 +70,15 @@ function changesSection(label, changes) {
   /** @type {(import('./grid.js').Column<typeof rows[0]> | false)[]} */
   const columns = [
     { title: 'name', value: (row) => row.path?.at(-1) ?? row.lock ?? '' },
-    figureColumn('old', (row) => sideNs(row.old)),
-    figureColumn('new', (row) => sideNs(row.new)),
+    minor(figureColumn('old', (row) => sideNs(row.old))),
+    minor(figureColumn('new', (row) => sideNs(row.new))),
     { title: 'change', value: (row) => row.change_ns, show: changeSize, width: 90 },
     rows[0].noise_ns !== null && {
       title: 'noise',
       value: (row) => row.noise_ns,
-      show: (row) => share(row.noise_ns, sideNs(row.old)),
-      width: 70,
+      show: noiseSize,
+      width: 76,
+      minor: true,
     },
     {
       title: 'verdict',
@@ -81,17 +91,24 @@ function changesSection(label, changes) {
       value: (row) => row.change_ns,
       show: pairedBars,
       width: 170,
+      minor: true,
     },
-    { title: 'why', value: (row) => row.why },
+    { title: 'why', value: (row) => row.why, minor: true },
   ];
+  const detail = element('p', { class: 'detail' });
   const grid = new Grid(
     label,
     columns.filter((column) => column !== false),
     rows,
-    { parentOf: (row) => row.parent, sortBy: 'change' },
+    {
+      parentOf: (row) => row.parent,
+      sortBy: 'change',
+      onSelect: ({ path, lock, why }) =>
+        fill(detail, why ? [element('b', {}, path?.join('/') ?? lock ?? ''), `: ${why}`] : []),
+    },
   );
   grid.heads.at(-1)?.style.setProperty('width', '34%');
-  return section(label, grid.element);
+  return section(label, grid.element, detail);
 }
 
 /** @param {Diff} diff */

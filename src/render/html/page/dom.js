@@ -65,6 +65,21 @@ export function button(label, action) {
 }
 
 /**
+ * `search` gets the text in lower case, and gives what to say of the matches.
+ * @param {string} label
+ * @param {(wanted: string) => string} search
+ */
+export function searchBox(label, search) {
+  const input = element('input', { type: 'search', placeholder: label, 'aria-label': label });
+  const status = element('span', { class: 'hint', role: 'status' });
+  input.addEventListener('input', () => {
+    const found = search(input.value.toLowerCase());
+    status.textContent = input.value && found;
+  });
+  return { input, status };
+}
+
+/**
  * A list to choose from, or null if there is no choice. It tells of the first at once.
  * @param {string} label
  * @param {string[]} names

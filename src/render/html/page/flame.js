@@ -1,4 +1,4 @@
-// The flame graph, drawn from the top down, and the functions that sampling found hottest.
+// The flame graph, drawn from the top down.
 import {
   STATES,
   addTime,
@@ -13,11 +13,12 @@ import {
   hint,
   keepDrawn,
   onKeys,
+  searchBox,
   section,
   sumTimes,
 } from './dom.js';
-import { count, duration, share } from './format.js';
-import { Grid, figureColumn } from './grid.js';
+import { duration, mentions, share } from './format.js';
+import { TINTS } from './lanes.js';
 
 /**
  * @typedef {object} FlameBox
@@ -41,7 +42,7 @@ function flameTree(frames) {
     const parent = frame.parent === null ? root : boxes[frame.parent];
     boxes.push({ name: frame.name, time: [...frame.own], parent, children: [] });
   }
-  for (const box of boxes.reverse()) {
+  for (const box of [root, ...boxes].reverse()) {
     box.children.sort((a, b) => Number(b.time[0]) - Number(a.time[0]));
     if (!box.parent || !box.time[0]) continue;
     addTime(box.parent.time, box.time);
@@ -52,10 +53,19 @@ function flameTree(frames) {
   return root.children[0];
 }
 
+/** @param {string} name The same name always gets the same tint. */
+function tintOfName(name) {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) hash = (31 * hash + name.charCodeAt(i)) % 65521;
+  return hash % TINTS;
+}
+
 class FlameGraph {
   /** @param {FlameBox} root */
   constructor(root) {
     this.root = this.zoomed = this.current = root;
+    this.hasStates = true; // Samples are all of one.
+    this.wanted = '';
     /** @type {{box: FlameBox, x: number, width: number, depth: number}[]} */
     this.placed = [];
     this.canvas = element('canvas', {
@@ -90,8 +100,22 @@ class FlameGraph {
     const [ns] = box.time;
     fill(this.readout, [
       element('b', {}, box.name),
-      ` ${duration(ns)}, ${share(ns, this.root.time[0])} of all: ${describeTime(box.time)}`,
+      ` ${duration(ns)}, ${share(ns, this.root.time[0])} of all`,
+      this.hasStates && `: ${describeTime(box.time)}`,
     ]);
+  }
+
+  /** @param {string} wanted */
+  search(wanted) {
+    this.wanted = wanted;
+    this.draw();
+    /** @type {(box: FlameBox) => number} */
+    const found = (box) =>
+      mentions(box.name, wanted)
+        ? Number(box.time[0])
+        : box.children.reduce((sum, child) => sum + found(child), 0);
+    const ns = found(this.root);
+    return `${duration(ns)} matches, ${share(ns, this.root.time[0])} of all`;
   }
 
   /** @param {number} places */
@@ -140,13 +164,17 @@ class FlameGraph {
     const rows = this.placed.reduce((most, { depth }) => Math.max(most, depth + 1), 1);
     const context = freshContext(this.canvas, rows * FLAME_ROW_PIXELS);
     const [plain, chosen, ink] = ['box', 'chosen-box', 'ink'].map(colour);
-    const stripes = STATES.map(colour);
-    const height = FLAME_ROW_PIXELS - FLAME_STRIPE_PIXELS - 1;
+    const tints = Array.from({ length: TINTS }, (_, i) => colour(`tint${i}`));
+    const stripes = this.hasStates ? STATES.map(colour) : [];
+    const height = FLAME_ROW_PIXELS - (this.hasStates ? FLAME_STRIPE_PIXELS : 0) - 1;
+    context.strokeStyle = ink;
     for (const { box, x, width, depth } of this.placed) {
       const y = depth * FLAME_ROW_PIXELS;
       const inner = Math.max(width - 1, 0.5);
-      context.fillStyle = box === this.current ? chosen : plain;
+      if (this.wanted) context.fillStyle = mentions(box.name, this.wanted) ? chosen : plain;
+      else context.fillStyle = this.hasStates ? plain : tints[tintOfName(box.name)];
       context.fillRect(x, y, inner, height);
+      if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, inner - 1, height - 1);
       let at = x;
       stripes.forEach((stripe, i) => {
         const length = (inner * (box.time[i + 1] ?? 0)) / (box.time[0] || 1);
@@ -169,12 +197,15 @@ export function flameSection(profile) {
   ].filter(({ frames }) => frames.length);
   if (!sources.length) return null;
   const graph = new FlameGraph(flameTree([]));
+  const { input, status } = searchBox('Search frames', (wanted) => graph.search(wanted));
   const choice = chooser(
     'What the flame graph shows',
     sources.map(({ name }) => name),
     (index) => {
       graph.root = flameTree(sources[index].frames);
+      graph.hasStates = sources[index].frames !== profile.sample_frames;
       graph.zoom(graph.root);
+      input.dispatchEvent(new Event('input'));
     },
   );
   return section(
@@ -183,53 +214,12 @@ export function flameSection(profile) {
       'div',
       { class: 'tools' },
       choice ?? sources[0].name,
+      input,
       button('Zoom out', () => graph.zoom(graph.root)),
-      hint('Click or Enter zooms in, arrows move, Esc zooms out.'),
+      status,
     ),
     element('div', { class: 'scroller' }, graph.canvas),
     graph.readout,
-  );
-}
-
-/** @param {import('./data.js').Profile} profile */
-export function functionsSection({ sample_frames: frames }) {
-  if (!frames.length) return null;
-  /** @type {Map<string, {name: string, self: number, within: number, samples: number}>} */
-  const functions = new Map();
-  let all = 0;
-  for (const frame of frames.filter(({ own }) => own[0])) {
-    const ns = Number(frame.own[0]);
-    const names = new Set();
-    for (let at = frame; at.is_function; at = frames[Number(at.parent)]) names.add(at.name);
-    for (const name of names) {
-      const entry = functions.get(name) ?? { name, self: 0, within: 0, samples: 0 };
-      functions.set(name, entry);
-      entry.within += ns;
-      if (name !== frame.name) continue;
-      entry.self += ns;
-      entry.samples += frame.count;
-    }
-    all += ns;
-  }
-  const grid = new Grid(
-    'Functions',
-    [
-      { title: 'function', value: (entry) => entry.name },
-      figureColumn('samples', (entry) => entry.samples, count),
-      figureColumn('self', (entry) => entry.self),
-      figureColumn(
-        'of all',
-        (entry) => entry.self,
-        (ns) => share(ns, all),
-      ),
-      figureColumn('with callees', (entry) => entry.within, duration, 110),
-    ],
-    [...functions.values()],
-    { sortBy: 'self' },
-  );
-  return section(
-    'Functions',
-    grid.element,
-    hint('Times are estimates: samples times their period.'),
+    hint('Click or Enter zooms in, arrows move, Esc zooms out.'),
   );
 }

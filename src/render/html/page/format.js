@@ -14,7 +14,11 @@ function scaled(value, step, units) {
   let size = Math.abs(value);
   for (; size >= 999.5 && unit < units.length - 1; unit++) size /= step;
   const whole = size >= 99.95 || (unit === 0 && Number.isInteger(size));
-  return (value < 0 ? '-' : '') + size.toFixed(whole ? 0 : size >= 9.995 ? 1 : 2) + units[unit];
+  const decimals = whole ? 0 : size >= 9.995 ? 1 : 2;
+  // Rounded in the text report's steps; toFixed alone would differ from it at 1.365.
+  for (let i = 0; i < decimals; i++) size *= 10;
+  const digits = (Math.round(size) / 10 ** decimals).toFixed(decimals);
+  return (value < 0 ? '-' : '') + digits + units[unit];
 }
 
 /** @param {Figure} ns */
@@ -53,6 +57,14 @@ export function share(part, whole) {
  */
 export function counted(number, one, many = `${one}s`) {
   return `${count(number)} ${number === 1 ? one : many}`;
+}
+
+/**
+ * @param {string} text
+ * @param {string} wanted In lower case.
+ */
+export function mentions(text, wanted) {
+  return printable(text).toLowerCase().includes(wanted);
 }
 
 /**

@@ -1,6 +1,6 @@
 // A table or tree that sorts, folds and searches. Of a long one, only what is in view is built.
-import { STATES, button, element, fill, onKeys, stateBar, swatch } from './dom.js';
-import { count, counted, duration, printable, share } from './format.js';
+import { STATES, button, element, fill, onKeys, searchBox, stateBar, swatch } from './dom.js';
+import { count, counted, duration, mentions, share } from './format.js';
 
 /**
  * @template Item
@@ -10,6 +10,7 @@ import { count, counted, duration, printable, share } from './format.js';
  * @property {(item: Item) => Node | string} [show] By default, the value.
  * @property {number} [width] In pixels, for a figure. The others share what is left.
  * @property {Node} [mark] Goes before the title.
+ * @property {boolean} [minor] It is left out of a narrow window.
  */
 
 /**
@@ -29,6 +30,7 @@ const GRID_BUILT_ROWS = 200;
 const GRID_SEARCH_ROWS = 8;
 const GRID_PAGE_ROWS = 14;
 const GRID_TEXT_PIXELS = 170;
+const GRID_NARROW_TEXT_PIXELS = 110;
 const GRID_DEEPEST_INDENT = 12;
 
 let gridsMade = 0;
@@ -66,7 +68,6 @@ export class Grid {
     this.descending = false;
     this.current = this.roots[0];
     this.body = element('tbody');
-    this.status = element('span', { class: 'hint', role: 'status' });
     this.heads = columns.map((column, index) => this.head(column, index));
     const role = this.isTree ? 'treegrid' : 'grid';
     this.table = element(
@@ -75,8 +76,11 @@ export class Grid {
       element('thead', {}, element('tr', {}, ...this.heads)),
       this.body,
     );
-    const least = columns.reduce((sum, column) => sum + (column.width ?? GRID_TEXT_PIXELS), 0);
-    this.table.style.minWidth = `${least}px`;
+    /** @type {(shown: Column<Item>[], text: number) => string} */
+    const least = (shown, text) => `${shown.reduce((sum, { width }) => sum + (width ?? text), 0)}px`;
+    const major = columns.filter((column) => !column.minor);
+    this.table.style.setProperty('--least', least(columns, GRID_TEXT_PIXELS));
+    this.table.style.setProperty('--narrow', least(major, GRID_NARROW_TEXT_PIXELS));
     this.viewport = element('div', { class: 'grid', tabindex: -1 }, this.table);
     this.element = element('div', {}, this.toolbar(label), this.viewport);
     this.listen();
@@ -97,22 +101,23 @@ export class Grid {
     const head = element('th', { scope: 'col' }, sorter);
     if (column.width) head.style.width = `${column.width}px`;
     head.classList.toggle('figure', Boolean(column.width));
+    head.classList.toggle('minor', Boolean(column.minor));
     return head;
   }
 
   /** @param {string} label */
   toolbar(label) {
     if (!this.isTree && this.rows.length < GRID_SEARCH_ROWS) return null;
-    const placeholder = `Search ${label.toLowerCase()}`;
-    const input = element('input', { type: 'search', placeholder, 'aria-label': placeholder });
-    input.addEventListener('input', () => this.search(input.value));
+    const { input, status } = searchBox(`Search ${label.toLowerCase()}`, (wanted) =>
+      this.search(wanted),
+    );
     return element(
       'div',
       { class: 'tools' },
       input,
       this.isTree && button('Fold all', () => this.foldAll(true)),
       this.isTree && button('Unfold all', () => this.foldAll(false)),
-      this.status,
+      status,
     );
   }
 
@@ -165,14 +170,13 @@ export class Grid {
     this.list();
   }
 
-  /** @param {string} query */
-  search(query) {
-    const wanted = query.toLowerCase();
+  /** @param {string} wanted */
+  search(wanted) {
     const texts = this.columns.filter((column) => !column.width);
     const matches = this.rows.filter((row) =>
       texts.some((column) => {
         const text = column.value(row.item);
-        return typeof text === 'string' && printable(text).toLowerCase().includes(wanted);
+        return typeof text === 'string' && mentions(text, wanted);
       }),
     );
     for (const row of this.rows) row.found = !wanted;
@@ -183,9 +187,10 @@ export class Grid {
         row.folded = false;
       }
     }
-    this.status.textContent = wanted ? counted(matches.length, 'match', 'matches') : '';
     this.list();
-    this.select(wanted ? matches[0] : this.current);
+    const matched = new Set(matches);
+    this.select(wanted ? this.shown.find((row) => matched.has(row)) : this.current);
+    return counted(matches.length, 'match', 'matches');
   }
 
   /**
@@ -252,11 +257,14 @@ export class Grid {
    * @param {number} place
    */
   line(row, place) {
-    const cells = this.columns.map(({ value, show, width }) => {
-      const content = show ? show(row.item) : String(value(row.item) ?? '');
-      if (width)
-        return element('td', { class: content === '0%' ? 'figure faint' : 'figure' }, content);
-      return element('td', typeof content === 'string' ? { title: content } : {}, content);
+    const cells = this.columns.map((column) => {
+      const content = column.show?.(row.item) ?? String(column.value(row.item) ?? '');
+      const titled = !column.width && typeof content === 'string';
+      const cell = element('td', titled ? { title: content } : {}, content);
+      cell.classList.toggle('figure', Boolean(column.width));
+      cell.classList.toggle('faint', content === '0%');
+      cell.classList.toggle('minor', Boolean(column.minor));
+      return cell;
     });
     const line = element(
       'tr',
@@ -297,6 +305,14 @@ export function countColumn(title, value) {
 }
 
 /**
+ * @template Item
+ * @param {Column<Item>} column
+ */
+export function minor(column) {
+  return { ...column, minor: true };
+}
+
+/**
  * A stacked bar, then the share of each state that was measured.
  * @template {{time: import('./dom.js').Time}} Item
  * @param {Item[]} items
@@ -312,6 +328,7 @@ export function stateColumns(items) {
     value: (item) => portion(item, i + 1),
     show: ({ time }) => share(time[i + 1], time[0]),
     width: 72,
+    minor: true,
   }));
   return [
     {

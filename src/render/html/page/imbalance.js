@@ -2,7 +2,7 @@
 import { regionPath } from './data.js';
 import { element, fill, hint, section } from './dom.js';
 import { count, share } from './format.js';
-import { Grid, figureColumn } from './grid.js';
+import { Grid, figureColumn, minor } from './grid.js';
 import { threadBars } from './regions.js';
 
 /** @typedef {import('./data.js').Profile} Profile */
@@ -19,10 +19,11 @@ function totalsTable(profile) {
         value: (row) => row.count,
         show: (row) => `${count(row.count)} ${row.over}`,
         width: 110,
+        minor: true,
       },
-      figureColumn('min', (row) => row.min_ns),
-      figureColumn('mean', (row) => row.mean_ns),
-      figureColumn('max', (row) => row.max_ns),
+      minor(figureColumn('min', (row) => row.min_ns)),
+      minor(figureColumn('mean', (row) => row.mean_ns)),
+      minor(figureColumn('max', (row) => row.max_ns)),
       {
         title: 'slowest',
         value: (row) => row.max_at,
@@ -30,11 +31,13 @@ function totalsTable(profile) {
         width: 110,
       },
       figureColumn('lost', (row) => row.lost_ns),
-      figureColumn(
-        'of max',
-        (row) => Number(row.lost_ns) / (row.max_ns || 1),
-        (part) => share(part, 1),
-      ),
+      {
+        title: 'of max',
+        value: (row) => Number(row.lost_ns) / (row.max_ns || 1),
+        show: (row) => share(row.lost_ns, row.max_ns),
+        width: 82,
+        minor: true,
+      },
     ],
     profile.imbalance,
     {
@@ -59,9 +62,9 @@ function stepsTable(profile) {
         value: (row) =>
           regionPath(profile, row.region) + (row.waiting ? ' (waits for other ranks)' : ''),
       },
-      figureColumn('steps', (row) => row.steps, count),
-      figureColumn('mean', (row) => row.mean_ns),
-      figureColumn('slowest', (row) => row.max_ns),
+      minor(figureColumn('steps', (row) => row.steps, count)),
+      minor(figureColumn('mean', (row) => row.mean_ns)),
+      minor(figureColumn('slowest', (row) => row.max_ns)),
       figureColumn('lost', (row) => row.lost_ns),
       figureColumn('hidden', (row) => row.hidden_ns),
       {
@@ -69,6 +72,7 @@ function stepsTable(profile) {
         value: (row) => row.worst_step,
         show: (row) => `${count(row.worst_step)}, rank ${row.worst_rank}`,
         width: 140,
+        minor: true,
       },
     ],
     profile.step_imbalance,

@@ -4,19 +4,15 @@ import { countersSection } from './counters.js';
 import { readProfile } from './data.js';
 import { diffFacts, diffSections } from './diff.js';
 import { button, element, hint } from './dom.js';
-import { flameSection, functionsSection } from './flame.js';
+import { flameSection } from './flame.js';
 import { printable } from './format.js';
+import { functionsSection } from './functions.js';
 import { imbalanceSection } from './imbalance.js';
 import { locksSection } from './locks.js';
 import { meterSection } from './meter.js';
 import { regionsSection } from './regions.js';
-import {
-  lossesSection,
-  profileFacts,
-  profileNotices,
-  profileTitle,
-  threadsSection,
-} from './summary.js';
+import { lossesSection, profileFacts, profileNotices, profileTitle } from './summary.js';
+import { processesSection, threadsSection } from './threads.js';
 import { timelineSection } from './timeline.js';
 
 const PROFILE_SECTIONS = [
@@ -27,6 +23,7 @@ const PROFILE_SECTIONS = [
   flameSection,
   timelineSection,
   threadsSection,
+  processesSection,
   imbalanceSection,
   locksSection,
   collectionsSection,

@@ -23,6 +23,7 @@ import { bytes, compact, share } from './format.js';
 
 const HEAT_LABEL_PIXELS = 64;
 const HEAT_AXIS_PIXELS = 20;
+const SMALLEST_FULL_SHARE = 0.01; // Or an idle machine would look busy.
 
 /**
  * @param {MeterCell} cell
@@ -30,6 +31,7 @@ const HEAT_AXIS_PIXELS = 20;
  */
 function meterLevel({ mode, unit }, level) {
   if (level === null) return 'n/a';
+  if (mode === 'duration' && level < 0.0001) return level ? '<0.01%' : '0%';
   if (mode === 'duration') return `${(100 * level).toFixed(level < 0.1 ? 2 : 1)}%`;
   return unit === 'B' || unit === 'bytes'
     ? `${bytes(level)}/s`
@@ -42,9 +44,12 @@ function meterLevel({ mode, unit }, level) {
  */
 function meterTable(cpus, entries) {
   const heads = cpus.map((cpu) => element('th', { scope: 'col', class: 'figure' }, `CPU ${cpu}`));
+  /** @param {MeterCell[]} cells */
+  const highest = (cells) => largest(cells.map(({ level }) => level));
+  const shares = entries.flat().filter(({ mode }) => mode === 'duration');
+  const fullShare = Math.max(highest(shares), SMALLEST_FULL_SHARE);
   const lines = entries.map((cells) => {
-    // A share is shaded against all of the time, a rate against the busiest CPU's.
-    const full = cells[0].mode === 'duration' ? 1 : largest(cells.map(({ level }) => level)) || 1;
+    const full = cells[0].mode === 'duration' ? fullShare : highest(cells) || 1;
     const byCpu = new Map(cells.map((cell) => [cell.cpu, cell]));
     const shaded = cpus.map((cpu) => {
       const cell = byCpu.get(cpu);
@@ -120,7 +125,10 @@ function meterHistory(cells, originMs) {
     context.fillStyle = muted;
     context.fillText(clock(from), HEAT_LABEL_PIXELS, bottom);
     context.textAlign = 'right';
-    context.fillText(clock(from + span), canvas.clientWidth, bottom);
+    const last = clock(from + span);
+    if (2 * context.measureText(last).width < span * pixels) {
+      context.fillText(last, canvas.clientWidth, bottom);
+    }
     const step = cells[row].steps[column];
     if (step)
       fill(readout, [
@@ -169,7 +177,11 @@ export function meterSection(profile) {
   const entries = [...groupBy(cells, (cell) => cell.name).values()];
   const table = meterTable([...new Set(cells.map((cell) => cell.cpu))], entries);
   const kept = entries.filter((entry) => entry.some((cell) => cell.steps.length));
-  if (!kept.length) return section('Meter', table);
+  const key = hint(
+    'Readings are estimates from the time for which each entry was watched. ' +
+      'Shares are shaded against the largest share, and rates against the largest of their row.',
+  );
+  if (!kept.length) return section('Meter', table, key);
   const originMs = Number(profile.runs[0]?.started_unix_ns ?? 0) / 1e6;
   const history = element('div');
   const choice = chooser(
@@ -180,6 +192,7 @@ export function meterSection(profile) {
   return section(
     'Meter',
     table,
+    key,
     element('h3', {}, 'Over time'),
     element('div', { class: 'tools' }, choice ?? kept[0][0].name),
     history,

@@ -1,9 +1,10 @@
 // The region tree, and the region chosen in it: its histogram, and its time in each thread.
 import { histogram } from './chart.js';
+import { regionCount } from './counters.js';
 import { regionPath, threadLabel } from './data.js';
-import { element, facts, fill, groupBy, hint, section, stateBar, total } from './dom.js';
+import { button, element, facts, fill, groupBy, hint, section, stateBar } from './dom.js';
 import { count, counted, duration } from './format.js';
-import { Grid, countColumn, figureColumn, stateColumns } from './grid.js';
+import { Grid, countColumn, figureColumn, minor, stateColumns } from './grid.js';
 
 /** @typedef {import('./data.js').Profile} Profile */
 
@@ -39,7 +40,7 @@ export function threadBars(profile, region) {
   return element(
     'figure',
     {},
-    element('figcaption', {}, 'Time in each thread, slowest first'),
+    element('figcaption', {}, `${regionPath(profile, region)} in each thread, slowest first`),
     element('ul', { class: 'shares' }, ...lines),
   );
 }
@@ -64,12 +65,17 @@ function regionDetail(profile, index) {
     ['max', duration(region.max_ns)],
   ];
   if (region.open) pairs.push(['unfinished', counted(region.open, 'call')]);
-  for (const [event, values] of counters) {
-    pairs.push([event, count(total(values.map(({ value }) => value)))]);
-  }
+  for (const [event, values] of counters) pairs.push([event, regionCount(values)]);
+  const inTimeline = profile.events.some((e) => e.region === index && e.kind === 'call');
+  const show = () => document.dispatchEvent(new CustomEvent('showlongestcall', { detail: index }));
   return [
     element('h3', {}, regionPath(profile, index)),
-    facts(pairs),
+    element(
+      'div',
+      { class: 'tools' },
+      facts(pairs),
+      inTimeline && button('Longest call in the timeline', show),
+    ),
     region.estimated !== null && hint('Its states are estimated: nobody saw its thread end.'),
     element(
       'div',
@@ -94,10 +100,10 @@ export function regionsSection(profile) {
     'Regions',
     [
       { title: 'region', value: (region) => region.name },
-      countColumn('calls', (region) => region.calls),
+      minor(countColumn('calls', (region) => region.calls)),
       figureColumn('wall', (region) => region.time[0]),
-      figureColumn('self', (region) => region.self_ns),
-      figureColumn('p99', (region) => region.p99_ns),
+      minor(figureColumn('self', (region) => region.self_ns)),
+      minor(figureColumn('p99', (region) => region.p99_ns)),
       ...stateColumns(regions),
     ],
     regions,

@@ -11,7 +11,6 @@ import {
   swatch,
 } from './dom.js';
 import { count, counted, duration } from './format.js';
-import { Grid, countColumn, figureColumn, stateColumns } from './grid.js';
 
 /** @typedef {import('./data.js').Profile} Profile */
 
@@ -30,6 +29,7 @@ function describeEnding(runs) {
 /** @param {Profile} profile */
 export function profileFacts({ runs, processes, thread_groups: groups }) {
   const hosts = [...new Set(runs.map((run) => run.host))];
+  const ranked = new Set(runs.map((run) => run.rank ?? 0)).size === runs.length;
   const started = runs[0]?.started_unix_ns;
   const elapsed = largest(runs.map((run) => run.elapsed_ns));
   const threads = groups.reduce((sum, group) => sum + group.count, 0);
@@ -37,8 +37,8 @@ export function profileFacts({ runs, processes, thread_groups: groups }) {
   const pairs = [
     ['elapsed', elapsed && duration(elapsed)],
     ['ended', describeEnding(runs)],
-    ['recordings', runs.length > 1 && count(runs.length)],
-    ['processes', processes.length > 1 && count(processes.length)],
+    [ranked ? 'ranks' : 'recordings', runs.length > 1 && count(runs.length)],
+    ['processes', processes.length > runs.length && count(processes.length)],
     ['threads', threads && count(threads)],
     ['CPUs', runs.length === 1 && runs[0].cpus && count(runs[0].cpus)],
     ['host', hosts.length > 1 ? counted(hosts.length, 'host') : hosts[0]],
@@ -93,27 +93,4 @@ export function profileNotices({ drops, warnings }) {
     ...drops.map((drop) => `Dropped ${count(drop.count)} ${drop.what}: ${drop.remedy}.`),
     ...warnings.map(({ text }) => `Warning: ${text}`),
   ]);
-}
-
-/** @param {Profile} profile */
-export function threadsSection({ thread_groups: groups, programs }) {
-  if (!groups.length) return null;
-  /** @param {import('./data.js').ThreadGroup} group */
-  const label = ({ program, name, main, estimated }) => {
-    const owner = programs[program].name;
-    const own = main ? owner : `${owner}: ${name === owner ? 'other threads' : name}`;
-    return estimated ? `${own} (estimated)` : own;
-  };
-  const grid = new Grid(
-    'Threads',
-    [
-      { title: 'thread', value: label },
-      countColumn('count', (group) => group.count),
-      figureColumn('wall', (group) => group.time[0]),
-      ...stateColumns(groups),
-    ],
-    groups,
-    { sortBy: 'wall' },
-  );
-  return section('Threads', grid.element);
 }

@@ -1,5 +1,4 @@
 // The timeline: a band for each thread, with calls stacked as they nest.
-import { processLabel, regionPath, threadLabel } from './data.js';
 import {
   button,
   colour,
@@ -7,76 +6,39 @@ import {
   element,
   fill,
   freshContext,
-  groupBy,
   hint,
   keepDrawn,
   onKeys,
+  searchBox,
   section,
 } from './dom.js';
-import { count, duration } from './format.js';
+import { counted, duration, mentions } from './format.js';
+import {
+  TINTS,
+  describeSpan,
+  endOf,
+  spanName,
+  spanTint,
+  stackLanes,
+  timelineBands,
+} from './lanes.js';
 
 /**
  * @typedef {import('./data.js').Profile} Profile
- * @typedef {import('./data.js').TimelineEvent} TimelineEvent
- * @typedef {{label: string | null, events: TimelineEvent[]}} Lane Its events do not overlap.
+ * @typedef {import('./lanes.js').Span} Span
  */
 
 const LANE_PIXELS = 18;
-const LANE_LABEL_PIXELS = 150;
+const WIDEST_LABEL_PIXELS = 170;
 const RULER_PIXELS = 22;
 const FAINTEST_EVENT = 0.3;
 const SHOWN_LANES = 26;
 const NARROWEST_VIEW_NS = 100;
-
-/** @param {TimelineEvent} event */
-function endOf(event) {
-  return event.start_ns + event.duration_ns;
-}
-
-/**
- * @param {string} label
- * @param {TimelineEvent[]} events
- * @returns {Lane[]}
- */
-function stackLanes(label, events) {
-  events.sort((a, b) => a.start_ns - b.start_ns || b.duration_ns - a.duration_ns);
-  /** @type {TimelineEvent[][]} */
-  const lanes = [];
-  /** @type {number[]} */
-  const ends = [];
-  for (const event of events) {
-    let lane = 0;
-    while (ends[lane] > event.start_ns) lane++;
-    (lanes[lane] ??= []).push(event);
-    ends[lane] = endOf(event);
-  }
-  return lanes.map((inLane, i) => ({ label: i ? null : label, events: inLane }));
-}
-
-/** @param {Profile} profile */
-function timelineLanes(profile) {
-  const threads = [...groupBy(profile.events, (event) => event.thread)].flatMap(
-    ([thread, events]) => stackLanes(threadLabel(profile, thread), events),
-  );
-  const timed = profile.collections.filter(({ start_ns }) => start_ns !== null);
-  const collectors = [...groupBy(timed, ({ process }) => process)].flatMap(([process, list]) =>
-    stackLanes(
-      `GC of ${processLabel(profile, process)}`,
-      list.map((collection) => {
-        const start = Number(collection.start_ns);
-        const length =
-          collection.end_ns === null ? Number(collection.pause_ns) : collection.end_ns - start;
-        const nothing = { thread: -1, region: null, call: null, open: null, lock_id: null };
-        return { ...nothing, kind: 'gc', start_ns: start, duration_ns: length };
-      }),
-    ),
-  );
-  return [...collectors, ...threads];
-}
+const WAIT_TINTS = ['spin', 'lock', 'gc'];
 
 /**
  * The index of the first event that ends after `ns`.
- * @param {TimelineEvent[]} events
+ * @param {Span[]} events
  * @param {number} ns
  */
 function firstAfter(events, ns) {
@@ -90,13 +52,17 @@ function firstAfter(events, ns) {
 }
 
 class Timeline {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {import('./lanes.js').Band[]} bands
+   */
+  constructor(profile, bands) {
     this.profile = profile;
-    this.lanes = timelineLanes(profile);
-    this.first = this.lanes.reduce((ns, { events }) => Math.min(ns, events[0].start_ns), Infinity);
+    this.bands = bands;
+    this.lanes = bands.flatMap(stackLanes);
+    this.first = this.lanes.reduce((ns, { spans }) => Math.min(ns, spans[0].start_ns), Infinity);
     const last = this.lanes.reduce(
-      (ns, { events }) => Math.max(ns, endOf(events[events.length - 1])),
+      (ns, { spans }) => Math.max(ns, endOf(spans[spans.length - 1])),
       0,
     );
     this.whole = Math.max(last - this.first, NARROWEST_VIEW_NS);
@@ -106,12 +72,8 @@ class Timeline {
     this.canvas = element('canvas', { tabindex: 0, role: 'application', 'aria-label': 'Timeline' });
     this.readout = element('p', { class: 'readout', role: 'status' });
     // The canvas stays in view while an empty column scrolls past, so any number of lanes fits.
-    const height = `height:${RULER_PIXELS + this.lanes.length * LANE_PIXELS}px`;
-    this.scroller = element(
-      'div',
-      { class: 'scroller lanes', tabindex: -1 },
-      element('div', { style: height }, this.canvas),
-    );
+    this.column = element('div', {}, this.canvas);
+    this.scroller = element('div', { class: 'scroller lanes', tabindex: -1 }, this.column);
     this.scroller.style.maxHeight = `${RULER_PIXELS + SHOWN_LANES * LANE_PIXELS}px`;
     this.scroller.addEventListener('scroll', () => this.draw());
     this.listenToPointer();
@@ -132,19 +94,24 @@ class Timeline {
     this.describe(this.current);
   }
 
+  /** @returns {Span | undefined} None if a search found nothing. */
   get current() {
-    return this.lanes[this.lane].events[this.index];
+    return this.lanes[this.lane]?.spans[this.index];
+  }
+
+  get labelPixels() {
+    return Math.min(WIDEST_LABEL_PIXELS, Math.floor(this.canvas.clientWidth / 3));
   }
 
   get pixelNs() {
-    return this.span / (this.canvas.clientWidth - LANE_LABEL_PIXELS);
+    return this.span / (this.canvas.clientWidth - this.labelPixels);
   }
 
   /** @param {MouseEvent} event */
   hit({ offsetX, offsetY }) {
     const lane = this.topLane + Math.floor((offsetY - RULER_PIXELS) / LANE_PIXELS);
-    const ns = this.from + (offsetX - LANE_LABEL_PIXELS) * this.pixelNs;
-    const events = this.lanes[lane]?.events ?? [];
+    const ns = this.from + (offsetX - this.labelPixels) * this.pixelNs;
+    const events = this.lanes[lane]?.spans ?? [];
     const index = firstAfter(events, ns - this.pixelNs);
     return {
       ns,
@@ -176,28 +143,49 @@ class Timeline {
     );
   }
 
-  /** @param {TimelineEvent} event */
-  nameOf({ kind, region, lock_id: lock }) {
-    if (kind === 'call' && region !== null) return this.profile.regions[region].name;
-    return (lock === null ? null : this.profile.locks[lock].lock) ?? kind;
+  /** @param {Span | undefined} span */
+  describe(span) {
+    const [title, remarks] = span ? describeSpan(this.profile, span) : ['', ''];
+    fill(this.readout, [element('b', {}, title), ` ${remarks}`]);
   }
 
-  /** @param {TimelineEvent} event */
-  describe(event) {
-    const path = regionPath(this.profile, event.region);
-    const isCall = event.kind === 'call';
-    const remarks = [
-      `${duration(event.duration_ns)} at ${(event.start_ns / 1e9).toFixed(6)} s`,
-      event.call && `call ${count(event.call)}`,
-      event.open && 'unfinished',
-      event.lock_id !== null && `${event.kind} wait`,
-      !isCall && path && `in ${path}`,
-      event.thread >= 0 && threadLabel(this.profile, event.thread),
-    ];
-    fill(this.readout, [
-      element('b', {}, isCall ? path : this.nameOf(event)),
-      ` ${remarks.filter(Boolean).join(', ')}`,
-    ]);
+  /** @param {string} wanted Only the spans whose name has it are shown. */
+  search(wanted) {
+    /** @type {Map<string, boolean>} */
+    const verdicts = new Map();
+    let [matches, ns] = [0, 0];
+    /** @param {Span} span */
+    const isWanted = (span) => {
+      const name = spanName(this.profile, span);
+      if (!verdicts.has(name)) verdicts.set(name, mentions(name, wanted));
+      if (!verdicts.get(name)) return false;
+      matches++;
+      ns += span.duration_ns;
+      return true;
+    };
+    this.lanes = this.bands.flatMap(({ label, spans }) =>
+      stackLanes({ label, spans: spans.filter(isWanted) }),
+    );
+    this.lane = this.index = 0;
+    this.describe(this.current);
+    this.draw();
+    return `${counted(matches, 'match', 'matches')}, ${duration(ns)} in all`;
+  }
+
+  /** @param {number} region */
+  showLongestCall(region) {
+    let longest = { lane: 0, index: 0, ns: -1 };
+    this.lanes.forEach(({ spans }, lane) =>
+      spans.forEach((span, index) => {
+        const isCall = 'kind' in span && span.kind === 'call' && span.region === region;
+        const ns = span.duration_ns;
+        if (isCall && ns > longest.ns) longest = { lane, index, ns };
+      }),
+    );
+    this.select(longest.lane, longest.index);
+    this.fit();
+    this.canvas.focus();
+    this.canvas.closest('section')?.scrollIntoView();
   }
 
   /**
@@ -217,16 +205,17 @@ class Timeline {
   }
 
   fit() {
+    if (!this.current) return;
     const { start_ns: start, duration_ns: length } = this.current;
     this.view(start - length / 4, length * 1.5);
   }
 
   /** @param {number} lanes */
   changeLane(lanes) {
-    const events = this.lanes[this.lane + lanes]?.events ?? [];
+    const events = this.lanes[this.lane + lanes]?.spans ?? [];
     this.select(
       this.lane + lanes,
-      Math.min(firstAfter(events, this.current.start_ns), events.length - 1),
+      Math.min(firstAfter(events, this.current?.start_ns ?? 0), events.length - 1),
     );
   }
 
@@ -235,7 +224,7 @@ class Timeline {
    * @param {number} index
    */
   select(lane, index) {
-    const event = this.lanes[lane]?.events[index];
+    const event = this.lanes[lane]?.spans[index];
     if (!event) return;
     [this.lane, this.index] = [lane, index];
     if (lane < this.topLane || lane >= this.topLane + SHOWN_LANES) {
@@ -254,7 +243,7 @@ class Timeline {
     const decimals = Math.max(0, 9 - Math.floor(Math.log10(step)));
     const [line, muted] = ['line', 'muted'].map(colour);
     for (let tick = Math.ceil(this.from / step); tick * step < this.from + this.span; tick++) {
-      const x = LANE_LABEL_PIXELS + (tick * step - this.from) / this.pixelNs;
+      const x = this.labelPixels + (tick * step - this.from) / this.pixelNs;
       context.fillStyle = line;
       context.fillRect(x, 4, 1, this.canvas.clientHeight);
       context.fillStyle = muted;
@@ -265,27 +254,27 @@ class Timeline {
   /**
    * Events that share a pixel are skipped, so drawing costs the same however many there are.
    * @param {CanvasRenderingContext2D} context
-   * @param {Lane} lane
+   * @param {import('./lanes.js').Lane} lane
    * @param {number} y
    * @param {Record<string, string>} colours
    */
-  drawLane(context, { label, events }, y, colours) {
-    const { pixelNs, current } = this;
+  drawLane(context, { label, spans: events }, y, colours) {
+    const { pixelNs, current, labelPixels } = this;
     const until = this.from + this.span;
     const middle = y + LANE_PIXELS / 2 + 1;
     if (label !== null) {
       context.fillStyle = colours.line;
       context.fillRect(0, y, this.canvas.clientWidth, 1);
       context.fillStyle = colours.ink;
-      drawLabel(context, label, 0, middle, LANE_LABEL_PIXELS - 8);
+      drawLabel(context, label, 0, middle, labelPixels - 8);
     }
     for (let i = firstAfter(events, this.from); i < events.length && events[i].start_ns < until;) {
       const event = events[i];
       const start = Math.max(event.start_ns, this.from);
-      const x = LANE_LABEL_PIXELS + (start - this.from) / pixelNs;
+      const x = labelPixels + (start - this.from) / pixelNs;
       const width = (Math.min(endOf(event), until) - start) / pixelNs;
-      const isCall = event.kind === 'call';
-      context.fillStyle = isCall ? colours[`tint${Number(event.region) % 3}`] : colours[event.kind];
+      const tint = spanTint(event);
+      context.fillStyle = colours[tint];
       const next = Math.max(i + 1, firstAfter(events, start + pixelNs));
       const drawn = width > 3 ? width - 1 : Math.max(width, 1);
       // A pixel that brief events fill only in part is fainter, or they would seem to fill the run.
@@ -294,8 +283,8 @@ class Timeline {
       context.globalAlpha = 1;
       context.strokeStyle = colours.ink;
       if (event === current) context.strokeRect(x, y + 2.5, drawn, LANE_PIXELS - 3);
-      context.fillStyle = isCall ? colours.ink : 'black';
-      if (width > 24) drawLabel(context, this.nameOf(event), x + 3, middle, width - 6);
+      context.fillStyle = WAIT_TINTS.includes(tint) ? 'black' : colours.ink;
+      if (width > 24) drawLabel(context, spanName(this.profile, event), x + 3, middle, width - 6);
       i = next;
     }
   }
@@ -303,8 +292,10 @@ class Timeline {
   draw() {
     const shown = Math.min(this.lanes.length, SHOWN_LANES);
     const context = freshContext(this.canvas, RULER_PIXELS + shown * LANE_PIXELS);
-    if (this.canvas.clientWidth <= LANE_LABEL_PIXELS) return;
-    const names = ['ink', 'line', 'tint0', 'tint1', 'tint2', 'spin', 'lock', 'gc'];
+    this.column.style.height = `${RULER_PIXELS + this.lanes.length * LANE_PIXELS}px`;
+    if (!this.canvas.clientWidth) return;
+    const tints = Array.from({ length: TINTS }, (_, i) => `tint${i}`);
+    const names = ['ink', 'line', 'box', ...tints, ...WAIT_TINTS];
     const colours = Object.fromEntries(names.map((name) => [name, colour(name)]));
     this.topLane = Math.round(this.scroller.scrollTop / LANE_PIXELS);
     this.drawRuler(context);
@@ -316,19 +307,28 @@ class Timeline {
 
 /** @param {Profile} profile */
 export function timelineSection(profile) {
-  if (!profile.events.length) return null;
-  const timeline = new Timeline(profile);
+  const bands = timelineBands(profile);
+  if (!bands.length) return null;
+  const timeline = new Timeline(profile, bands);
+  const { input, status } = searchBox('Search the timeline', (wanted) => timeline.search(wanted));
+  document.addEventListener('showlongestcall', (event) => {
+    input.value = '';
+    input.dispatchEvent(new Event('input'));
+    timeline.showLongestCall(/** @type {CustomEvent<number>} */ (event).detail);
+  });
   return section(
     'Timeline',
     element(
       'div',
       { class: 'tools' },
+      input,
       button('Zoom in', () => timeline.zoom(0.5)),
       button('Zoom out', () => timeline.zoom(2)),
       button('Whole run', () => timeline.zoom(Infinity)),
-      hint('Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.'),
+      status,
     ),
     timeline.scroller,
     timeline.readout,
+    hint('Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.'),
   );
 }
