@@ -34,6 +34,10 @@ PROGRAMS: dict[str, harness.Command] = {
         assertz((churn(0) :- !)),
         assertz((churn(N) :- grow(12, _), M is N - 1, churn(M))),
         grow(16, Kept), churn(2000), Kept = node(_, _)"""],
+    # These two are in gc_logs, with depths of 17 and 14.
+    "JVM": ["java", "-XX:+UseG1GC", "-Xms128m", "-Xmx128m", "-cp", harness.program(""), "Trees",
+            "10000"],
+    "Go": [harness.program("trees-go"), "700"],
 }
 
 REGION_TIMING = """if True:
@@ -60,7 +64,8 @@ class Usage(NamedTuple):
 def run_together(commands: list[harness.Command], folder: str) -> list[Usage]:
     """From run to run these programs vary by 10%, unless they share one CPU at the same time."""
     one_cpu = {max(os.sched_getaffinity(0))}
-    processes = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL,
+    processes = [subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL,
+                                  stderr=subprocess.DEVNULL,
                                   preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
                  for command in commands]
     usages = []
@@ -110,4 +115,5 @@ def main() -> None:
     harness.finish()
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,9 +1,8 @@
-"""How fast GC logs are read, in how much memory, and what tracing costs the JVM and Go."""
+"""How fast GC logs are read, and in how much memory."""
 
 import os
 import pathlib
 import re
-import statistics
 import subprocess
 import tempfile
 
@@ -56,25 +55,9 @@ def measure_reading(folder: pathlib.Path) -> None:
     harness.at_most("memory that 100 MB of it adds", peak_megabytes(path) - alone, 1, "MiB")
 
 
-def measure_tracing(name: str, command: list[str], folder: pathlib.Path) -> None:
-    report = folder / "trace.txt"
-    times = harness.in_turns({
-        "alone": lambda: harness.seconds(command),
-        "traced": lambda: harness.seconds([harness.SOJOURN, "gc", "-o", report, "--", *command]),
-    }, rounds=7)
-    cost = min(times["traced"]) / min(times["alone"]) - 1
-    usual = statistics.median(times["traced"]) / statistics.median(times["alone"]) - 1
-    harness.at_most(f"cost of tracing: {name}", 100 * cost, 3, "%",
-                    f"{report.read_text().count(';;; GC-')} collections in "
-                    f"{min(times['alone']):.2f} s; by medians {100 * usual:.1f}%")
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        folder = pathlib.Path(name)
-        measure_tracing("JVM", [*JAVA, "10000"], folder)
-        measure_tracing("Go", [*GO, "700"], folder)
-        measure_reading(folder)
+        measure_reading(pathlib.Path(name))
     harness.finish()
 
 
