@@ -8,6 +8,4 @@
 #define CHAINED __attribute__((weak, visibility("hidden")))
 #define YIELDS_TO_PROCESS_AGENT(inner) __attribute__((weak, alias(#inner), visibility("default")))
 
-CHAINED int gc_execve(const char *path, char *const argv[], char *const envp[]);
-CHAINED int gc_execvpe(const char *file, char *const argv[], char *const envp[]);
 CHAINED void locks_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);

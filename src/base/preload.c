@@ -16,7 +16,6 @@
 /* Small, as this runs on the stack of a vfork child or a signal handler. */
 enum {
     HEAD_BYTES = 1024,
-    PATH_BYTES = 512,
     SCRIPT_DEPTH = 2
 };
 
@@ -44,9 +43,9 @@ static bool ours_are_readable(const char *item)
 {
     for (size_t length; *item; item += length + (item[length] != '\0')) {
         length = item_length(item);
-        if (*item != '/' || length >= PATH_BYTES || !is_ours(item, length))
+        if (*item != '/' || length >= PRELOAD_PATH_BYTES || !is_ours(item, length))
             continue;
-        char path[PATH_BYTES];
+        char path[PRELOAD_PATH_BYTES];
         *(char *)mempcpy(path, item, length) = '\0';
         return access(path, R_OK) == 0; /* They lie together. */
     }
@@ -92,19 +91,18 @@ static int file_suits(const char *path)
     return 1;
 }
 
-static bool found_file_suits(const char *name)
+bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES])
 {
     const char *folder = getenv("PATH");
     for (size_t length; folder && *folder; folder += length + (folder[length] != '\0')) {
         length = strcspn(folder, ":");
-        char path[PATH_BYTES];
-        if (length + strlen(name) + 2 > sizeof(path))
+        if (length + strlen(name) + 2 > PRELOAD_PATH_BYTES)
             continue;
         stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
         if (access(path, X_OK) == 0)
-            return file_suits(path) != 0;
+            return true;
     }
-    return true;
+    return false;
 }
 
 bool preload_suits(const char *setting, const char *program, bool search)
@@ -113,8 +111,9 @@ bool preload_suits(const char *setting, const char *program, bool search)
         return false;
     if (!program)
         return true;
+    char found[PRELOAD_PATH_BYTES];
     if (search && !strchr(program, '/'))
-        return found_file_suits(program);
+        return !preload_search_path(program, found) || file_suits(found) != 0;
     /* Opening a device or a FIFO has effects, and neither is likely to be executable. */
     return access(program, X_OK) != 0 || file_suits(program) != 0;
 }

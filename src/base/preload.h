@@ -8,6 +8,13 @@
 
 #define PRELOAD_SETTING "LD_PRELOAD="
 
+enum {
+    PRELOAD_PATH_BYTES = 512
+};
+
+/* The file that execvp would run for a name without a slash. */
+bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES]);
+
 /*
  * `setting` is the whole "LD_PRELOAD=..." entry. False for a program of another architecture or C
  * library, and if this user, in this root, cannot read the libraries. `search` means through PATH.

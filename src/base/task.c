@@ -12,6 +12,7 @@
 
 enum {
     STAT_PARENT = 4,
+    STAT_FLAGS = 9,
     STAT_THREADS = 20,
     STAT_START_TIME = 22
 };
@@ -77,6 +78,8 @@ bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
     return known(sample->cpu_ns);
 }
 
+#define FLAG_FORKED_NO_EXEC 0x40
+
 bool task_status(int64_t pid, struct task_status *status)
 {
     char text[512];
@@ -94,6 +97,8 @@ bool task_status(int64_t pid, struct task_status *status)
         int64_t value = number_scan(&cursor);
         if (field == STAT_PARENT)
             status->parent_pid = value;
+        else if (field == STAT_FLAGS)
+            status->only_forked = value & FLAG_FORKED_NO_EXEC;
         else if (field == STAT_THREADS)
             status->threads = value;
         status->born_tick = value;

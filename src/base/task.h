@@ -19,6 +19,7 @@ struct task_sample {
 struct task_status {
     char name[TASK_NAME_BYTES];
     char state;
+    bool only_forked; /* It has made no exec. */
     int64_t parent_pid;
     int64_t threads;
     int64_t born_tick; /* With the pid, tells a process from a later one of the same number. */

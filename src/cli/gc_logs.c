@@ -69,18 +69,17 @@ static int prepare_go(void *context, struct measurement *measurement, struct err
 
 static int attach_go(void *context, struct measurement *measurement, struct error *error)
 {
-    (void)measurement;
     (void)error;
-    live_go_started(&((struct gc_go *)context)->live);
+    live_go_started(&((struct gc_go *)context)->live, &measurement->launch);
     return 0;
 }
 
 static void poll_go(void *context, struct measurement *measurement)
 {
-    (void)measurement;
     struct gc_go *go = context;
-    /* A process is easiest to name while it runs. */
-    if (is_due(&go->next_read_ns, &go->live.findings) || !go->live.programs.count)
+    if (go->live.open)
+        go_processes_poll(&go->live.processes, &measurement->session);
+    if (is_due(&go->next_read_ns, &go->live.findings))
         live_go_read(&go->live);
 }
 

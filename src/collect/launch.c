@@ -204,6 +204,9 @@ static void check_child(struct launch *launch)
 {
     siginfo_t info = {0};
     if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid) {
+        /* An instrument that holds the child with ptrace sees to its stops. */
+        if (info.si_code == CLD_TRAPPED)
+            return;
         launch->ended_ns = clock_now_ns();
         launch->ended = true;
         launch->exit_code = info.si_code == CLD_EXITED ? info.si_status : UNKNOWN;

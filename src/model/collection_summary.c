@@ -109,6 +109,8 @@ static void add_to_heap(struct heap_summary *heap, const struct collection *coll
     add_to_totals(&heap->totals, collection);
     add_allocation(heap, collection);
     heap->latest = collection;
+    if (!heap->after_all.count)
+        heap->timed = known(instant_of(collection));
     int64_t x = heap->timed ? instant_of(collection) : heap->totals.count;
     if (!known(collection->used_bytes) || !known(x))
         return;
@@ -141,8 +143,7 @@ static struct heap_summary *find_heap(struct collection_summary *summary, struct
                                   .totals = no_totals,
                                   .elapsed_ns = elapsed_of(profile, collection->process),
                                   .allocated_bytes = UNKNOWN,
-                                  .allocating_ns = UNKNOWN,
-                                  .timed = known(instant_of(collection))};
+                                  .allocating_ns = UNKNOWN};
     /* A process with two runtimes lives only once. */
     int64_t *counted = map_at(heaps, collection->process, 1);
     if (counted && !known(*counted)) {

@@ -1,7 +1,9 @@
-/* Closes the process's account at exec, and keeps our libraries from programs that cannot load
- * them. */
-#include "agents/chain.h"
+/*
+ * Closes the process's account at exec, keeps our libraries from programs that cannot load them,
+ * and tells `sojourn` of Go programs.
+ */
 #include "agents/interpose.h"
+#include "agents/process/go.h"
 #include "agents/process/sandbox.h"
 #include "base/preload.h"
 #include "runtime/private.h"
@@ -38,14 +40,7 @@ struct start {
     const posix_spawnattr_t *attributes;
 };
 
-static __typeof__(execve) *next_exec(bool search)
-{
-    if (search)
-        return gc_execvpe ? gc_execvpe : next_execvpe();
-    return gc_execve ? gc_execve : next_execve();
-}
-
-static int start_as_given(const struct start *start, char *const *environment)
+static int call_libc(const struct start *start, char *const *environment)
 {
     if (start->spawns)
         return (start->search ? next_posix_spawnp()
@@ -54,8 +49,18 @@ static int start_as_given(const struct start *start, char *const *environment)
     sjp_process_ending(ENDING_EXEC, 0);
     int result = start->descriptor >= 0
                      ? next_fexecve()(start->descriptor, start->argv, environment)
-                     : next_exec(start->search)(start->program, start->argv, environment);
+                     : (start->search ? next_execvpe() : next_execve())(start->program, start->argv,
+                                                                        environment);
     sjp_exec_failed();
+    return result;
+}
+
+static int start_as_given(const struct start *start, char *const *environment)
+{
+    int connection =
+        LOAD(sandboxed) ? -1 : go_start_announce(start->program, start->search, start->spawns);
+    int result = call_libc(start, environment);
+    go_start_returned(connection);
     return result;
 }
 

@@ -142,11 +142,23 @@ static void add(struct gc_log *log, struct gc_source *source, const struct go_li
     collection.used_before_bytes = line->bytes[0];
     collection.used_bytes = line->bytes[2];
     collection.stack_bytes = line->stack_bytes;
-    if (known(source->used_bytes))
+    if (known(source->used_bytes) && (line->number == 1 || line->number == source->number + 1))
         collection.allocated_bytes = max64(line->bytes[1] - source->used_bytes, 0);
     source->used_bytes = collection.used_bytes;
     source->number = line->number;
     source_emit(log, source, &collection);
+}
+
+void go_add_unseen(struct gc_log *log, int64_t count)
+{
+    struct gc_source *source = log->current[FORMAT_GO];
+    if (count > 0 && !source)
+        source = source_add(log, FORMAT_GO, UNKNOWN);
+    struct collection collection = log->blank = collection_unknown();
+    collection.algorithm = profile_text(log->profile, ALGORITHM_NON_COPYING);
+    collection.full = true;
+    for (int64_t i = 0; source && i < count && !log->profile->out_of_memory; i++)
+        source_emit(log, source, &collection);
 }
 
 enum verdict go_read(struct gc_log *log, const char *text)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "collect/gc/go_filter.h"
+#include "collect/gc/scan.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,7 +44,7 @@ static void log_line(void *context, const char *text)
     struct relay *relay = context;
     char line[GO_LINE_BYTES + sizeof(struct figure)];
     int length = snprintf(line, sizeof(line), "%s %s\n", format_integer(clock_now_ns()).text,
-                          text ? text : GO_RELAY_LOST);
+                          text ? text : GO_LOG_LOST);
     if (relay->log >= 0 && write(relay->log, line, length) < 0)
         relay->log = -1;
 }
@@ -74,7 +76,6 @@ static size_t progress_of(const struct go_filter *filter)
 
 static void take_packet(struct relay *relay, size_t size)
 {
-    static const char mark[] = " ms clock, ";
     struct go_filter *filter = &relay->filter;
     if (filter->output_size + size > GO_OUTPUT_BYTES)
         flush(relay);
@@ -86,9 +87,6 @@ static void take_packet(struct relay *relay, size_t size)
     go_filter_feed(filter, relay->packet, size);
     if (progress_of(filter) != before)
         relay->progress_ns = UNKNOWN;
-    if (size > strlen(mark) && !filter->keep_lines &&
-        memmem(relay->packet, size, mark, strlen(mark)))
-        log_line(relay, GO_RELAY_COPIED);
 }
 
 /* Reads no more than the pipe can hold, so that a busy writer cannot keep us here. */
@@ -118,6 +116,27 @@ static int patience_left(const struct relay *relay)
     return (int)max64((filter->output_size ? DOUBT_MS : SILENCE_MS) - waited_ms, 0);
 }
 
+/* A byte asks for lines to be kept; the end of the stream says that `sojourn` is done. */
+static void take_order(struct relay *relay)
+{
+    char order;
+    bool done = read(relay->control, &order, 1) != 1;
+    if (!done) {
+        go_filter_give_up(&relay->filter);
+        flush(relay);
+        relay->filter.keep_lines = true;
+    }
+    /* An answer says that we stay. If `sojourn` was killed, the log is still worth keeping. */
+    if (send(relay->control, "", 1, MSG_NOSIGNAL) == 1 && done) {
+        close(relay->log);
+        relay->log = -1;
+    }
+    if (done) {
+        close(relay->control);
+        relay->control = -1;
+    }
+}
+
 static void serve(struct relay *relay)
 {
     while (!relay->ended) {
@@ -130,15 +149,8 @@ static void serve(struct relay *relay)
         } else if (relay->filter.open_count && !polled[1].revents) {
             nanosleep(&(struct timespec){0, GATHER_NS}, NULL);
         }
-        if (!polled[1].revents || relay->ended)
-            continue;
-        /* An answer says that we stay. If `sojourn` was killed, the log is still worth keeping. */
-        if (send(relay->control, "", 1, MSG_NOSIGNAL) == 1) {
-            close(relay->log);
-            relay->log = -1;
-        }
-        close(relay->control);
-        relay->control = -1;
+        if (polled[1].revents && !relay->ended)
+            take_order(relay);
     }
 }
 
@@ -156,7 +168,7 @@ static void close_others(const struct relay *relay)
         closedir(folder);
 }
 
-static _Noreturn void become_relay(int pipe, int control, int log, bool keep_lines)
+static _Noreturn void become_relay(int pipe, int control, int log)
 {
     static struct relay relay;
     relay.pipe = pipe;
@@ -164,7 +176,6 @@ static _Noreturn void become_relay(int pipe, int control, int log, bool keep_lin
     relay.log = log;
     relay.filter.on_line = log_line;
     relay.filter.context = &relay;
-    relay.filter.keep_lines = keep_lines;
     prctl(PR_SET_NAME, "sojourn-relay");
     close_others(&relay);
     fcntl(pipe, F_SETFL, O_NONBLOCK);
@@ -172,7 +183,7 @@ static _Noreturn void become_relay(int pipe, int control, int log, bool keep_lin
     _exit(0);
 }
 
-int go_relay_start(struct go_relay *relay, int log, bool keep_lines, struct error *error)
+int go_relay_start(struct go_relay *relay, int log, struct error *error)
 {
     int ends[2] = {-1, -1};
     int control[2] = {-1, -1};
@@ -187,7 +198,7 @@ int go_relay_start(struct go_relay *relay, int log, bool keep_lines, struct erro
         pid = fork();
     }
     if (pid == 0)
-        become_relay(ends[0], control[1], log, keep_lines);
+        become_relay(ends[0], control[1], log);
     int code = errno;
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[0]);
@@ -197,8 +208,29 @@ int go_relay_start(struct go_relay *relay, int log, bool keep_lines, struct erro
         close(control[0]);
         return FAIL(error, code, "cannot relay stderr: %s", strerror(code));
     }
-    *relay = (struct go_relay){pid, ends[1], control[0]};
+    struct stat status = {0};
+    fstat(ends[1], &status);
+    *relay = (struct go_relay){pid, ends[1], control[0], status.st_ino};
     return 0;
+}
+
+void go_relay_keep_lines(struct go_relay *relay)
+{
+    char answer;
+    if (!relay->keeps_lines && send(relay->control, "", 1, MSG_NOSIGNAL) == 1)
+        relay->keeps_lines = read(relay->control, &answer, 1) == 1;
+}
+
+/* The last setting is the one that counts. */
+bool go_settings_ask_for_trace(const char *settings)
+{
+    bool asked = false;
+    for (const char *at = settings; at; at = strchr(at, ',')) {
+        at += *at == ',';
+        if (scan_text(&at, "gctrace="))
+            asked = scan_whole(&at) > 0;
+    }
+    return asked;
 }
 
 void go_relay_finish(struct go_relay *relay)

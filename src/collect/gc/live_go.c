@@ -1,9 +1,6 @@
 #include "collect/gc/live_go.h"
 
-#include "base/file.h"
-#include "base/number.h"
 #include "collect/gc/formats.h"
-#include "segment/go_trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,36 +15,13 @@
 #define LATENESS_NS (200 * NS_PER_MS)
 #define TICK_NS (10 * NS_PER_MS)
 
-enum {
-    HEADER_BYTES = 16 << 10
-};
-
 /* Lines name no process. They give its age, and it numbers them, which tells processes apart. */
 struct go_program {
-    int64_t born_ns;
+    int64_t born_ns; /* Its start as announced, until its lines tell when its runtime began. */
     int64_t number;
+    bool found_late;
     struct gc_log log;
 };
-
-/* The last setting is the one that counts. */
-static bool user_asked_for_trace(const char *settings)
-{
-    bool asked = false;
-    for (const char *at = settings; at; at = strchr(at, ',')) {
-        at += *at == ',';
-        if (scan_text(&at, "gctrace="))
-            asked = scan_whole(&at) > 0;
-    }
-    return asked;
-}
-
-static void ask_for_trace(struct launch *launch, int pipe)
-{
-    struct stat status;
-    launch_append_env(launch, "GODEBUG", ",", GO_TRACE_SETTING);
-    if (fstat(pipe, &status) == 0)
-        launch_setenv(launch, GO_PIPE_VARIABLE, format_integer((int64_t)status.st_ino).text);
-}
 
 /* Output that shares a file keeps its order only if both streams take the same way. */
 static bool streams_share_file(void)
@@ -83,107 +57,112 @@ int live_go_open(struct live_go *live, struct session *session, struct launch *l
     live->tail.descriptor = open_log(&session->folder, O_CREAT);
     if (live->tail.descriptor < 0)
         return FAIL(error, errno, "cannot write in %s: %s", session->folder.path, strerror(errno));
-    bool asked = user_asked_for_trace(launch_getenv(launch, "GODEBUG"));
-    int result = go_relay_start(&live->relay, live->tail.descriptor, asked, error);
+    int result = go_relay_start(&live->relay, live->tail.descriptor, error);
     if (result < 0) {
         gc_tail_close(&live->tail);
         return result;
     }
-    if (!asked)
-        ask_for_trace(launch, live->relay.input);
+    if (go_settings_ask_for_trace(launch_getenv(launch, "GODEBUG")))
+        go_relay_keep_lines(&live->relay);
+    go_processes_open(&live->processes, &live->relay, live->tail.descriptor, &session->folder,
+                      launch);
     live->open = true;
-    live->session = session;
     live->stdout_too = streams_share_file();
     launch->prepare_child = redirect;
     launch->prepare_context = live;
     return 0;
 }
 
-void live_go_started(struct live_go *live)
+void live_go_started(struct live_go *live, const struct launch *launch)
 {
     if (!live->open)
         return;
     close(live->relay.input);
     live->relay.input = -1;
+    go_processes_await_command(&live->processes, launch);
 }
 
-/* Go's linker puts a note with the build's id near the start. */
-static bool is_go(int64_t pid)
+static struct go_program *add_program(struct live_go *live, int64_t pid, int64_t born_ns,
+                                      bool found_late)
 {
-    static const char note[] = "\4\0\0\0Go\0";
-    char header[HEADER_BYTES];
-    ssize_t size = file_read(task_path(pid, 0, "exe").text, header, sizeof(header));
-    return size > 0 && memmem(header, size, note, sizeof(note));
+    struct profile *profile = &live->findings.profile;
+    struct go_program *program = ARRAY_PUSH(&live->programs);
+    profile->out_of_memory |= !program;
+    if (program)
+        *program = (struct go_program){
+            born_ns, 0, found_late, {.profile = profile, .path = "Go's trace", .pid = pid}};
+    return program;
 }
 
-static bool is_claimed(const struct live_go *live, int64_t pid)
+/* How badly a line fits a program; UNKNOWN if it cannot be that one's. */
+static int64_t misfit(const struct live_go *live, const struct go_program *program, int64_t number,
+                      int64_t born_ns)
 {
-    FOR_EACH(program, &live->programs) {
-        if (program->log.pid == pid)
-            return true;
-    }
-    return false;
-}
-
-/* The youngest Go process that is old enough. 0 if it has ended already. */
-static int64_t find_running(struct live_go *live, int64_t born_ns)
-{
-    if (!live->session)
-        return 0;
-    session_look(live->session);
-    const struct watched_process *best = NULL;
-    FOR_EACH(process, &live->session->watcher.processes) {
-        const struct watched_process *record = process->record;
-        if (record->born_ns <= born_ns + TICK_NS && (!best || record->born_ns > best->born_ns) &&
-            !is_claimed(live, record->pid) && is_go(record->pid))
-            best = record;
-    }
-    return best ? best->pid : 0;
+    int64_t distance = llabs(program->born_ns - born_ns);
+    int64_t skipped = number - program->number - 1;
+    if (skipped < 0 || (!program->number && program->born_ns > born_ns + TICK_NS))
+        return UNKNOWN;
+    if (!skipped || (program->found_late && !program->number))
+        return distance;
+    if (skipped <= live->unclaimed)
+        return distance + TICK_NS;
+    return distance <= LATENESS_NS ? distance + LATENESS_NS : UNKNOWN;
 }
 
 static struct go_program *program_for(struct live_go *live, int64_t number, int64_t born_ns)
 {
     struct go_program *best = NULL;
-    int64_t best_distance = INT64_MAX;
+    int64_t least = INT64_MAX;
     FOR_EACH(program, &live->programs) {
-        int64_t distance = llabs(program->born_ns - born_ns);
-        bool next = program->number + 1 == number;
-        if (!next && (program->number >= number || distance > LATENESS_NS))
-            continue;
-        distance += next ? 0 : LATENESS_NS;
-        if (distance < best_distance) {
+        int64_t badness = known_or(misfit(live, program, number, born_ns), INT64_MAX);
+        if (badness < least) {
             best = program;
-            best_distance = distance;
+            least = badness;
         }
     }
-    if (best)
-        return best;
-    int64_t pid = find_running(live, born_ns);
-    best = ARRAY_PUSH(&live->programs);
-    if (best)
-        *best = (struct go_program){
-            born_ns, 0, {.profile = &live->findings.profile, .path = "Go's trace", .pid = pid}};
-    return best;
+    /* With the user's own GODEBUG, a process that we never saw may print. */
+    return best ? best : add_program(live, UNKNOWN, born_ns, false);
+}
+
+/* They did happen, so they are counted. */
+static void fill_gap(struct live_go *live, struct go_program *program, int64_t number)
+{
+    int64_t count = max64(number - program->number - 1, 0);
+    int64_t claimed = min64(count, live->unclaimed);
+    if (program->found_late && !program->number) {
+        live->missed += count;
+    } else {
+        live->unclaimed -= claimed;
+        count = claimed;
+    }
+    if (count)
+        go_add_unseen(&program->log, count);
 }
 
 static bool take_line(void *context, char *line, size_t length)
 {
     struct live_go *live = context;
     const char *at = line;
-    int64_t arrived_ns = scan_whole(&at);
-    scan_blanks(&at);
-    live->lost += begins_with(at, GO_RELAY_LOST);
-    live->copied |= begins_with(at, GO_RELAY_COPIED);
+    int64_t logged_ns = scan_whole(&at);
+    if (!known(logged_ns))
+        return true;
+    bool found_late = scan_word(&at, GO_LOG_FOUND);
+    if (found_late || scan_word(&at, GO_LOG_STARTED))
+        return add_program(live, scan_whole(&at), logged_ns, found_late);
+    if (scan_word(&at, GO_LOG_LOST)) {
+        live->lost++;
+        live->unclaimed++;
+    }
+    live->timer_fired |= scan_word(&at, "GC forced");
     int64_t number;
     int64_t age_ns;
-    struct go_program *program = NULL;
-    if (known(arrived_ns) && go_peek(at, &number, &age_ns))
-        program = program_for(live, number, arrived_ns - age_ns);
-    live->timer_fired |= begins_with(at, "GC forced");
+    struct go_program *program =
+        go_peek(at, &number, &age_ns) ? program_for(live, number, logged_ns - age_ns) : NULL;
     if (!program)
         return true;
+    fill_gap(live, program, number);
+    program->born_ns = min64(program->number ? program->born_ns : INT64_MAX, logged_ns - age_ns);
     program->number = number;
-    program->born_ns = min64(program->born_ns, arrived_ns - age_ns);
     program->log.go_timer_fired = live->timer_fired;
     live->timer_fired = false;
     return gc_log_line(&program->log, line, length);
@@ -197,32 +176,25 @@ void live_go_read(struct live_go *live)
     gc_findings_tell(&live->findings, true);
 }
 
-/* Go programs are mostly static, so the library was not inside. */
-static int64_t find_ended(const struct live_go *live, const struct profile *profile,
-                          int64_t born_ns)
+/* Lost lines that were their program's last leave no gap to tell whose they were. */
+static void add_unclaimed(struct live_go *live)
 {
-    const struct process *best = NULL;
-    FOR_EACH(process, &profile->processes) {
-        int64_t end_ns = add_known(process->start_ns, process->elapsed_ns);
-        if (process->entered != 1 && process->start_ns <= born_ns + TICK_NS &&
-            end_ns >= born_ns - TICK_NS && (!best || process->start_ns > best->start_ns) &&
-            !is_claimed(live, process->pid))
-            best = process;
-    }
-    return best ? best->pid : UNKNOWN;
+    if (!live->unclaimed)
+        return;
+    struct go_program *program =
+        live->programs.count == 1 ? live->programs.items : add_program(live, UNKNOWN, 0, false);
+    if (program)
+        go_add_unseen(&program->log, live->unclaimed);
 }
 
-static void place_programs(struct live_go *live, const struct profile *profile, int64_t epoch_ns)
+/* Instants count from each runtime's start. */
+static void make_instants_monotonic(struct live_go *live)
 {
     struct profile *found = &live->findings.profile;
     FOR_EACH(program, &live->programs) {
-        if (!program->log.pid)
-            program->log.pid = find_ended(live, profile, program->born_ns - epoch_ns);
         FOR_EACH(source, &program->log.sources) {
-            if (!known((*source)->process))
-                continue;
-            found->processes.items[(*source)->process].pid = program->log.pid;
-            found->processes.items[(*source)->process].start_ns = program->born_ns;
+            if (known((*source)->process))
+                found->processes.items[(*source)->process].start_ns = program->born_ns;
         }
     }
     FOR_EACH(collection, &found->collections)
@@ -230,46 +202,27 @@ static void place_programs(struct live_go *live, const struct profile *profile, 
                          known_or(found->processes.items[collection->process].start_ns, 0));
 }
 
-/* They did happen, so they are counted. */
-static void add_lost(const struct live_go *live, struct profile *profile)
-{
-    const struct collection *last =
-        live->programs.count == 1 && profile->collections.count
-            ? &profile->collections.items[profile->collections.count - 1]
-            : NULL;
-    int64_t process = last ? last->process : UNKNOWN;
-    for (int64_t i = 0; i < live->lost; i++) {
-        struct collection *collection = PROFILE_ADD(profile, collections);
-        if (!collection)
-            return;
-        collection->process = process;
-        collection->runtime = profile_text(profile, "go");
-        collection->algorithm = profile_text(profile, ALGORITHM_NON_COPYING);
-        if (live->findings.listener.heard)
-            live->findings.listener.heard(live->findings.listener.context, collection, UNKNOWN);
-    }
-    profile_drop(profile, "figures of Go collections", live->lost,
-                 "a program exited in mid-line, or two printed at once; trace one at a time");
-}
-
 void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch_ns)
 {
     if (!live->open)
         return;
-    live->session = NULL;
+    go_processes_close(&live->processes);
     go_relay_finish(&live->relay);
-    live_go_read(live);
-    place_programs(live, profile, epoch_ns);
+    gc_tail_read(&live->tail, take_line, live);
+    add_unclaimed(live);
+    gc_findings_tell(&live->findings, true);
+    make_instants_monotonic(live);
     gc_findings_deliver(&live->findings, profile, epoch_ns);
-    add_lost(live, profile);
-    if (live->copied)
-        profile_warn(profile,
-                     "A Go program's trace lines reached stderr by way of another process. Trace "
-                     "the built program, not `go run` or `go test`.");
+    profile_drop(profile, "figures of Go collections", live->lost,
+                 "a program exited in mid-line, or two printed at once; trace one at a time");
+    profile_drop(profile, "figures of early Go collections", live->missed,
+                 "run the built program itself, or from a shell");
+    go_processes_warn(&live->processes, profile);
 }
 
 void live_go_close(struct live_go *live)
 {
+    go_processes_close(&live->processes);
     go_relay_finish(&live->relay);
     if (live->open)
         gc_tail_close(&live->tail);

@@ -1,21 +1,21 @@
 /* The Go programs among a session's processes. They share a stderr, which goes through a relay. */
 #pragma once
 
-#include "collect/gc/go_relay.h"
+#include "collect/gc/go_processes.h"
 #include "collect/gc/tail.h"
-#include "collect/session.h"
 
 /* Zero it, and perhaps set the listener. */
 struct live_go {
     struct gc_findings findings;
     struct gc_tail tail;
     struct go_relay relay;
+    struct go_processes processes;
     bool open;
     bool stdout_too;
-    int64_t lost;
-    bool copied;
     bool timer_fired;
-    struct session *session; /* NULL if it is over. */
+    int64_t lost;      /* Lines whose figures were. */
+    int64_t unclaimed; /* Those of them that no gap in a program's numbers has shown yet. */
+    int64_t missed;    /* Collections before their program was found. */
     ARRAY(struct go_program) programs;
 };
 
@@ -24,7 +24,7 @@ int live_go_open(struct live_go *live, struct session *session, struct launch *l
                  struct error *error);
 
 /* After launch_begin. */
-void live_go_started(struct live_go *live);
+void live_go_started(struct live_go *live, const struct launch *launch);
 
 void live_go_read(struct live_go *live);
 void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch_ns);

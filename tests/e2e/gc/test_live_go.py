@@ -2,18 +2,31 @@
 """Go programs that `sojourn gc` starts, and what becomes of their stderr."""
 
 import os
+import pathlib
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import unittest
 
-from support import SOJOURN
-from support.gc_logs import GO, GcCase, total
+from support import BUILD, NOBODY, SOJOURN, SOURCE, wait_until
+from support.gc_logs import GO, PROGRAMS, GcCase, total
+
+PARENT = PROGRAMS / "parent-go"
 
 
 def own_lines(count):
     return "".join(f"gc {i} @ is mine, \0\udcff in two writes\n" for i in range(count))
+
+
+def warnings(profile):
+    return "\n".join(warning for warning in profile["warnings"] if "Go program" in warning)
+
+
+def counts_by_pid(profile):
+    pids = [profile["processes"][each["process"]]["pid"] for each in profile["collections"]]
+    return {pid: pids.count(pid) for pid in pids}
 
 
 class LiveGo(GcCase):
@@ -52,19 +65,114 @@ class LiveGo(GcCase):
         self.assertEqual(len(re.findall(r"^gc \d+ @.* P.*\n", result.stderr, re.MULTILINE)), count)
         self.assertEqual(len(result.collections), count)
 
-    def test_other_settings_stay(self):
-        result = self.trace("printenv", "GODEBUG", env={"GODEBUG": "http2debug=0"})
-        self.assertEqual(result.stdout, "http2debug=0,gctrace=1\n")
-        self.trace("printenv", "GODEBUG", flags=["--no-go"], status=1)
+    def test_a_trace_that_a_script_asked_for_stays(self):
+        result = self.trace("sh", "-c", '"$0" 40 0; GODEBUG=gctrace=1 "$0" 40 0; "$0" 40 0', GO)
+        first, asked, _ = (int(line.split()[1]) for line in result.stdout.splitlines())
+        self.assertEqual(result.stderr.count("\n"), asked)
+        self.assertEqual(len(result.collections), first + asked)
+        self.assertIn("while another had gctrace", warnings(result.profile))
+
+    def test_godebug_is_as_it_was(self):
+        self.trace("printenv", "GODEBUG", status=1)
+
+    def assert_traced_whole(self, *command):
+        result = self.trace(*command)
+        count = int(result.stdout.split()[1])
+        self.assertEqual((result.stderr, warnings(result.profile)), ("", ""))
+        self.assertEqual([each["pauses"] for each in result.collections
+                          if each["runtime"] == "go"], [2] * count)
+
+    def test_a_spawned_child_is_traced_from_its_start(self):
+        script = """if True:
+            import os, sys, threading
+            def spawn(): os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+            threading.Thread(target=spawn).start()"""
+        self.assert_traced_whole(sys.executable, "-c", script, GO, 40, 0)
+
+    def test_a_stripped_position_independent_program(self):
+        self.execute("go", "build", "-buildmode=pie", "-ldflags=-s -w", "-o", "churn",
+                     SOURCE / "tests/programs/gc_logs/churn.go",
+                     env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 0})
+        self.assert_traced_whole("./churn", 40, 0)
+
+    def test_a_start_that_fails_goes_on_as_usual(self):
+        os.chmod(shutil.copy(GO, self.folder / "churn"), 0o644)
+        script = """if True:
+            import os
+            for start in os.execve, os.posix_spawn:
+                try: start("churn", ["churn"], os.environ)
+                except PermissionError: print([line for line in open("/proc/self/status")
+                                               if "Tracer" in line])"""
+        self.assertEqual(self.trace(sys.executable, "-c", script).stdout,
+                         "['TracerPid:\\t0\\n']\n" * 2)
+        self.assert_refused("gc", "./churn", status=126, says="Permission denied")
 
     def test_a_child_with_another_stderr_is_left_alone(self):
-        script = '"$0" 40 2 2> errors; printenv GODEBUG 2> /dev/null'
-        result = self.trace("sh", "-c", script, GO, env={"GODEBUG": "http2debug=0"})
-        self.assertEqual((self.folder / "errors").read_text(errors="surrogateescape"), own_lines(2))
-        self.assertEqual(result.stdout.splitlines()[1], "http2debug=0")
-        script = "import subprocess, sys; print(subprocess.run(sys.argv[1:], stderr=-1).stderr)"
-        result = self.trace(sys.executable, "-c", script, GO, 40, 0)
-        self.assertEqual(result.stdout.splitlines()[1], "b''")
+        script = """if True:
+            import os, sys
+            actions = [(os.POSIX_SPAWN_DUP2, 1, 2)]
+            os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ,
+                                      file_actions=actions), 0)"""
+        for parent in ["sh", "-c", '"$@" 2>&1', "sh"], [sys.executable, "-c", script]:
+            result = self.trace(*parent, GO, 40, 2)
+            self.assertRegex(result.stdout.removeprefix(own_lines(2)), r"\A[\d ]+\n\Z")
+            self.assertRegex(warnings(result.profile), "churn-go was not traced: its stderr")
+
+    def test_what_a_go_parent_captures_is_the_childs_own(self):
+        result = self.trace(PARENT, "capture", GO, 40, 2)
+        self.assertRegex(result.stdout.removeprefix(own_lines(2)), r"\A[\d ]+\n\Z")
+        self.assertEqual([each["cause"] for each in result.collections], ["user"])
+
+    def converse(self, *command):
+        """Starts a program that prints its pid and waits for a line."""
+        process = self.start(SOJOURN, "gc", "-o", "gc.json", "--", *command, stdin=subprocess.PIPE)
+        return process, int(process.stdout.readline())
+
+    @staticmethod
+    def is_traced(process, pid):
+        return any(os.path.realpath(each) == f"/proc/{pid}/mem"
+                   for each in pathlib.Path(f"/proc/{process.pid}/fd").iterdir())
+
+    def test_a_go_parents_child_is_counted_once_it_is_found(self):
+        process, pid = self.converse(PARENT, "share", GO, 40, 0, "wait")
+        wait_until(lambda: self.is_traced(process, pid), "the child is found")
+        output, errors = process.communicate("\n")
+        profile = self.read_profile((self.folder / "gc.json").read_text())
+        self.assertEqual(errors, "")
+        self.assertEqual(counts_by_pid(profile)[pid], int(output.split()[1]))
+        self.assertIn("churn-go was found only once it ran", warnings(profile))
+
+    def test_the_trace_ends_when_a_program_moves_its_stderr(self):
+        process, pid = self.converse(PARENT, "move", "errors")
+        wait_until(lambda: not self.is_traced(process, pid), "the move is noticed")
+        self.assertEqual(process.communicate("\n"), ("", ""))
+        self.assertEqual((self.folder / "errors").read_text(), "")
+        self.assertIn("replaced its stderr", (self.folder / "gc.json").read_text())
+
+    def test_an_unknown_version_is_left_alone(self):
+        content = bytearray(GO.read_bytes())
+        at = content.index(b"go1.", content.index(b"\xff Go buildinf:"))
+        content[at:at + 6] = b"go1.99"
+        os.chmod(self.folder / self.save(content, "future"), 0o755)
+        result = self.trace("./future", 40, 0)
+        self.assertEqual((result.stderr, result.collections), ("", []))
+        self.assertIn("future was not traced: Sojourn knows only", warnings(result.profile))
+
+    def test_another_user_is_served_and_setuid_still_works(self):
+        if os.geteuid() != 0:
+            self.skipTest("it takes root to be another user")
+        for part in "bin", "lib":
+            shutil.copytree(BUILD / part, self.folder / part, symlinks=True)
+        shutil.copy(GO, self.folder / "churn")
+        os.chmod(shutil.copy(PARENT, self.folder / "setuid"), 0o4755)
+        for folder in self.folder, self.shared_memory:
+            os.chown(folder, NOBODY, NOBODY)
+        result = self.execute("bin/sojourn", "gc", "--", "sh", "-c",
+                              "./churn 40 0; ./setuid share /usr/bin/id -u", user=NOBODY)
+        counters, user = result.stdout.splitlines()
+        self.assertEqual(result.stderr.count(";;; GC-"), int(counters.split()[1]))
+        self.assertIn("setuid", result.stderr)
+        self.assertEqual(int(user), NOBODY if os.statvfs(self.folder).f_flag & os.ST_NOSUID else 0)
 
     def test_text_that_only_begins_like_a_line_is_kept(self):
         script = "for word in 'gc ' 12 ' apples' + 7; do printf %s \"$word\" >&2; done"
@@ -76,12 +184,10 @@ class LiveGo(GcCase):
                          self.execute("sh", "-c", script, stderr=subprocess.STDOUT).stdout)
 
     def test_stderr_outlives_sojourn(self):
-        script = 'echo ready; read word; "$0" 40 5'
-        process = self.start(SOJOURN, "gc", "--", "sh", "-c", script, GO, stdin=subprocess.PIPE)
-        process.stdout.readline()
+        process, _ = self.converse("sh", "-c", '"$0" 40 5 wait; "$0" 40 2', GO)
         os.kill(process.pid, signal.SIGKILL)
-        output, errors = process.communicate("go\n")
-        self.assertEqual(errors, own_lines(5))
+        output, errors = process.communicate("\n")
+        self.assertEqual(errors, own_lines(5) + own_lines(2))
         self.sojourn("recover", "--save", "gc.sjr")
         profile = self.read_profile(self.sojourn("report", "--format", "json", "gc.sjr").stdout)
         self.assertEqual(len(profile["collections"]), int(output.split()[1]))

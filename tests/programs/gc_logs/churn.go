@@ -1,4 +1,5 @@
 // Allocates while another goroutine writes to stderr, and prints the runtime's own counters.
+// With a third argument it prints its pid and reads a line before its last collection.
 package main
 
 import (
@@ -27,6 +28,10 @@ func main() {
 		kept[i%len(kept)] = make([]byte, 4096)
 	}
 	<-done
+	if len(os.Args) > 3 {
+		fmt.Println(os.Getpid())
+		fmt.Scanln()
+	}
 	debug.SetGCPercent(-1)
 	// Stopping the world waits for a trace line that is being printed.
 	var statistics runtime.MemStats

@@ -1,0 +1,8 @@
+/* The asking side of base/go_start.h. Both keep errno, and are safe after vfork. */
+#pragma once
+
+#include "base/macros.h"
+
+/* Before an exec or a spawn. Returns what go_start_returned needs. */
+int go_start_announce(const char *program, bool search, bool spawns);
+void go_start_returned(int connection);
