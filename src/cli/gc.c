@@ -127,10 +127,12 @@ static int trace_command(struct settings *settings, char **words)
                                            settings};
     struct gc_jvm jvm = {.live.findings.listener = listener};
     struct gc_go go = {.live.findings.listener = listener};
+    struct unhooked unhooked = {0};
     const struct instrument instruments[] = {
         gc_hooks_instrument(listener.heard ? &listener : NULL),
         gc_jvm_instrument(&jvm),
         settings->no_go ? (struct instrument){0} : gc_go_instrument(&go),
+        gc_unhooked_instrument(&unhooked),
         {.context = settings, .poll = poll_trace, .collect = collect_trace},
     };
     struct measurement measurement = {.output = &settings->output,

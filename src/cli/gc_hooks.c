@@ -62,6 +62,37 @@ struct instrument gc_hooks_instrument(const struct collection_listener *listener
     return instrument;
 }
 
+static int note_command(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    unhooked_note_command(context, measurement->launch.pid, measurement->launch.argv[0]);
+    return 0;
+}
+
+static void note_programs(void *context, struct measurement *measurement)
+{
+    unhooked_note(context, &measurement->session.watcher);
+}
+
+static void warn_of_unhooked(void *context, struct measurement *measurement)
+{
+    unhooked_warn(context, &measurement->profile);
+}
+
+static void release_unhooked(void *context)
+{
+    unhooked_free(context);
+}
+
+struct instrument gc_unhooked_instrument(struct unhooked *unhooked)
+{
+    return (struct instrument){.context = unhooked,
+                               .attach = note_command,
+                               .poll = note_programs,
+                               .collect = warn_of_unhooked,
+                               .release = release_unhooked};
+}
+
 static int prepare_off(void *context, struct measurement *measurement, struct error *error)
 {
     (void)context;

@@ -188,6 +188,7 @@ int sj_gc_end(sj_gc *gc, const struct sj_gc_figures *given)
         .used = figure(figures.used_bytes),
         .free = figure(figures.free_bytes),
         .stack = figure(figures.stack_bytes),
+        .total = UNKNOWN,
         .callstack = figure(figures.callstack_bytes),
         .trail = figure(figures.trail_bytes),
         .trail_free = figure(figures.trail_free_bytes),

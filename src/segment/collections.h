@@ -35,10 +35,11 @@ struct gc_label_record {
     char runtime_cause[GC_REASON_BYTES];
 };
 
-/* Each is a field of struct collection too, with _bytes added. */
+/* Each is a field of struct collection too, with _bytes added. `total` may be left to the parts. */
 #define GC_MEMORY_FIGURES(X) \
     X(allocated)             \
-    X(used_before) X(used) X(free) X(stack) X(callstack) X(trail) X(trail_free) X(continuation)
+    X(used_before)           \
+    X(used) X(free) X(stack) X(total) X(callstack) X(trail) X(trail_free) X(continuation)
 
 struct gc_memory {
 #define GC_MEMORY_MEMBER(name) int64_t name;

@@ -11,8 +11,8 @@ MIB = 1 << 20
 
 
 def java(collector, *options):
-    return ("java", f"-XX:+Use{collector}GC", "-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1",
-            *options, "-cp", PROGRAMS, "Churn")
+    return ("java", "-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xms64m",
+            "-Xmx64m", "-XX:TieredStopAtLevel=1", *options, "-cp", PROGRAMS, "Churn")
 
 
 def counters(line):

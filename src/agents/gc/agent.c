@@ -24,74 +24,39 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
     errno = saved_errno;
 }
 
-/* A failed look-up must not leave its message for the program's next dlerror. */
-static void *look_up(void *handle, const char *name)
+/* A runtime that came by dlopen began before any hook could be there. Boehm's is the exception. */
+__attribute__((destructor)) static void warn_of_late_runtimes(void)
 {
-    void *symbol = dlsym(handle, name);
+    const struct {
+        const char *file;
+        const char *name;
+        bool linked;
+    } runtimes[] = {
+        {"/libpython", "Python", Py_GetVersion},
+        {"/libnode.", "Node with V8", node_module_register},
+        {"/libruby", "Ruby", ruby_api_version},
+        {"/libswipl.", "SWI-Prolog", PL_initialise_hook},
+    };
+    /* Nothing is unloaded during exit, and after a fork the loader's lock may be held for good. */
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        const char *file = object->l_name ? strrchr(object->l_name, '/') : NULL;
+        for (size_t i = 0; file && i < COUNT_OF(runtimes); i++) {
+            if (!runtimes[i].linked &&
+                strncmp(file, runtimes[i].file, strlen(runtimes[i].file)) == 0)
+                sjp_gc_warn("collections of %s were not traced, because it was loaded with dlopen.",
+                            runtimes[i].name);
+        }
+    }
+    ruby_check_at_exit();
+}
+
+/* A failed look-up must not leave its message for the program's next dlerror. */
+void *agent_symbol(const char *name)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, name);
     if (!symbol)
         dlerror();
     return symbol;
-}
-
-void *agent_symbol(const char *name)
-{
-    return look_up(RTLD_DEFAULT, name);
-}
-
-static void *look_up_from(const char *file, const char *name)
-{
-    Dl_info ours;
-    Dl_info theirs;
-    void *handle = file && *file ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!handle) {
-        dlerror();
-        return NULL;
-    }
-    void *symbol = look_up(handle, name);
-    dlclose(handle);
-    bool is_ours = symbol && dladdr(symbol, &theirs) && dladdr((void *)on_load, &ours) &&
-                   ours.dli_fbase == theirs.dli_fbase;
-    return is_ours ? NULL : symbol;
-}
-
-struct object_search {
-    int to_skip;
-    char file[PATH_MAX];
-};
-
-static int pick_object(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    struct object_search *search = context;
-    if (search->to_skip-- > 0)
-        return 0;
-    snprintf(search->file, sizeof(search->file), "%s", object->dlpi_name);
-    return 1;
-}
-
-void *agent_hidden_symbol(const char *name, const void *caller)
-{
-    int saved_errno = errno;
-    Dl_info place;
-    void *symbol = look_up(RTLD_NEXT, name);
-    if (!symbol && dladdr(caller, &place))
-        symbol = look_up_from(place.dli_fname, name);
-    /* After a tail call `caller` is someone else's code. dlopen is not safe inside the walk. */
-    for (int index = 0; !symbol; index++) {
-        struct object_search search = {.to_skip = index};
-        if (!dl_iterate_phdr(pick_object, &search))
-            break;
-        symbol = look_up_from(search.file, name);
-    }
-    errno = saved_errno;
-    return symbol;
-}
-
-void agent_pin(const void *code)
-{
-    Dl_info place;
-    if (dladdr(code, &place) && !dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD))
-        dlerror();
 }
 
 int64_t agent_version(const char *text)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "agents/process/provider.h"
 #include "model/collection.h"
 #include "runtime/gc.h"
 
@@ -20,6 +21,15 @@ void node_attach(char **argv);
 void ruby_attach(char **argv);
 void prolog_attach(void);
 
+/* Whether the program was linked with these. */
+WEAK const char *Py_GetVersion(void);
+WEAK void node_module_register(void *module);
+WEAK extern const int ruby_api_version[3];
+WEAK void PL_initialise_hook(void (*hook)(int argc, char **argv));
+
+/* Warns if a Ruby that is embedded in another program has run. */
+void ruby_check_at_exit(void);
+
 /*
  * A hook lists what it needs as X(result, name, parameters), declares the pointers in a struct with
  * SYMBOL_POINTER, and fills a struct called `api` with SYMBOL_LOOKUP, which ends in &&.
@@ -31,14 +41,12 @@ void prolog_attach(void);
 /* What the program's own code would get for `name`, or NULL. */
 void *agent_symbol(const char *name);
 
-/*
- * The definition of `name` that ours hides from the code at `caller`, even if that is in a plug-in
- * with its own copy of the runtime. Or NULL.
- */
-void *agent_hidden_symbol(const char *name, const void *caller);
-
-/* Keeps the library that holds `code` loaded for good. */
-void agent_pin(const void *code);
+/* The definition of `name` that ours hides from the code at `caller`, or NULL. It stays loaded. */
+#define HIDDEN_SYMBOL(name, caller)                \
+    ({                                             \
+        static struct provider provider = {#name}; \
+        provider_find(&provider, caller);          \
+    })
 
 /* Reads "MAJOR.MINOR..." as VERSION(MAJOR, MINOR); 0 if it is not that. */
 #define VERSION(major, minor) ((major)*1000 + (minor))

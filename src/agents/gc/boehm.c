@@ -125,11 +125,11 @@ static void attach(const void *caller)
 {
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
         return;
-    unsigned (*get_version)(void) = agent_hidden_symbol("GC_get_version", caller);
+    unsigned (*get_version)(void) = HIDDEN_SYMBOL(GC_get_version, caller);
     unsigned number = get_version ? get_version() : 0;
     char version[sizeof("65535.255.255")];
     snprintf(version, sizeof(version), "%u.%u.%u", number >> 16, number >> 8 & 0xff, number & 0xff);
-#define FIND(result, name, parameters) api.name = agent_hidden_symbol(#name, caller);
+#define FIND(result, name, parameters) api.name = HIDDEN_SYMBOL(name, caller);
     BOEHM_API(FIND)
     BOEHM_STAND_INS(FIND)
 #define FOUND(result, name, parameters) api.name &&
@@ -147,8 +147,6 @@ static void attach(const void *caller)
         their_thread_callback = api.GC_get_on_thread_event();
         api.GC_set_on_thread_event(on_thread_event);
     }
-    /* Our pointers into it must outlast a dlclose. */
-    agent_pin((void *)api.GC_get_heap_size);
     RELEASE(hooked, true);
 }
 
@@ -158,11 +156,8 @@ void boehm_attach(void)
         attach(NULL);
 }
 
-/* A plug-in may bring a second collector, so only one that all code shares is remembered. */
-#define REAL(name)                                 \
-    (GC_get_version && ACQUIRE(hooked) && api.name \
-         ? api.name                                \
-         : (__typeof__(api.name))agent_hidden_symbol(#name, __builtin_return_address(0)))
+/* A plug-in may bring a second collector. */
+#define REAL(name) HIDDEN_SYMBOL(name, __builtin_return_address(0))
 #define IS_HOOKED(real, name) (ACQUIRE(hooked) && (real) == api.name)
 
 void GC_init(void)

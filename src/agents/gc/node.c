@@ -41,8 +41,6 @@ struct heap_statistics {
 
 typedef void gc_callback(void *isolate, int type, int flags, void *context);
 
-WEAK void node_module_register(void *module);
-
 static struct {
     void *(*current_isolate)(void);
     void (*add_prologue)(void *isolate, gc_callback *callback, void *context, int types);
@@ -92,11 +90,12 @@ static void before_collection(void *isolate, int type, int flags, void *context)
 
 static void after_collection(void *isolate, int type, int flags, void *context)
 {
-    (void)type;
-    (void)flags;
     (void)context;
     struct heap_statistics heap;
     api.get_statistics(isolate, &heap);
+    /* Node 18 gives the flags only now. */
+    if (flags)
+        cycle.label = describe(type, flags);
     cycle.memory.used = (int64_t)heap.used;
     cycle.memory.free = max64((int64_t)(heap.total - heap.used), 0);
     sjp_gc_pause_end(&cycle, GC_FINISHED);
@@ -115,12 +114,12 @@ static void on_binding_loaded(void)
     api.add_epilogue(isolate, after_collection, NULL, types);
 }
 
-/* Node 18 to 25. Other embedders of V8, such as Electron, put their own name in the version. */
+/* Node 18 to 26. Other embedders of V8, such as Electron, put their own name in the version. */
 static bool is_known(const char *version)
 {
 #define CALLBACK_SIGNATURE "CallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEPvES4_S2_"
     int64_t number = agent_version(version);
-    return number >= VERSION(10, 2) && number <= VERSION(14, 1) && strstr(version, "-node") &&
+    return number >= VERSION(10, 2) && number <= VERSION(14, 6) && strstr(version, "-node") &&
            (api.current_isolate = agent_symbol("_ZN2v87Isolate10GetCurrentEv")) &&
            (api.add_prologue = agent_symbol("_ZN2v87Isolate21AddGCPrologue" CALLBACK_SIGNATURE)) &&
            (api.add_epilogue = agent_symbol("_ZN2v87Isolate21AddGCEpilogue" CALLBACK_SIGNATURE)) &&

@@ -35,7 +35,6 @@ enum note {
     X(int, PL_call, (term, void *))                                                            \
     X(void, PL_clear_exception, (void))
 
-WEAK void PL_initialise_hook(void (*hook)(int argc, char **argv));
 EXPORTED int Sdprintf(const char *format, ...);
 EXPORTED int Sputc(int character, void *stream);
 
@@ -174,24 +173,13 @@ static bool take_message(const char *format, va_list figures)
 }
 
 /* We stand in for these two even where Prolog is loaded later, and then only pass them on. */
-static void *find_once(void **place, const char *name, const void *caller)
-{
-    if (UNLIKELY(!LOAD(*place))) {
-        STORE(*place, agent_hidden_symbol(name, caller));
-        agent_pin(LOAD(*place));
-    }
-    return LOAD(*place);
-}
-
 int Sdprintf(const char *format, ...)
 {
-    static void *found;
     va_list figures;
     va_start(figures, format);
     bool held_back = LOAD(hooked) && take_message(format, figures) && !LOAD(program_traces);
     va_end(figures);
-    int (*print)(const char *, va_list) =
-        find_once(&found, "Svdprintf", __builtin_return_address(0));
+    int (*print)(const char *, va_list) = HIDDEN_SYMBOL(Svdprintf, __builtin_return_address(0));
     va_start(figures, format);
     int result = print && !held_back ? print(format, figures) : 0;
     va_end(figures);
@@ -201,10 +189,9 @@ int Sdprintf(const char *format, ...)
 /* One newline in the message on a stack's growth goes to standard output. */
 int Sputc(int character, void *stream)
 {
-    static void *found;
     if (UNLIKELY(shifting) && !LOAD(program_traces))
         return character;
-    int (*put)(int, void *) = find_once(&found, "Sputc", __builtin_return_address(0));
+    int (*put)(int, void *) = HIDDEN_SYMBOL(Sputc, __builtin_return_address(0));
     return put ? put(character, stream) : EOF;
 }
 

@@ -57,8 +57,6 @@ enum {
     X(long, PyLong_AsLong, (struct object *))                                             \
     X(ssize_t, PyUnicode_GetLength, (struct object *))
 
-WEAK const char *Py_GetVersion(void);
-
 static struct {
     PYTHON_API(SYMBOL_POINTER)
     struct object *none;
@@ -193,7 +191,7 @@ static struct built_in *find_built_in(const char *name)
 static bool is_known(const char *version)
 {
     int64_t number = agent_version(version);
-    return number >= VERSION(3, 7) && number <= VERSION(3, 14) &&
+    return number >= VERSION(3, 7) && number <= VERSION(3, 15) &&
            !strstr(version, "free-threading") && !agent_symbol("PyModule_Create2TraceRefs") &&
            PYTHON_API(SYMBOL_LOOKUP)(api.none = agent_symbol("_Py_NoneStruct")) &&
            (api.definition_type = agent_symbol("PyModuleDef_Type")) &&

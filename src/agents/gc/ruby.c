@@ -19,7 +19,8 @@ enum {
     EVENT_ENTER = 0x2000000,
     EVENT_EXIT = 0x4000000,
     GC_EVENTS = EVENT_START | EVENT_END_SWEEP | EVENT_ENTER | EVENT_EXIT,
-    SLOT_BYTES = 40,    /* Up to Ruby 3.1. Later ones have several sizes, and give no bytes. */
+    SLOT_BYTES = 40, /* Up to Ruby 3.1. Later ones have several sizes, and tell only the pages. */
+    PAGE_BYTES = 64 << 10,
     MACHINE_WORDS = 160 /* Of the virtual machine's struct, in which the heap's address is. */
 };
 
@@ -40,10 +41,11 @@ enum {
 /* clang-format off */
 #define RUBY_SYMBOLS(X) \
     X(gc_by) X(major_by) X(heap_live_slots) X(heap_marked_slots) X(heap_available_slots) \
-    X(total_allocated_objects) X(compact_count) X(newobj) X(malloc) X(method) X(capi) X(stress)
+    X(total_allocated_objects) X(heap_allocated_pages) X(compact_count) \
+    X(newobj) X(malloc) X(method) X(capi) X(stress)
 /* clang-format on */
 
-WEAK extern const int ruby_api_version[3];
+WEAK extern const value rb_cObject;
 EXPORTED void ruby_load_extension(void) __asm__("\"Init_libsojourn-gc\"");
 
 static struct {
@@ -57,6 +59,7 @@ static struct {
 
 static struct lent_item option = {"RUBYOPT", ' '};
 static struct lent_item folder = {"RUBYLIB", ':'};
+static bool embedded;
 static int64_t version;
 static value nil;
 static value tracepoint;
@@ -96,8 +99,8 @@ static void on_start(void)
     cycle.counted = true;
     swept = false;
     compactions = api.rb_gc_stat(symbols.compact_count);
-    cycle.has_memory = version <= VERSION(3, 1);
-    if (!cycle.has_memory)
+    cycle.has_memory = true;
+    if (version > VERSION(3, 1))
         return;
     size_t earlier_slots = allocated_slots;
     allocated_slots = api.rb_gc_stat(symbols.total_allocated_objects);
@@ -110,6 +113,10 @@ static void on_end_of_sweep(void)
     swept = true;
     if (api.rb_gc_stat(symbols.compact_count) != compactions)
         cycle.label.algorithm = ALGORITHM_COPYING;
+    if (version > VERSION(3, 1)) {
+        cycle.memory.total = (int64_t)api.rb_gc_stat(symbols.heap_allocated_pages) * PAGE_BYTES;
+        return;
+    }
     /* The live slots include those taken during a lazy sweep; the marked ones are the survivors. */
     cycle.memory.used = bytes_of(symbols.heap_marked_slots);
     cycle.memory.free = max64(bytes_of(symbols.heap_available_slots) - cycle.memory.used, 0);
@@ -235,18 +242,25 @@ static bool ask_to_be_loaded(void)
 void ruby_attach(char **argv)
 {
     /* A program that embeds Ruby may never read RUBYOPT, and would hand it on. */
-    if (!ruby_api_version || !strstr(program_invocation_short_name, "ruby") ||
-        strstr(program_invocation_short_name, "miniruby"))
+    embedded = !strstr(program_invocation_short_name, "ruby") ||
+               strstr(program_invocation_short_name, "miniruby");
+    if (!ruby_api_version || embedded)
         return;
     int64_t number = VERSION(ruby_api_version[0], ruby_api_version[1]);
     char text[sizeof("-2147483648.-2147483648")];
     snprintf(text, sizeof(text), "%d.%d", ruby_api_version[0], ruby_api_version[1]);
-    if (number < VERSION(2, 7) || number > VERSION(3, 4) || !(RUBY_API(SYMBOL_LOOKUP) true))
+    if (number < VERSION(2, 7) || number > VERSION(4, 0) || !(RUBY_API(SYMBOL_LOOKUP) true))
         agent_warn_of_version("Ruby", text);
     else if (ignores_rubyopt(argv))
         sjp_gc_warn("collections of Ruby were not traced, because it was told to ignore RUBYOPT.");
     else if (sjp_gc_attach() && ask_to_be_loaded())
         version = number;
+}
+
+void ruby_check_at_exit(void)
+{
+    if (embedded && &rb_cObject && rb_cObject)
+        sjp_gc_warn("collections of Ruby were not traced, because its program is not called ruby.");
 }
 
 /* Ruby takes the name from the library's, and this one is in two. */

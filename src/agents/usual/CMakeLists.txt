@@ -3,7 +3,7 @@
 sojourn_agent(usual
     $<TARGET_OBJECTS:sojourn_agent_process>
     $<FILTER:$<TARGET_OBJECTS:sojourn_agent_locks>,EXCLUDE,provider>
-    $<TARGET_OBJECTS:sojourn_agent_gc>)
+    $<FILTER:$<TARGET_OBJECTS:sojourn_agent_gc>,EXCLUDE,provider>)
 add_dependencies(sojourn_agent_usual sojourn_agent_process sojourn_agent_locks sojourn_agent_gc)
 get_target_property(locks_folder sojourn_agent_locks BINARY_DIR)
 target_link_options(sojourn_agent_usual PRIVATE LINKER:--version-script=${locks_folder}/versions.map)

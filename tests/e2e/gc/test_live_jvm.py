@@ -33,8 +33,9 @@ class LiveJvm(GcCase):
                     self.assertEqual(len(counted), counted_collections(result.stdout))
                     self.assertIsNotNone(counted[0]["cpu_ns"])
                 if collector == "Z":
+                    counts = counters(result.stdout)
                     self.assertLessEqual(total(counted[:until], "pauses"),
-                                         counters(result.stdout)["ZGC Pauses"])
+                                         sum(counts[name] for name in counts if "Pauses" in name))
                 pauses = logged_pauses_ns(own_log.read_text())
                 self.assertEqual(total(result.collections, "pauses"), len(pauses))
                 self.assertEqual(total(result.collections, "pause_ns"), sum(pauses))

@@ -8,7 +8,7 @@ import shutil
 import sys
 import unittest
 
-from support import BUILD, Case, program, threads
+from support import BUILD, SOJOURN, Case, program, threads
 
 # Other versions of the other runtimes can be tried through PATH.
 PYTHON = os.environ.get("SOJOURN_TEST_PYTHON", sys.executable)
@@ -150,10 +150,8 @@ class Python(Runtime):
 class Node(Runtime):
     WORK = "let kept = []; gc(); for (let i = 0; i < 1e6; i++) kept[i % 1e5] = {i}; gc();"
 
-    def requested(self, collections):
-        """Node 18 does not say which collections were asked for; there, take the full ones."""
-        if self.execute("node", "--version").stdout.startswith("v18."):
-            return [each for each in collections if each["kind"] == "Mark-Compact"]
+    @staticmethod
+    def requested(collections):
         return [each for each in collections if each["cause"] == "user"]
 
     def test_count_equals_trace_gc(self):
@@ -208,6 +206,17 @@ class Ruby(Runtime):
         self.assertGreater(max(each["pauses"] for each in span), 1)
         self.assert_in_ledger(threads(profile)[0]["time"], collections)
 
+    def test_the_heaps_size(self):
+        script = """kept = Array.new(200_000) { [] }; GC.start
+            p GC.stat(:heap_allocated_pages) * GC::INTERNAL_CONSTANTS[:HEAP_PAGE_SIZE]"""
+        size, collections, _ = self.trace("ruby", "-e", script)
+        self.assertAlmostEqual(collections[-1]["total_bytes"] / size, 1, delta=0.02)
+
+    def test_under_another_name_there_is_a_warning(self):
+        (self.folder / "editor").symlink_to(shutil.which("ruby"))
+        profile = self.assert_unchanged("./editor", "-e", "p ENV['RUBYOPT']")
+        self.assertIn("not called ruby", "".join(self.warnings(profile)))
+
     def test_a_collection_counts_while_it_is_still_sweeping(self):
         script = """GC.start; before = GC.count
             kept = Array.new(100_000) { [] }
@@ -226,7 +235,7 @@ class Ruby(Runtime):
             self.assertTrue(self.assert_unchanged("ruby", "-e", script, env=env)["collections"])
 
     def test_ractors_end_the_trace(self):
-        profile = self.assert_unchanged("ruby", "-e", "p Ractor.new { GC.start; 1 }.take")
+        profile = self.assert_unchanged("ruby", "-e", "Ractor.new { GC.start }; sleep 0.1")
         self.assertIn("Ractor", "".join(self.warnings(profile)))
 
     def test_without_rubyopt_there_is_a_warning(self):
@@ -281,6 +290,17 @@ class AnyRuntime(Runtime):
                          ["Python 4.2.0", "Node with V8 99.1.2-node.1", "Ruby 9.1",
                           "SWI-Prolog 12.3.4"])
         self.assertIsNone(threads(profile)[0]["time"]["gc_ns"])
+
+    def test_a_runtime_that_is_loaded_late_is_reported(self):
+        library = re.search(r"/\S*libswipl\S*", self.execute("ldd", shutil.which("swipl")).stdout)
+        profile = self.measure(PYTHON, "-c", f"import ctypes; ctypes.CDLL('{library[0]}')").profile
+        self.assertRegex("".join(self.warnings(profile)), r"\Acollections of SWI-Prolog .* dlopen")
+
+    def test_a_runtime_that_is_linked_in_is_reported(self):
+        self.assertIn("Boehm GC linked into it",
+                      self.sojourn("gc", program("boehm_inside")).stderr)
+        for quiet in [PYTHON, "-c", "pass"], ["node", "-e", "0"], [SOJOURN, "--version"]:
+            self.assertNotIn("Warning", self.sojourn("gc", *quiet).stderr)
 
     def test_installed_in_a_folder_with_a_space(self):
         library = self.folder / "my tools"

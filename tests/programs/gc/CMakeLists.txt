@@ -10,5 +10,9 @@ add_library(boehm_plugin MODULE boehm_plugin.c)
 set_target_properties(boehm_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_TEST_PROGRAMS})
 target_link_libraries(boehm_plugin PRIVATE PkgConfig::BOEHM)
 
+sojourn_test_program(boehm_inside boehm_inside.c)
+find_library(SOJOURN_BOEHM_ARCHIVE libgc.a REQUIRED)
+target_link_libraries(program_boehm_inside PRIVATE ${SOJOURN_BOEHM_ARCHIVE})
+
 sojourn_test_program(future_ruby future_runtimes.c)
 set_target_properties(program_future_ruby PROPERTIES ENABLE_EXPORTS ON)
