@@ -99,6 +99,8 @@ static void set_option(const struct command *command, const struct option_spec *
     void *place = (char *)settings + option->offset;
     if (option->type == OPTION_FLAG) {
         *(bool *)place = true;
+    } else if (option->type == OPTION_COUNT) {
+        ++*(int64_t *)place;
     } else if (option->type == OPTION_TEXT || option->type == OPTION_MAYBE) {
         *(const char **)place = optarg ? optarg : "";
     } else if (option->type == OPTION_TEXTS) {
@@ -147,7 +149,8 @@ static void describe_for_getopt(const struct command *command, char *letters, st
     *longs++ = (struct option){"help", no_argument, NULL, FIRST_LONG_CODE - 1};
     for (int i = 0; i < OPTION_LIMIT && command->options[i].help; i++) {
         const struct option_spec *option = &command->options[i];
-        int value = option->type == OPTION_FLAG ? no_argument : required_argument;
+        int value = option->type == OPTION_FLAG || option->type == OPTION_COUNT ? no_argument
+                                                                                : required_argument;
         if (option->name)
             *longs++ = (struct option){option->name,
                                        option->type == OPTION_MAYBE ? optional_argument : value,

@@ -13,6 +13,7 @@ enum {
 
 enum option_type {
     OPTION_FLAG,    /* bool */
+    OPTION_COUNT,   /* int64_t: how often it is given */
     OPTION_TEXT,    /* const char * */
     OPTION_TEXTS,   /* struct texts: one for each time it is given */
     OPTION_INTEGER, /* int64_t, from `low` to `high` */

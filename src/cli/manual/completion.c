@@ -6,7 +6,7 @@
 
 static bool takes_value(const struct option_spec *option)
 {
-    return option->type != OPTION_FLAG && option->type != OPTION_MAYBE;
+    return option->value_name && option->type != OPTION_MAYBE;
 }
 
 static bool takes(const struct option_spec *option, const char *value_name)
