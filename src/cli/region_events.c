@@ -8,14 +8,11 @@
 static int check(struct event_list *list, struct error *error)
 {
     FOR_EACH(event, list) {
-        struct error reason;
         if (event->index >= REGION_EVENT_LIMIT)
             return FAIL(error, E2BIG, "a region counts at most %d events", REGION_EVENT_LIMIT);
-        /* This opens nothing: such an event is refused for any task. */
-        if (event->scope == SCOPE_SHARED &&
-            event_open(event, (struct event_target){0, -1, -1}, &reason) < 0)
+        if (event_check_for_tasks(event, error) < 0)
             return FAIL(error, EOPNOTSUPP, "regions cannot count %s: %s", event->name,
-                        reason.message);
+                        error->message);
     }
     return 0;
 }

@@ -10,7 +10,13 @@
 
 #define DEFAULT_EVENTS \
     "context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
-#define DETAILED_EVENTS "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+
+/* What each -d adds. */
+static const char *const detailed_events[] = {
+    "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+    "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+    "L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
 
 struct settings {
     struct output output;
@@ -23,13 +29,15 @@ struct settings {
     int64_t interval_ms;
     int64_t interval_count;
     int64_t timeout_ms;
+    int64_t delay_ms;
     int64_t runs;
+    int64_t detail;
     bool all_cpus;
-    bool each_cpu;
-    bool each_cluster;
+    bool splits[SPLIT_COUNT];
+    bool all_user;
+    bool all_kernel;
     bool no_merge;
     bool no_inherit;
-    bool detailed;
     bool json_lines;
     bool append;
     bool big_numbers;
@@ -41,8 +49,12 @@ struct settings {
 static const struct option_spec options[] = {
     {"event", 'e', "EVENTS", "Count these events; see `sojourn list`. May be repeated.",
      OPTION_TEXTS, AT(events)},
-    {"detailed", 'd', NULL, "Also count level 1 and last-level cache loads and misses.",
-     OPTION_FLAG, AT(detailed)},
+    {"detailed", 'd', NULL,
+     "Also count data caches; twice, TLBs and the instruction cache; thrice, prefetches.",
+     OPTION_COUNT, AT(detail)},
+    {"all-user", 0, NULL, "Count only user mode, where an event names no mode.", OPTION_FLAG,
+     AT(all_user)},
+    {"all-kernel", 0, NULL, "The same for kernel mode.", OPTION_FLAG, AT(all_kernel)},
     {"all-cpus", 'a', NULL, "Count all that runs on every CPU.", OPTION_FLAG, AT(all_cpus)},
     {"cpu", 'C', "CPUS", "Count all that runs on these CPUs, such as 0,2-3.", OPTION_TEXT,
      AT(cpus)},
@@ -50,8 +62,14 @@ static const struct option_spec options[] = {
     {"tid", 't', "TIDS", "Count these running threads.", OPTION_TEXT, AT(threads)},
     {"no-inherit", 'i', NULL, "Leave out new threads and child processes.", OPTION_FLAG,
      AT(no_inherit)},
-    {"no-aggr", 'A', NULL, "Show each CPU apart.", OPTION_FLAG, AT(each_cpu)},
-    {"per-cluster", 0, NULL, "Show each cluster of CPUs apart.", OPTION_FLAG, AT(each_cluster)},
+    {"no-aggr", 'A', NULL, "Show each CPU apart.", OPTION_FLAG, AT(splits[SPLIT_CPUS])},
+    {"per-core", 0, NULL, "Show each core apart.", OPTION_FLAG, AT(splits[SPLIT_CORES])},
+    {"per-cluster", 0, NULL, "Show each cluster of CPUs apart.", OPTION_FLAG,
+     AT(splits[SPLIT_CLUSTERS])},
+    {"per-die", 0, NULL, "Show each die apart.", OPTION_FLAG, AT(splits[SPLIT_DIES])},
+    {"per-socket", 0, NULL, "Show each socket apart.", OPTION_FLAG, AT(splits[SPLIT_SOCKETS])},
+    {"per-thread", 0, NULL, "Show each thread of -p or -t apart.", OPTION_FLAG,
+     AT(splits[SPLIT_THREADS])},
     {"no-merge", 0, NULL, "Show each PMU of a wildcard or hybrid event apart.", OPTION_FLAG,
      AT(no_merge)},
     {"tenure", 0, "LOW,MID",
@@ -61,6 +79,8 @@ static const struct option_spec options[] = {
     {"interval-print", 'I', "MS", "Print the counts of every MS milliseconds.", OPTION_INTEGER,
      AT(interval_ms), 1, INT32_MAX},
     {"interval-count", 0, "N", "Stop after N intervals.", OPTION_INTEGER, AT(interval_count), 1,
+     INT32_MAX},
+    {"delay", 'D', "MS", "Begin to count after MS milliseconds.", OPTION_INTEGER, AT(delay_ms), 0,
      INT32_MAX},
     {"timeout", 0, "MS", "Stop after MS milliseconds.", OPTION_INTEGER, AT(timeout_ms), 1,
      INT32_MAX},
@@ -92,8 +112,7 @@ const struct command stat_command = {
         "Counts events in COMMAND and all that it starts. With -a, -C, -p or -t it counts those "
         "instead, while COMMAND runs or else until Ctrl-C. Events, options and layout are perf's.\n"
         "Where events must take turns on the PMU, counts are scaled, and the share of the time "
-        "that "
-        "each was counted is shown in brackets. The exit status is the command's.",
+        "that each was counted is shown in brackets. The exit status is the command's.",
     .options = options,
     .examples = "sojourn stat -- make\n"
                 "sojourn stat -e '{cycles,instructions}:u' -r 5 -- ./solver\n"
@@ -116,8 +135,15 @@ static const char *find_conflict(const struct settings *settings, bool has_comma
         return "-a and -C count CPUs, and -p and -t count tasks; choose one kind";
     if (settings->processes && settings->threads)
         return "-p and -t cannot be combined";
-    if (settings->each_cpu && settings->each_cluster)
-        return "-A and --per-cluster cannot be combined";
+    int splits = 0;
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        splits += settings->splits[split];
+    if (splits > 1)
+        return "-A and the --per options each choose what to show apart; give one";
+    if (settings->splits[SPLIT_THREADS] && !on_tasks)
+        return "--per-thread needs -p or -t; `sojourn run` shows the threads of a command";
+    if (settings->all_user && settings->all_kernel)
+        return "--all-user and --all-kernel cannot be combined";
     if (settings->runs > 1 && !has_command)
         return "-r needs a command to repeat";
     if (settings->interval_count && !settings->interval_ms)
@@ -139,10 +165,8 @@ static int parse_ids(struct stat_job *job, const char *text, struct error *error
                         kind);
         if (access(task_path(id, 0, "stat").text, F_OK) != 0)
             return FAIL(error, ESRCH, "there is no %s %d", kind, (int)id);
-        int *slot = ARRAY_PUSH(&job->ids);
-        if (!slot)
+        if (!thread_ids_add(&job->ids, id))
             return FAIL(error, ENOMEM, "out of memory");
-        *slot = (int)id;
         if (!*rest)
             return 0;
     }
@@ -172,24 +196,24 @@ static int choose_events(struct stat_job *job, const struct settings *settings, 
                                 job->counting.system_wide ? "cpu-clock," DEFAULT_EVENTS
                                                           : "task-clock," DEFAULT_EVENTS,
                                 error);
-    if (result == 0 && settings->detailed)
-        result = event_list_add(events, DETAILED_EVENTS, error);
+    for (int64_t i = 0; result == 0 && i < min64(settings->detail, COUNT_OF(detailed_events)); i++)
+        result = event_list_add(events, detailed_events[i], error);
+    FOR_EACH(event, events) {
+        if ((settings->all_user || settings->all_kernel) && !event->modes_given &&
+            event->scope != SCOPE_SHARED)
+            event_apply_modifiers(event, settings->all_user ? "u" : "k");
+    }
     return result;
 }
 
-/* Checks the events against what is to be counted. Gives how many are shared, or a negative errno.
- */
+/* How many events belong to a cluster or a package; or a negative errno, if tasks are counted. */
 static int count_shared(struct stat_job *job, struct error *error)
 {
     int shared = 0;
     FOR_EACH(event, &job->counting.events) {
-        struct error reason;
-        if (event->scope != SCOPE_SHARED)
-            continue;
-        shared++;
-        /* This opens nothing: such an event is refused for any task. */
-        if (job->ids.count && event_open(event, (struct event_target){0, -1, -1}, &reason) < 0)
-            return FAIL(error, EOPNOTSUPP, "cannot count %s: %s", event->name, reason.message);
+        shared += event->scope == SCOPE_SHARED;
+        if (job->ids.count && event_check_for_tasks(event, error) < 0)
+            return FAIL(error, EOPNOTSUPP, "cannot count %s: %s", event->name, error->message);
     }
     return shared;
 }
@@ -219,24 +243,26 @@ static int plan(struct stat_job *job, const struct settings *settings, struct er
     counting->system_wide = settings->all_cpus || settings->cpus || (!ids && !*job->command);
     counting->inherit = !settings->no_inherit;
     counting->keep_instances = settings->no_merge;
-    counting->whole_command = !ids && !counting->system_wide && !settings->interval_ms;
-    if (settings->each_cpu || settings->each_cluster)
-        counting->split = settings->each_cpu ? SPLIT_CPUS : SPLIT_CLUSTERS;
+    counting->whole_command =
+        !ids && !counting->system_wide && !settings->interval_ms && !settings->delay_ms;
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        counting->split = settings->splits[split] ? (enum counting_split)split : counting->split;
     if ((ids && parse_ids(job, ids, error) < 0) || choose_events(job, settings, error) < 0)
         return -EINVAL;
     int shared = count_shared(job, error);
     if (shared < 0)
         return shared;
     bool all_cpus = counting->system_wide || (size_t)shared == counting->events.count;
-    if (counting->split != SPLIT_NONE && !all_cpus)
-        return FAIL(error, EINVAL, "%s needs -a or -C",
-                    settings->each_cpu ? "-A" : "--per-cluster");
+    const char *unit = counting_split_names[counting->split];
+    if (counting->split != SPLIT_NONE && counting->split != SPLIT_THREADS && !all_cpus)
+        return FAIL(error, EINVAL, "%s%s needs -a or -C", unit ? "--per-" : "-A", unit ? unit : "");
     if (settings->cpus && cpus_parse_online(settings->cpus, &counting->cpus, error) < 0)
         return -EINVAL;
     if (!settings->cpus && (counting->system_wide || shared))
         cpus_online(&counting->cpus);
     job->subject = describe_subject(job, settings, all_cpus);
-    return job->subject ? counting_plan(counting, error) : FAIL(error, ENOMEM, "out of memory");
+    return job->subject && stat_list_threads(job) ? counting_plan(counting, error)
+                                                  : FAIL(error, ENOMEM, "out of memory");
 }
 
 static int stat_main(int argc, char **argv)
@@ -251,6 +277,7 @@ static int stat_main(int argc, char **argv)
         .interval_ns = settings.interval_ms * NS_PER_MS,
         .interval_limit = settings.interval_count,
         .timeout_ns = settings.timeout_ms * NS_PER_MS,
+        .delay_ns = settings.delay_ms * NS_PER_MS,
         .append = settings.append,
         .plain_numbers = settings.plain_numbers || separator || settings.json_lines,
         .has_tenure = settings.tenure,

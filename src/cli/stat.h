@@ -12,9 +12,10 @@ struct stat_job {
     bool ids_are_processes;
     char *subject; /* What the title says was counted. */
     int64_t runs;
-    int64_t interval_ns; /* Or 0, as are the next two. */
+    int64_t interval_ns; /* Or 0, as are the next three. */
     int64_t interval_limit;
     int64_t timeout_ns;
+    int64_t delay_ns;
     bool append;
     bool plain_numbers;
     bool has_tenure;
@@ -31,6 +32,9 @@ struct stat_job {
     struct average system_ns;
     bool interrupted;
 };
+
+/* Has the count follow the threads that `ids` stand for now. False without memory. */
+bool stat_list_threads(struct stat_job *job);
 
 /* Returns the status to exit with. */
 int stat_run(struct stat_job *job);

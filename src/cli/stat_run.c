@@ -1,11 +1,10 @@
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/task.h"
 #include "cli/stat.h"
 #include "collect/launch.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 /* How often tasks that are not our children are checked for their end. */
@@ -31,42 +30,24 @@ static sigset_t ending_set(void)
     return set;
 }
 
-static bool add_thread(struct thread_ids *threads, int64_t tid)
+bool stat_list_threads(struct stat_job *job)
 {
-    FOR_EACH(listed, threads) {
-        if (*listed == tid)
-            return true;
-    }
-    int *slot = ARRAY_PUSH(threads);
-    if (slot)
-        *slot = (int)tid;
-    return slot;
-}
-
-static bool add_threads_of(struct thread_ids *threads, int pid)
-{
-    DIR *folder = opendir(task_path(pid, 0, "task").text);
-    bool added = true;
-    for (const struct dirent *entry; folder && added && (entry = readdir(folder));) {
-        int64_t tid;
-        added = !number_parse(entry->d_name, 1, INT32_MAX, &tid) || add_thread(threads, tid);
-    }
-    if (folder)
-        closedir(folder);
-    return added;
+    struct thread_ids *threads = &job->counting.threads;
+    bool listed = true;
+    threads->count = 0;
+    FOR_EACH(id, &job->ids)
+        listed &= job->ids_are_processes ? thread_ids_add_process(threads, *id)
+                                         : thread_ids_add(threads, *id);
+    return listed;
 }
 
 static int open_counters(struct stat_job *job, const struct launch *launch, struct error *error)
 {
-    struct thread_ids threads = {0};
-    bool listed = job->ids.count || !*job->command || add_thread(&threads, launch->pid);
-    FOR_EACH(id, &job->ids)
-        listed &=
-            job->ids_are_processes ? add_threads_of(&threads, *id) : add_thread(&threads, *id);
-    int result = listed ? counting_open(&job->counting, &threads, !job->ids.count, error)
-                        : FAIL(error, ENOMEM, "out of memory");
-    ARRAY_FREE(&threads);
-    return result;
+    bool follows_command = !job->ids.count && *job->command;
+    if (!stat_list_threads(job) ||
+        (follows_command && !thread_ids_add(&job->counting.threads, launch->pid)))
+        return FAIL(error, ENOMEM, "out of memory");
+    return counting_open(&job->counting, follows_command && !job->delay_ns, error);
 }
 
 static bool have_all_ended(const struct stat_job *job)
@@ -113,7 +94,7 @@ static int64_t follow(struct stat_job *job, struct launch *launch, int64_t *take
         /* Intervals keep to their grid, and those that have passed already are skipped. */
         next_ns = now_ns + job->interval_ns - (now_ns - started_ns) % job->interval_ns;
     }
-    return launch->ended ? launch->ended_ns : clock_now_ns();
+    return launch->ended ? max64(launch->ended_ns, *taken_ns) : clock_now_ns();
 }
 
 static void note_run(struct stat_job *job, const struct launch *launch, int64_t started_unix_ns,
@@ -137,17 +118,34 @@ static void note_run(struct stat_job *job, const struct launch *launch, int64_t 
     average_add(&job->system_ns, event_usage_figure(&launch->usage, SOURCE_SYSTEM_TIME));
 }
 
+/* False if counting is over before it began. */
+static bool sit_out_delay(struct stat_job *job, struct launch *launch)
+{
+    for (int64_t until_ns = clock_now_ns() + job->delay_ns; clock_now_ns() < until_ns;) {
+        if (wait_for_end(job, launch, until_ns))
+            return false;
+    }
+    return true;
+}
+
 /* Counts from start to end, and gives the status to exit with; or a negative errno. */
 static int count(struct stat_job *job, struct launch *launch, struct error *error)
 {
+    int result = *job->command && job->delay_ns ? launch_release(launch, error) : 0;
+    if (result < 0)
+        return result;
+    bool begins = sit_out_delay(job, launch);
+    if (!begins)
+        profile_warn(&job->profile, "nothing was counted: it was over before the delay of -D");
     int64_t started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    counting_start(&job->counting);
+    if (begins)
+        counting_start(&job->counting);
     int64_t started_ns = clock_now_ns();
-    int result = *job->command ? launch_release(launch, error) : 0;
+    result = *job->command && !job->delay_ns ? launch_release(launch, error) : 0;
     if (result < 0)
         return result;
     int64_t taken_ns = started_ns;
-    int64_t ended_ns = follow(job, launch, &taken_ns);
+    int64_t ended_ns = begins ? follow(job, launch, &taken_ns) : started_ns;
     counting_stop(&job->counting);
     bool cut_short = *job->command && !launch->ended;
     if (cut_short)
@@ -155,7 +153,8 @@ static int count(struct stat_job *job, struct launch *launch, struct error *erro
     while (*job->command && !launch_wait(launch, -1))
         continue;
     launch_end(launch);
-    counting_take(&job->counting, ended_ns - taken_ns, &launch->usage);
+    if (begins)
+        counting_take(&job->counting, ended_ns - taken_ns, &launch->usage);
     if (job->interval_ns)
         stat_report_interval(job, ended_ns - started_ns);
     note_run(job, launch, started_unix_ns, ended_ns - started_ns);
@@ -163,6 +162,9 @@ static int count(struct stat_job *job, struct launch *launch, struct error *erro
         return 0;
     for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
         job->interrupted |= launch->signal == ending_signals[i];
+    if (known(launch->signal) && !job->interrupted)
+        profile_warn(&job->profile, "the command was ended by signal %d (%s)", (int)launch->signal,
+                     strsignal((int)launch->signal));
     return launch_exit_status(launch);
 }
 

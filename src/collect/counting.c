@@ -1,7 +1,6 @@
 #include "collect/counting.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 
@@ -10,113 +9,6 @@
 #include <unistd.h>
 
 #define OUT_OF_MEMORY(error) FAIL(error, ENOMEM, "out of memory")
-
-static int64_t topology_of(int cpu, const char *file)
-{
-    return file_read_integer(sysfs_path("devices/system/cpu/cpu%d/topology/%s", cpu, file).text);
-}
-
-/* The CPU that stands for the cluster of `cpu`. A shared PMU knows its clusters best. */
-static int cluster_of(const struct counting *counting, const struct pmu_event *event, int cpu,
-                      int *number)
-{
-    FOR_EACH(other, &counting->events)
-        event = event->scope == SCOPE_SHARED ? event : other;
-    if (event->scope != SCOPE_SHARED) {
-        int first = (int)known_or(topology_of(cpu, "cluster_cpus_list"), cpu);
-        int64_t id = topology_of(cpu, "cluster_id");
-        /* x86 gives 65535 where it knows of no clusters. */
-        *number = id < 0 || id == UINT16_MAX ? first : (int)id;
-        return first;
-    }
-    int owner = cpus_owner(&event->cpus, cpu);
-    *number = 0;
-    FOR_EACH_CPU(other, &event->cpus)
-        *number += other < owner;
-    return owner;
-}
-
-/* The row of an event on a CPU, added if it is new. UNKNOWN without memory. */
-static int64_t find_row(struct counting *counting, struct map *rows, const struct pmu_event *event,
-                        int cpu)
-{
-    int cluster = 0;
-    int place = counting->split == SPLIT_NONE ? -1 : cpu;
-    if (counting->split == SPLIT_CLUSTERS && cpu >= 0)
-        place = cluster_of(counting, event, cpu, &cluster);
-    int64_t *index =
-        map_at(rows, counting->keep_instances ? (uintptr_t)event : (uintptr_t)event->index, place);
-    if (!index || known(*index))
-        return index ? *index : UNKNOWN;
-    struct counting_row *row = ARRAY_PUSH(&counting->rows);
-    if (!row)
-        return UNKNOWN;
-    *row = (struct counting_row){event, .cpu = place, .cluster = cluster, .on_cpus = cpu >= 0};
-    return *index = (int64_t)counting->rows.count - 1;
-}
-
-static bool plan_probe(struct counting *counting, struct map *rows, struct pmu_event *event,
-                       int cpu)
-{
-    int64_t row = find_row(counting, rows, event, cpu);
-    struct counting_probe *probe = known(row) ? ARRAY_PUSH(&counting->plan) : NULL;
-    if (!probe)
-        return false;
-    *probe = (struct counting_probe){event, row, cpu, -1};
-    counting->rows.items[row].instances += cpu < 0;
-    counting->rows.items[row].cpu_count += cpu >= 0;
-    return true;
-}
-
-static bool plan_on_cpus(struct counting *counting, struct map *rows, struct pmu_event *event)
-{
-    struct cpus cpus;
-    struct map packages = {0};
-    bool planned = true;
-    event_cpus(event, &counting->cpus, &cpus);
-    FOR_EACH_CPU(cpu, &cpus) {
-        int64_t *seen = event->per_package
-                            ? map_at(&packages, topology_of(cpu, "physical_package_id"),
-                                     topology_of(cpu, "die_id"))
-                            : NULL;
-        if (!seen || !known(*seen))
-            planned &= plan_probe(counting, rows, event, cpu);
-        if (seen)
-            *seen = true;
-    }
-    map_free(&packages);
-    return planned;
-}
-
-static bool is_planned(const struct counting *counting, int index)
-{
-    FOR_EACH(probe, &counting->plan) {
-        if (probe->event->index == index)
-            return true;
-    }
-    return false;
-}
-
-int counting_plan(struct counting *counting, struct error *error)
-{
-    struct map rows = {0};
-    bool planned = true;
-    FOR_EACH(event, &counting->events) {
-        if (event->source == SOURCE_PERF && (counting->system_wide || event->scope == SCOPE_SHARED))
-            planned &= plan_on_cpus(counting, &rows, event);
-        else
-            planned &= plan_probe(counting, &rows, event, -1);
-    }
-    map_free(&rows);
-    if (!planned)
-        return OUT_OF_MEMORY(error);
-    FOR_EACH(event, &counting->events) {
-        if (event->scope == SCOPE_HYBRID && !is_planned(counting, event->index))
-            return FAIL(error, EINVAL, "%s counts only on CPUs %s, none of which is measured",
-                        event->name, cpus_format(&event->cpus).text);
-    }
-    return 0;
-}
 
 /* Events in braces are a group wherever they meet: in one thread or on one CPU, and on one PMU. */
 static int64_t *leader_of(struct map *leaders, const struct pmu_event *event,
@@ -185,8 +77,7 @@ static int plan_clock(const struct counting *counting, struct counting_row *row,
     return row->by_usage || row->problem ? 0 : OUT_OF_MEMORY(error);
 }
 
-int counting_open(struct counting *counting, const struct thread_ids *threads, bool on_exec,
-                  struct error *error)
+int counting_open(struct counting *counting, bool on_exec, struct error *error)
 {
     unsigned flags =
         (on_exec ? OPEN_ON_EXEC : OPEN_STOPPED) | (counting->inherit ? OPEN_INHERIT : 0);
@@ -201,9 +92,12 @@ int counting_open(struct counting *counting, const struct thread_ids *threads, b
         } else if (planned->cpu >= 0 || source == SOURCE_MISSING) {
             struct event_target target = {-1, planned->cpu, -1, OPEN_STOPPED};
             result = open_probe(counting, planned, target, &leaders, error);
+        } else if (planned->tid) {
+            struct event_target target = {planned->tid, -1, -1, flags};
+            result = open_probe(counting, planned, target, &leaders, error);
         } else {
-            for (size_t i = 0; i < threads->count && result == 0; i++) {
-                struct event_target target = {threads->items[i], -1, -1, flags};
+            for (size_t i = 0; i < counting->threads.count && result == 0; i++) {
+                struct event_target target = {counting->threads.items[i], -1, -1, flags};
                 result = open_probe(counting, planned, target, &leaders, error);
             }
         }
@@ -317,5 +211,6 @@ void counting_free(struct counting *counting)
     ARRAY_FREE(&counting->rows);
     ARRAY_FREE(&counting->plan);
     ARRAY_FREE(&counting->probes);
+    ARRAY_FREE(&counting->threads);
     ARRAY_FREE(&counting->events);
 }

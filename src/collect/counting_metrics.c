@@ -1,5 +1,4 @@
-/* What follows from the counts: IPC, miss ratios and rates, under the names that perf gives them.
- */
+/* What follows from the counts: IPC, miss ratios and rates, under perf's names for them. */
 #include "base/map.h"
 #include "collect/counting.h"
 
@@ -41,15 +40,15 @@ static uint64_t kind_of(const struct pmu_event *event)
     return (uint64_t)type << 32 | (uint32_t)event->attributes.config;
 }
 
-/* Two counts make a ratio only if they are of the same CPUs, modes and kind of core. */
+/* Two counts make a ratio only if they are of the same place, modes and kind of core. */
 static uint64_t setting_of(const struct counting_row *row, uint64_t kind)
 {
     const struct perf_event_attr *attributes = &row->event->attributes;
-    uint64_t cpu = (uint16_t)row->cpu;
+    uint64_t place = counting_row_place(row);
     if (kind == CLOCK)
-        return cpu;
+        return place;
     uint64_t cores = row->instances > 1 ? UINT32_MAX : attributes->config >> 32;
-    return cores << 32 | attributes->exclude_user << 17 | attributes->exclude_kernel << 16 | cpu;
+    return cores << 32 | attributes->exclude_user << 25 | attributes->exclude_kernel << 24 | place;
 }
 
 static void set_rate(struct counter *counter, double per_second, struct profile *profile)

@@ -1,5 +1,4 @@
 /* From the rows of a count to the profile's counters and warnings. */
-#include "base/file.h"
 #include "collect/counting.h"
 
 #include <math.h>
@@ -39,12 +38,6 @@ static int64_t mean_of(const struct average *average)
     return average->count ? rounded(average->mean) : UNKNOWN;
 }
 
-static int topology_id(int cpu, const char *file)
-{
-    return (int)max64(
-        file_read_integer(sysfs_path("devices/system/cpu/cpu%d/topology/%s", cpu, file).text), 0);
-}
-
 static const char *name_of(const struct counting *counting, const struct pmu_event *event,
                            struct profile *profile)
 {
@@ -69,11 +62,10 @@ static void fill_counter(const struct counting *counting, const struct counting_
     counter->running_ns = mean_of(&row->running_ns);
     if (event->attributes.exclude_kernel && !event->modes_given)
         counter->user_only = true;
-    if (counting->split == SPLIT_CLUSTERS && row->cpu >= 0) {
-        counter->cluster =
-            profile_format(profile, "S%d-D%d-CLS%d", topology_id(row->cpu, "physical_package_id"),
-                           topology_id(row->cpu, "die_id"), row->cluster);
-        counter->cpu_count = row->cpu_count;
+    if (*row->place) {
+        counter->place = profile_text(profile, row->place);
+        counter->place_kind = profile_text(profile, counting_split_names[counting->split]);
+        counter->cpu_count = row->on_cpus ? row->cpu_count : UNKNOWN;
     }
     if (!row->value.count)
         return;
@@ -96,7 +88,7 @@ void counting_report(struct counting *counting, int64_t interval_end_ns, struct 
             return;
         fill_counter(counting, row, counter, profile);
         counter->interval_end_ns = interval_end_ns;
-        if (!row->problem && !row->value.count)
+        if (row->enabled_ns.count && !row->value.count)
             profile_warn(profile,
                          "%s never got a hardware counter. Its group may need more than are "
                          "free; the NMI watchdog takes one (kernel.nmi_watchdog)",

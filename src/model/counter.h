@@ -5,7 +5,7 @@
 
 struct counter {
     const char *event;
-    int64_t cpu;   /* For a cluster, its first. */
+    int64_t cpu;   /* For a place of several, its first. */
     int64_t value; /* In `unit`, and as if the event had been on the PMU all the time. */
     int64_t raw;
     const char *unit;
@@ -16,8 +16,9 @@ struct counter {
     double amount;       /* `value` with its fraction, if the PMU's counts are not whole units. */
     int64_t user_only;   /* True if kernel mode had to be left out. */
     const char *problem; /* Why it could not be opened. */
-    const char *cluster; /* Its name, where clusters are kept apart, */
-    int64_t cpu_count;   /* and on how many CPUs it was opened there. */
+    const char *place;   /* Where cores, threads or the like are kept apart: its name, */
+    const char *place_kind; /* which of those it is, */
+    int64_t cpu_count;      /* and on how many CPUs the event was opened there. */
     double metric;
     const char *metric_unit;
     double noise_percent; /* Over repeated runs: the standard error of the mean. */

@@ -35,7 +35,7 @@ int event_begin_on(struct pmu_event *event, const struct resolution *resolution,
     return 0;
 }
 
-static void apply_modifiers(struct pmu_event *event, const char *letters)
+void event_apply_modifiers(struct pmu_event *event, const char *letters)
 {
     struct perf_event_attr *attributes = &event->attributes;
     if (strpbrk(letters, "ukh")) {
@@ -64,7 +64,7 @@ int event_emit(struct pmu_event *event, struct resolution *resolution)
         return result;
     char letters[EVENT_NAME_BYTES];
     snprintf(letters, sizeof(letters), "%s%s", resolution->modifiers, resolution->group_modifiers);
-    apply_modifiers(event, letters);
+    event_apply_modifiers(event, letters);
     resolution->instances++;
     return resolution->visit ? resolution->visit(resolution->context, event) : 0;
 }

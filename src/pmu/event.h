@@ -70,6 +70,9 @@ struct event_list {
 /* Appends what `text` resolves to, numbering on from the list. Free it with ARRAY_FREE. */
 int event_list_add(struct event_list *list, const char *text, struct error *error);
 
+/* As if the letters had followed its name. */
+void event_apply_modifiers(struct pmu_event *event, const char *letters);
+
 static inline bool event_is(const struct pmu_event *event, uint32_t type, uint64_t config)
 {
     /* On a hybrid CPU the upper half names the PMU. */

@@ -125,17 +125,24 @@ static int open_in_user_mode(struct pmu_event *event, struct event_target target
     return result == -EINVAL && !event->on_core ? refusal : result;
 }
 
+int event_check_for_tasks(const struct pmu_event *event, struct error *error)
+{
+    if (event->scope != SCOPE_SHARED)
+        return 0;
+    return FAIL(error, EOPNOTSUPP,
+                "%s is shared by several CPUs and cannot tell tasks apart, so it counts no "
+                "process, thread or region; use `sojourn stat -a` or -C",
+                event->pmu);
+}
+
 int event_open(struct pmu_event *event, struct event_target target, struct error *error)
 {
     if (event->source == SOURCE_MISSING)
         return FAIL(error, ENOENT, "%s", event->missing);
     if (event->source != SOURCE_PERF)
         return FAIL(error, EINVAL, "it is read from a clock, and no PMU counts it");
-    if (event->scope == SCOPE_SHARED && target.tid >= 0)
-        return FAIL(error, EOPNOTSUPP,
-                    "%s is shared by several CPUs and cannot tell tasks apart, so it counts no "
-                    "process, thread or region; use `sojourn stat -a` or -C",
-                    event->pmu);
+    if (target.tid >= 0 && event_check_for_tasks(event, error) < 0)
+        return -EOPNOTSUPP;
     if (event_takes_counter(event) && !(target.flags & OPEN_BACKGROUND))
         meter_ask_to_yield(target.cpu);
     int result = try_open(event, target);

@@ -28,6 +28,9 @@ struct event_target {
  */
 int event_open(struct pmu_event *event, struct event_target target, struct error *error);
 
+/* Fails as event_open would, if it can follow no task. */
+int event_check_for_tasks(const struct pmu_event *event, struct error *error);
+
 /* Whether it takes a counter of a core or a device, and so could be kept waiting for one. */
 static inline bool event_takes_counter(const struct pmu_event *event)
 {

@@ -10,6 +10,8 @@
 #include <string.h>
 
 enum {
+    PLACE_WIDTH = 16,
+    THREAD_WIDTH = 23,
     NAME_WIDTH = 32,
     METRIC_WIDTH = 35,
     BAR_WIDTH = 40,
@@ -83,6 +85,11 @@ static void print_padded(const char *text, int width, FILE *stream)
     fprintf(stream, "%*s", (int)max64(width - text_print(stream, text, INT_MAX), 0), "");
 }
 
+static int place_width(const struct counter *counter)
+{
+    return known(counter->cpu_count) ? PLACE_WIDTH : THREAD_WIDTH;
+}
+
 static void print_text(const struct line *line, FILE *stream)
 {
     const struct counter *counter = line->counter;
@@ -90,9 +97,11 @@ static void print_text(const struct line *line, FILE *stream)
         print_time(counter->interval_end_ns, 6, stream);
         fputc(' ', stream);
     }
-    if (counter->cluster) {
-        print_padded(counter->cluster, 16, stream);
-        fprintf(stream, " %4s ", format_integer(counter->cpu_count).text);
+    if (counter->place) {
+        print_padded(counter->place, place_width(counter), stream);
+        if (known(counter->cpu_count))
+            fprintf(stream, " %4s", format_integer(counter->cpu_count).text);
+        fputc(' ', stream);
     } else if (known(counter->cpu)) {
         fprintf(stream, "CPU%-7" PRId64 " ", counter->cpu);
     }
@@ -124,10 +133,13 @@ static void print_separated(const struct line *line, const struct stat_layout *l
         print_time(counter->interval_end_ns, 6, stream);
         fputs(gap, stream);
     }
-    if (counter->cluster)
-        fprintf(stream, "%s%s%" PRId64 "%s", counter->cluster, gap, counter->cpu_count, gap);
+    if (counter->place)
+        text_print(stream, counter->place, INT_MAX);
     else if (known(counter->cpu))
-        fprintf(stream, "CPU%" PRId64 "%s", counter->cpu, gap);
+        fprintf(stream, "CPU%" PRId64, counter->cpu);
+    fputs(counter->place || known(counter->cpu) ? gap : "", stream);
+    if (known(counter->cpu_count))
+        fprintf(stream, "%" PRId64 "%s", counter->cpu_count, gap);
     fprintf(stream, "%s%s%s%s", line->value.text, gap, line->unit, gap);
     text_print(stream, line->name, INT_MAX);
     if (layout->repeated)
@@ -161,11 +173,12 @@ static void print_json(const struct line *line, const struct stat_layout *layout
         print_time(counter->interval_end_ns, 0, stream);
         fputs(", ", stream);
     }
-    if (counter->cluster)
-        fprintf(stream, "\"cluster\" : \"%s\", \"aggregate-number\" : %" PRId64 ", ",
-                counter->cluster, counter->cpu_count);
+    if (counter->place)
+        print_member(counter->place_kind, counter->place, ", ", stream);
     else if (known(counter->cpu))
         print_member("cpu", format_integer(counter->cpu).text, ", ", stream);
+    if (known(counter->cpu_count))
+        fprintf(stream, "\"aggregate-number\" : %" PRId64 ", ", counter->cpu_count);
     print_member("counter-value", line->value.text, ", ", stream);
     print_member("unit", line->unit, ", ", stream);
     print_member("event", line->name, ", ", stream);
@@ -194,9 +207,13 @@ void stat_print_counters(const struct counter *counters, size_t count,
 
 void stat_print_titles(const struct counter *counter, FILE *stream)
 {
-    const char *place = known(counter->cpu) ? "CPU        " : "";
-    fprintf(stream, "#           time %s            counts unit events\n",
-            counter->cluster ? "cluster          cpus " : place);
+    fputs("#           time ", stream);
+    if (counter->place)
+        fprintf(stream, "%-*s %s", place_width(counter), counter->place_kind,
+                known(counter->cpu_count) ? "cpus " : "");
+    else if (known(counter->cpu))
+        fputs("CPU        ", stream);
+    fputs("            counts unit events\n", stream);
 }
 
 static bool is_beside(const struct counter *bar, const struct counter *other)

@@ -130,6 +130,38 @@ class Commands(Stat):
             target.communicate("\n")
             self.assertIn(int(stat.communicate(timeout=60)[1].split(",")[0]), range(5000, 6000))
 
+    def test_each_thread(self):
+        target = self.start(*WORKLOAD, stdin=-1)
+        tid = int(target.stdout.readline())
+        stat = self.start(SOJOURN, "stat", "-x,", "-e", "faults", "--per-thread", "-p", target.pid)
+        wait_until(lambda: holds_events(stat, 2), "it counts")
+        target.communicate("\n")
+        rows = (line.split(",") for line in stat.communicate(timeout=60)[1].splitlines())
+        faults = {int(row[0].rpartition("-")[2]): int(row[1]) for row in rows}
+        self.assertEqual({thread: count >= 5000 for thread, count in faults.items()},
+                         {target.pid: False, tid: True})
+
+    def test_a_delay_leaves_out_the_start(self):
+        profile = self.profile("-D", "600000", "-e", "faults", *WORKLOAD)
+        self.assertIsNone(profile["counters"][0]["value"])
+        self.assertIn("nothing was counted", profile["warnings"][0])
+        stat = self.start(SOJOURN, "stat", "-x,", "-I", "1", "-D", "1", "-e", "faults", *WORKLOAD,
+                          stdin=-1)
+        lines = [stat.stderr.readline()]
+        stat.stdin.close()
+        lines += stat.stderr.readlines()
+        self.assertGreaterEqual(sum(int(line.split(",")[1]) for line in lines), 5000)
+
+    def test_detail_and_modes_choose_events(self):
+        self.assertEqual([len(self.counters(flag, "-e", "faults", "true"))
+                          for flag in ("-d", "-dd", "-ddd", "-dddd")], [5, 11, 13, 13])
+        switches, = self.counters("--all-user", "-e", "cs", "sleep", "0.01")
+        self.assertEqual(switches["value"], 0)
+
+    def test_a_crash_is_told(self):
+        self.assertIn("ended by signal 9",
+                      self.sojourn("stat", "sh", "-c", "kill -9 $$", status=137).stderr)
+
     def test_statuses_and_files(self):
         result = self.sojourn("stat", "-x,", "-e", "faults", "-o", "a.json", "--save", "a.sjr",
                               "sh", "-c", "exit 3", status=3)
@@ -166,7 +198,8 @@ class Cpus(Stat):
         counters = self.counters("-a", "-A", "-e", "cpu-clock", "true")
         self.assertEqual(len(counters), os.sysconf("SC_NPROCESSORS_ONLN"))
         self.assertEqual(counters[0]["cpu"], 0)
-        for flags in (("-A",), ("-A", "-x,", "-I", "9000")):
+        for flags in (("-A",), ("-A", "-x,", "-I", "9000"), ("--per-core",), ("--per-die",),
+                      ("--per-socket", "-x,")):
             ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
                                                "true").stderr) for tool in (SOJOURN, "perf"))
             self.assertEqual(ours, theirs)
@@ -196,6 +229,18 @@ class Cpus(Stat):
             counters = self.counters("-C", cpus, "-A", "-e", "half", "true", env=variables)
             self.assertEqual([counter["cpu"] for counter in counters], owners)
 
+    def test_cores_and_sockets_follow_the_topology(self):
+        if os.sysconf("SC_NPROCESSORS_ONLN") < 2:
+            self.skipTest("needs two CPUs")
+        variables = sysfs.write(self.folder / "sys", sysfs.online("0-1") | {
+            f"devices/system/cpu/cpu{cpu}/topology/{name}": text for cpu in (0, 1)
+            for name, text in dict(physical_package_id="3", core_siblings_list="0-1",
+                                   core_id=f"{cpu + 4}", thread_siblings_list=f"{cpu}").items()})
+        for flag, places in (("--per-core", [("S3-D0-C4", 1), ("S3-D0-C5", 1)]),
+                             ("--per-die", [("S3-D0", 2)]), ("--per-socket", [("S3", 2)])):
+            counters = self.counters("-a", flag, "-e", "cpu-clock", "true", env=variables)
+            self.assertEqual([(each["place"], each["cpu_count"]) for each in counters], places)
+
     def test_the_descriptor_limit_is_raised_for_us_alone(self):
         result = self.execute("prlimit", "--nofile=64:", SOJOURN, "stat", "-C", "0", "-x,", "-r",
                               "2", "-e", ",".join(["cpu-clock"] * 1024), "sh", "-c", "ulimit -n")
@@ -217,6 +262,7 @@ class Mistakes(Stat):
                 ((), "needs a command"), (("-e", "cycels", "true"), "'cycles'"),
                 (("-C", "2-4", "true"), "CPU 3 is offline"), (("-C", "x", "true"), "list of CPUs"),
                 (("-p", "2147483647"), "no process 2147483647"), (("-p", "1;2"), "not a list"),
+                (("--per-thread", "true"), "needs -p"), (("-A", "--per-core", "-a"), "give one"),
                 (("-A", "true"), "-A needs -a"), (("-a", "-p", "1"), "choose one"),
                 (("-r", "2", "-a"), "needs a command"), (("-j", "-x,", "true"), "give one"),
                 (("-p", "1", "-e", "ddr_read"), "cannot tell tasks apart"),
