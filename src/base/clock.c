@@ -2,11 +2,22 @@
 
 #include "base/file.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 enum {
     ANCHOR_TRIES = 3
 };
+
+int (*clock_reader)(clockid_t, struct timespec *) = clock_gettime;
+
+/* Stand-ins have no version, so asking for one passes them by. */
+__attribute__((constructor(101))) static void find_true_clock(void)
+{
+    void *found = dlvsym(RTLD_DEFAULT, "clock_gettime", "GLIBC_2.17");
+    if (found)
+        clock_reader = found;
+}
 
 bool clock_counter_is_trusted(void)
 {

@@ -5,11 +5,14 @@
 
 #include <time.h>
 
+/* libc's own clock_gettime, not that of libfaketime or of a program's test double. */
+extern __attribute__((visibility("hidden"))) int (*clock_reader)(clockid_t, struct timespec *);
+
 /* UNKNOWN if the clock cannot be read. */
 static inline int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec time;
-    if (clock_gettime(clock, &time) != 0)
+    if (clock_reader(clock, &time) != 0)
         return UNKNOWN;
     return time.tv_sec * NS_PER_S + time.tv_nsec;
 }

@@ -106,6 +106,20 @@ bool task_status(int64_t pid, struct task_status *status)
     return known(status->born_tick);
 }
 
+int64_t task_own_id(int64_t pid, int64_t tid)
+{
+    static const char key[] = "\nNSpid:";
+    char text[4096];
+    file_read(task_path(pid, tid, "status").text, text, sizeof(text));
+    const char *cursor = strstr(text, key);
+    if (!cursor)
+        return tid;
+    cursor += strlen(key);
+    for (int64_t inner; known(inner = number_scan(&cursor));)
+        tid = inner;
+    return tid;
+}
+
 int64_t task_process_cpu_ns(int64_t pid)
 {
     return cpu_clock_ns(pid, CLOCK_OF_PROCESS);

@@ -45,6 +45,9 @@ bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample);
 
 bool task_status(int64_t pid, struct task_status *status);
 
+/* The id by which a thread knows itself: another than `tid` in a pid namespace below ours. */
+int64_t task_own_id(int64_t pid, int64_t tid);
+
 /* The CPU time of all the threads that a process has had, also as a zombie. Or UNKNOWN. */
 int64_t task_process_cpu_ns(int64_t pid);
 

@@ -191,7 +191,7 @@ static void add_life(struct assembly *assembly, struct life *life)
         outside_at_end = execs && last && life->watched && life->watched->name[0] &&
                          max64(life->watched->seen_ns, life->watched->cpu_final ? INT64_MAX : 0) >
                              header->ender.at_ns;
-        struct segment_frame frame = {assembly->epoch_ns, birth, death.at_ns};
+        struct segment_frame frame = {assembly->epoch_ns, birth, death.at_ns, .pid = life->pid};
         if (execs || !last) {
             frame.end_ns = sane(execs ? header->ender.at_ns : image[1].image.header->started_ns);
             birth = execs ? sane_sample(&header->ender) : (struct task_sample){0};

@@ -77,22 +77,36 @@ static void add_archived(struct gathering *gathering)
     }
 }
 
+/* Its segments, if it has any, name it by the pid that it has in its own namespace. */
+static struct life *life_of_watched(struct gathering *gathering,
+                                    const struct watched_process *record)
+{
+    int64_t index = map_get(&gathering->by_birth, record->own_pid, record->born_tick);
+    bool entered = known(index) && gathering->evidence->lives.items[index].images.count;
+    return life_of(gathering, entered ? record->own_pid : record->pid, record->born_tick,
+                   record->born_ns);
+}
+
 static void add_watched(struct gathering *gathering)
 {
     struct evidence *evidence = gathering->evidence;
     SEGMENT_FOR_EACH(watched_process, record, &evidence->journal, RECORD_WATCHED_PROCESS) {
-        struct life *life = life_of(gathering, record->pid, record->born_tick, record->born_ns);
+        struct life *life = life_of_watched(gathering, record);
         if (!life)
             return;
         life->watched = record;
-        life->parent_pid = life->images.count ? life->parent_pid : record->parent_pid;
+        life->pid = record->pid;
+        if (!life->images.count || record->own_pid != record->pid)
+            life->parent_pid = record->parent_pid;
     }
     SEGMENT_FOR_EACH(watched_thread, record, &evidence->journal, RECORD_WATCHED_THREAD) {
         const struct watched_process *owner = segment_record_at(
             &evidence->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
-        struct life *life =
-            owner ? life_of(gathering, owner->pid, owner->born_tick, owner->born_ns) : NULL;
-        const struct watched_thread **slot = life ? ARRAY_PUSH(&life->watched_threads) : NULL;
+        struct life *life = owner ? life_of_watched(gathering, owner) : NULL;
+        /* Two namespaces can give out one pid in one tick. The segments then stand for both. */
+        if (!life || life->watched != owner)
+            continue;
+        const struct watched_thread **slot = ARRAY_PUSH(&life->watched_threads);
         if (slot)
             *slot = record;
     }
@@ -107,12 +121,23 @@ static int compare_births(const void *left, const void *right)
 
 struct life *evidence_life_at(const struct evidence *evidence, int64_t pid, int64_t at_ns)
 {
+    const struct pid_use *uses = evidence->pid_uses.items;
     int64_t index = map_get(&evidence->latest_of_pid, pid, 0);
     /* A birth may be put up to a clock tick late, so the first life with a pid needs no proof. */
-    while (known(index) && evidence->lives.items[index].born_ns > at_ns &&
-           known(evidence->lives.items[index].earlier))
-        index = evidence->lives.items[index].earlier;
-    return known(index) ? &evidence->lives.items[index] : NULL;
+    while (known(index) && uses[index].life->born_ns > at_ns && known(uses[index].earlier))
+        index = uses[index].earlier;
+    return known(index) ? uses[index].life : NULL;
+}
+
+static void add_pid_use(struct evidence *evidence, struct life *life, int64_t pid)
+{
+    int64_t *latest = map_at(&evidence->latest_of_pid, pid, 0);
+    struct pid_use *use = latest ? ARRAY_PUSH(&evidence->pid_uses) : NULL;
+    evidence->out_of_memory |= !use;
+    if (!use)
+        return;
+    *use = (struct pid_use){life, *latest};
+    *latest = (int64_t)evidence->pid_uses.count - 1;
 }
 
 static void match_reaped(struct evidence *evidence, const struct segment_image *image)
@@ -129,13 +154,10 @@ static void match_reaped(struct evidence *evidence, const struct segment_image *
 static void link_lives(struct evidence *evidence)
 {
     ARRAY_SORT(&evidence->lives, compare_births);
-    for (size_t i = 0; i < evidence->lives.count; i++) {
-        struct life *life = &evidence->lives.items[i];
-        int64_t *latest = map_at(&evidence->latest_of_pid, life->pid, 0);
-        evidence->out_of_memory |= !latest;
-        life->earlier = latest ? *latest : UNKNOWN;
-        if (latest)
-            *latest = (int64_t)i;
+    FOR_EACH(life, &evidence->lives) {
+        add_pid_use(evidence, life, life->pid);
+        if (life->watched && life->watched->own_pid != life->pid)
+            add_pid_use(evidence, life, life->watched->own_pid);
     }
     evidence->root = evidence_life_at(evidence, evidence->run->pid, evidence->run->started.at_ns);
     FOR_EACH(life, &evidence->lives) {
@@ -177,6 +199,7 @@ void evidence_free(struct evidence *evidence)
         ARRAY_FREE(&life->watched_threads);
     }
     ARRAY_FREE(&evidence->lives);
+    ARRAY_FREE(&evidence->pid_uses);
     map_free(&evidence->latest_of_pid);
     free((void *)evidence->journal.header);
 }

@@ -14,11 +14,10 @@ struct program_image {
 
 /* A process from its fork to its death, through any number of execs. */
 struct life {
-    int64_t pid;
+    int64_t pid; /* In our pid namespace if it was seen in /proc, and else in its own. */
     int64_t parent_pid;
     int64_t born_tick;
     int64_t born_ns;
-    int64_t earlier; /* The previous life with this pid, or UNKNOWN. */
     bool has_children;
     ARRAY(struct program_image) images; /* In order. */
     const struct watched_process *watched;
@@ -27,10 +26,17 @@ struct life {
     int64_t process; /* For whoever adds it to a profile: its latest image there. */
 };
 
+/* A life in a pid namespace below ours has two. */
+struct pid_use {
+    struct life *life;
+    int64_t earlier; /* The previous use of this pid, or UNKNOWN. */
+};
+
 struct evidence {
     struct segment_image journal;
     const struct run_record *run;
     ARRAY(struct life) lives; /* In order of birth. */
+    ARRAY(struct pid_use) pid_uses;
     struct map latest_of_pid;
     struct life *root;
     int64_t unseen_children; /* Known only from their parent's wait. */

@@ -31,6 +31,7 @@ struct watched_process {
     struct record head;
     uint32_t command; /* A text: the arguments, each ended by NUL. */
     int64_t pid;
+    int64_t own_pid; /* As in its segments; see task_own_id. */
     int64_t parent_pid;
     int64_t born_tick;
     int64_t born_ns;
@@ -52,6 +53,7 @@ struct watched_thread {
     struct task_sample previous;
     struct task_sample latest;
     int64_t gone_ns;
+    int64_t own_tid;
     int64_t final; /* Whether `latest` was read from the zombie. */
 };
 

@@ -70,6 +70,7 @@ int64_t observe_threads(const struct life *life, struct segment_frame *frame, in
         int64_t tail_cpu_ns = (int64_t)(fit.guess_share * (double)tail.cpu_ns +
                                         fit.spare_share * (double)(tail.wall_ns - tail.cpu_ns));
         observed->tid = thread->tid;
+        observed->own_tid = thread->own_tid;
         observed->start_ns = sane(thread->born_ns);
         memcpy(observed->name, thread->name, sizeof(thread->name));
         observed->sample = sane_sample(&thread->latest);

@@ -45,6 +45,7 @@ struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
     *index = (int64_t)watcher->processes.count - 1;
     process->record = record;
     record->pid = pid;
+    record->own_pid = task_own_id(pid, pid);
     record->parent_pid = status.parent_pid;
     record->born_tick = status.born_tick;
     record->seen_ns = record->born_ns = task_birth_ns(status.born_tick, &sample);
@@ -72,6 +73,8 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     }
     *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,
                                       .latest = {born_ns, 0, 0}};
+    const struct watched_process *owner = process->record;
+    record->own_tid = owner->own_pid == owner->pid ? tid : task_own_id(owner->pid, tid);
     record_commit(&record->head, RECORD_WATCHED_THREAD);
     thread->record = record;
     return thread;

@@ -92,7 +92,9 @@ static void read_thread(struct segment_reader *reader, const struct thread_recor
     }
     thread->process = reader->process;
     thread->count = max64(sane(record->count), 1);
-    thread->tid = thread->count == 1 ? record->tid : UNKNOWN;
+    int64_t tid =
+        record->tid == header->pid ? profile->processes.items[reader->process].pid : record->tid;
+    thread->tid = thread->count > 1 ? UNKNOWN : (observed ? observed->tid : tid);
     thread->name = profile_text_cut(profile, ending.name, TASK_NAME_BYTES);
     thread->start_ns =
         (reborn ? frame->birth.at_ns : sane(record->first_start_ns)) - frame->epoch_ns;
@@ -120,7 +122,7 @@ void read_threads(struct segment_reader *reader)
     const struct segment_frame *frame = reader->frame;
     struct map by_tid = {0};
     for (size_t i = 0; i < frame->observed_count; i++) {
-        int64_t *index = map_at(&by_tid, frame->observed[i].tid, 0);
+        int64_t *index = map_at(&by_tid, frame->observed[i].own_tid, 0);
         if (index)
             *index = (int64_t)i;
     }

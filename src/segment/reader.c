@@ -45,7 +45,7 @@ static void describe_process(const struct segment_reader *reader, struct process
     const char *words = segment_text(reader->image, header->command, &size);
     char *command = words ? text_join_command(words, size) : NULL;
     int64_t start_ns = frame->birth.at_ns ? frame->birth.at_ns : sane(header->started_ns);
-    process->pid = header->pid;
+    process->pid = frame->pid ? frame->pid : header->pid;
     process->name = profile_text_cut(reader->profile, header->name, sizeof(header->name));
     process->command = profile_text(reader->profile, command);
     process->rank = header->rank;

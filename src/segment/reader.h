@@ -11,6 +11,7 @@
 /* A thread as seen from outside its process, up to its end. */
 struct observed_thread {
     int64_t tid;
+    int64_t own_tid; /* As in the segment; see task_own_id. */
     int64_t start_ns;
     char name[TASK_NAME_BYTES + 1];
     struct task_sample sample;
@@ -26,6 +27,7 @@ struct segment_frame {
     struct task_sample birth; /* Where the main thread's account begins; at_ns 0 for its own. */
     int64_t end_ns;
     int64_t teardown_cpu_ns; /* Spent after the process last sampled itself. */
+    int64_t pid;             /* In the onlooker's pid namespace, or 0. */
     struct observed_thread *observed;
     size_t observed_count;
     void (*read_locks)(struct segment_reader *reader); /* Optional: naming them takes symbols. */

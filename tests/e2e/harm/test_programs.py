@@ -4,7 +4,7 @@ import os
 import shutil
 import unittest
 
-from support import BUILD, NOBODY, SOJOURN, Case, program, regions, wait_until
+from support import BUILD, NOBODY, SOJOURN, Case, program, regions, threads, wait_until
 
 UNRULY = program("unruly")
 SLOW = bool(os.environ.get("SOJOURN_TEST_SLOW"))
@@ -14,9 +14,8 @@ HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); return 3; }\n'
 class Harmless(Case):
     def assert_same(self, *command, status=0, **options):
         bare = self.execute(*command, status=status, **options)
-        help_text = self.sojourn("run", "--help").stdout
-        flags = [flag for flag in ("--timeline", "--sample") if flag in help_text]
-        measured = self.measure(*command, flags=flags, status=status, **options)
+        measured = self.measure(*command, flags=("--timeline", "--sample"), status=status,
+                                **options)
         self.assertEqual((measured.stdout, measured.stderr), (bare.stdout, bare.stderr))
         return measured
 
@@ -117,6 +116,27 @@ class Oddities(Harmless):
         self.assert_same("sh", "-c", "./hello; PATH=$PWD /usr/bin/env hello", status=3)
         self.assert_same("/usr/bin/python3", "-c",
                          "import os; os.waitpid(os.posix_spawn('hello', ['x'], os.environ), 0)")
+
+    def test_a_faked_clock_fools_the_program_alone(self):
+        result = self.assert_same("faketime", "2001-01-01", "sh", "-c", "sleep 0.05; date +%Y")
+        self.assertEqual(result.stdout, "2001\n")
+        elapsed_ns = result.profile["runs"][0]["elapsed_ns"]
+        for thread in threads(result.profile):
+            self.assertLess(thread["time"]["wall_ns"], 2 * elapsed_ns, thread)
+
+    def test_processes_in_a_pid_namespace_are_counted_once(self):
+        unshare = "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"
+        if self.execute(*unshare, "true", status=None).returncode:
+            self.skipTest("pid namespaces are not allowed here")
+        script = ("import threading, time; thread = threading.Thread(target=time.sleep, args=[0.5])"
+                  "; thread.start(); thread.join(); raise SystemExit(3)")
+        profile = self.assert_same(*unshare, "sh", "-c", f"/usr/bin/python3 -c '{script}'; exit $?",
+                                   status=3).profile
+        python, = [each for each in profile["processes"] if each["name"] == "python3"]
+        self.assertEqual((python["exit_code"], len(python["threads"])), (3, 2))
+        self.assertEqual(python["threads"][0]["tid"], python["pid"])
+        self.assertEqual(profile["processes"][python["parent"]]["name"], "sh")
+        self.assertEqual(profile["drops"], [])
 
     def test_closing_every_descriptor(self):
         result = self.assert_same(UNRULY, "closes_everything")
