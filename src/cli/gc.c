@@ -111,6 +111,8 @@ static void poll_trace(void *context, struct measurement *measurement)
 
 static void end_trace(struct settings *settings)
 {
+    if (settings->output.format == format_named("csv"))
+        settings->output.view.table = "collections";
     if (settings->traced)
         fputc('\n', settings->output.stream);
 }
@@ -153,11 +155,20 @@ static bool is_same_file(const char *a, const char *b)
            one.st_ino == other.st_ino;
 }
 
+/* Only a command has threads, of which these formats make their stacks. */
+static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
+{
+    int result = output_open(output, usual, pid, error);
+    if (result == 0 && (output->format->render == render_folded || output->format->render == render_pprof))
+        return FAIL(error, EINVAL, "--read and --pid give no stacks for the format %s; use text, json, csv, html or trace", output->format->name);
+    return result;
+}
+
 static int read_logs(struct settings *settings, char **paths, struct profile *profile,
                      struct error *error)
 {
     struct output *output = &settings->output;
-    int result = output_open(output, stdout, getpid(), error);
+    int result = open_output(output, stdout, getpid(), error);
     for (char **path = paths; result == 0 && *path; path++) {
         if (output_is_file(output, *path) || is_same_file(output->save_path, *path))
             result = FAIL(error, EINVAL, "the output would overwrite the log %s", *path);
@@ -189,7 +200,7 @@ static int attach(struct settings *settings, struct profile *profile, struct err
                                        {print_collection, settings},
                                        announce,
                                        flush_trace};
-    int result = output_open(&settings->output, stderr, settings->pid, error);
+    int result = open_output(&settings->output, stderr, settings->pid, error);
     return result == 0 ? gc_attach(&attachment, profile, error) : result;
 }
 
@@ -228,6 +239,9 @@ static const char *find_mistake(const struct settings *settings, char **words)
         return "--pid takes no command";
     if (settings->read && !*words)
         return "--read needs a log, or - for stdin";
+    if (!settings->read && *words && strstr(*words, ".log") && access(*words, R_OK) == 0 &&
+        access(*words, X_OK) != 0)
+        return "that looks like a log, not a command; put --read before it";
     if (!settings->pid && !*words)
         return "gc needs a command, --read LOG or --pid PID, as in `sojourn gc -- java -jar "
                "app.jar`";

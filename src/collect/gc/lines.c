@@ -117,10 +117,28 @@ static char *mend_spaces(char *bytes, char *end)
     return to;
 }
 
+/* Log viewers colour whole lines, or parts of them. Returns the new end. */
+static char *drop_colours(char *bytes, char *end)
+{
+    char *to = memchr(bytes, '\033', end - bytes);
+    if (!to)
+        return end;
+    *end = '\0';
+    for (const char *from = to; from < end; from++) {
+        const char *last =
+            from[0] == '\033' && from[1] == '[' ? from + 2 + strspn(from + 2, "0123456789;") : NULL;
+        if (last && (*last == 'm' || *last == 'K'))
+            from = last;
+        else
+            *to++ = *from;
+    }
+    return to;
+}
+
 static bool visit_lines(struct reader *reader, size_t size, line_visitor *visit, void *context)
 {
     char *line = reader->buffer;
-    char *end = mend_spaces(line, line + reader->held + size);
+    char *end = drop_colours(line, mend_spaces(line, line + reader->held + size));
     for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
         *stop = '\0';
         if (!visit(context, line, stop - line))

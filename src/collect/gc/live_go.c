@@ -131,6 +131,9 @@ static void fill_gap(struct live_go *live, struct go_program *program, int64_t n
     int64_t claimed = min64(count, live->unclaimed);
     if (program->found_late && !program->number) {
         live->missed += count;
+        /* It was found in time after all. */
+        if (!count && live->processes.shortfalls[GO_FOUND_LATE].count)
+            live->processes.shortfalls[GO_FOUND_LATE].count--;
     } else {
         live->unclaimed -= claimed;
         count = claimed;

@@ -127,6 +127,7 @@ static const char *unsupported_format(const char *line)
         {"[GC ", old_jvm},
         {"[GC--", old_jvm},
         {"[Full GC", old_jvm},
+        {"CommandLine flags: -XX:", old_jvm},
         {"<verbosegc", "an OpenJ9 verbose GC log, which is not supported"},
         {" ms: pause=", "V8's --trace-gc-nvp, which is not supported; use --trace-gc alone"},
     };

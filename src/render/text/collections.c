@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 enum {
     LINE_BYTES = 512,
@@ -120,7 +121,9 @@ static void print_time(const struct page *page, const struct collection_summary 
     say_time(&time, summary);
     if (known(totals->cpu_ns))
         say(&time, "; %s of CPU", format_duration(totals->cpu_ns).text);
-    if (totals->untimed)
+    if (totals->untimed == totals->count)
+        say(&time, "; none were logged, as by ZGC without -Xlog:gc*");
+    else if (totals->untimed)
         say(&time, "; no pauses were logged for %s %s", format_count(totals->untimed).text,
             plural(totals->untimed, "collection", "collections"));
     print_sentence(page, "Time:        ", &time);
@@ -196,6 +199,16 @@ static void print_causes(struct page *page, const struct collection_summary *sum
     finish_table(page, &table);
 }
 
+/* A process that is known only from a log goes by the name of that. */
+static const char *name_of(const struct profile *profile, const struct process *process)
+{
+    if (!process || !process->name)
+        return "?";
+    bool from_log = !profile->threads.count && !process->host && process->command;
+    const char *slash = from_log ? strrchr(process->command, '/') : NULL;
+    return slash ? slash + 1 : (from_log ? process->command : process->name);
+}
+
 static void add_heap_row(struct table *table, const struct profile *profile,
                          const struct heap_summary *heap)
 {
@@ -206,7 +219,7 @@ static void add_heap_row(struct table *table, const struct profile *profile,
     say_slope(&slope, heap);
     struct figure pid = format_integer(process ? process->pid : UNKNOWN);
     struct figure share = format_fine_share(heap->totals.pause_ns, heap->elapsed_ns);
-    table_add_row(table, (struct cell[]){{.text = process && process->name ? process->name : "?"},
+    table_add_row(table, (struct cell[]){{.text = name_of(profile, process)},
                                          {.text = pid.text},
                                          {.text = heap->runtime ? heap->runtime : "?"},
                                          {.number = heap->totals.count},

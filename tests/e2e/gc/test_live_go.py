@@ -140,7 +140,8 @@ class LiveGo(GcCase):
         profile = self.read_profile((self.folder / "gc.json").read_text())
         self.assertEqual(errors, "")
         self.assertEqual(counts_by_pid(profile)[pid], int(output.split()[1]))
-        self.assertIn("churn-go was found only once it ran", warnings(profile))
+        self.assertEqual("churn-go was found only once it ran" in warnings(profile),
+                         any(each["pauses"] is None for each in profile["collections"]))
 
     def test_the_trace_ends_when_a_program_moves_its_stderr(self):
         process, pid = self.converse(PARENT, "move", "errors")

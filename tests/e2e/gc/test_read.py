@@ -1,5 +1,6 @@
 """`sojourn gc --read`, on logs that real runtimes write here."""
 
+import csv
 import gzip
 import json
 import pathlib
@@ -66,6 +67,7 @@ SAVINGS = {
     "a long line": lambda text: "x" * 1000000 + "\n" + text,
     "Kubernetes": lambda text: each_line(text, "2024-05-01T10:00:00.123456789Z stdout F ".__add__),
     "Compose": lambda text: each_line(text, "\033[36m[pod/web-1/app] |\033[0m ".__add__),
+    "colours": lambda text: each_line(text, "\033[1;32m{}\033[0m\033[K".format),
     "journal": lambda text: each_line(text, "May 01 10:00:00 host java[812]: ".__add__),
     "Docker": lambda text: each_line(text, lambda line: json.dumps(
         {"log": line + "\n", "stream": "stdout"}).replace(">", "\\u003e")),
@@ -238,6 +240,17 @@ auto            80      80  3.24 s  80.0 ms
 user            20      20  1.81 s   100 ms
 """)
 
+    def test_heaps_go_by_the_names_of_their_logs(self):
+        paths = [self.folder / self.save(logs["G1"], name) for name in ("web.log", "batch.log")]
+        text = self.sojourn("gc", "--level", 0, "--read", *paths).stdout
+        self.assertCountEqual(re.findall(r"^(\S+) +n/a +jvm", text, re.MULTILINE),
+                              ["web.log", "batch.log"])
+
+    def test_csv_has_a_row_for_each_collection(self):
+        text = self.sojourn("gc", "--format", "csv", "--read", self.save(POPLOG)).stdout
+        self.assertEqual([row["cause"] for row in csv.DictReader(text.splitlines())],
+                         ["auto", "user"])
+
     def test_a_recording_keeps_everything(self):
         log = self.save(logs["Z"])
         text = self.sojourn("gc", "--level", 0, "--save", "gc.sjr", "--read", log).stdout
@@ -262,6 +275,7 @@ user            20      20  1.81 s   100 ms
         for content, says in (("", "it is empty"), ("hello\n", "no collections in saved.log"),
                               (old, "JDK 8"), ("[0.004s][info][gc] Using G1\n", "finished none"),
                               (bytes(range(256)) * 999, "no collections"),
+                              ("CommandLine flags: -XX:+PrintGC\n", "JDK 8"),
                               (b"PK\3\4....", "zip archive"),
                               (gzip.compress(b"x" * 99)[:15], "cut short"),
                               ("gc 1 @0.1s 2%: oops\n", "line 1 of saved.log")):
@@ -285,6 +299,8 @@ user            20      20  1.81 s   100 ms
         self.assert_refused("gc", "--level", 3, "--read", log, says="--level")
         self.assert_refused("gc", "--word-size", 6, "--read", log, says="4 or 8")
         self.assert_refused("gc", "--read", log, "--pid", 1, says="contradict")
+        self.assert_refused("gc", "--read", log, "--format", "folded", says="no stacks")
+        self.assert_refused("gc", log, says="put --read before", status=125)
         self.assert_refused("gc", says="needs a command", status=125)
 
 
