@@ -56,17 +56,6 @@ static int64_t system_cpu_ns(const struct kernel_locks *locks, const struct laun
     return known(locks->first_cpu_ns) ? locks->last_cpu_ns - locks->first_cpu_ns : UNKNOWN;
 }
 
-static const char *name_events(struct profile *profile, uint32_t events)
-{
-    const char *names = "";
-    for (int event = 0; event < EVENT_COUNT; event++) {
-        if (events >> event & 1)
-            names = profile_format(profile, "%s%s%s", names, *names ? "\n" : "",
-                                   lock_event_types[event].name);
-    }
-    return names;
-}
-
 static void collect(void *context, struct measurement *measurement)
 {
     struct kernel_locks *locks = context;
@@ -81,7 +70,7 @@ static void collect(void *context, struct measurement *measurement)
     watch->run = 0;
     watch->space = profile_text(profile, SPACE_KERNEL);
     watch->scope = profile_text(profile, locks->scope);
-    watch->events = name_events(profile, locks->options.events);
+    watch->events = lock_event_names(profile, locks->options.events);
     watch->system_cpu_ns = system_cpu_ns(locks, &measurement->launch);
     struct process_finder finder;
     process_finder_init(&finder, profile, measurement_epoch_ns(measurement));

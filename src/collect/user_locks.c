@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 
-#include <stdio.h>
-
 #define ESTIMATED_SPLIT "event\nspin_ns\nblock_ns"
 
 static enum lock_event event_of(const struct lock_record *record, bool slept)
@@ -40,7 +38,7 @@ struct lock lock_record_describe(struct lock_reader *reader, const struct lock_r
     enum lock_event event = event_of(record, slept);
     struct lock lock;
     record_clear(LIST_locks, &lock);
-    if (header->lock_events >> event & 1)
+    if (header->lock_events >> event & 1 && record->activity != ACTIVITY_HOLDER_STACK)
         lock.event = profile_text(profile, lock_event_types[event].name);
     if (record->family == FAMILY_READ || record->family == FAMILY_WRITE)
         lock.access =
@@ -106,6 +104,57 @@ static void add_histogram(struct profile *profile, struct lock *row, const int64
                                                  INT64_C(3) << power >> 1, sane(counts[power]));
 }
 
+static uint64_t hold_identity(const struct lock_record *record)
+{
+    size_t bytes = site_length(&record->holder) * sizeof(*record->holder.frames);
+    return hash_pair(record->address, hash_bytes(record->holder.frames, bytes));
+}
+
+/* For each lock and site, the stack that was waited for longest. */
+static void read_holder_stacks(struct lock_reader *reader)
+{
+    const struct segment_image *image = reader->segment->image;
+    SEGMENT_FOR_EACH(lock_record, record, image, RECORD_LOCK) {
+        if (record->activity != ACTIVITY_HOLDER_STACK ||
+            !lock_record_at(reader, record->head.offset))
+            continue;
+        const char *stack =
+            lock_namer_stack(&reader->namer, record->frames, record->depth,
+                             max64(image->header->lock_stack_depth, 1), record->head.offset);
+        uint64_t hold = hold_identity(record);
+        int64_t ns = sane(record->tallies[false].total_ns);
+        int64_t *slot = stack && known(leaders_add(&reader->leaders, hold, (uintptr_t)stack, ns))
+                            ? map_at(&reader->holder_stacks, hold, 0)
+                            : NULL;
+        if (slot)
+            *slot = (int64_t)stack;
+    }
+}
+
+/* A row merges the callers of its holder, and shows the one behind most of its waiting. */
+static void offer_holder_stack(struct lock_reader *reader, int64_t index,
+                               const struct lock_record *record, int64_t waited_ns)
+{
+    struct lock *row = &reader->segment->profile->locks.items[index];
+    int64_t found = map_get(&reader->holder_stacks, hold_identity(record), 0);
+    const char *stack = (const char *)known_or(found, 0);
+    if (stack && row->holder && record->activity == ACTIVITY_WAIT &&
+        place_begins_stack(row->holder, stack) &&
+        known(leaders_add(&reader->leaders, index, (uintptr_t)stack, sane(waited_ns))))
+        row->holder_stack = stack;
+}
+
+static void mark_holder_stacks(const struct lock_reader *reader, size_t first_row)
+{
+    struct profile *profile = reader->segment->profile;
+    for (size_t i = first_row; i < profile->locks.count; i++) {
+        struct lock *row = &profile->locks.items[i];
+        if (row->holder_stack)
+            row->estimated = profile_text(
+                profile, row->estimated ? ESTIMATED_SPLIT "\nholder_stack" : "holder_stack");
+    }
+}
+
 static void read_records(struct lock_reader *reader)
 {
     const struct segment_image *image = reader->segment->image;
@@ -123,9 +172,11 @@ static void read_records(struct lock_reader *reader)
                 continue;
             struct lock like = lock_record_describe(reader, record, slept);
             int64_t row = lock_reader_add(reader, &like, &record->tallies[slept]);
-            if (known(row))
-                reader_set_index(reader->segment, &record->head, row);
-            if (known(row) && known(histogram))
+            if (!known(row))
+                continue;
+            reader_set_index(reader->segment, &record->head, row);
+            offer_holder_stack(reader, row, record, record->tallies[slept].total_ns);
+            if (known(histogram))
                 add_histogram(profile, &profile->locks.items[row],
                               ((const struct lock_histogram_record *)histogram)->counts[slept]);
         }
@@ -186,19 +237,13 @@ static void add_watch(struct profile *profile, uint32_t events)
         if (watch->space == space && watch->run == run)
             return;
     }
-    const char *names = NULL;
-    for (int event = 0; event < EVENT_COUNT; event++) {
-        if (events >> event & 1)
-            names = profile_format(profile, "%s%s%s", names ? names : "", names ? "\n" : "",
-                                   lock_event_types[event].name);
-    }
     struct lock_watch *watch = PROFILE_ADD(profile, lock_watches);
     if (!watch)
         return;
     watch->run = run;
     watch->space = space;
     watch->scope = profile_text(profile, SCOPE_COMMAND);
-    watch->events = names;
+    watch->events = lock_event_names(profile, events);
 }
 
 void read_user_locks(struct segment_reader *segment)
@@ -206,11 +251,17 @@ void read_user_locks(struct segment_reader *segment)
     if (!segment->image->header->lock_events)
         return;
     struct lock_reader reader = {segment, {segment->image, segment->profile}};
+    size_t first_row = segment->profile->locks.count;
     add_watch(segment->profile, segment->image->header->lock_events);
     lock_namer_prepare(&reader.namer);
+    read_holder_stacks(&reader);
     read_records(&reader);
     read_traces(&reader);
     read_lock_waiters(&reader);
+    mark_holder_stacks(&reader, first_row);
     lock_namer_free(&reader.namer);
     map_free(&reader.rows);
+    map_free(&reader.holder_stacks);
+    segment->profile->out_of_memory |= reader.leaders.out_of_memory;
+    leaders_free(&reader.leaders);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/lock_places.h"
+#include "model/lock_leaders.h"
 #include "segment/reader.h"
 
 /* For `read_locks` in struct segment_frame. */
@@ -12,6 +13,8 @@ struct lock_reader {
     struct segment_reader *segment;
     struct lock_namer namer;
     struct map rows;
+    struct map holder_stacks; /* By lock and site. */
+    struct leaders leaders;
 };
 
 /* NULL unless a sound one is there. */

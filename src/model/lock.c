@@ -1,6 +1,6 @@
 #include "model/lock.h"
 
-#include "model/schema.h"
+#include "model/profile.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -20,6 +20,7 @@ const struct schema lock_schema = {
             FIELD(lock, caller, TEXT),
             FIELD(lock, holder, TEXT),
             FIELD(lock, stack, LINES),
+            FIELD(lock, holder_stack, LINES, FIELD_OPTIONAL),
             FIELD(lock, region, REFERENCE, 0, LIST_regions),
             FIELD(lock, count, INTEGER),
             FIELD(lock, total_ns, INTEGER),
@@ -104,6 +105,17 @@ uint32_t lock_events_of(enum lock_class class)
     return events;
 }
 
+const char *lock_event_names(struct profile *profile, uint32_t events)
+{
+    const char *names = NULL;
+    for (int event = 0; event < EVENT_COUNT; event++) {
+        if (events >> event & 1)
+            names = profile_format(profile, "%s%s%s", names ? names : "", names ? "\n" : "",
+                                   lock_event_types[event].name);
+    }
+    return names;
+}
+
 size_t place_symbol_length(const char *place)
 {
     size_t length = strlen(place);
@@ -129,6 +141,17 @@ size_t place_function_length(const char *place)
         digits--;
     bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
     return has_offset ? digits - 3 : length;
+}
+
+bool place_begins_stack(const char *place, const char *stack)
+{
+    size_t length = strcspn(stack, "\n");
+    return length == strlen(place) && memcmp(place, stack, length) == 0;
+}
+
+bool lock_split_is_estimated(const struct lock *lock)
+{
+    return lock->estimated && strstr(lock->estimated, "spin_ns");
 }
 
 bool lock_is_contention(const struct lock *lock)

@@ -64,7 +64,8 @@ struct lock {
     /* Places are "function+0x1c" or "function", then " (file.c:88)" if that is known. */
     const char *caller;
     const char *holder;
-    const char *stack; /* Innermost first, beginning with the caller. */
+    const char *stack;        /* Innermost first, beginning with the caller. */
+    const char *holder_stack; /* Sampled. It begins with the holder. */
     int64_t region;
     int64_t count;
     int64_t total_ns; /* Waited or held. UNKNOWN for errors. */
@@ -81,6 +82,9 @@ struct lock {
 
 /* Whether it is time waited for a lock, as against a hold, a barrier or an error. */
 bool lock_is_contention(const struct lock *lock);
+
+/* Whether the parts of its time are estimates. */
+bool lock_split_is_estimated(const struct lock *lock);
 
 /* One event, kept by `lockstat -T`. */
 struct lock_trace {
@@ -132,8 +136,14 @@ struct lock_watch {
     const char *estimated;
 };
 
+/* A set of events as the `events` of a watch. */
+struct profile;
+const char *lock_event_names(struct profile *profile, uint32_t events);
+
 /* The length of a place's function name: without its offset, file and line. */
 size_t place_function_length(const char *place);
 
 /* The same, with the offset. */
 size_t place_symbol_length(const char *place);
+
+bool place_begins_stack(const char *place, const char *stack);

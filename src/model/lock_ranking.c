@@ -1,6 +1,6 @@
 #include "model/lock_ranking.h"
 
-#include "base/map.h"
+#include "model/lock_leaders.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,8 +14,7 @@ enum aspect {
 
 struct tallies {
     struct map ranks;
-    struct map sums; /* By rank and aspect, then value. */
-    struct map best; /* By rank and aspect. */
+    struct leaders leaders;
     bool out_of_memory;
 };
 
@@ -23,14 +22,7 @@ struct tallies {
 static bool leads(struct tallies *tallies, int64_t rank, enum aspect aspect, uint64_t value,
                   int64_t ns)
 {
-    int64_t *sum = map_at(&tallies->sums, rank * ASPECT_COUNT + aspect, value);
-    int64_t *best = map_at(&tallies->best, rank, aspect);
-    tallies->out_of_memory |= !sum || !best;
-    if (!sum || !best)
-        return false;
-    *sum = add_known(*sum, ns);
-    *best = max64(*best, *sum);
-    return *best == *sum;
+    return known(leaders_add(&tallies->leaders, rank * ASPECT_COUNT + aspect, value, ns));
 }
 
 static int64_t rank_of(lock_ranking *ranking, struct tallies *tallies, const struct lock *row,
@@ -70,7 +62,7 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
         lock->count = add_known(lock->count, row->count);
         lock->total_ns = add_known(lock->total_ns, ns);
         lock->spin_ns = add_known(lock->spin_ns, row->spin_ns);
-        lock->estimated |= row->estimated != NULL;
+        lock->estimated |= lock_split_is_estimated(row);
         if (leads(&tallies, rank, ASPECT_CALLER, (uintptr_t)row->caller, ns))
             lock->caller = row->caller;
         if (leads(&tallies, rank, ASPECT_HOLDER, (uintptr_t)row->holder, ns))
@@ -81,9 +73,8 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
     }
     ARRAY_SORT(ranking, compare_totals);
     map_free(&tallies.ranks);
-    map_free(&tallies.sums);
-    map_free(&tallies.best);
-    return !tallies.out_of_memory;
+    leaders_free(&tallies.leaders);
+    return !tallies.out_of_memory && !tallies.leaders.out_of_memory;
 }
 
 struct short_place place_shorten(const char *place)

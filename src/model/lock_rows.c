@@ -78,13 +78,10 @@ static void weigh(struct lock_sections *sections, struct lock_section *section,
         return;
     /* The rows move, but a member's distance from the first of them does not. */
     uint64_t member = (const char *)hottest - (const char *)section->rows.items;
-    int64_t *sum = map_at(&section->weights, member, (uintptr_t)text);
-    sections->out_of_memory |= !sum;
-    if (!sum)
-        return;
-    *sum = add_known(*sum, known_or(weight, 0));
-    if (!hottest->text || *sum > hottest->weight)
-        *hottest = (struct hottest){text, *sum};
+    int64_t sum = leaders_add(&section->leaders, member, (uintptr_t)text, weight);
+    sections->out_of_memory |= section->leaders.out_of_memory;
+    if (known(sum))
+        *hottest = (struct hottest){text, sum};
 }
 
 static struct lock_row *row_for(struct lock_sections *sections, struct lock_section *section,
@@ -122,7 +119,6 @@ static void add_to_row(struct lock_sections *sections, struct lock_section *sect
     row->readers = known(row->readers) && known(item->readers)
                        ? add_known(row->readers, item->readers)
                        : UNKNOWN;
-    row->stack_sampled |= item->stack_sampled;
     if (sections->view->histograms)
         sections->out_of_memory |=
             !histogram_merge(&row->histogram, &sections->pool, &item->histogram);
@@ -130,6 +126,7 @@ static void add_to_row(struct lock_sections *sections, struct lock_section *sect
     weigh(sections, section, &row->lock, item->lock.text, weight);
     weigh(sections, section, &row->caller, item->caller.text, weight);
     weigh(sections, section, &row->holder, item->holder.text, item->total_ns);
+    weigh(sections, section, &row->holder_stack, item->holder_stack.text, item->total_ns);
 }
 
 /* Charges the item to every place on its stack; to a recursive one only once. */
@@ -137,7 +134,7 @@ static void add_generated(struct lock_sections *sections, struct lock_section *s
                           struct lock_row item)
 {
     const char *stack = item.stack ? item.stack : item.caller.text;
-    item.stack = item.holder.text = NULL;
+    item.stack = item.holder.text = item.holder_stack.text = NULL;
     for (const char *line = stack; line; line = next_line(line)) {
         size_t length = strcspn(line, "\n");
         const char *earlier = stack;
@@ -163,6 +160,7 @@ static void add_item(struct lock_sections *sections, struct section_key key, str
             intern(sections, lock, view->whole_arrays ? lock_family_length(lock) : SIZE_MAX);
     item.caller.text = view_place(sections, item.caller.text);
     item.holder.text = view_place(sections, item.holder.text);
+    item.holder_stack.text = view_stack(sections, item.holder_stack.text);
     item.stack = view->any_caller && !view->generated ? NULL : view_stack(sections, item.stack);
     if (view->generated && !view->any_caller)
         add_generated(sections, section, item);
@@ -182,13 +180,13 @@ static void add_lock(struct lock_sections *sections, const struct lock *lock)
         (struct lock_row){.lock.text = lock->lock,
                           .caller.text = lock->caller,
                           .holder.text = lock->holder,
+.holder_stack.text = lock->holder_stack,
                           .stack = lock->stack,
                           .count = lock->count,
                           .total_ns = lock->total_ns,
                           .readers = shared ? lock->readers : lock->count,
                           .histogram = lock->histogram,
-                          .start_ns = UNKNOWN,
-                          .stack_sampled = lock->estimated && strstr(lock->estimated, "stack")});
+                          .start_ns = UNKNOWN});
 }
 
 static void add_trace(struct lock_sections *sections, const struct lock_trace *trace)
@@ -270,7 +268,7 @@ void lock_sections_free(struct lock_sections *sections)
     FOR_EACH(section, &sections->each) {
         ARRAY_FREE(&section->rows);
         map_free(&section->row_of_key);
-        map_free(&section->weights);
+        leaders_free(&section->leaders);
     }
     ARRAY_FREE(&sections->each);
     pool_free(&sections->pool);

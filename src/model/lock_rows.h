@@ -1,8 +1,8 @@
 /* lockstat's sections and rows: a profile's lock records and samples, grouped and sorted. */
 #pragma once
 
-#include "base/map.h"
 #include "model/lock_filter.h"
+#include "model/lock_leaders.h"
 
 /* A zeroed one is lockstat's default. */
 struct lock_view {
@@ -32,7 +32,8 @@ struct hottest {
 struct lock_row {
     struct hottest lock;
     struct hottest caller;
-    struct hottest holder; /* Weighed by time. */
+    struct hottest holder; /* Weighed by time, as is the next. */
+    struct hottest holder_stack;
     const char *stack;
     int64_t count;
     int64_t total_ns;
@@ -40,7 +41,6 @@ struct lock_row {
     struct histogram histogram;
     int64_t tid; /* These two are of a traced event. */
     int64_t start_ns;
-    bool stack_sampled;
 };
 
 struct section_key {
@@ -56,7 +56,7 @@ struct lock_section {
     int64_t total_ns;
     ARRAY(struct lock_row) rows;
     struct map row_of_key;
-    struct map weights;
+    struct leaders leaders;
 };
 
 /* In the order of printing: user locks, kernel locks, samples. */

@@ -156,9 +156,10 @@ int sj_lock_releasing(const void *lock, enum sj_lock_kind kind)
     struct lock_release release;
     release.address = (uintptr_t)lock;
     release.family = families[kind];
-    sjp_lock_releasing(&release, &CALLER_FRAME());
+    release.resumes = false;
+    sjp_lock_releasing(&release);
     if (!release.was_held && thread->stack.checks_errors)
         sjp_lock_error(release.address, release.family, ACTIVITY_FOREIGN_UNLOCK, &CALLER_FRAME());
-    sjp_lock_released(&release);
+    sjp_lock_released(&release, &CALLER_FRAME());
     return release.was_held ? 0 : -ENOENT;
 }

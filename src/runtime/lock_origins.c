@@ -67,7 +67,8 @@ void sjp_lock_created(uintptr_t address, const struct call_frame *caller)
     origin = origin ? origin : &set[hash_pair(address, 0) % WAYS];
     if (__atomic_exchange_n(&origin->address, BEING_WRITTEN, __ATOMIC_ACQUIRE) == BEING_WRITTEN)
         return;
-    unwind_wrappers(caller, origin->frames, ORIGIN_FRAMES, &(bool){false});
+    struct call_frame frame = *caller;
+    unwind_site(&frame, origin->frames, ORIGIN_FRAMES, false, &(bool){false});
     RELEASE(origin->address, address);
 }
 

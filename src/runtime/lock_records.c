@@ -7,21 +7,24 @@
 enum {
     FIRST_SLOTS = 32,
     RESERVED_RECORDS = 4096,
+    HOLDER_STACKS = 4096,
 };
 
 static int64_t record_count;
+static int64_t holder_stack_count;
 static int64_t traced_count;
 
 void lock_records_after_fork(void)
 {
-    record_count = traced_count = 0;
+    record_count = holder_stack_count = traced_count = 0;
 }
 
 void lock_key_unwind(struct lock_key *key, const struct call_frame *caller)
 {
     /* The frames that may be wrappers will be skipped, so the depth counts from their end. */
-    size_t wrappers = unwind_wrappers(caller, key->frames, SITE_FRAMES, &(bool){false}) - 1;
-    key->depth = unwind(*caller, key->frames, wrappers + locks.settings.stack_depth + 1);
+    struct call_frame frame = *caller;
+    size_t inner = unwind_site(&frame, key->frames, SITE_FRAMES, false, &(bool){false}) - 1;
+    key->depth = inner + unwind(frame, key->frames + inner, locks.settings.stack_depth);
 }
 
 static uint64_t hash_key(const struct lock_key *key, uint32_t region)
@@ -73,6 +76,11 @@ static bool make_room(struct lock_tables *tables)
     return true;
 }
 
+static int64_t *count_of(const struct lock_key *key)
+{
+    return key->activity == ACTIVITY_HOLDER_STACK ? &holder_stack_count : &record_count;
+}
+
 static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
 {
     lock_names_inherit();
@@ -87,7 +95,7 @@ static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
     struct lock_entry *entry = record ? allocate(sizeof(*entry)) : NULL;
     if (!entry)
         return NULL;
-    __atomic_fetch_add(&record_count, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(count_of(key), 1, __ATOMIC_RELAXED);
     record->family = key->family;
     record->activity = key->activity;
     record->depth = (uint16_t)key->depth;
@@ -98,7 +106,8 @@ static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
     memcpy(record->frames, key->frames, stack_bytes);
     record_commit(&record->head, RECORD_LOCK);
     entry->record = record;
-    entry->histogram = locks.settings.histograms ? runtime_append(sizeof(*entry->histogram)) : NULL;
+    bool has_histogram = locks.settings.histograms && key->activity != ACTIVITY_HOLDER_STACK;
+    entry->histogram = has_histogram ? runtime_append(sizeof(*entry->histogram)) : NULL;
     if (entry->histogram) {
         entry->histogram->lock = record->head.offset;
         record_commit(&entry->histogram->head, RECORD_LOCK_HISTOGRAM);
@@ -111,7 +120,7 @@ static struct lock_entry *find_entry(struct lock_tables *tables, const struct lo
 {
     uint64_t hash = hash_key(key, region);
     struct lock_entry **slot = slot_of(tables, hash);
-    if (!*slot && LOAD(record_count) < limit && (*slot = add_entry(key, region))) {
+    if (!*slot && LOAD(*count_of(key)) < limit && (*slot = add_entry(key, region))) {
         (*slot)->key = hash;
         tables->count++;
     }
@@ -123,6 +132,8 @@ struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_
     struct lock_tables *tables = &thread->tables;
     if (!make_room(tables))
         return NULL;
+    if (key->activity == ACTIVITY_HOLDER_STACK)
+        return find_entry(tables, key, 0, HOLDER_STACKS);
     const struct node *top = local.self->tree.top;
     uint32_t region = top ? top->record->head.offset : 0;
     int64_t limit = locks.settings.record_limit;

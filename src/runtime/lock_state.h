@@ -33,6 +33,10 @@ struct lock_thread {
     struct lock_attempt marked; /* By sj_lock_wait_begin. */
     struct lock_tables tables;
     struct lock_split split;
+    int64_t asked_ns;      /* When it last asked a holder for its stack. */
+    struct held_lock owed; /* A hold whose stack is to be taken at `watched_pc`. */
+    int64_t owed_ns;
+    int owed_tries;
 };
 
 struct lock_state {
@@ -56,9 +60,23 @@ struct thread_state *lock_enter(void);
 /* Anywhere: lets the fast paths run unless something needs attention. */
 void lock_thread_update(struct lock_thread *thread);
 
-/* Returns the holder's tid, or 0. Without a holder's site, its first frame is 0. */
-int32_t lock_find_holder(struct lock_thread *thread, uintptr_t address, int32_t owner,
-                         struct lock_site *site);
+struct lock_holder {
+    int32_t tid;            /* Or 0. */
+    struct lock_site site;  /* Empty if it is not known. */
+    struct held_lock *hold; /* Or NULL. Its thread goes on changing it. */
+};
+
+struct lock_holder lock_find_holder(struct lock_thread *thread, uintptr_t address, int32_t owner);
+
+/* Anywhere, as are the next two: see lock_holder_stacks.c. */
+void lock_want_stack(struct held_lock *hold, uintptr_t address, int64_t now_ns);
+
+/* Of a hold that is about to be attempted. `outer` is its site's last frame. */
+void lock_study_site(struct held_lock *hold, uintptr_t address, const struct call_frame *outer,
+                     bool doubtful);
+
+/* Of a hold that needed attention, once it has been released. */
+void lock_study_release(const struct held_lock *hold, const struct call_frame *caller);
 
 struct lock_key {
     uintptr_t address;
@@ -72,7 +90,7 @@ struct lock_key {
 /* Sets the key's stack. */
 void lock_key_unwind(struct lock_key *key, const struct call_frame *caller);
 
-/* NULL, with a drop counted, without space. */
+/* NULL without space, which for an event is counted as a drop. */
 struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_key *key);
 
 struct lock_sample {

@@ -1,4 +1,4 @@
-/* Each thread's stack of held locks, and the search for a holder among them. */
+/* The threads that use locks, and the search for a holder among them. */
 #include "base/number.h"
 #include "model/lock.h"
 #include "runtime/lock_hooks.h"
@@ -103,6 +103,7 @@ static void take_tid(struct lock_thread *thread)
     RELEASE(by_tid[tid % TID_HINTS], thread);
     thread->split = (struct lock_split){0};
     thread->marked.start_ns = 0;
+    thread->stack.watched_pc = 0;
     lock_thread_update(thread);
 }
 
@@ -170,104 +171,11 @@ void locks_after_fork(void)
         take_tid(lock_thread_self());
 }
 
-static void copy_hold(struct held_lock *to, const struct held_lock *from)
-{
-    STORE(to->address, from->address);
-    to->since_ns = from->since_ns;
-    for (int i = 0; i < SITE_FRAMES; i++)
-        STORE(to->site.frames[i], from->site.frames[i]);
-}
-
-static void remove_hold(struct lock_stack *stack, uint32_t at)
-{
-    uint32_t depth = stack->depth;
-    for (; at + 1 < depth; at++)
-        copy_hold(&stack->held[at], &stack->held[at + 1]);
-    STORE(stack->depth, at);
-}
-
-/* The innermost of the first `depth` entries that has the lock, or NULL. */
-static struct held_lock *find_hold(struct lock_stack *stack, uint32_t depth, uintptr_t address)
-{
-    while (depth-- > 0) {
-        if (stack->held[depth].address == address)
-            return &stack->held[depth];
-    }
-    return NULL;
-}
-
-void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
-{
-    struct lock_stack *stack = sjp_lock_stack;
-    if (UNLIKELY(stack->depth == HELD_LIMIT)) {
-        remove_hold(stack, 0);
-        lock_thread_self()->overflowed = true;
-    }
-    struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
-    bool doubtful = false;
-    if (UNLIKELY(stack->times_holds)) {
-        for (size_t i = unwind(*caller, hold->site.frames, SITE_FRAMES); i < SITE_FRAMES; i++)
-            STORE(hold->site.frames[i], 0);
-    } else if (unwind_wrappers(caller, hold->site.frames, SITE_FRAMES, &doubtful) == 1) {
-        *plain_site(stack, caller->pc) = caller->pc;
-    }
-    if (UNLIKELY(doubtful))
-        stack->fast_limit = 0; /* The release will tell. */
-    RELEASE(hold->address, address);
-}
-
-void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
-{
-    struct lock_stack *stack = sjp_lock_stack;
-    /* A signal handler may have used the entry meanwhile. */
-    if (stack->depth == HELD_LIMIT || stack->held[stack->depth].address != address)
-        sjp_lock_intend(address, caller);
-    uint32_t depth = stack->depth % HELD_LIMIT;
-    if (stack->times_holds)
-        stack->held[depth].since_ns = time_sources.now_ns();
-    STORE(stack->depth, depth + 1);
-}
-
-void sjp_lock_releasing(struct lock_release *release, const struct call_frame *caller)
-{
-    struct lock_stack *stack = sjp_lock_stack;
-    struct held_lock *hold = find_hold(stack, stack->depth, release->address);
-    release->was_held = hold || lock_thread_self()->overflowed;
-    release->held_ns = UNKNOWN;
-    if (!hold)
-        return;
-    uint32_t at = (uint32_t)(hold - stack->held);
-    /* A recursive lock is held once, from its first acquisition. */
-    if (stack->times_holds && hold->since_ns && !find_hold(stack, at, release->address)) {
-        release->held_ns = time_sources.now_ns() - hold->since_ns;
-        release->hold = *hold;
-        hold->since_ns = 0;
-    }
-    if (!caller)
-        return;
-    if (!stack->times_holds)
-        unwind_learn_pair(hold->site.frames, SITE_FRAMES, *caller);
-    remove_hold(stack, at);
-}
-
-void sjp_lock_resumed(uintptr_t address)
-{
-    struct lock_stack *stack = sjp_lock_stack;
-    struct held_lock *hold = find_hold(stack, stack->depth, address);
-    if (hold && stack->times_holds)
-        hold->since_ns = time_sources.now_ns();
-}
-
-bool sjp_lock_is_held(uintptr_t address)
-{
-    return find_hold(sjp_lock_stack, sjp_lock_stack->depth, address);
-}
-
 /* Looks through a thread's first `count` entries, while the thread goes on changing them. */
-static bool read_site(const struct lock_thread *thread, uint32_t count, uintptr_t address,
-                      struct lock_site *site)
+static struct held_lock *read_site(struct lock_thread *thread, uint32_t count, uintptr_t address,
+                                   struct lock_site *site)
 {
-    for (const struct held_lock *hold = thread->stack.held; count-- > 0; hold++) {
+    for (struct held_lock *hold = thread->stack.held; count-- > 0; hold++) {
         uintptr_t held = ACQUIRE(hold->address);
         if (!held)
             break;
@@ -277,10 +185,10 @@ static bool read_site(const struct lock_thread *thread, uint32_t count, uintptr_
         for (int i = 0; i < SITE_FRAMES && (i == 0 || site->frames[i - 1]); i++)
             site->frames[i] = ACQUIRE(hold->site.frames[i]);
         if (LOAD(hold->address) == address)
-            return true;
+            return hold;
     }
     *site = (struct lock_site){0};
-    return false;
+    return NULL;
 }
 
 static struct lock_thread *thread_of(int32_t tid)
@@ -293,46 +201,59 @@ static struct lock_thread *thread_of(int32_t tid)
     return thread;
 }
 
-static bool holds(const struct lock_thread *thread, uintptr_t address, struct lock_site *site)
+static bool holds(struct lock_thread *thread, uintptr_t address, struct lock_holder *holder)
 {
-    return thread && read_site(thread, LOAD(thread->stack.depth), address, site);
+    holder->hold =
+        thread ? read_site(thread, LOAD(thread->stack.depth), address, &holder->site) : NULL;
+    return holder->hold;
+}
+
+/* Whether they name one place. If that was called from two, `site` loses its last frame. */
+static bool agree(struct lock_site *site, const struct lock_site *other)
+{
+    size_t common = 0;
+    while (common < SITE_FRAMES && site->frames[common] &&
+           site->frames[common] == other->frames[common])
+        common++;
+    if (!common || site_length(site) > common + 1 || site_length(other) > common + 1)
+        return false;
+    if (common < SITE_FRAMES)
+        site->frames[common] = 0;
+    return true;
 }
 
 /* The lock is changing hands. The holder is among those that last used it, if they all agree. */
-static void find_last_site(const struct lock_thread *self, uintptr_t address,
-                           struct lock_site *site)
+static struct lock_site find_last_site(const struct lock_thread *self, uintptr_t address)
 {
-    for (const struct lock_thread *thread = ACQUIRE(all_threads); thread; thread = thread->next) {
+    struct lock_site site = {0};
+    for (struct lock_thread *thread = ACQUIRE(all_threads); thread; thread = thread->next) {
         struct lock_site other;
         if (thread == self || !LOAD(thread->stack.tid) || LOAD(thread->awaited) == address ||
             !read_site(thread, HELD_LIMIT, address, &other))
             continue;
-        if (site->frames[0] && memcmp(site, &other, sizeof(other)) != 0) {
-            *site = (struct lock_site){0};
-            return;
-        }
-        *site = other;
+        if (!site.frames[0])
+            site = other;
+        else if (!agree(&site, &other))
+            return (struct lock_site){0};
     }
+    return site;
 }
 
-int32_t lock_find_holder(struct lock_thread *self, uintptr_t address, int32_t owner,
-                         struct lock_site *site)
+struct lock_holder lock_find_holder(struct lock_thread *self, uintptr_t address, int32_t owner)
 {
-    *site = (struct lock_site){0};
-    struct lock_thread *holder = owner ? thread_of(owner) : self->last_holder;
+    struct lock_holder holder = {owner};
+    struct lock_thread *thread = owner ? thread_of(owner) : self->last_holder;
     if (owner) {
-        if (holder)
-            read_site(holder, HELD_LIMIT, address, site);
-        return owner;
+        holder.hold = thread ? read_site(thread, HELD_LIMIT, address, &holder.site) : NULL;
+        return holder;
     }
-    if (!holds(holder, address, site)) {
-        for (holder = ACQUIRE(all_threads); holder && !holds(holder, address, site);)
-            holder = holder->next;
+    if (!holds(thread, address, &holder)) {
+        for (thread = ACQUIRE(all_threads); thread && !holds(thread, address, &holder);)
+            thread = thread->next;
     }
-    if (!holder) {
-        find_last_site(self, address, site);
-        return 0;
-    }
-    self->last_holder = holder;
-    return LOAD(holder->stack.tid);
+    if (!thread)
+        return (struct lock_holder){.site = find_last_site(self, address)};
+    self->last_holder = thread;
+    holder.tid = LOAD(thread->stack.tid);
+    return holder;
 }

@@ -11,6 +11,8 @@
 #endif
 
 #define LIKELY_LONG_NS (200 * NS_PER_US)
+/* For a holder's stack. A wait that is likely to be long always asks. */
+#define ASKING_PERIOD_NS NS_PER_MS
 /* A region may end before the lock is released, and must not get this much queueing twice. */
 #define SETTLE_AT_ONCE_NS NS_PER_MS
 
@@ -39,6 +41,7 @@ static void publish_wait(struct lock_thread *thread, const struct thread_state *
     RELEASE(waiter->lock, attempt->entry->record->head.offset);
 }
 
+/* As is the first of its record. */
 static bool is_likely_long(const struct lock_entry *entry)
 {
     const struct lock_tally *tallies = entry->record->tallies;
@@ -61,20 +64,26 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
     key.address = attempt->address;
     key.family = attempt->family;
     key.activity = ACTIVITY_WAIT;
-    key.holder = (struct lock_site){0};
-    int32_t holder_tid = 0;
+    struct lock_holder holder = {0};
     if (is_lock) {
-        holder_tid = lock_find_holder(thread, key.address, attempt->owner, &key.holder);
+        holder = lock_find_holder(thread, key.address, attempt->owner);
+        if (now_ns - thread->asked_ns >= ASKING_PERIOD_NS) {
+            thread->asked_ns = now_ns;
+            lock_want_stack(holder.hold, key.address, now_ns);
+        }
         STORE(thread->awaited, key.address);
         lock_split_begin(&thread->split, attempt);
     }
+    key.holder = holder.site;
     lock_key_unwind(&key, caller);
     attempt->entry = lock_entry_for(thread, &key);
+    bool likely_long = attempt->entry && is_likely_long(attempt->entry);
+    if (likely_long)
+        lock_want_stack(holder.hold, key.address, now_ns);
     if (attempt->entry)
-        publish_wait(thread, self, attempt, holder_tid);
+        publish_wait(thread, self, attempt, holder.tid);
     if (is_lock && known(attempt->cpu_ns))
-        lock_split_prepared(&thread->split, self, attempt,
-                            attempt->entry && is_likely_long(attempt->entry));
+        lock_split_prepared(&thread->split, self, attempt, likely_long);
     runtime_leave();
 }
 
@@ -144,18 +153,19 @@ static void add_hold(struct lock_thread *thread, const struct lock_release *rele
     key.family = release->family;
     key.activity = ACTIVITY_HOLD;
     key.holder = (struct lock_site){0};
-    for (key.depth = 0; key.depth < SITE_FRAMES && release->hold.site.frames[key.depth];
-         key.depth++)
-        key.frames[key.depth] = release->hold.site.frames[key.depth];
+    key.depth = site_length(&release->hold.site);
+    memcpy(key.frames, release->hold.site.frames, sizeof(release->hold.site.frames));
     struct lock_entry *entry = lock_entry_for(thread, &key);
     if (entry)
         lock_entry_add(thread, entry,
                        &(struct lock_sample){release->hold.since_ns, release->held_ns});
 }
 
-void sjp_lock_released(const struct lock_release *release)
+void sjp_lock_released(const struct lock_release *release, const struct call_frame *caller)
 {
     struct lock_thread *thread = lock_thread_self();
+    if (release->hold.wanted_ns)
+        lock_study_release(&release->hold, caller);
     bool timed = known(release->held_ns) && release->held_ns >= locks.settings.min_ns;
     struct thread_state *self = timed || thread->split.due ? lock_enter() : NULL;
     if (self) {
@@ -175,8 +185,9 @@ void sjp_lock_error(uintptr_t address, enum lock_family family, enum lock_activi
     if (!lock_enter())
         return;
     struct lock_key key = {address, family, activity};
-    if (!lock_find_holder(thread, address, 0, &key.holder))
-        key.holder = (struct lock_site){0};
+    struct lock_holder holder = lock_find_holder(thread, address, 0);
+    if (holder.tid)
+        key.holder = holder.site;
     lock_key_unwind(&key, caller);
     struct lock_entry *entry = lock_entry_for(thread, &key);
     if (entry)

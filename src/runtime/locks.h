@@ -17,13 +17,16 @@
 
 enum {
     HELD_LIMIT = 32, /* Past this the oldest is forgotten. */
-    PLAIN_SITES = 64,
 };
 
 struct held_lock {
-    uintptr_t address;
-    int64_t since_ns; /* Only while hold times are wanted. */
+    _Alignas(SEGMENT_LINE_BYTES) uintptr_t address;
+    /* Unless 0, the release needs attention: see lock_holder_stacks.c. */
+    int64_t wanted_ns;
+    uintptr_t outer_sp; /* That of the site's last frame. */
     struct lock_site site;
+    int64_t since_ns; /* Only while hold times are wanted. */
+    uint64_t path;    /* Only of a doubtful site: a hash of its whole stack. */
 };
 
 /* The part of a thread's state that the agent's fast paths use. */
@@ -32,9 +35,10 @@ struct lock_stack {
     uint32_t fast_limit; /* HELD_LIMIT, or 0 while every call needs attention. */
     bool checks_errors;
     bool times_holds;
-    uintptr_t plain_sites[PLAIN_SITES]; /* Calls that are known not to be a wrapper's. */
-    int32_t tid; /* Waiters read it, so it is kept off the line that every release writes. */
-    _Alignas(SEGMENT_LINE_BYTES) struct held_lock held[HELD_LIMIT];
+    uintptr_t watched_pc; /* A call that needs attention. */
+    /* Waiters read it, so it is kept off the line that every release writes. */
+    _Alignas(SEGMENT_LINE_BYTES) int32_t tid;
+    struct held_lock held[HELD_LIMIT];
 };
 
 /* NULL until sjp_lock_attach. */
@@ -47,11 +51,6 @@ EXPORTED void sjp_locks_enable(void);
 /* NULL if this call is not to be measured. */
 EXPORTED struct lock_stack *sjp_lock_attach(void);
 
-static ALWAYS_INLINE uintptr_t *plain_site(struct lock_stack *stack, uintptr_t pc)
-{
-    return &stack->plain_sites[(pc ^ pc >> 6) % PLAIN_SITES];
-}
-
 /* Before an attempt. */
 EXPORTED void sjp_lock_intend(uintptr_t address, const struct call_frame *caller);
 
@@ -61,14 +60,16 @@ EXPORTED void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
 struct lock_release {
     uintptr_t address;
     enum lock_family family;
+    bool resumes;  /* As a wait on a condition variable does. */
     bool was_held; /* Set by sjp_lock_releasing, as is the rest. */
     int64_t held_ns;
-    struct held_lock hold;
+    struct held_lock hold; /* If its `wanted_ns` is not 0, or `held_ns` is known. */
 };
 
-/* Before and after a release. `caller` is NULL for a condition variable's. */
-EXPORTED void sjp_lock_releasing(struct lock_release *release, const struct call_frame *caller);
-EXPORTED void sjp_lock_released(const struct lock_release *release);
+/* Before and after a release. */
+EXPORTED void sjp_lock_releasing(struct lock_release *release);
+EXPORTED void sjp_lock_released(const struct lock_release *release,
+                                const struct call_frame *caller);
 
 /* After a wait on a condition variable, which gave up the lock meanwhile. */
 EXPORTED void sjp_lock_resumed(uintptr_t address);

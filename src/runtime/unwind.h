@@ -9,6 +9,8 @@
 
 #include "base/macros.h"
 
+#include <string.h>
+
 /* A caller's registers, as they will be when the call returns. */
 struct call_frame {
     uintptr_t pc;
@@ -25,12 +27,16 @@ enum unwind_flags {
     UNWIND_USABLE = 1,
     UNWIND_FROM_FP = 2,
     UNWIND_MAY_WRAP = 4, /* The function is small enough to do nothing but pass a call on. */
+    /* The rest is learnt from the first lock that is taken through the call. */
+    UNWIND_PAIR_TRIED = 8,
+    UNWIND_JUDGED = 16,   /* As the last call of a site, which has one more frame. */
+    UNWIND_BALANCED = 32, /* That lock was released under the very calls that led to it. */
 };
 
 /* How to get from a frame to its caller's. The slots are offsets from the caller's sp. */
 struct unwind_rule {
-    uint32_t frame_bytes : 24;
     uint32_t flags : 8;
+    uint32_t frame_bytes : 24;
     int16_t return_slot; /* In words, as is the next. */
     int16_t fp_slot;     /* 0 if the function leaves that register alone. */
 };
@@ -42,14 +48,77 @@ struct unwind_rule unwind_read_rule(uintptr_t pc, uintptr_t *function);
 size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit);
 
 /*
- * The same, up to the first function that is no wrapper, and with a 0 after it if there is room.
- * Sets `doubtful` if there is a frame that unwind_learn_pair has not looked at.
+ * A lock's site: the same through any wrappers, to the first other function and then its caller,
+ * with a 0 after them if there is room. With `whole`, every function is taken for a wrapper.
+ * Leaves `frame` at the last, and sets `doubtful` if unwind_learn has more to learn of them.
  */
-size_t unwind_wrappers(const struct call_frame *caller, uint64_t *frames, size_t limit,
-                       bool *doubtful);
+size_t unwind_site(struct call_frame *frame, uint64_t *frames, size_t limit, bool whole,
+                   bool *doubtful);
 
-/* Given the frames of an acquisition and its release: a function in both is no wrapper. */
-void unwind_learn_pair(const uint64_t *frames, size_t limit, struct call_frame release);
+/* Moves outwards to the frame with this pc and sp. False if there is none on the stack. */
+bool unwind_to(struct call_frame *frame, uintptr_t pc, uintptr_t sp);
+
+/* Given a site and its lock's release. A function that is in both is no wrapper. */
+void unwind_learn(const uint64_t *frames, size_t count, struct call_frame release, bool balanced);
+
+bool unwind_is_balanced(const uint64_t *frames, size_t count);
 
 /* After code has been unloaded. */
 void unwind_forget(void);
+
+enum {
+    UNWIND_SETS = 2048,
+    UNWIND_WAYS = 2,
+    PLAIN_FRAME_BYTES = 64 << 10,
+};
+
+/* Shared without a lock: a torn entry fails its check. */
+struct cached_rule {
+    uint64_t check;
+    uint64_t rule;
+};
+
+extern EXPORTED struct cached_rule sjp_unwind_cache[UNWIND_SETS][UNWIND_WAYS];
+
+static ALWAYS_INLINE struct cached_rule *unwind_set_of(uintptr_t pc)
+{
+    return sjp_unwind_cache[(pc / 4 + (pc >> 13)) % UNWIND_SETS];
+}
+
+static ALWAYS_INLINE bool unwind_recall(uintptr_t pc, struct unwind_rule *rule)
+{
+    const struct cached_rule *set = unwind_set_of(pc);
+    uint64_t word = LOAD(set[0].rule);
+    if (UNLIKELY((LOAD(set[0].check) ^ word) != pc)) {
+        word = LOAD(set[1].rule);
+        if ((LOAD(set[1].check) ^ word) != pc)
+            return false;
+    }
+    memcpy(rule, &word, sizeof(*rule));
+    return true;
+}
+
+static ALWAYS_INLINE uintptr_t without_signature(uintptr_t pc)
+{
+#ifdef __aarch64__
+    return pc & ((UINT64_C(1) << 48) - 1);
+#else
+    return pc;
+#endif
+}
+
+/* unwind_site for a call that is known to be no wrapper's: one step, without `fp`. Else false. */
+static ALWAYS_INLINE bool unwind_plain_site(struct call_frame *frame)
+{
+    const unsigned plain = UNWIND_USABLE | UNWIND_JUDGED;
+    struct unwind_rule rule;
+    if (UNLIKELY(!unwind_recall(frame->pc, &rule) ||
+                 (rule.flags & (plain | UNWIND_MAY_WRAP)) != plain))
+        return false;
+    uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
+    if (UNLIKELY(sp - frame->sp > PLAIN_FRAME_BYTES))
+        return false;
+    frame->pc = without_signature(((const uintptr_t *)sp)[rule.return_slot]);
+    frame->sp = sp;
+    return true;
+}

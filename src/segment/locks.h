@@ -7,8 +7,8 @@
 #define LOCKS_VARIABLE "SOJOURN_LOCKS"
 
 enum {
-    /* Enough to get from __gthread_mutex_lock to the user of an unoptimised std::unique_lock. */
-    SITE_FRAMES = 6,
+    /* From __gthread_mutex_lock to the user of an unoptimised std::unique_lock, and its caller. */
+    SITE_FRAMES = 7,
     ORIGIN_FRAMES = 3,
     USUAL_STACK_DEPTH = 8,
     STACK_DEPTH_LIMIT = 64,
@@ -42,6 +42,7 @@ enum lock_activity {
     ACTIVITY_HOLD,
     ACTIVITY_RELOCK,
     ACTIVITY_FOREIGN_UNLOCK,
+    ACTIVITY_HOLDER_STACK, /* No event: a stack of the record's holder, and the waits behind it. */
     ACTIVITY_COUNT
 };
 
@@ -59,6 +60,14 @@ enum {
 struct lock_site {
     uint64_t frames[SITE_FRAMES];
 };
+
+static inline size_t site_length(const struct lock_site *site)
+{
+    size_t length = 0;
+    while (length < SITE_FRAMES && site->frames[length])
+        length++;
+    return length;
+}
 
 struct lock_tally {
     int64_t count;

@@ -74,19 +74,25 @@ int acquire_if_free(int (*attempt)(void *lock), void *lock, uintptr_t pc, uintpt
     return result;
 }
 
+void begin_release(struct lock_release *hold, uintptr_t address, enum lock_family family,
+                   int32_t owner, const struct call_frame *caller)
+{
+    hold->address = address;
+    hold->family = family;
+    hold->resumes = false;
+    sjp_lock_releasing(hold);
+    if (sjp_lock_stack->checks_errors && !hold->was_held && owner != sjp_lock_stack->tid)
+        sjp_lock_error(address, family, ACTIVITY_FOREIGN_UNLOCK, caller);
+}
+
 int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int32_t owner,
             const struct call_frame *caller)
 {
-    const struct lock_stack *stack = lock_stack();
-    if (!stack)
+    if (!lock_stack())
         return unlock(lock);
     struct lock_release hold;
-    hold.address = (uintptr_t)lock;
-    hold.family = family;
-    sjp_lock_releasing(&hold, caller);
-    if (stack->checks_errors && !hold.was_held && owner != stack->tid)
-        sjp_lock_error(hold.address, family, ACTIVITY_FOREIGN_UNLOCK, caller);
+    begin_release(&hold, (uintptr_t)lock, family, owner, caller);
     int result = unlock(lock);
-    sjp_lock_released(&hold);
+    sjp_lock_released(&hold, caller);
     return result;
 }

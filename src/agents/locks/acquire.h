@@ -42,13 +42,17 @@ static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock
     struct lock_stack *stack = sjp_lock_stack;
     if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit))
         return NULL;
-    if (UNLIKELY(*plain_site(stack, pc) != pc)) {
+    struct call_frame outer = {pc, sp, fp};
+    if (UNLIKELY(pc == stack->watched_pc || !unwind_plain_site(&outer))) {
         intend_through_wrappers((uintptr_t)lock, pc, sp, fp);
         return stack;
     }
     struct held_lock *hold = &stack->held[*depth];
     STORE(hold->site.frames[0], pc);
-    STORE(hold->site.frames[1], 0);
+    STORE(hold->site.frames[1], outer.pc);
+    STORE(hold->site.frames[2], 0);
+    hold->outer_sp = outer.sp;
+    STORE(hold->wanted_ns, 0);
     RELEASE(hold->address, (uintptr_t)lock);
     return stack;
 }
@@ -58,7 +62,7 @@ static ALWAYS_INLINE bool release_quickly(const volatile void *lock)
     struct lock_stack *stack = sjp_lock_stack;
     uint32_t top;
     if (UNLIKELY(!stack || (top = stack->depth - 1) >= stack->fast_limit ||
-                 stack->held[top].address != (uintptr_t)lock))
+                 stack->held[top].address != (uintptr_t)lock || LOAD(stack->held[top].wanted_ns)))
         return false;
     STORE(stack->depth, top);
     return true;
@@ -78,6 +82,10 @@ int acquire_if_free(int (*attempt)(void *lock), void *lock, uintptr_t pc, uintpt
 /* `owner` is the holder's tid, if the lock knows it. */
 int release(int (*unlock)(void *lock), void *lock, enum lock_family family, int32_t owner,
             const struct call_frame *caller);
+
+/* Its first half, in a thread that has a stack of locks. sjp_lock_released is the second. */
+void begin_release(struct lock_release *hold, uintptr_t address, enum lock_family family,
+                   int32_t owner, const struct call_frame *caller);
 
 /* The body of a blocking call without a deadline. `attempt` is an expression. */
 #define ACQUIRE_QUICKLY(kind, lock, attempt)                         \

@@ -209,13 +209,15 @@ EXPORTED void mtx_destroy(mtx_t *mutex)
 }
 
 /* Whether a wait on a condition variable must be bracketed, as it ends one hold and begins one. */
-static bool suspend_hold(const void *mutex)
+static bool suspend_hold(const void *mutex, const struct call_frame *caller)
 {
-    if (!sjp_lock_stack || sjp_lock_stack->fast_limit)
+    const struct lock_stack *stack = sjp_lock_stack;
+    uint32_t top = stack ? stack->depth - 1 : 0;
+    if (!stack || (top < stack->fast_limit && !LOAD(stack->held[top].wanted_ns)))
         return false;
-    struct lock_release hold = {(uintptr_t)mutex, FAMILY_MUTEX};
-    sjp_lock_releasing(&hold, NULL);
-    sjp_lock_released(&hold);
+    struct lock_release hold = {(uintptr_t)mutex, FAMILY_MUTEX, .resumes = true};
+    sjp_lock_releasing(&hold);
+    sjp_lock_released(&hold, caller);
     return true;
 }
 
@@ -226,7 +228,7 @@ static int resume_hold(const void *mutex, int result)
 }
 
 #define CONDITION_WAIT(mutex, call) \
-    (suspend_hold(mutex) ? resume_hold(mutex, next()->call) : next()->call)
+    (suspend_hold(mutex, &CALLER_FRAME()) ? resume_hold(mutex, next()->call) : next()->call)
 
 EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {

@@ -46,13 +46,9 @@ static void unset(uintptr_t address, void (*unlock)(void *lock), void *lock,
         return;
     }
     struct lock_release hold;
-    hold.address = address;
-    hold.family = FAMILY_MUTEX;
-    sjp_lock_releasing(&hold, caller);
-    if (sjp_lock_stack->checks_errors && !hold.was_held)
-        sjp_lock_error(address, FAMILY_MUTEX, ACTIVITY_FOREIGN_UNLOCK, caller);
+    begin_release(&hold, address, FAMILY_MUTEX, 0, caller);
     unlock(lock);
-    sjp_lock_released(&hold);
+    sjp_lock_released(&hold, caller);
 }
 
 #define DEFINE_LOCK(kind)                                                                         \

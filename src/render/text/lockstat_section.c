@@ -216,35 +216,49 @@ static int print_bar(FILE *stream, const struct powers *powers, int power)
                    bar, format_integer(powers->counts[power]).text);
 }
 
-/* The histogram, with the stack beside it. */
+/* NULL unless it is that of the holder that the row names. */
+static const char *holder_stack_of(const struct lock_row *row)
+{
+    const char *stack = row->holder_stack.text;
+    return stack && row->holder.text && place_begins_stack(row->holder.text, stack) ? stack : NULL;
+}
+
+/* The histogram, with the stacks beside it. */
 static void print_details(const struct sheet *sheet, const struct lock_row *row)
 {
     FILE *stream = sheet->page->stream;
     struct powers powers = count_powers(&row->histogram);
-    const char *stack = row->stack ? row->stack : "";
+    const char *holder = holder_stack_of(row);
+    char *stacks = NULL;
+    if (asprintf(&stacks, "%s%s%s%s%s", row->stack ? "Stack\n" : "", row->stack ? row->stack : "",
+                 row->stack && holder ? "\n\n" : "", holder ? "Holder's stack (sampled)\n" : "",
+                 holder ? holder : "") < 0) {
+        sheet->page->out_of_memory = true;
+        return;
+    }
     int stack_column = powers.total ? STACK_COLUMN : (int)strlen("      ");
+    const char *lines = stacks;
     fputc('\n', stream);
-    int column =
-        powers.total ? fprintf(stream, "      nsec ------ Time Distribution ------ count") : 0;
-    if (*stack)
-        fprintf(stream, "%*sStack%s", stack_column - column, "",
-                row->stack_sampled ? " (sampled)" : "");
-    fputc('\n', stream);
-    for (int power = powers.first; power < powers.end || *stack; power++) {
-        column = power < powers.end ? print_bar(stream, &powers, power) : 0;
-        if (*stack) {
-            char place[PLACE_BYTES];
-            stack = text_take_line(stack, place, sizeof(place));
+    for (int power = powers.first - 1; power < powers.end || *lines; power++) {
+        int column = 0;
+        if (power < powers.first && powers.total)
+            column = fprintf(stream, "      nsec ------ Time Distribution ------ count");
+        else if (power >= powers.first && power < powers.end)
+            column = print_bar(stream, &powers, power);
+        char place[PLACE_BYTES];
+        lines = text_take_line(lines, place, sizeof(place));
+        if (*place) {
             column += fprintf(stream, "%*s", (int)max64(stack_column - column, 1), "");
             text_print(stream, place, room_after(sheet, column));
         }
         fputc('\n', stream);
     }
+    free(stacks);
 }
 
 static bool has_details(const struct lock_row *row)
 {
-    return row->histogram.count || row->stack;
+    return row->histogram.count || row->stack || holder_stack_of(row);
 }
 
 /* Ends each line of `text` with a NUL, and returns the widest one's width. */

@@ -22,7 +22,7 @@
  * @typedef {{region: number, steps: Figure, mean_ns: Figure, max_ns: Figure, lost_ns: Figure,
  *   hidden_ns: Figure, worst_step: Figure, worst_rank: Figure, waiting: Figure}} StepImbalance
  * @typedef {{space: Text, event: Text, lock: Text, caller: Text, holder: Text, stack: Text,
- *   region: Figure, count: Figure, total_ns: Figure, max_ns: Figure,
+ *   holder_stack: Text, region: Figure, count: Figure, total_ns: Figure, max_ns: Figure,
  *   spin_ns: Figure, histogram: number[], estimated: Text}} Lock
  * @typedef {{tid: Figure, lock: Text, caller: Text, holder: Text, holder_tid: Figure,
  *   waited_ns: Figure, deadlocked: Figure}} LockWait

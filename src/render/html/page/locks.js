@@ -32,15 +32,18 @@ function stackList(title, stack) {
 function lockDetail({ worst, parent, histogram: lengths }) {
   const which = parent === null ? ', where it cost most' : '';
   const held = worst.event?.endsWith('-hold');
+  const estimated = worst.estimated?.split('\n').filter((key) => key && key !== 'holder_stack');
+  const holder = worst.holder_stack
+    ? stackList('Holder (sampled)', worst.holder_stack)
+    : stackList('Holder', worst.holder);
   return [
     element('h3', {}, `${worst.lock ?? 'A lock'}${which}`),
-    worst.estimated !== null &&
-      hint(`Estimated: ${worst.estimated.trim().replaceAll('\n', ', ')}.`),
+    estimated !== undefined && estimated.length > 0 && hint(`Estimated: ${estimated.join(', ')}.`),
     element(
       'div',
       { class: 'pair' },
       stackList(held ? 'Holder' : 'Waiter', worst.stack ?? worst.caller),
-      !held && worst.event !== 'barrier-wait' && stackList('Holder', worst.holder),
+      !held && worst.event !== 'barrier-wait' && holder,
       histogram(held ? 'holds' : 'waits', lengths),
     ),
   ];
