@@ -47,12 +47,12 @@ int agents_preload(struct launch *launch, unsigned agents, struct error *error)
     remove_inherited(launch);
     /* By its path, so that no process searches for it, or finds another version's. */
     int result = preload(launch, "../libsojourn.so.1", error);
-    if (result == 0 && agents == (AGENT_LOCKS | AGENT_GC))
-        return preload(launch, "libsojourn-usual.so", error);
+    if (result == 0 && agents & AGENT_LOCKS)
+        return preload(launch, agents & AGENT_GC ? "libsojourn-usual.so" : "libsojourn-locks.so",
+                       error);
     if (result == 0)
         result = preload(launch, "libsojourn-process.so", error);
     if (result == 0 && agents)
-        result =
-            preload(launch, agents == AGENT_GC ? "libsojourn-gc.so" : "libsojourn-locks.so", error);
+        result = preload(launch, "libsojourn-gc.so", error);
     return result;
 }

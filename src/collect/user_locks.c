@@ -150,8 +150,8 @@ static void mark_holder_stacks(const struct lock_reader *reader, size_t first_ro
     for (size_t i = first_row; i < profile->locks.count; i++) {
         struct lock *row = &profile->locks.items[i];
         if (row->holder_stack)
-            row->estimated = profile_text(
-                profile, row->estimated ? ESTIMATED_SPLIT "\nholder_stack" : "holder_stack");
+            row->estimated = profile_text(profile, row->estimated ? ESTIMATED_SPLIT "\nholder_stack"
+                                                                  : "holder_stack");
     }
 }
 

@@ -175,18 +175,17 @@ static void add_lock(struct lock_sections *sections, const struct lock *lock)
     bool shared = lock->access && strcmp(lock->access, ACCESS_READ) == 0;
     if (key.event == EVENT_COUNT || !key.space || lock->count == 0)
         return;
-    add_item(
-        sections, key,
-        (struct lock_row){.lock.text = lock->lock,
-                          .caller.text = lock->caller,
-                          .holder.text = lock->holder,
-.holder_stack.text = lock->holder_stack,
-                          .stack = lock->stack,
-                          .count = lock->count,
-                          .total_ns = lock->total_ns,
-                          .readers = shared ? lock->readers : lock->count,
-                          .histogram = lock->histogram,
-                          .start_ns = UNKNOWN});
+    add_item(sections, key,
+             (struct lock_row){.lock.text = lock->lock,
+                               .caller.text = lock->caller,
+                               .holder.text = lock->holder,
+                               .holder_stack.text = lock->holder_stack,
+                               .stack = lock->stack,
+                               .count = lock->count,
+                               .total_ns = lock->total_ns,
+                               .readers = shared ? lock->readers : lock->count,
+                               .histogram = lock->histogram,
+                               .start_ns = UNKNOWN});
 }
 
 static void add_trace(struct lock_sections *sections, const struct lock_trace *trace)

@@ -1,7 +1,7 @@
 /*
- * The stacks of holders. An uncontended lock cannot afford one, so a waiter marks the holder's entry
- * now and then, and the holder takes it once it has let go. It is filed under the holder's own lock
- * and site, so no race can give it to another.
+ * The stacks of holders. An uncontended lock cannot afford one, so a waiter marks the holder's
+ * entry now and then, and the holder takes it once it has let go. It is filed under the holder's
+ * own lock and site, so no race can give it to another.
  *
  * The site's frames were read at the acquisition. Those beyond are read at the release, which is
  * sound if the call that is the site's last frame has not returned meanwhile. Its pc and sp must

@@ -41,6 +41,13 @@ static void publish_wait(struct lock_thread *thread, const struct thread_state *
     RELEASE(waiter->lock, attempt->entry->record->head.offset);
 }
 
+static void withdraw_wait(struct lock_thread *thread, const struct lock_attempt *attempt)
+{
+    STORE(thread->awaited, 0);
+    if (attempt->forks == locks.forks && thread->tables.waiter)
+        STORE(thread->tables.waiter->lock, 0);
+}
+
 /* As is the first of its record. */
 static bool is_likely_long(const struct lock_entry *entry)
 {
@@ -127,11 +134,8 @@ void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome out
     struct thread_state *self = local.self;
     struct lock_sample sample = {.start_ns = attempt->start_ns, .readers = attempt->readers};
     sample.duration_ns = max64(time_sources.now_ns() - attempt->start_ns, 0);
-    bool same_process = attempt->forks == locks.forks;
-    STORE(thread->awaited, 0);
-    if (same_process && thread->tables.waiter)
-        STORE(thread->tables.waiter->lock, 0);
-    if (same_process && outcome != OUTCOME_REFUSED) {
+    withdraw_wait(thread, attempt);
+    if (attempt->forks == locks.forks && outcome != OUTCOME_REFUSED) {
         if (attempt->family != FAMILY_BARRIER)
             book_wait(thread, self, attempt, &sample);
         if (attempt->entry)
@@ -195,17 +199,43 @@ void sjp_lock_error(uintptr_t address, enum lock_family family, enum lock_activi
     runtime_leave();
 }
 
-void sjp_lock_team_waited(uintptr_t body, const int64_t *arrivals_ns, size_t count, int64_t end_ns)
+void sjp_lock_wait_pause(const struct lock_attempt *attempt)
 {
+    if (!attempt->start_ns || runtime_enter() < 0)
+        return;
+    withdraw_wait(lock_thread_self(), attempt);
+    runtime_leave();
+}
+
+void sjp_lock_wait_resume(struct lock_attempt *attempt, int64_t worked_ns)
+{
+    if (!attempt->start_ns)
+        return;
+    attempt->start_ns += worked_ns;
+    struct thread_state *self = lock_enter();
+    if (!self)
+        return;
+    if (attempt->entry && attempt->forks == locks.forks)
+        publish_wait(lock_thread_self(), self, attempt, 0);
+    runtime_leave();
+}
+
+void sjp_lock_team_waited(uintptr_t body, const struct team_arrival *arrivals, size_t count)
+{
+    int64_t end_ns = time_sources.now_ns();
     struct lock_thread *thread = lock_thread_self();
     if (!thread || !lock_enter())
         return;
     struct lock_key key = {ADDRESS_OF_TEAM_END, FAMILY_BARRIER, ACTIVITY_WAIT};
     key.frames[key.depth++] = body + 1; /* As if it were a return address. */
     struct lock_entry *entry = lock_entry_for(thread, &key);
-    for (size_t i = 0; entry && i < count; i++)
-        lock_entry_add(thread, entry,
-                       &(struct lock_sample){arrivals_ns[i], max64(end_ns - arrivals_ns[i], 0)});
+    for (size_t i = 0; entry && i < count; i++) {
+        const struct lock_stack *stack = LOAD(arrivals[i].stack);
+        if (!stack)
+            continue;
+        int64_t start_ns = LOAD(arrivals[i].at_ns) + LOAD(stack->task_ns);
+        lock_entry_add(thread, entry, &(struct lock_sample){start_ns, max64(end_ns - start_ns, 0)});
+    }
     runtime_leave();
 }
 

@@ -36,6 +36,7 @@ struct lock_stack {
     bool checks_errors;
     bool times_holds;
     uintptr_t watched_pc; /* A call that needs attention. */
+    int64_t task_ns;      /* Spent on OpenMP tasks at barriers. */
     /* Waiters read it, so it is kept off the line that every release writes. */
     _Alignas(SEGMENT_LINE_BYTES) int32_t tid;
     struct held_lock held[HELD_LIMIT];
@@ -102,9 +103,18 @@ enum lock_outcome {
 EXPORTED void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller);
 EXPORTED void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome outcome);
 
-/* Waits that other threads made at the end of a parallel section, whose code begins at `body`. */
-EXPORTED void sjp_lock_team_waited(uintptr_t body, const int64_t *arrivals_ns, size_t count,
-                                   int64_t end_ns);
+/* Around work that a thread does while it is at a barrier, which is taken off the wait. */
+EXPORTED void sjp_lock_wait_pause(const struct lock_attempt *attempt);
+EXPORTED void sjp_lock_wait_resume(struct lock_attempt *attempt, int64_t worked_ns);
+
+struct team_arrival {
+    int64_t at_ns; /* Less the thread's `task_ns` as it was then. */
+    const struct lock_stack *stack;
+};
+
+/* The waits that have just ended a parallel section, whose code begins at `body`. */
+EXPORTED void sjp_lock_team_waited(uintptr_t body, const struct team_arrival *arrivals,
+                                   size_t count);
 EXPORTED void sjp_lock_barrier_skipped(void);
 
 EXPORTED void sjp_lock_error(uintptr_t address, enum lock_family family,

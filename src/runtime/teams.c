@@ -9,8 +9,6 @@
 
 #include "runtime/threads.h"
 
-__thread const void *sjp_team_body __attribute__((tls_model("initial-exec")));
-
 const void *sjp_team_parent(void)
 {
     const struct thread_state *self = local.self;

@@ -8,6 +8,3 @@ EXPORTED const void *sjp_team_parent(void);
 
 /* In each other thread of the team, before the section's body. */
 EXPORTED void sjp_team_join(const void *parent);
-
-/* The body of the section that is being started, for the lock agent, which is called next. */
-extern EXPORTED __thread const void *sjp_team_body __attribute__((tls_model("initial-exec")));

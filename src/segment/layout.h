@@ -86,7 +86,7 @@ enum record_kind {
     X(LOCK_NAMES, "lock names past the limit of 65,536", "name each lock once")                    \
     X(LOCK_INTERRUPTED, "lock events inside a call of Sojourn's",                                  \
       "keep locks out of signal handlers")                                                         \
-    X(TASK_BARRIERS, "OpenMP barriers of a program with tasks, or of over 512 threads",            \
+    X(TASK_BARRIERS, "OpenMP barriers of over 512 threads, or 256 kinds of task",                  \
       "time the threads' work with regions")                                                       \
     X(INTERRUPTED, "timer calls made in a signal handler during another",                          \
       "keep timers out of signal handlers")

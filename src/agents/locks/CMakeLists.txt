@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-sojourn_agent(locks ${sources} ../process/provider.c)
+# It includes the process agent, with which it shares OpenMP: see process/openmp.h.
+sojourn_agent(locks ${sources} $<TARGET_OBJECTS:sojourn_agent_process>)
+add_dependencies(sojourn_agent_locks sojourn_agent_process)
 target_compile_options(sojourn_agent_locks PRIVATE -fno-plt)
 
 # These have an older version too, on other data, whose callers must not be bound to ours.

@@ -1,26 +1,19 @@
 /*
  * libgomp's barriers. The one that ends a section is inside the library, so there each thread
  * notes when it finished the body, and the starter records their waits once the section is over.
+ *
+ * Threads run tasks while they are at a barrier, and that is no waiting. To time it, each task's
+ * function is replaced by a stand-in of its own, which leaves the task's data as it was.
  */
-#include "agents/chain.h"
 #include "agents/locks/acquire.h"
-#include "agents/locks/openmp.h"
-#include "runtime/teams.h"
+#include "agents/process/openmp.h"
+#include "agents/process/provider.h"
 
-enum {
-    TEAM_LIMIT = 512
-};
+/* The calling thread's barrier, unless it is running the program's code. */
+static __thread struct lock_attempt *barrier __attribute__((tls_model("initial-exec")));
+static struct lock_attempt closing_barrier; /* Never begun. */
 
-struct section {
-    section_body *body;
-    void *data;
-    struct openmp *openmp;
-    _Alignas(SEGMENT_LINE_BYTES) uint32_t arrivals;
-    int64_t arrivals_ns[TEAM_LIMIT];
-};
-
-/* Threads run tasks in their barriers, and that work cannot be told from waiting. */
-static bool has_tasks;
+static bool has_untimed_tasks;
 
 static void begin_barrier(struct lock_attempt *attempt, const struct openmp *openmp,
                           const struct call_frame *caller)
@@ -28,14 +21,16 @@ static void begin_barrier(struct lock_attempt *attempt, const struct openmp *ope
     *attempt = (struct lock_attempt){ADDRESS_OF_TEAM_BARRIER, FAMILY_BARRIER};
     if (openmp->omp_get_num_threads() > 1 && lock_stack())
         sjp_lock_wait_begin(attempt, caller);
+    barrier = attempt;
 }
 
 static void end_barrier(const struct lock_attempt *attempt)
 {
-    bool worked = LOAD(has_tasks);
-    if (worked && attempt->start_ns)
+    barrier = NULL;
+    bool untimed = LOAD(has_untimed_tasks);
+    if (untimed && attempt->start_ns)
         sjp_lock_barrier_skipped();
-    sjp_lock_wait_end(attempt, worked ? OUTCOME_REFUSED : OUTCOME_TAKEN);
+    sjp_lock_wait_end(attempt, untimed ? OUTCOME_REFUSED : OUTCOME_TAKEN);
 }
 
 #define DEFINE_BARRIER(name)                                   \
@@ -62,51 +57,99 @@ DEFINE_BARRIER(GOMP_barrier)
 DEFINE_BARRIER(GOMP_loop_end)
 DEFINE_BARRIER(GOMP_sections_end)
 
-#define DEFINE_TASK(name)                                        \
-    void name(section_body *body, TASK_PARAMETERS)               \
-    {                                                            \
-        if (!LOAD(has_tasks))                                    \
-            STORE(has_tasks, true);                              \
-        openmp_for((uintptr_t)body)->name(body, TASK_ARGUMENTS); \
+void locks_run_section(struct section *section)
+{
+    struct openmp *outer = openmp_of_team;
+    openmp_of_team = section->openmp;
+    barrier = NULL;
+    section->body(section->data);
+    openmp_of_team = outer;
+    const struct lock_stack *stack = lock_stack();
+    int64_t now_ns = clock_now_ns();
+    uint32_t place = __atomic_fetch_add(&section->finished, 1, __ATOMIC_RELAXED);
+    if (place < TEAM_LIMIT) {
+        STORE(section->arrivals[place].at_ns, now_ns - (stack ? stack->task_ns : 0));
+        STORE(section->arrivals[place].stack, stack);
+    }
+    barrier = &closing_barrier;
+}
+
+void locks_end_section(const struct section *section)
+{
+    barrier = NULL;
+    uint32_t count = LOAD(section->finished);
+    if (count < 2 || !lock_stack())
+        return;
+    if (LOAD(has_untimed_tasks) || count > TEAM_LIMIT)
+        sjp_lock_barrier_skipped();
+    else
+        sjp_lock_team_waited((uintptr_t)section->body, section->arrivals, count);
+}
+
+/* Each digit of a stand-in's number is one of four. */
+#define FOUR(X, n) X(n##0) X(n##1) X(n##2) X(n##3)
+#define SIXTEEN(X, n) FOUR(X, n##0) FOUR(X, n##1) FOUR(X, n##2) FOUR(X, n##3)
+#define SIXTY_FOUR(X, n) SIXTEEN(X, n##0) SIXTEEN(X, n##1) SIXTEEN(X, n##2) SIXTEEN(X, n##3)
+#define STAND_INS(X) SIXTY_FOUR(X, 0) SIXTY_FOUR(X, 1) SIXTY_FOUR(X, 2) SIXTY_FOUR(X, 3)
+
+#define STAND_IN_NUMBER(n) TASK_##n,
+enum {
+    STAND_INS(STAND_IN_NUMBER) TASK_LIMIT
+};
+
+static uintptr_t task_bodies[TASK_LIMIT] LARGE_TABLE;
+
+static NEVER_INLINE void run_task(void *data, size_t number)
+{
+    section_body *body = (section_body *)LOAD(task_bodies[number]);
+    struct lock_attempt *paused = barrier;
+    struct lock_stack *stack = sjp_lock_stack;
+    if (!paused || !stack) {
+        body(data);
+        return;
+    }
+    struct openmp *outer = openmp_of_team;
+    openmp_of_team = openmp_for((uintptr_t)body);
+    barrier = NULL;
+    sjp_lock_wait_pause(paused);
+    int64_t earlier_ns = stack->task_ns;
+    int64_t start_ns = clock_now_ns();
+    body(data);
+    int64_t worked_ns = clock_now_ns() - start_ns;
+    STORE(stack->task_ns, earlier_ns + worked_ns);
+    sjp_lock_wait_resume(paused, worked_ns);
+    barrier = paused;
+    openmp_of_team = outer;
+}
+
+#define STAND_IN(n)                      \
+    static void run_task_##n(void *data) \
+    {                                    \
+        run_task(data, TASK_##n);        \
+    }
+STAND_INS(STAND_IN)
+
+/* A table of them would have to be relocated in every process. */
+static section_body *stand_in_for(section_body *body)
+{
+#define STAND_IN_CASE(n) \
+    case TASK_##n:       \
+        return run_task_##n;
+    switch (claim_place(task_bodies, TASK_LIMIT, (uintptr_t)body)) {
+        STAND_INS(STAND_IN_CASE)
+    default:
+        STORE(has_untimed_tasks, true);
+        return body;
+    }
+}
+
+#define DEFINE_TASK(name)                                                          \
+    void name(section_body *body, TASK_PARAMETERS)                                 \
+    {                                                                              \
+        section_body *timed = LOAD(has_untimed_tasks) ? body : stand_in_for(body); \
+        openmp_for((uintptr_t)body)->name(timed, TASK_ARGUMENTS);                  \
     }
 
 DEFINE_TASK(GOMP_task)
 DEFINE_TASK(GOMP_taskloop)
 DEFINE_TASK(GOMP_taskloop_ull)
-
-static void run_body(void *argument)
-{
-    struct section *section = argument;
-    struct openmp *outer = openmp_of_team;
-    openmp_of_team = section->openmp;
-    section->body(section->data);
-    openmp_of_team = outer;
-    int64_t now_ns = clock_now_ns();
-    uint32_t place = __atomic_fetch_add(&section->arrivals, 1, __ATOMIC_RELAXED);
-    if (place < TEAM_LIMIT)
-        STORE(section->arrivals_ns[place], now_ns);
-}
-
-void locks_parallel(section_body *body, void *data, unsigned threads, unsigned flags)
-{
-    uintptr_t code = (uintptr_t)(sjp_team_body ? sjp_team_body : (const void *)body);
-    sjp_team_body = NULL;
-    struct section section;
-    section.body = body;
-    section.data = data;
-    section.openmp = openmp_for(code);
-    section.arrivals = 0;
-    section.openmp->GOMP_parallel(run_body, &section, threads, flags);
-    uint32_t count = LOAD(section.arrivals);
-    if (!count) /* There is no OpenMP library, so this thread is the whole team. */
-        body(data);
-    if (count < 2 || !lock_stack())
-        return;
-    if (LOAD(has_tasks) || count > TEAM_LIMIT)
-        sjp_lock_barrier_skipped();
-    else
-        sjp_lock_team_waited(code, section.arrivals_ns, count, clock_now_ns());
-}
-
-/* NOLINTNEXTLINE(readability-redundant-declaration) */
-__typeof__(locks_parallel) GOMP_parallel YIELDS_TO_PROCESS_AGENT(locks_parallel);

@@ -1,6 +1,6 @@
 /* libgomp's locks and critical sections, which use no pthread mutex. */
 #include "agents/locks/acquire.h"
-#include "agents/locks/openmp.h"
+#include "agents/process/openmp.h"
 
 static void enter(uintptr_t address, void (*wait)(void *lock), void *lock, bool busy,
                   const struct call_frame *caller)

@@ -1,115 +1,61 @@
-/* Stands in for the calls with which GCC's code starts a parallel section, to tell its workers
- * which region it was started in. */
-#include "agents/chain.h"
-#include "agents/process/provider.h"
-#include "base/object.h"
+/*
+ * Stands in for the calls with which GCC's code starts a parallel section: to tell its workers
+ * which region it was started in, and for the lock agent to time the barrier that ends it.
+ */
+#include "agents/process/openmp.h"
+
 #include "runtime/teams.h"
 
-#include <pthread.h>
+/* Set once a section starts inside a region. Until then workers have nothing to learn or forget. */
+static bool has_parents;
 
-typedef void section_body(void *data);
-
-#define STARTS(X)                              \
-    X(GOMP_parallel)                           \
-    X(GOMP_parallel_sections)                  \
-    X(GOMP_parallel_reductions)                \
-    X(GOMP_parallel_loop_dynamic)              \
-    X(GOMP_parallel_loop_guided)               \
-    X(GOMP_parallel_loop_nonmonotonic_dynamic) \
-    X(GOMP_parallel_loop_nonmonotonic_guided)  \
-    X(GOMP_parallel_loop_static)               \
-    X(GOMP_parallel_loop_runtime)              \
-    X(GOMP_parallel_loop_nonmonotonic_runtime) \
-    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
-
-#define START_INDEX(name) INDEX_OF_##name,
-#define START_PROVIDER(name) {#name},
-
-enum start {
-    STARTS(START_INDEX) START_COUNT
-};
-
-enum {
-    PREPARED_OBJECTS = 64
-};
-
-static struct provider providers[START_COUNT] = {STARTS(START_PROVIDER)};
-
-/*
- * All are found at an object's first section. If that runs in a constructor, its starter holds the
- * loader's lock, and a worker that needed one for a nested section would wait for ever.
- */
-static void prepare_object(uintptr_t start)
-{
-    static uintptr_t prepared[PREPARED_OBJECTS];
-    static unsigned count;
-    for (size_t i = 0; i < PREPARED_OBJECTS; i++) {
-        if (ACQUIRE(prepared[i]) == start)
-            return;
-    }
-    for (size_t i = 0; i < START_COUNT; i++)
-        provider_find(&providers[i], (const void *)start);
-    RELEASE(prepared[__atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % PREPARED_OBJECTS], start);
-}
-
-static void *find_next(enum start start, section_body *body)
-{
-    struct loaded_object object = {(uintptr_t)body};
-    /* This one has no stand-in in another agent, so it tells whether libgomp itself is there. */
-    if (!LOAD(providers[INDEX_OF_GOMP_parallel_sections].for_all) &&
-        object_find((uintptr_t)body, &object))
-        prepare_object(object.start);
-    if (start == INDEX_OF_GOMP_parallel && locks_parallel)
-        return (void *)locks_parallel;
-    return provider_find(&providers[start], (const void *)object.start);
-}
-
-struct section {
-    void *reductions; /* GOMP_parallel_reductions reads these from the start of its data. */
-    section_body *body;
-    void *data;
-    const void *parent;
-    pthread_t starter;
-};
-
-/* Ends in a tail call, so the program's stacks show no frame of ours. */
+/* Ends in a tail call, so without the lock agent the program's stacks show no frame of ours. */
 static void join_section(void *argument)
 {
-    const struct section *section = argument;
-    if (!pthread_equal(pthread_self(), section->starter))
+    struct section *section = argument;
+    if (LOAD(has_parents) && !pthread_equal(pthread_self(), section->starter))
         sjp_team_join(section->parent);
-    section->body(section->data);
+    if (locks_run_section)
+        locks_run_section(section);
+    else
+        section->body(section->data);
 }
 
-/* Until a section starts inside a region, the workers have nothing to learn or to forget. */
-static void redirect(struct section *section, section_body **body, void **data)
+static void begin_section(struct section *section, section_body **body, void **data)
 {
-    static bool needed;
-    sjp_team_body = (const void *)*body;
-    *section =
-        (struct section){section->reductions, *body, *data, sjp_team_parent(), pthread_self()};
-    if (section->parent && !LOAD(needed))
-        STORE(needed, true);
-    if (!LOAD(needed))
+    section->body = *body;
+    section->data = *data;
+    section->openmp = openmp_for((uintptr_t)*body);
+    section->parent = sjp_team_parent();
+    section->starter = pthread_self();
+    section->finished = 0;
+    if (section->parent && !LOAD(has_parents))
+        STORE(has_parents, true);
+    if (!LOAD(has_parents) && !locks_run_section)
         return;
     *body = join_section;
     *data = section;
 }
 
+static void end_section(const struct section *section)
+{
+    if (locks_end_section)
+        locks_end_section(section);
+}
+
 #define WITHOUT_BRACKETS(...) __VA_ARGS__
 
 /* With no OpenMP library at all, the caller's thread is the whole team. */
-#define DEFINE_START(name, parameters, arguments)                                    \
-    EXPORTED void name(section_body *body, void *data, WITHOUT_BRACKETS parameters); \
-    void name(section_body *body, void *data, WITHOUT_BRACKETS parameters)           \
-    {                                                                                \
-        __typeof__(name) *next = find_next(INDEX_OF_##name, body);                   \
-        struct section section = {0};                                                \
-        redirect(&section, &body, &data);                                            \
-        if (next)                                                                    \
-            next(body, data, WITHOUT_BRACKETS arguments);                            \
-        else                                                                         \
-            body(data);                                                              \
+#define DEFINE_START(name, parameters, arguments)                          \
+    void name(section_body *body, void *data, WITHOUT_BRACKETS parameters) \
+    {                                                                      \
+        struct section section;                                            \
+        begin_section(&section, &body, &data);                             \
+        if ((void *)section.openmp->name != (void *)openmp_missing)        \
+            section.openmp->name(body, data, WITHOUT_BRACKETS arguments);  \
+        else                                                               \
+            body(data);                                                    \
+        end_section(&section);                                             \
     }
 
 #define DEFINE_CHUNKED_LOOP(name)                                                                 \
@@ -133,16 +79,16 @@ DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_runtime)
 DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
 DEFINE_RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
 
-EXPORTED unsigned GOMP_parallel_reductions(section_body *body, void *data, unsigned threads,
-                                           unsigned flags);
-
 unsigned GOMP_parallel_reductions(section_body *body, void *data, unsigned threads, unsigned flags)
 {
-    __typeof__(GOMP_parallel_reductions) *next = find_next(INDEX_OF_GOMP_parallel_reductions, body);
-    struct section section = {*(void **)data};
-    redirect(&section, &body, &data);
-    if (next)
-        return next(body, data, threads, flags);
-    body(data);
-    return 1;
+    struct section section;
+    section.reductions = *(void **)data;
+    begin_section(&section, &body, &data);
+    unsigned count = 1;
+    if ((void *)section.openmp->GOMP_parallel_reductions != (void *)openmp_missing)
+        count = section.openmp->GOMP_parallel_reductions(body, data, threads, flags);
+    else
+        body(data);
+    end_section(&section);
+    return count;
 }

@@ -1,6 +1,7 @@
 #include "agents/process/provider.h"
 
 #include "base/hash.h"
+#include "base/object.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -8,19 +9,16 @@
 
 enum {
     BINDINGS = 4096,
-    PROBES = 32,
+    PROBES = 256,
 };
 
-static struct binding {
-    const void *caller;
-    void *definition;
-} bindings[BINDINGS] LARGE_TABLE;
+static uintptr_t callers[BINDINGS] LARGE_TABLE;
+static void *definitions[BINDINGS] LARGE_TABLE;
 
-/* A loaded object, by an address in it or else by its place in the order of loading. */
-struct object {
-    uintptr_t address;
+/* Goes through the objects in their order of loading, up to a path or a place. */
+struct walk {
+    const char *path; /* The loader's own pointer. */
     int64_t place;
-    const char *path; /* NULL if there is none. */
     int64_t passed;
 };
 
@@ -29,29 +27,40 @@ static int64_t objects_at_start;
 static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct object *object = context;
-    bool found = !object->address && object->passed == object->place;
-    for (int i = 0; object->address && i < info->dlpi_phnum; i++) {
-        const ElfW(Phdr) *header = &info->dlpi_phdr[i];
-        found |= header->p_type == PT_LOAD &&
-                 object->address - info->dlpi_addr - header->p_vaddr < header->p_memsz;
+    struct walk *walk = context;
+    if (info->dlpi_name == walk->path || walk->passed == walk->place) {
+        walk->path = info->dlpi_name;
+        return true;
     }
-    object->passed += !found;
-    object->path = found ? info->dlpi_name : NULL;
-    return found;
+    walk->passed++;
+    return false;
 }
 
-static struct object find_object(const void *address, int64_t place)
+/* For a path that is not loaded, the number of objects. */
+static int64_t place_of(const char *path)
 {
-    struct object object = {(uintptr_t)address, place};
-    dl_iterate_phdr(visit, &object);
-    object.place = object.passed;
-    return object;
+    struct walk walk = {path, UNKNOWN};
+    dl_iterate_phdr(visit, &walk);
+    return walk.passed;
+}
+
+/* NULL past the last. */
+static const char *path_at(int64_t place)
+{
+    struct walk walk = {NULL, place};
+    dl_iterate_phdr(visit, &walk);
+    return walk.path;
+}
+
+static const char *path_of(const void *address)
+{
+    struct loaded_object object;
+    return address && object_find((uintptr_t)address, &object) ? object.path : NULL;
 }
 
 __attribute__((constructor)) static void count_objects(void)
 {
-    objects_at_start = find_object(NULL, UNKNOWN).passed;
+    objects_at_start = place_of(NULL);
 }
 
 /* In an object and what it depends on. */
@@ -62,44 +71,44 @@ static void *find_in(const char *path, const char *name)
         return NULL;
     void *definition = dlsym(handle, name);
     dlclose(handle);
-    bool ours = definition && find_object(definition, 0).place == find_object(bindings, 0).place;
-    return ours ? NULL : definition;
+    return path_of(definition) == path_of(&objects_at_start) ? NULL : definition;
 }
 
 static void *look_up(struct provider *provider, const void *caller)
 {
-    void *global = dlsym(RTLD_NEXT, provider->name);
-    int64_t global_place = global ? find_object(global, 0).place : INT64_MAX;
+    const char *name = provider->name;
+    void *global = dlsym(RTLD_NEXT, name);
+    int64_t global_place = place_of(path_of(global));
     if (global_place < objects_at_start) {
         STORE(provider->for_all, global);
         return global;
     }
     /* The caller's other symbols were bound when it was loaded, to what there was then. */
-    struct object object = find_object(caller, 0);
-    void *definition = global_place < object.place ? NULL : find_in(object.path, provider->name);
+    const char *path = path_of(caller);
+    void *definition = global_place < place_of(path) ? NULL : find_in(path, name);
     definition = definition ? definition : global;
     /* One that was linked without the library leans on another that was loaded with it. */
-    for (int64_t place = 0; !definition && (object = find_object(NULL, place)).path; place++)
-        definition = find_in(object.path, provider->name);
+    for (int64_t place = 0; !definition && (path = path_at(place)); place++)
+        definition = find_in(path, name);
     /* What is remembered must stay loaded. */
     if (definition)
-        dlopen(find_object(definition, 0).path, RTLD_LAZY | RTLD_NOLOAD);
+        dlopen(path_of(definition), RTLD_LAZY | RTLD_NOLOAD);
     dlerror();
     return definition;
 }
 
-static struct binding *claim_binding(const void *caller)
+size_t claim_place(uintptr_t *keys, size_t count, uintptr_t key)
 {
-    for (size_t probe = 0, at = hash_pair((uintptr_t)caller, 0); probe < PROBES; probe++, at++) {
-        struct binding *binding = &bindings[at % BINDINGS];
-        const void *owner = LOAD(binding->caller);
-        if (!owner && __atomic_compare_exchange_n(&binding->caller, &owner, caller, false,
+    for (size_t probe = 0, first = hash_pair(key, 0) % count; probe < PROBES; probe++) {
+        size_t place = (first + probe) % count;
+        uintptr_t owner = LOAD(keys[place]);
+        if (!owner && __atomic_compare_exchange_n(&keys[place], &owner, key, false,
                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            return binding;
-        if (owner == caller)
-            return binding;
+            return place;
+        if (owner == key)
+            return place;
     }
-    return NULL;
+    return count;
 }
 
 void *provider_find(struct provider *provider, const void *caller)
@@ -107,16 +116,15 @@ void *provider_find(struct provider *provider, const void *caller)
     void *definition = LOAD(provider->for_all);
     if (LIKELY(definition))
         return definition;
-    /* The provider is part of the key, as another library may come to lie at the same address. */
-    struct binding *binding =
-        claim_binding((const void *)hash_pair((uintptr_t)caller, (uintptr_t)provider));
-    definition = binding ? LOAD(binding->definition) : NULL;
+    size_t place =
+        claim_place(callers, BINDINGS, hash_pair((uintptr_t)caller, (uintptr_t)provider) | 1);
+    definition = place < BINDINGS ? LOAD(definitions[place]) : NULL;
     if (definition)
         return definition;
     int saved_errno = errno;
     definition = look_up(provider, caller);
     errno = saved_errno;
-    if (binding)
-        STORE(binding->definition, definition);
+    if (place < BINDINGS)
+        STORE(definitions[place], definition);
     return definition;
 }

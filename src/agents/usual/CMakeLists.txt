@@ -1,8 +1,8 @@
 # The three agents that `sojourn run` uses by default, as one library: each further one would add
-# some 60 us to every exec. agents/chain.h says how they then call each other.
+# some 60 us to every exec.
 sojourn_agent(usual
     $<TARGET_OBJECTS:sojourn_agent_process>
-    $<FILTER:$<TARGET_OBJECTS:sojourn_agent_locks>,EXCLUDE,provider>
+    $<TARGET_OBJECTS:sojourn_agent_locks>
     $<FILTER:$<TARGET_OBJECTS:sojourn_agent_gc>,EXCLUDE,provider>)
 add_dependencies(sojourn_agent_usual sojourn_agent_process sojourn_agent_locks sojourn_agent_gc)
 get_target_property(locks_folder sojourn_agent_locks BINARY_DIR)

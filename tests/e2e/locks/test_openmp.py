@@ -1,7 +1,9 @@
 """libgomp's locks and barriers, linked or loaded, in one copy or two."""
 # labels: plain
 
+import collections
 import pathlib
+import re
 import unittest
 
 from support import MS, Case
@@ -51,9 +53,35 @@ class OpenMP(Case):
     def test_linked(self):
         self.build("-o", "team")
         self.check(self.measure("./team").profile)
-        profile = self.measure("./team", env={"TASKS": 1}).profile
+        self.check(self.measure("./team", env={"TASKS": 1}).profile)
+
+    def test_every_construct_ends_in_a_barrier_and_tasks_are_no_waiting(self):
+        self.execute("gcc", "-g", "-O2", "-fopenmp", PROGRAMS / "barriers.c", "-o", "barriers")
+        result = self.measure("./barriers", env={"OMP_SCHEDULE": "dynamic"})
+        self.assertEqual(result.profile["drops"], [])
+        waits = collections.defaultdict(list)
+        for row in rows(result.profile, event="barrier-wait"):
+            waits[row["lock"], re.match(r"\w+", row["caller"])[0]].append(row)
+        loops = ["dynamic", "guided", "runtime", "monotonic_dynamic", "monotonic_guided",
+                 "monotonic_runtime", "nonmonotonic_runtime"]
+        with_tasks = [("omp end parallel", "task_at_the_end"), ("omp barrier", "task_at_a_barrier")]
+        for key in with_tasks + [("omp end parallel", name) for name in
+                                 ["sections", "reduction", *(f"{loop}_loop" for loop in loops)]]:
+            self.assertEqual(sum(row["count"] for row in waits[key]), 2, key)
+            self.assertGreater(max(row["max_ns"] for row in waits[key]), 19 * MS, key)
+        for key, without_task_ns in zip(with_tasks, result.stdout.split(), strict=True):
+            for row in waits[key]:
+                self.assertLessEqual(row["max_ns"], int(without_task_ns), key)
+
+    def test_barriers_are_dropped_past_the_limit_on_kinds_of_task(self):
+        tasks = '_Pragma("omp task") { _Pragma("omp atomic") sum += __LINE__; }\n' * 257
+        (self.folder / "tasks.c").write_text(
+            'long sum; int main(void) { _Pragma("omp parallel num_threads(2)") {\n'
+            f"{tasks} }} return sum != {2 * sum(range(2, 259))}; }}")
+        self.execute("gcc", "-fopenmp", "tasks.c", "-o", "tasks")
+        profile = self.measure("./tasks").profile
         self.assertEqual(rows(profile, event="barrier-wait"), [])
-        self.assertIn("tasks", profile["drops"][0]["what"])
+        self.assertIn("kinds of task", profile["drops"][0]["what"])
 
     def test_loaded_in_two_copies_and_used_while_loading(self):
         self.execute("gcc", PROGRAMS / "loader.c", "-o", "loader")

@@ -48,7 +48,7 @@ class Waits(Case):
                 self.assertEqual(row["stack"][0], row["caller"])
                 self.assertRegex(row["stack"][1], r"^waiter\+")
                 self.assertEqual(row["region"], ["outer", "wait"])
-                self.assertNotIn("estimated", row)
+                self.assertNotIn("spin_ns", row.get("estimated", []))
                 self.assertLessEqual(row["total_ns"], self.wall_ns)
                 self.assertGreater(row["total_ns"], 19 * MS)
                 self.assertAlmostEqual(row["spin_ns"], self.cpu_ns, delta=0.05 * self.wall_ns + MS)

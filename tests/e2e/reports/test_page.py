@@ -22,7 +22,8 @@ def solver(sleep=300):
     solve = recording.region("step", "solve", calls=4, run=350, lock=100)
     recording.region("step", "write", calls=8, run=10, sleep=sleep)
     recording.region("setup", run=20)
-    lock = recording.lock("grid_lock", 100, solve, stack="update (grid.c:7)\nmain", holder="evict")
+    lock = recording.lock("grid_lock", 100, solve, stack="update (grid.c:7)\nmain", holder="evict",
+                          holder_stack="evict\nshrink", estimated="holder_stack")
     recording.event(step, 0, 400, call=1)
     recording.event(solve, 10, 200, call=1)
     recording.event(solve, 20, 100, kind="lock", lock_id=lock)
@@ -151,7 +152,9 @@ class Page(Case):
         self.assertEqual(
             self.rows("imbalance")[0][:5], ["setup", "2 threads", "20.0 ms", "40.0 ms", "60.0 ms"]
         )
-        self.assertEqual(self.each("#locks .stack li"), ["update (grid.c:7)", "main", "evict"])
+        self.assertEqual(self.each("#locks .stack li"),
+                         ["update (grid.c:7)", "main", "evict", "shrink"])
+        self.assertEqual(self.each("#locks figcaption")[:2], ["Waiter", "Holder (sampled)"])
         self.assertEqual(
             self.rows("garbage-collection"),
             [["Young", "auto", "3", "6.00 ms", "3.00 ms", "6.00 MiB"]],

@@ -4,5 +4,5 @@ foreach(name contention semantics deadlock storm)
 endforeach()
 
 # The tests compile these in several ways themselves. The target tells clang-tidy their flags.
-add_library(lock_sources OBJECT EXCLUDE_FROM_ALL plugin.c loader.c team.c)
-set_source_files_properties(team.c PROPERTIES COMPILE_OPTIONS -fopenmp)
+add_library(lock_sources OBJECT EXCLUDE_FROM_ALL plugin.c loader.c holders.c team.c barriers.c)
+set_source_files_properties(team.c barriers.c PROPERTIES COMPILE_OPTIONS -fopenmp)

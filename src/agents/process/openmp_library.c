@@ -1,4 +1,4 @@
-#include "agents/locks/openmp.h"
+#include "agents/process/openmp.h"
 
 #include "agents/process/provider.h"
 #include "base/hash.h"
@@ -20,13 +20,11 @@ __thread struct openmp *openmp_of_team __attribute__((tls_model("initial-exec"))
 
 static struct library *libraries;
 static struct openmp *for_all;
-static struct binding {
-    uint64_t object;
-    struct openmp *openmp;
-} bindings[CALLERS] LARGE_TABLE;
+static uintptr_t callers[CALLERS] LARGE_TABLE;
+static struct openmp *bindings[CALLERS] LARGE_TABLE;
 
-/* Stands in for any function: a lone thread waits for nothing, and always gets its lock. */
-static int do_nothing(void)
+/* A lone thread waits for nothing, and always gets its lock. */
+int openmp_missing(void)
 {
     return 1;
 }
@@ -34,7 +32,7 @@ static int do_nothing(void)
 static void *find(struct provider *provider, uintptr_t caller)
 {
     void *definition = provider_find(provider, (const void *)caller);
-    return definition ? definition : (void *)do_nothing;
+    return definition ? definition : (void *)openmp_missing;
 }
 
 static bool in_one_object(const void *one, const void *other)
@@ -83,20 +81,6 @@ static struct openmp *keep(const struct openmp *found)
     return &added->openmp;
 }
 
-static struct binding *claim_binding(uint64_t object)
-{
-    for (size_t probe = 0; probe < CALLERS; probe++) {
-        struct binding *binding = &bindings[(object + probe) % CALLERS];
-        uint64_t owner = LOAD(binding->object);
-        if (!owner && __atomic_compare_exchange_n(&binding->object, &owner, object, false,
-                                                  __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            return binding;
-        if (owner == object)
-            return binding;
-    }
-    return NULL;
-}
-
 /*
  * All of a library's functions are found at once, by the thread that starts its first section. A
  * worker that asked the loader could wait for ever, if the section runs in a constructor.
@@ -110,8 +94,8 @@ struct openmp *openmp_for(uintptr_t caller)
     object_find(caller, &object);
     if (openmp_of_team && (uintptr_t)bindings - object.start < object.end - object.start)
         return openmp_of_team;
-    struct binding *binding = claim_binding(hash_pair(object.start, object.end) | 1);
-    openmp = binding ? ACQUIRE(binding->openmp) : NULL;
+    size_t place = claim_place(callers, CALLERS, hash_pair(object.start, object.end) | 1);
+    openmp = place < CALLERS ? ACQUIRE(bindings[place]) : NULL;
     if (openmp)
         return openmp;
     int saved_errno = errno;
@@ -120,8 +104,8 @@ struct openmp *openmp_for(uintptr_t caller)
     openmp = keep(&found);
     if (serves_all)
         RELEASE(for_all, openmp);
-    else if (binding)
-        RELEASE(binding->openmp, openmp);
+    else if (place < CALLERS)
+        RELEASE(bindings[place], openmp);
     errno = saved_errno;
     return openmp;
 }

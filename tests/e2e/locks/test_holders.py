@@ -1,0 +1,58 @@
+"""A holder's stack is that of an acquisition at the place that `holder` names."""
+# labels: plain
+
+import re
+import unittest
+
+from support import Case
+from support.locks import PROGRAMS, line_of
+
+
+def functions(stack):
+    return [re.match(r"[\w.]+", place)[0] for place in stack]
+
+
+class Holders(Case):
+    def build(self, *flags):
+        self.execute("gcc", "-g", *flags, PROGRAMS / "holders.c", "-o", "holders")
+
+    def holder_stack(self, *arguments):
+        [row] = self.measure("./holders", *arguments).profile["locks"]
+        self.assertEqual(row["holder_stack"][0], row["holder"])
+        self.assertEqual(row["estimated"], ["holder_stack"])
+        return row["holder_stack"]
+
+    def test_it_leads_to_the_caller_that_was_waited_for(self):
+        for flags in (["-O2"], ["-O0"]):
+            self.build(*flags)
+            for way in ("balanced", "tail_call", "spinning", "nested", "monitor"):
+                for once in ([], ["once"]):
+                    with self.subTest(way, flags=flags, once=once):
+                        self.assertEqual(functions(self.holder_stack(way, *once))[:3],
+                                         [way, "guilty", "main"])
+
+    def test_a_function_that_returns_with_the_lock_is_sampled_when_it_next_takes_it(self):
+        self.build("-O2")
+        stack = functions(self.holder_stack("unbalanced"))
+        self.assertEqual(stack[:2] + stack[3:4], ["begin", "unbalanced", "main"])
+        [row] = self.measure("./holders", "unbalanced", "once").profile["locks"]
+        self.assertNotIn("holder_stack", row)
+
+    def test_the_stack_of_a_release_is_not_passed_off_as_that_of_the_acquisition(self):
+        self.build("-O2")
+        stack = self.holder_stack("toggled")
+        self.assertEqual(functions(stack)[:3], ["toggle", "relay", "toggled"])
+        self.assertIn(f"(holders.c:{line_of('holders.c', 'holds', 'toggled')})", stack[2])
+
+    def test_lockstat_shows_it_to_the_depth_that_was_asked_for(self):
+        self.build("-O2")
+        for flags in ([], ["-A"]):
+            self.sojourn("lockstat", "--user", *flags, "-s", 2, "--save", "saved.sjr", "./holders",
+                         "balanced")
+            text = self.sojourn("lockstat", "--read", "saved.sjr", "-s", 9).stdout
+            self.assertRegex(text, r"Holder's stack \(sampled\)\n.* balanced\+.*\n.* guilty\+.*\n-")
+        self.assertNotIn("Holder's", self.sojourn("lockstat", "--read", "saved.sjr").stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
