@@ -1,6 +1,7 @@
 /* What the libFuzzer targets share. scripts/fuzz builds and runs them. */
 #pragma once
 
+#include "base/hash.h"
 #include "model/profile.h"
 #include "render/formats/formats.h"
 
@@ -24,8 +25,11 @@ static inline const char *fuzz_file(const uint8_t *data, size_t size)
     return path;
 }
 
-/* Whatever a parser accepts must be a valid profile, and must go into every format. */
-static inline void fuzz_render(struct profile *profile)
+/*
+ * Whatever a parser accepts must be a valid profile, and must go into every format. The input picks
+ * one, since all of them together would leave the parser little time.
+ */
+static inline void fuzz_render(struct profile *profile, const uint8_t *data, size_t size)
 {
     static FILE *null;
     null = null ? null : fopen("/dev/null", "we");
@@ -34,10 +38,14 @@ static inline void fuzz_render(struct profile *profile)
         fprintf(stderr, "%s\n", error.message);
         abort();
     }
-    for (const struct format *format = formats; format->name; format++)
-        format->render(profile, &(struct view){0}, null, &error);
-    render_function *text = formats->render;
-    text(profile, &(struct view){.style = {60, true, true, true}, .one_screen = true}, null,
-         &error);
+    size_t count = 0;
+    while (formats[count].name)
+        count++;
+    size_t choice = hash_bytes((const char *)data, size) % (count + 1);
+    struct view summary = {.style = {60, true, true, true}, .one_screen = true};
+    if (choice == count)
+        formats->render(profile, &summary, null, &error);
+    else
+        formats[choice].render(profile, &(struct view){0}, null, &error);
     profile_free(profile);
 }

@@ -15,6 +15,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int result = recording_load(&profile, path, &error);
     unlink(path);
     if (result == 0)
-        fuzz_render(&profile);
+        fuzz_render(&profile, data, size);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "fuzz/fuzz.h"
 
+#include "collect/user_locks.h"
 #include "segment/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -8,8 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!segment_image_of(&image, data, size))
         return 0;
     struct profile profile = {0};
-    struct segment_frame frame = {.end_ns = sane(image.header->ender.at_ns)};
+    struct segment_frame frame = {.end_ns = sane(image.header->ender.at_ns),
+                                  .read_locks = read_user_locks};
     segment_read(&image, &frame, &profile);
-    fuzz_render(&profile);
+    fuzz_render(&profile, data, size);
     return 0;
 }

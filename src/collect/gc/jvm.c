@@ -152,8 +152,9 @@ static enum verdict read_z_row(struct entry *entry, const char *at, bool capacit
         scan_blanks(&at);
         bytes = jvm_scan_size(&at);
         at = strchr(at, ')');
-        if (!known(bytes) || !at++)
+        if (!known(bytes) || !at)
             return LINE_TAKEN;
+        at++;
     }
     if (cycle && capacity)
         cycle->heap_bytes = bytes;
