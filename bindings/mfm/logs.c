@@ -170,9 +170,10 @@ int mfm_log_write(MFM_LogHandle handle, char *text)
     } else if (log->writer) {
         left = write_unit(log, text);
         if (*left)
-            code =
-                -mfm_mistake(EBADF, function, NULL,
-                             "unit %d is not open for formatted writing; using stderr", log->unit);
+            code = -mfm_mistake(EBADF, function, NULL,
+                                "unit %d is not open for formatted writing, or its records are too "
+                                "short; using stderr",
+                                log->unit);
     } else {
         FILE *standard = log == &standard_output ? stdout : stderr;
         code = log->path ? write_file(log->path, text)

@@ -115,6 +115,14 @@ struct choice {
     unsigned on;
 };
 
+/* A 0 with more after it is no end: where Fortran types implicitly, it is a misspelt option. */
+static bool is_end(const int *words, size_t count)
+{
+    while (count && !words[count - 1])
+        count--;
+    return !count;
+}
+
 /* A bad pair is left out, and the others count. */
 static int read_choice(const char *name, const int *words, size_t count, struct choice *choice)
 {
@@ -124,7 +132,7 @@ static int read_choice(const char *name, const int *words, size_t count, struct 
         "MFM_LD2CACHE_MISS",   "MFM_CYCLES", "MFM_ELAPSED", "MFM_FP_INSTR",
         "MFM_LOADSTORE_INSTR", "MFM_INSTR",  "MFM_STALL"};
     int result = 0;
-    for (size_t i = 0; i < count && words[i]; i += 2) {
+    for (size_t i = 0; i < count && !is_end(words + i, count - i); i += 2) {
         int option = words[i];
         if (option < MFM_STUB_TIMERS || option > MFM_STALL) {
             result =

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/order.h"
 #include "model/paths.h"
+#include "model/workers.h"
 #include "render/text/page.h"
 #include "runtime/snapshot.h"
 
@@ -38,7 +39,8 @@ void tally_add_own(struct tally *tally, int64_t rank)
     struct profile own = {0};
     struct paths paths = {0};
     bool *failed = &tally->profile.out_of_memory;
-    *failed |= sjp_take_profile(&own) < 0 || !paths_build(&paths, &own);
+    *failed |=
+        sjp_take_profile(&own) < 0 || !profile_place_workers(&own) || !paths_build(&paths, &own);
     /* The tally is empty, so each path keeps its index. */
     for (size_t i = 0; i < paths.tree.count && !*failed; i++)
         find_path(tally, paths.tree.items[i].parent, paths.tree.items[i].name);

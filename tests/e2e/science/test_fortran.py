@@ -40,6 +40,7 @@ class Fortran(ScienceCase):
         result = self.measure(self.built("fortran_timers"), "threads")
         self.assertEqual(calls(result.stdout), [("step", "0", 1), ("  work", "sum", 6)] +
                          [("  work", str(thread), 2) for thread in range(3)])
+        self.assertEqual(calls(self.scene("threads").stdout), calls(result.stdout))
         before, after = map(float, result.stdout.split()[-2:])
         rows = table(result.stdout)
         self.assertTrue(0 < float(rows[0]["total (s)"]) <= (after - before) * 1.001 + 1e-6)
@@ -48,7 +49,8 @@ class Fortran(ScienceCase):
     def test_mistakes(self):
         result = self.scene("mistakes")
         self.assert_messages(result, "unknown option 77", "not 2", "MFM_USRSYS has no value",
-                             "name is empty", "('dyn'): the timer is already started")
+                             "unknown option 0", "name is empty",
+                             "('dyn'): the timer is already started")
         self.assertEqual(calls(result.stdout), [("dyn", "0", 1)])
 
     def test_fixed_form(self):

@@ -58,8 +58,9 @@ class Jobs(ScienceCase):
     def test_fortran_with_a_split_communicator(self):
         result = self.mpirun(4, self.built("mpi_table_fortran"))
         self.assertRegex(result.stdout, r"\Abefore\nsojourn: 2 ranks\n\n.*\ndyn +2 .*\nafter\n\Z")
-        row, = table((self.folder / "all.log").read_text(), "over ranks")
-        self.assertEqual(row["ranks"], "4")
+        rows = table((self.folder / "all.log").read_text(), "over ranks")
+        self.assertEqual([(row["over ranks"], row["ranks"], row["calls"]) for row in rows],
+                         [("dyn", "4", "4"), ("step", "4", "4"), ("work", "4", "8")])
 
     def test_the_example_shows_its_imbalance(self):
         self.built("mpi_table_fortran")

@@ -39,6 +39,7 @@ endif()
 if(TARGET Sojourn::mpi AND MPI_Fortran_FOUND)
     sojourn_test_program(mpi_table_fortran mpi_table.f90)
     target_link_libraries(program_mpi_table_fortran PRIVATE Sojourn::mpi MPI::MPI_Fortran)
+    list(APPEND with_openmp program_mpi_table_fortran)
 endif()
 
 foreach(target ${with_openmp})

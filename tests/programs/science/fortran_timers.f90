@@ -115,6 +115,7 @@ contains
 
   subroutine mistakes()
     call MFM_TimerInit('dyn', 77, 1, MFM_WALL, 2, MFM_USRSYS)
+    call MFM_TimerInit('dyn', 0, 1)  ! As a misspelt option is, where types are implicit.
     call MFM_TimerStart('')
     call MFM_TimerStart('    ')
     call MFM_TimerStart('dyn')

@@ -14,6 +14,12 @@ program mpi_table
   if (rank == 1) print '(a)', 'before'
   if (mod(rank, 2) == 1) call sj_mpi_print(half)
   if (rank == 1) print '(a)', 'after'
+  call MFM_TimerStart('step')
+  !$omp parallel num_threads(2)
+  call MFM_TimerStart('work')
+  call MFM_TimerStop('work')
+  !$omp end parallel
+  call MFM_TimerStop('step')
   if (rank == 0) open (10, file='all.log')
   call sj_mpi_print(MPI_COMM_WORLD, 10, status)
   if (status /= 0) error stop
