@@ -159,8 +159,12 @@ static bool is_same_file(const char *a, const char *b)
 static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
 {
     int result = output_open(output, usual, pid, error);
-    if (result == 0 && (output->format->render == render_folded || output->format->render == render_pprof))
-        return FAIL(error, EINVAL, "--read and --pid give no stacks for the format %s; use text, json, csv, html or trace", output->format->name);
+    if (result == 0 &&
+        (output->format->render == render_folded || output->format->render == render_pprof))
+        return FAIL(
+            error, EINVAL,
+            "--read and --pid give no stacks for the format %s; use text, json, csv, html or trace",
+            output->format->name);
     return result;
 }
 
