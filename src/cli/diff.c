@@ -11,6 +11,7 @@ struct settings {
     struct output output;
     const char *fail_over;
     bool all;
+    bool wall;
 };
 
 static const struct option_spec options[] = {
@@ -19,6 +20,8 @@ static const struct option_spec options[] = {
      offsetof(struct settings, fail_over)},
     {"all", 0, NULL, "In a long table, also show the rows that did not change.", OPTION_FLAG,
      offsetof(struct settings, all)},
+    {"wall", 0, NULL, "Also count time spent waiting for a CPU that other programs had.",
+     OPTION_FLAG, offsetof(struct settings, wall)},
     {"format", 0, "FORMAT",
      "The report's format: text, json or html. By default text, or by -o's extension.", OPTION_TEXT,
      offsetof(struct settings, output.format_name)},
@@ -40,11 +43,9 @@ const struct command diff_command = {
     .summary = "Say what changed between recordings, and why",
     .usage = "[OPTION...] OLD NEW",
     .description = "Matches regions by path and locks by name. OLD and NEW are each a recording or "
-                   "a folder of "
-                   "repeated runs; repeats let it tell change from noise.\n"
+                   "a folder of repeated runs; repeats let it tell change from noise.\n"
                    "A region matters if it takes 1% of the time in regions and 1 ms. Without "
-                   "regions, the gate "
-                   "judges the whole run.",
+                   "regions, the gate judges the whole run.",
     .options = options,
     .examples = "sojourn diff sojourn.sjr.old sojourn.sjr\n"
                 "sojourn diff --fail-over 10 runs/main runs/branch\n"
@@ -129,7 +130,7 @@ static int diff_main(int argc, char **argv)
         return command_fail(
             &diff_command,
             "diff needs two recordings or folders, as in `sojourn diff old.sjr new.sjr`");
-    struct comparison comparison = {.paths = {paths[0], paths[1]}};
+    struct comparison comparison = {.paths = {paths[0], paths[1]}, .counts_ready = settings.wall};
     struct error error;
     struct error close_error;
     int result = diff(&settings, &comparison, &error);

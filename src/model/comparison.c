@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* Of the CPU time. The other threads are helpers that hold nothing up. */
+#define FITTING_SHARE 0.95
+
 #define VERDICT_NAME(identifier, name) name,
 const char *const verdict_names[VERDICT_COUNT] = {VERDICTS(VERDICT_NAME)};
 
@@ -14,8 +17,8 @@ static int64_t change_of(struct comparison *comparison, enum subject subject, in
                          const char *name)
 {
     name = profile_text(&comparison->notes, name);
-    int64_t *index =
-        map_at(&comparison->indices, known_or(parent, 0) << 2 | subject, (uintptr_t)name);
+    int64_t *index = map_at(&comparison->indices, known_or(parent, 0) * SUBJECT_COUNT + subject,
+                            (uintptr_t)name);
     if (index && known(*index))
         return *index;
     struct change *change = index ? ARRAY_PUSH(&comparison->changes) : NULL;
@@ -47,6 +50,7 @@ static void add_amount(struct comparison *comparison, int64_t index, enum side s
     sum->ns = add_known(sum->ns, max64(amount.ns, 0));
     sum->count = add_known(sum->count, max64(amount.count, 0));
     breakdown_add(&sum->time, &amount.time);
+    sum->ready_ns = add_known(sum->ready_ns, clamp64(amount.ready_ns, 0, max64(amount.ns, 0)));
 }
 
 static void add_lock(struct comparison *comparison, enum side side, const struct profile *profile,
@@ -68,6 +72,53 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
          at = regions[at].parent)
         add_amount(comparison, change_of(comparison, SUBJECT_LOCK_IN_REGION, indices[at], name),
                    side, amount);
+}
+
+static void add_sample(struct comparison *comparison, enum side side, const struct sample *sample)
+{
+    if (!sample->caller)
+        return;
+    const char *name =
+        profile_text_cut(&comparison->notes, sample->caller, place_function_length(sample->caller));
+    add_amount(comparison, change_of(comparison, SUBJECT_FUNCTION, WHOLE_RUN, name), side,
+               (struct amount){sample->cpu_ns, sample->count, breakdown_unknown()});
+}
+
+static int compare_descending(const void *left, const void *right)
+{
+    return compare64(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+/* Ranks may share their CPUs, so only a lone run is known to have had enough. */
+static bool had_enough_cpus(const struct profile *profile)
+{
+    int64_t cpus = profile->runs.count == 1 ? profile->runs.items[0].cpus : UNKNOWN;
+    int64_t *busy_ns = cpus > 0 ? calloc(profile->threads.count + 1, sizeof(*busy_ns)) : NULL;
+    if (!busy_ns)
+        return false;
+    double all_ns = 0;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        int64_t ns = add_known(breakdown_part(&thread->time, STATE_RUN),
+                               breakdown_part(&thread->time, STATE_SPIN));
+        all_ns += (double)ns;
+        busy_ns[i] = thread->count > 1 ? 0 : ns;
+    }
+    qsort(busy_ns, profile->threads.count, sizeof(*busy_ns), compare_descending);
+    double fitting_ns = 0;
+    for (size_t i = 0; i < profile->threads.count && (int64_t)i < cpus; i++)
+        fitting_ns += (double)busy_ns[i];
+    free(busy_ns);
+    return fitting_ns >= FITTING_SHARE * all_ns;
+}
+
+/* How much longer the run is taken to have lasted for such waits. */
+static int64_t longest_ready_ns(const struct profile *profile)
+{
+    int64_t ns = 0;
+    FOR_EACH(thread, &profile->threads)
+        ns = max64(ns, breakdown_part(&thread->time, STATE_READY));
+    return ns;
 }
 
 static void add_warnings(struct comparison *comparison, enum side side,
@@ -97,7 +148,8 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     comparison->run_count[side]++;
     int64_t whole = change_of(comparison, SUBJECT_RUN, UNKNOWN, "the whole run");
     if (known(groups.elapsed_ns))
-        add_amount(comparison, whole, side, (struct amount){groups.elapsed_ns, 1, groups.time});
+        add_amount(comparison, whole, side,
+                   (struct amount){groups.elapsed_ns, 1, groups.time, longest_ready_ns(profile)});
     for (size_t i = 0; indices && i < profile->regions.count && !comparison->notes.out_of_memory;
          i++) {
         const struct region *region = &profile->regions.items[i];
@@ -105,12 +157,17 @@ void comparison_add_run(struct comparison *comparison, enum side side,
         indices[i] = change_of(comparison, SUBJECT_REGION, parent, region->name);
         add_amount(comparison, indices[i], side,
                    (struct amount){region->time.wall_ns, add_known(region->calls, region->open),
-                                   region->time});
+                                   region->time, breakdown_part(&region->time, STATE_READY)});
     }
     FOR_EACH(lock, &profile->locks) {
         if (indices && lock_is_contention(lock) && !comparison->notes.out_of_memory)
             add_lock(comparison, side, profile, lock, indices);
     }
+    FOR_EACH(sample, &profile->samples)
+        add_sample(comparison, side, sample);
+    comparison->unsampled |= !profile->samples.count;
+    comparison->counts_ready |= !had_enough_cpus(profile);
+    comparison->ranks[side] = (int64_t)profile->runs.count;
     add_warnings(comparison, side, profile, path);
     groups_free(&groups);
     free(indices);

@@ -1,6 +1,9 @@
 /*
  * Two sets of runs side by side. Regions are matched by path and locks by name, each summed over
  * the threads and processes of a run. Only those sums are kept, so a side may have many runs.
+ *
+ * A run with no more busy threads than CPUs can wait for a CPU only because of other programs. If
+ * every run is like that, those waits are left out: they are most of a shared machine's noise.
  */
 #pragma once
 
@@ -18,7 +21,10 @@ enum subject {
     SUBJECT_RUN,
     SUBJECT_REGION,
     SUBJECT_LOCK,
-    SUBJECT_LOCK_IN_REGION, /* Or in one inside it. These only explain the others. */
+    /* These only explain the others. */
+    SUBJECT_LOCK_IN_REGION, /* Or in one inside it. */
+    SUBJECT_FUNCTION,       /* Its own sampled time. */
+    SUBJECT_COUNT
 };
 
 #define VERDICTS(X)           \
@@ -42,6 +48,7 @@ struct amount {
     int64_t ns;            /* What is compared: a run's elapsed time, else a sum over threads. */
     int64_t count;         /* Of calls or waits. */
     struct breakdown time; /* Summed over threads. */
+    int64_t ready_ns;      /* The part of `ns` that waited for a CPU, or that is left out of it. */
 };
 
 struct change {
@@ -69,13 +76,16 @@ enum {
     WHOLE_RUN = 0 /* The first change. */
 };
 
-/* Set `paths` and `fail_over_percent`, and zero the rest. */
+/* Set `paths`, `fail_over_percent` and `counts_ready`, and zero the rest. */
 struct comparison {
     const char *paths[SIDE_COUNT];
     double fail_over_percent; /* NaN for no gate. */
+    bool counts_ready;        /* A run that may have crowded its CPUs sets it too. */
 
     size_t run_count[SIDE_COUNT];
     const char *hosts[SIDE_COUNT];
+    int64_t ranks[SIDE_COUNT];
+    bool unsampled; /* Some run is. */
     ARRAY(struct change) changes;
     struct map indices;
     struct profile notes; /* Holds the texts and warnings, and says if memory ran out. */
@@ -95,7 +105,10 @@ bool comparison_judge(struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
 
-/* "+41%", or "+1.20 s" where there is no percentage. */
+/* From here on a percentage tells less than the times do. */
+#define HUGE_PERCENT 999.5
+
+/* "+41%", or "+1.20 s" where there is no percentage, or a lock has a huge one. */
 struct figure change_size(const struct change *change);
 
 /* For comparison_judge: the reason for a change, once all have their figures. Or NULL. */

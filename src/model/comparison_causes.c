@@ -29,18 +29,18 @@ static double cause_move_ns(const struct change *change, enum state cause, int d
                         cause_ns(&change->typical[SIDE_OLD], cause));
 }
 
-/* Of a change's locks, or else of its regions, the one that accounts for most of `ns`. Or NULL. */
+/* Of a change's children of one kind, the one that accounts for most of `ns`. Or NULL. */
 static const struct change *find_culprit(const struct comparison *comparison,
-                                         const struct change *change, bool among_locks,
+                                         const struct change *change, enum subject subject,
                                          enum state cause, int direction, double ns)
 {
     const struct change *culprit = NULL;
     double most_ns = ns * CULPRIT_SHARE;
     for (int64_t i = change->first_child; known(i); i = comparison->changes.items[i].next_sibling) {
         const struct change *child = &comparison->changes.items[i];
-        double child_ns = among_locks ? direction * (double)child->rise_ns
-                                      : cause_move_ns(child, cause, direction);
-        if (among_locks == (child->subject != SUBJECT_REGION) && child_ns > most_ns) {
+        double child_ns = subject == SUBJECT_REGION ? cause_move_ns(child, cause, direction)
+                                                    : direction * (double)child->rise_ns;
+        if (child->subject == subject && child_ns > most_ns) {
             culprit = child;
             most_ns = child_ns;
         }
@@ -48,22 +48,35 @@ static const struct change *find_culprit(const struct comparison *comparison,
     return culprit;
 }
 
+/* The innermost region that accounts for most of `ns`; for the run, a function if one does. */
+static const char *describe_place(struct comparison *comparison, const struct change *change,
+                                  enum state cause, int direction, double ns)
+{
+    const struct change *place =
+        cause == STATE_RUN && !comparison->unsampled
+            ? find_culprit(comparison, change, SUBJECT_FUNCTION, cause, direction, ns)
+            : NULL;
+    if (place)
+        return profile_format(&comparison->notes, ", mostly in the function %s", place->name);
+    for (const struct change *inner = change;
+         (inner = find_culprit(comparison, inner, SUBJECT_REGION, cause, direction, ns));)
+        place = inner;
+    return place ? profile_format(&comparison->notes, ", mostly in %s", place->name) : "";
+}
+
 static const char *describe_cause(struct comparison *comparison, const struct change *change,
                                   enum state cause, int direction)
 {
     double ns = cause_move_ns(change, cause, direction);
+    enum subject locks = change->subject == SUBJECT_RUN ? SUBJECT_LOCK : SUBJECT_LOCK_IN_REGION;
     const struct change *lock =
-        cause == STATE_LOCK ? find_culprit(comparison, change, true, cause, direction, ns) : NULL;
-    const struct change *place = change;
-    for (const struct change *inner;
-         (inner = find_culprit(comparison, place, false, cause, direction, ns));)
-        place = inner;
+        cause == STATE_LOCK ? find_culprit(comparison, change, locks, cause, direction, ns) : NULL;
     double shown_ns = lock ? direction * (double)lock->rise_ns : ns;
-    return profile_format(
-        &comparison->notes, "%s%s%s %s by %s%s%s", cause_names[cause], lock ? " on " : "",
-        lock ? lock->name : "", direction > 0 ? "rose" : "fell",
-        format_duration(shown_ns < 1e18 ? (int64_t)shown_ns : INT64_MAX).text,
-        place == change ? "" : ", mostly in ", place == change ? "" : place->name);
+    return profile_format(&comparison->notes, "%s%s%s %s by %s%s", cause_names[cause],
+                          lock ? " on " : "", lock ? lock->name : "",
+                          direction > 0 ? "rose" : "fell",
+                          format_duration(shown_ns < 1e18 ? (int64_t)shown_ns : INT64_MAX).text,
+                          describe_place(comparison, change, cause, direction, ns));
 }
 
 static const char *joined(struct comparison *comparison, const char *first, const char *second)
@@ -89,6 +102,7 @@ static const char *describe_causes(struct comparison *comparison, const struct c
     double least_ns = 0;
     const char *why = NULL;
     unsigned passed = sleep_is_an_echo(change, direction) ? 1U << STATE_SLEEP : 0;
+    passed |= comparison->counts_ready ? 0 : 1U << STATE_READY;
     for (int round = 0; round < 2; round++) {
         enum state largest = STATE_COUNT;
         for (enum state cause = 0; cause < STATE_COUNT; cause++) {

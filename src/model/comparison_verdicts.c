@@ -2,6 +2,7 @@
 #include "model/comparison.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "model/repeats.h"
 
 #include <math.h>
@@ -14,6 +15,8 @@
 #define SMALLEST_PERCENT 5.0
 /* A region matters from this share of the time in all regions. */
 #define MATTERING_SHARE 0.01
+/* From this share of the run, the reader is told that waits for a CPU were left out. */
+#define NOTABLE_READY_SHARE 0.02
 
 static int compare_amounts(const void *left, const void *right)
 {
@@ -23,6 +26,14 @@ static int compare_amounts(const void *left, const void *right)
 static int64_t divided(int64_t sum, size_t count)
 {
     return known(sum) ? sum / max64((int64_t)count, 1) : UNKNOWN;
+}
+
+static void settle_ready(const struct comparison *comparison, struct change *change, enum side side)
+{
+    FOR_EACH(amount, &change->runs[side]) {
+        amount->ready_ns = comparison->counts_ready ? 0 : amount->ready_ns;
+        amount->ns = add_known(amount->ns, -amount->ready_ns);
+    }
 }
 
 /* Every figure is a mean over the same runs, so the parts still add up. */
@@ -39,19 +50,20 @@ static struct repeats summarise(struct change *change, enum side side, size_t ru
         const struct amount *amount = &change->runs[side].items[i - absent];
         sum.ns = add_known(sum.ns, amount->ns);
         sum.count = add_known(sum.count, amount->count);
+        sum.ready_ns = add_known(sum.ready_ns, amount->ready_ns);
         breakdown_add(&sum.time, &amount->time);
     }
     size_t kept = runs - 2 * repeats.trimmed;
     struct amount *typical = &change->typical[side];
     *typical = (struct amount){divided(sum.ns, kept),
                                divided(add_known(sum.count, (int64_t)kept / 2), kept),
-                               breakdown_unknown()};
+                               breakdown_unknown(), divided(sum.ready_ns, kept)};
     for (int state = 0; state < STATE_COUNT; state++) {
         typical->time.state_ns[state] = divided(sum.time.state_ns[state], kept);
         typical->time.wall_ns = add_known(typical->time.wall_ns, typical->time.state_ns[state]);
     }
     if (change->subject == SUBJECT_REGION && known(typical->time.wall_ns))
-        typical->ns = typical->time.wall_ns;
+        typical->ns = add_known(typical->time.wall_ns, -typical->ready_ns);
     return repeats;
 }
 
@@ -60,7 +72,8 @@ static bool is_measurable(const struct change *change, enum side side)
     const struct amount *amount = &change->typical[side];
     if (change->subject != SUBJECT_REGION)
         return amount->ns >= SMALLEST_NS;
-    int64_t ns = add_known(amount->ns, -breakdown_part(&amount->time, STATE_READY));
+    int64_t ns = add_known(add_known(amount->ns, amount->ready_ns),
+                           -breakdown_part(&amount->time, STATE_READY));
     return ns >= SMALLEST_NS && ns / max64(amount->count, 1) >= SHORTEST_CALL_NS;
 }
 
@@ -87,6 +100,8 @@ static enum verdict find_verdict(const struct comparison *comparison, const stru
 static void measure_change(const struct comparison *comparison, struct change *change,
                            double *values)
 {
+    settle_ready(comparison, change, SIDE_OLD);
+    settle_ready(comparison, change, SIDE_NEW);
     struct repeats before = summarise(change, SIDE_OLD, comparison->run_count[SIDE_OLD], values);
     struct repeats after = summarise(change, SIDE_NEW, comparison->run_count[SIDE_NEW], values);
     double noise_ns = repeats_noise(&before, &after);
@@ -133,7 +148,7 @@ struct figure change_size(const struct change *change)
     struct figure size;
     const char *sign = change->rise_ns < 0 ? "-" : "+";
     double percent = fabs(change->percent);
-    if (isnan(percent))
+    if (isnan(percent) || (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
         snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
                  format_duration(llabs(change->rise_ns)).text);
     else
@@ -152,6 +167,12 @@ static int compare_findings(const void *left, const void *right, void *changes)
     return order ? order : (a > b) - (a < b);
 }
 
+static bool waited_notably(const struct amount *run)
+{
+    return run->ready_ns >= SMALLEST_NS &&
+           (double)run->ready_ns >= NOTABLE_READY_SHARE * (double)run->ns;
+}
+
 static void add_warnings(struct comparison *comparison, bool shared_regions, bool any_regions)
 {
     struct profile *notes = &comparison->notes;
@@ -162,6 +183,19 @@ static void add_warnings(struct comparison *comparison, bool shared_regions, boo
     if (any_regions && !shared_regions)
         profile_warn(notes, "the two sides have no region in common.");
     const struct amount *whole = comparison->changes.items[WHOLE_RUN].typical;
+    if (comparison->ranks[SIDE_OLD] != comparison->ranks[SIDE_NEW])
+        profile_warn(
+            notes,
+            "a run has %s %s on the old side and %s on the new, and times are sums over them.",
+            format_count(comparison->ranks[SIDE_OLD]).text,
+            plural(comparison->ranks[SIDE_OLD], "recording", "recordings"),
+            format_count(comparison->ranks[SIDE_NEW]).text);
+    if (waited_notably(&whole[SIDE_OLD]) || waited_notably(&whole[SIDE_NEW]))
+        profile_warn(notes,
+                     "waiting for a CPU that other programs had is left out: %s of the old run and "
+                     "%s of the new; --wall counts it.",
+                     format_duration(whole[SIDE_OLD].ready_ns).text,
+                     format_duration(whole[SIDE_NEW].ready_ns).text);
     for (int state = 0; state < STATE_COUNT; state++) {
         int64_t before = whole[SIDE_OLD].time.state_ns[state];
         int64_t after = whole[SIDE_NEW].time.state_ns[state];
@@ -177,7 +211,7 @@ static void judge_change(struct comparison *comparison, int64_t index, bool gate
     struct change *change = &comparison->changes.items[index];
     bool moved = change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
     bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
-    if (change->subject == SUBJECT_LOCK_IN_REGION || (!moved && !one_sided))
+    if (change->subject > SUBJECT_LOCK || (!moved && !one_sided))
         return;
     change->why = change_explain(comparison, index);
     int64_t ns = max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);

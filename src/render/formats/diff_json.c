@@ -20,7 +20,7 @@ static void write_side(struct json_writer *json, const struct change *change, en
     }
     json_open(json, side_names[side], '{');
     if (change->subject == SUBJECT_RUN)
-        json_put_integer(json, "elapsed_ns", amount->ns);
+        json_put_integer(json, "elapsed_ns", add_known(amount->ns, amount->ready_ns));
     else
         json_put_integer(json, change->subject == SUBJECT_REGION ? "calls" : "count",
                          amount->count);
@@ -28,6 +28,7 @@ static void write_side(struct json_writer *json, const struct change *change, en
         json_put_breakdown(json, "time", &amount->time);
     else
         json_put_integer(json, "total_ns", amount->ns);
+    json_put_integer(json, "compared_ns", amount->ns);
     json_close(json, '}');
 }
 

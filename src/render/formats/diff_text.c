@@ -37,6 +37,8 @@ static void add_row(struct table *table, const struct change *change)
     struct figure size = change_size(change);
     bool has_noise = known(change->noise_ns) && typical[SIDE_OLD].ns > 0 && !one_sided;
     struct figure noise = format_share(change->noise_ns, typical[SIDE_OLD].ns);
+    if (100 * (double)change->noise_ns >= HUGE_PERCENT * (double)typical[SIDE_OLD].ns)
+        noise = (struct figure){">999%"};
     table_add_row(
         table,
         (struct cell[]){

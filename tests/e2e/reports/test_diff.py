@@ -4,7 +4,7 @@ import json
 import unittest
 
 from support import MS, Case, program
-from support.recordings import AWKWARD_NAMES, Recording, awkward_recording
+from support.recordings import AWKWARD_NAMES, Recording, awkward_recording, time_of
 
 
 def solver(name="solve", rank=None, started=0, **figures):
@@ -82,6 +82,46 @@ class Diff(Case):
             found["solve/pack"]["why"], "CPU time rose by 100 ms; calls went from 10 to 20"
         )
 
+    def test_waits_for_a_cpu_that_other_programs_had_are_left_out(self):
+        def side(run, ready, workers=0):
+            recording = Recording(run + ready, cpus=2)
+            recording.tables["threads"][0].update(time_of(run=run, ready=ready))
+            recording.region("solve", run=run, ready=ready)
+            for _ in range(workers):
+                recording.thread("worker", run=run)
+            return recording
+
+        solve = self.diff(side(100, 0), side(100, 80), 0)["solve"]
+        self.assertEqual((solve["verdict"], self.json["run"]["verdict"]), ("same", "same"))
+        self.assertEqual((solve["new"]["time"]["wall_ns"], solve["new"]["compared_ns"]),
+                         (180 * MS, 100 * MS))
+        self.assertEqual(self.json["run"]["new"]["elapsed_ns"], 180 * MS)
+        self.assertIn("0 ns of the old run and 80.0 ms of the new", self.json["warnings"][0])
+        self.sojourn("diff", "--wall", "--fail-over", 10, "old.sjr", "new.sjr", status=1)
+        solve = self.diff(side(100, 90), side(130, 20), 1)["solve"]
+        self.assertEqual(solve["why"], "CPU time rose by 30.0 ms")
+        self.diff(side(100, 0, 1), side(100, 80, 1), 0)
+        crowded = self.diff(side(100, 0, 1), side(100, 80, 2), 1)["solve"]
+        self.assertEqual(crowded["why"], "waiting for a CPU rose by 80.0 ms")
+
+    def test_samples_name_the_function_behind_cpu_time(self):
+        sides = [Recording(1000), Recording(1500)]
+        for recording, ms in zip(sides, (100, 590)):
+            recording.add("samples", caller="parse+0x8", count=1, cpu_ns=900 * MS)
+            recording.add("samples", caller=f"hash+0x{ms} (a.c:3)", count=1, cpu_ns=ms * MS)
+        self.diff(*sides, 1)
+        self.assertEqual(self.json["run"]["why"],
+                         "CPU time rose by 500 ms, mostly in the function hash")
+        self.diff(Recording(1000), sides[1], 1)
+        self.assertEqual(self.json["run"]["why"], "CPU time rose by 500 ms")
+
+    def test_a_lock_that_was_hardly_waited_for_changes_by_a_time(self):
+        sides = [solver(run=100), solver(run=100)]
+        sides[0].lock("grid_lock", 0.5)
+        sides[1].lock("grid_lock", 700.5)
+        self.diff(*sides, 0)
+        self.assertIn("waiting for grid_lock +700 ms: from 500 us", self.text)
+
     def test_the_limit_is_exact(self):
         for ms, limit, status in (
             (1100, 10, 0),
@@ -155,6 +195,8 @@ class Diff(Case):
 
         solve = self.diff(jobs(100), jobs(120), 1)["solve"]
         self.assertEqual((self.json["old"]["runs"], solve["old"]["time"]["wall_ns"]), (3, 300 * MS))
+        self.diff(jobs(100)[:3], jobs(100), 1)
+        self.assertIn("1 recording on the old side and 2 on the new", self.json["warnings"][0])
         self.assert_refused(
             "diff",
             self.side("old", jobs(100)[1:]),

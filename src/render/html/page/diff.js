@@ -5,8 +5,7 @@ import { Grid, figureColumn, minor } from './grid.js';
 import { noticesSection } from './summary.js';
 
 /**
- * @typedef {{time?: Record<string, number | null>, total_ns?: number,
- *   elapsed_ns?: number}} DiffSide
+ * @typedef {{time?: Record<string, number | null>, compared_ns: number}} DiffSide
  * @typedef {{path?: string[], lock?: string, verdict: string, fails: boolean, old: DiffSide | null,
  *   new: DiffSide | null, change_ns: number, change_percent: number | null,
  *   noise_ns: number | null, why: string | null}} Change
@@ -20,7 +19,7 @@ const HUGE_PERCENT = 999.5;
 
 /** @param {DiffSide | null} side */
 function sideNs(side) {
-  return side?.elapsed_ns ?? side?.total_ns ?? side?.time?.wall_ns ?? null;
+  return side?.compared_ns ?? null;
 }
 
 /** @param {DiffSide | null} side */
