@@ -16,11 +16,15 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # These are loaded on demand, where dpkg-shlibdeps cannot see them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libstdc++6")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
-    ${CMAKE_CURRENT_LIST_DIR}/debian/postinst ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
+# CPack's own shlibs file comes with a warning for each agent.
+file(CONFIGURE OUTPUT debian/shlibs CONTENT [[
+libsojourn 1 sojourn (>= ${PROJECT_VERSION})
+libsojourn-fortran 1 sojourn (>= ${PROJECT_VERSION})
+libsojourn-mpi 1 sojourn (>= ${PROJECT_VERSION})
+]])
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+    ${CMAKE_CURRENT_LIST_DIR}/debian/* ${PROJECT_BINARY_DIR}/debian/shlibs)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

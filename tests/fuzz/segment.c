@@ -9,6 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!segment_image_of(&image, data, size))
         return 0;
     struct profile profile = {0};
+    profile_add_run(&profile, NULL, UNKNOWN);
     struct segment_frame frame = {.end_ns = sane(image.header->ender.at_ns),
                                   .read_locks = read_user_locks};
     segment_read(&image, &frame, &profile);
