@@ -95,13 +95,15 @@ static struct counting_row row_for(const struct counting *counting,
     struct counting_row row = {probe->event, .cpu = -1, .tid = probe->tid,
                                .on_cpus = probe->cpu >= 0};
     struct task_status status;
+    /* A clock has no CPU, but its line needs the same columns; perf puts it on the first. */
+    int cpu = probe->cpu < 0 ? cpus_next(&counting->cpus, -1) : probe->cpu;
     if (probe->tid)
         snprintf(row.place, sizeof(row.place), "%s-%d",
                  task_status(probe->tid, &status) ? status.name : "", probe->tid);
     else if (counting->split == SPLIT_CPUS)
-        row.cpu = probe->cpu;
-    else if (counting->split != SPLIT_NONE && row.on_cpus)
-        place_among_cpus(counting, &row, probe->cpu);
+        row.cpu = cpu;
+    else if (counting->split != SPLIT_NONE)
+        place_among_cpus(counting, &row, cpu);
     return row;
 }
 
@@ -149,7 +151,7 @@ static bool plan_event(struct counting *counting, struct map *rows, struct pmu_e
 {
     if (event->source == SOURCE_PERF && (counting->system_wide || event->scope == SCOPE_SHARED))
         return plan_on_cpus(counting, rows, event);
-    if (event->source != SOURCE_PERF || counting->split != SPLIT_THREADS)
+    if (counting->split != SPLIT_THREADS)
         return plan_probe(counting, rows, (struct counting_probe){event, .cpu = -1});
     bool planned = true;
     FOR_EACH(tid, &counting->threads)

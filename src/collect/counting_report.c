@@ -65,7 +65,7 @@ static void fill_counter(const struct counting *counting, const struct counting_
     if (*row->place) {
         counter->place = profile_text(profile, row->place);
         counter->place_kind = profile_text(profile, counting_split_names[counting->split]);
-        counter->cpu_count = row->on_cpus ? row->cpu_count : UNKNOWN;
+        counter->cpu_count = row->tid ? UNKNOWN : max64(row->cpu_count, 1);
     }
     if (!row->value.count)
         return;

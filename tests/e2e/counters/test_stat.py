@@ -204,6 +204,12 @@ class Cpus(Stat):
                                                "true").stderr) for tool in (SOJOURN, "perf"))
             self.assertEqual(ours, theirs)
 
+    def test_every_line_has_the_same_columns(self):
+        for flag in "-A", "--per-core":
+            lines = self.sojourn("stat", "-a", flag, "-x,", "-e", "cs,duration_time,l2-misses",
+                                 "true").stderr.splitlines()
+            self.assertEqual(len({line.count(",") for line in lines}), 1, lines)
+
     def test_ctrl_c_reports(self):
         stat = self.start(SOJOURN, "stat", "-C", "0", "-e", "cpu-clock")
         wait_until(lambda: holds_events(stat, 1), "it counts")
