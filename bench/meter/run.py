@@ -15,8 +15,8 @@ import harness
 UNPACK = harness.BUILD.parent / "scripts" / "unpack-package"
 SAMPLES_PER_DAY = 8640
 STEADY = {
-    "page-faults": "event counter page-faults",
     "irq-timer": "duration interrupt timer",
+    "page-faults": "event counter page-faults",
     "kernel": "duration mode kernel",
 }
 Process = subprocess.Popen[str]
@@ -101,7 +101,9 @@ def accuracy(root: pathlib.Path) -> None:
             table = root / f"{name}.table"
             table.write_text(f"{name} {condition}\n")
             stack.enter_context(meter(root / name, "--table", str(table), "ticks:30", "cpu1"))
-        others = {f"other{number}": "duration mode kernel" for number in range(16 - len(STEADY))}
+        # As in the default table, irq-timer follows other entries that BPF times.
+        others = {f"other{number}": "duration mode kernel" if number < 9 else "duration softirq hi"
+                  for number in range(16 - len(STEADY))}
         table = root / "rotated.table"
         table.write_text("".join(f"{name} {rest}\n" for name, rest in (STEADY | others).items()))
         stack.enter_context(meter(root / "rotated", "--table", str(table), "cpu1"))

@@ -77,20 +77,20 @@ static void end_turn(struct rotation *rotation, int number)
     cpu->turn_started_ns = UNKNOWN;
 }
 
-static void try_entry(struct rotation *rotation, int number, size_t index, int64_t tick)
+static bool try_entry(struct rotation *rotation, struct turn turn, size_t index, int64_t tick)
 {
-    struct rotation_cpu *cpu = &rotation->cpus[number];
+    struct rotation_cpu *cpu = &rotation->cpus[turn.cpu];
     struct rotation_entry *entry = &rotation->entries[index];
     entry_set bit = ENTRY_BIT(index);
     if (!(cpu->carried & ~cpu->withheld & bit) || (cpu->failing & bit && tick < cpu->retry_tick))
-        return;
-    struct turn turn = {number, rotation->round};
+        return false;
     if (entry->condition->type->start(entry->condition, turn, &rotation->failures[index]) == 0) {
         cpu->watching |= bit;
         cpu->failing &= ~bit;
     } else {
         cpu->failing |= bit;
     }
+    return cpu->watching & bit;
 }
 
 static void begin_turn(struct rotation *rotation, int number, int64_t tick)
@@ -98,11 +98,18 @@ static void begin_turn(struct rotation *rotation, int number, int64_t tick)
     struct rotation_cpu *cpu = &rotation->cpus[number];
     cpu->turn_started_ns = rotation->clock();
     cpu->due_tick = tick + cpu->ticks;
+    int booked = 0;
     for (size_t tried = 0; tried < rotation->entry_count; tried++) {
         size_t index = cpu->next_entry;
-        if (cpu->watching && !rotation->entries[index].line->joined)
+        const struct rotation_entry *entry = &rotation->entries[index];
+        bool follows =
+            booked && entry->condition->bookable && (booked + 1) * cpu->ticks <= BOOKING_TICKS;
+        if (cpu->watching && !entry->line->joined && !follows)
             return;
-        try_entry(rotation, number, index, tick);
+        struct turn turn = {number, rotation->round, booked,
+                            follows ? rotation_tick_ns(rotation, cpu->due_tick) : 0};
+        if (try_entry(rotation, turn, index, tick) && entry->condition->bookable)
+            cpu->due_tick = tick + ++booked * cpu->ticks;
         cpu->next_entry = (index + 1) % rotation->entry_count;
         /* Failing entries are tried again in the first whole lap after a pause. */
         if (cpu->next_entry == 0 && tick >= cpu->retry_tick)

@@ -3,6 +3,9 @@
  * one entry, two joined ones, or nothing if none is to be had. When a turn ends, for whatever
  * reason, what was watched gains its value and elapsed time, and every entry that the CPU carries
  * gains the turn's length as span. The engine does not know what an entry means.
+ *
+ * Waking is most of the daemon's cost. So short turns of entries that can be booked ahead are begun
+ * together, each with its own time, and are ended as one.
  */
 #pragma once
 
@@ -15,9 +18,15 @@ typedef uint64_t entry_set;
 
 #define ENTRY_BIT(index) (UINT64_C(1) << (index))
 
+enum {
+    BOOKING_TICKS = 8 /* The most that booked turns last together. */
+};
+
 struct turn {
     int cpu;
-    uint64_t round; /* Alike for turns that begin or end together, which may share one reading. */
+    uint64_t round;  /* Alike for turns that begin or end together, which may share one reading. */
+    int place;       /* If it is booked: how many turns come before it, */
+    int64_t from_ns; /* and when it takes over from the last of those. */
 };
 
 struct condition;
@@ -40,6 +49,7 @@ struct condition {
     bool shared;
     double scale; /* 0 for plain events. */
     const char *unit;
+    bool bookable; /* It heeds a turn's `place` and `from_ns`. */
 };
 
 struct rotation_entry {

@@ -22,6 +22,7 @@ struct steady {
     bool broken;
     int starts;
     int releases;
+    struct turn latest;
 };
 
 static int64_t now_ns;
@@ -39,6 +40,7 @@ static int start(struct condition *condition, struct turn turn, struct error *er
 {
     struct steady *steady = (struct steady *)condition;
     steady->starts++;
+    steady->latest = turn;
     if (steady->broken)
         return FAIL(error, EIO, "it is broken");
     assert_false(steady->watched[turn.cpu]);
@@ -129,6 +131,19 @@ TEST(each_cpu_goes_round_at_its_own_pace)
     }
     expect(0, SHARED, 3, 12);
     expect(2, SHARED, 0, 0);
+}
+
+TEST(short_turns_are_booked_together)
+{
+    steadies[0]->condition.bookable = steadies[1]->condition.bookable = true;
+    enable(0, 3, false);
+    assert_int_equal(rotation_advance(&rotation), 6);
+    assert_int_equal(steadies[1]->latest.place, 1);
+    assert_int_equal(steadies[1]->latest.from_ns, rotation_tick_ns(&rotation, 3));
+    assert_int_equal(steadies[2]->starts, 0);
+    enable(0, BOOKING_TICKS, true);
+    assert_int_equal(rotation_advance(&rotation), BOOKING_TICKS);
+    assert_int_equal(steadies[1]->starts, 1);
 }
 
 TEST(ticks_do_not_drift)
@@ -289,8 +304,9 @@ TEST(displays_read_rates_coverage_and_increments)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 RUN_TESTS(CASE(each_cpu_goes_round_at_its_own_pace), CASE(ticks_do_not_drift),
-          CASE(no_entry_keeps_step_with_the_kernel), CASE(a_late_turn_counts_for_its_real_length),
-          CASE(joined_entries_share_a_turn), CASE(yielded_time_adds_nothing_and_the_others_go_on),
+          CASE(short_turns_are_booked_together), CASE(no_entry_keeps_step_with_the_kernel),
+          CASE(a_late_turn_counts_for_its_real_length), CASE(joined_entries_share_a_turn),
+          CASE(yielded_time_adds_nothing_and_the_others_go_on),
           CASE(only_clear_zeroes_and_history_keeps_all),
           CASE(a_shared_entry_moves_when_its_cpu_goes),
           CASE(a_failing_entry_is_skipped_reported_and_tried_again),

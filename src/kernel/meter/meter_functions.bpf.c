@@ -33,7 +33,7 @@ struct {
 
 static __always_inline int is_watched(const struct gate *gate, __u64 slot)
 {
-    __u64 watch = gate->watch;
+    __u64 watch = gate->turns[0].watch;
     return watch && watch % GATE_SLOTS == slot;
 }
 

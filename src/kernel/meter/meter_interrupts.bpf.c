@@ -11,6 +11,14 @@ static __always_inline int is_watched(__u64 watch, __u64 level)
     return watch >> (GATE_LEVEL_SHIFT + level) & 1;
 }
 
+static __always_inline __u64 watch_at(const struct gate *gate, __u64 now_ns)
+{
+    __u64 watch = 0;
+    for (int i = 0; i < GATE_TURNS && now_ns >= gate->turns[i].from_ns; i++)
+        watch = gate->turns[i].watch;
+    return watch;
+}
+
 static __always_inline void add(struct gate *gate, __u64 watch, __s64 ns)
 {
     struct gate_slot *slot = &gate->slots[watch % GATE_SLOTS];
@@ -23,10 +31,11 @@ static __always_inline int enter_hard(__u64 level)
     struct gate *gate = gate_of(bpf_get_smp_processor_id());
     if (!gate)
         return 0;
-    gate->hard_watch = gate->watch;
+    __u64 now_ns = gate->turns[0].watch || gate->soft_watch ? bpf_ktime_get_ns() : 0;
+    gate->hard_watch = watch_at(gate, now_ns);
     gate->hard_level = level;
     __u64 wanted = gate->hard_watch >> (GATE_LEVEL_SHIFT + LEVEL_DEVICE) || gate->soft_watch;
-    gate->hard_started_ns = wanted ? bpf_ktime_get_ns() : 0;
+    gate->hard_started_ns = wanted ? now_ns : 0;
     return 0;
 }
 
@@ -83,13 +92,12 @@ int enter_soft(__u64 *arguments)
     struct gate *gate = gate_of(bpf_get_smp_processor_id());
     if (!gate)
         return 0;
-    __u64 watch = gate->watch;
+    __u64 now_ns = gate->turns[0].watch ? bpf_ktime_get_ns() : 0;
+    __u64 watch = now_ns ? watch_at(gate, now_ns) : 0;
     __u32 level = arguments[0];
     gate->soft_watch = level < LEVEL_DEVICE && is_watched(watch, level) ? watch : 0;
-    if (gate->soft_watch) {
-        gate->nested_ns = 0;
-        gate->soft_started_ns = bpf_ktime_get_ns();
-    }
+    gate->nested_ns = 0;
+    gate->soft_started_ns = now_ns;
     return 0;
 }
 

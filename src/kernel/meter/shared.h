@@ -5,6 +5,7 @@
 
 enum {
     GATE_SLOTS = 64,
+    GATE_TURNS = 8,
     GATE_LEVEL_SHIFT = 8,
     /* Interrupt levels. The first ten are the kernel's softirq numbers. */
     LEVEL_DEVICE = 10,
@@ -18,20 +19,25 @@ struct gate_slot {
     __u64 ns;
 };
 
+/* It lasts until the next one's time. Only the daemon writes it. */
+struct gate_turn {
+    __u64 from_ns;
+    __u64 watch; /* 0, or the slot with a set of levels above it. */
+};
+
 /*
  * One CPU's part of a map that the daemon has mapped, so that a turn costs no system call. What
  * begins during a turn is added to that turn's slot whenever it ends, so nothing is lost at the
  * edges, and a long handler or call is as likely to be caught as a short one.
  */
 struct gate {
-    __u64 watch; /* 0, or the slot with a set of levels above it. Only the daemon writes it. */
+    struct gate_turn turns[GATE_TURNS + 1]; /* Functions use only the first. */
     __u64 hard_watch;
     __u64 hard_level;
     __u64 hard_started_ns;
     __u64 soft_watch;
     __u64 soft_started_ns;
     __u64 nested_ns; /* Of hard interrupts within the softirq. */
-    __u64 fills_cache_line;
     struct gate_slot slots[GATE_SLOTS];
 };
 

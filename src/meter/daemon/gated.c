@@ -7,6 +7,7 @@
 #include <string.h>
 
 _Static_assert((int)GATE_SLOTS >= (int)TABLE_ENTRY_LIMIT, "each entry has a slot");
+_Static_assert((int)GATE_TURNS >= (int)BOOKING_TICKS, "each booked turn has a place");
 
 struct gated {
     struct condition condition;
@@ -16,6 +17,7 @@ struct gated {
     bool timed;
     struct {
         bool uses_probes;
+        int place;
         int64_t started_ns;
         uint64_t taken; /* Of the slot's total. */
     } cpus[];
@@ -39,18 +41,24 @@ static int start(struct condition *condition, struct turn turn, struct error *er
         gated->cpus[turn.cpu].uses_probes = true;
         gated->cpus[turn.cpu].taken = read_slot(gated, turn.cpu);
     }
-    gated->cpus[turn.cpu].started_ns = clock_now_ns();
-    STORE(probes->gates[turn.cpu].watch, (uint64_t)gated->levels << GATE_LEVEL_SHIFT | gated->slot);
+    gated->cpus[turn.cpu].place = turn.place;
+    gated->cpus[turn.cpu].started_ns = max64(clock_now_ns(), turn.from_ns);
+    struct gate_turn *own = &probes->gates[turn.cpu].turns[turn.place];
+    STORE(own[1].from_ns, INT64_MAX);
+    RELEASE(own->watch, (uint64_t)gated->levels << GATE_LEVEL_SHIFT | gated->slot);
+    RELEASE(own->from_ns, turn.place ? gated->cpus[turn.cpu].started_ns : 0);
     return 0;
 }
 
 static struct meter_tally stop(struct condition *condition, struct turn turn)
 {
     struct gated *gated = (struct gated *)condition;
-    STORE(gated->probes->gates[turn.cpu].watch, 0);
+    struct gate_turn *own = &gated->probes->gates[turn.cpu].turns[gated->cpus[turn.cpu].place];
+    STORE(own->watch, 0);
+    int64_t ended_ns = min64(clock_now_ns(), (int64_t)own[1].from_ns);
     uint64_t total = read_slot(gated, turn.cpu);
     struct meter_tally gain = {(int64_t)(total - gated->cpus[turn.cpu].taken),
-                               clock_now_ns() - gated->cpus[turn.cpu].started_ns};
+                               ended_ns - gated->cpus[turn.cpu].started_ns};
     gated->cpus[turn.cpu].taken = total;
     return gain;
 }
@@ -84,9 +92,10 @@ static int make_levels(struct machine *machine, const struct table_line *line, i
                      : probes_open_interrupts(&machine->interrupts, machine->cpu_count, error);
     if (result < 0)
         return result;
-    return make_gated(machine,
-                      (struct gated){{0}, machine->interrupts, slot, levels, line->is_duration},
-                      condition, error);
+    return make_gated(
+        machine,
+        (struct gated){{.bookable = true}, machine->interrupts, slot, levels, line->is_duration},
+        condition, error);
 }
 
 int make_interrupt(struct machine *machine, const struct table_line *line, int slot,

@@ -16,6 +16,17 @@ EXITS = program("meter_exits")
 CPU = CPUS[-1]
 
 
+def net_rx_count():
+    line = re.search("NET_RX:(.*)", pathlib.Path("/proc/softirqs").read_text())[1]
+    return int(line.split()[CPU])
+
+
+def exchange(link, datagrams):
+    for _ in range(datagrams):
+        link.sendto(b"x", link.getsockname())
+        link.recv(1)
+
+
 class Table(MeterCase):
     def test_bad_lines_are_named(self):
         clock = "event counter duration_time"
@@ -115,24 +126,32 @@ class Conditions(MeterCase):
         self.assertTrue(third - second <= value <= account() - first, value)
 
     def test_interrupts_are_counted_as_the_kernel_counts_them(self):
-        def account():
-            line = re.search("NET_RX:(.*)", pathlib.Path("/proc/softirqs").read_text())[1]
-            return int(line.split()[CPU])
-
-        first = account()
+        first = net_rx_count()
         self.watch("event softirq net_rx")
-        second = account()
+        second = net_rx_count()
         self.move_to_cpu()
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
             link.bind(("127.0.0.1", 0))
-            for _ in range(500):
-                link.sendto(b"x", link.getsockname())
-                link.recv(1)
-        third = account()
+            exchange(link, 500)
+        third = net_rx_count()
         value = self.total()["value"]
         self.assertGreater(third, second)
         # A handler that is under way at either end may fall on either side.
-        self.assertTrue(third - second - 2 <= value <= account() - first + 2, value)
+        self.assertTrue(third - second - 2 <= value <= net_rx_count() - first + 2, value)
+
+    def test_booked_turns_each_see_their_own_time(self):
+        first = net_rx_count()
+        self.serve(f"cpu{CPU}", table="".join(f"{name} event softirq net_rx\n" for name in "abc"))
+        self.move_to_cpu()
+        self.wait_for_turns("c", CPU)
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
+            link.bind(("127.0.0.1", 0))
+            wait_until(lambda: exchange(link, 500) or all(
+                entry["value"] for entry in self.show()[CPU]["entries"]), "each has counted")
+        self.sojourn("meter", "noall")
+        seen = self.show()[CPU]["entries"]
+        self.assertLessEqual(sum(entry["value"] for entry in seen), net_rx_count() - first + 2)
+        self.assertLessEqual(sum(entry["elapsed_ns"] for entry in seen), seen[0]["span_ns"])
 
     def test_the_timer_is_timed(self):
         self.watch("duration interrupt timer")
