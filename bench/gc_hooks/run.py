@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import harness
 
-ROUNDS = 3
+ROUNDS = 9
+SINGLE_ROUNDS = 3
 
 # Each keeps one binary tree of depth 16 and throws many of depth 12 away.
 PROGRAMS: dict[str, harness.Command] = {
@@ -79,17 +80,24 @@ def run_together(commands: list[harness.Command], folder: str) -> list[Usage]:
     return usages
 
 
+def extra_percent(alone: harness.Command, traced: harness.Command, folder: str,
+                  traced_first: bool) -> float:
+    """What the program and Sojourn's helpers spend beyond the program alone."""
+    step = -1 if traced_first else 1
+    plain, under = run_together([alone, traced][::step], folder)[::step]
+    return 100 * ((under.whole - under.own) / plain.whole - 1)
+
+
 def time_tracing(name: str, word: str, folder: str) -> None:
-    under_sojourn: harness.Command = [harness.SOJOURN, word, "--", *PROGRAMS[name]]
-    rounds = [run_together([PROGRAMS[name], under_sojourn], folder) for _ in range(ROUNDS)]
-    inside = statistics.median(100 * ((traced.whole - traced.own) / alone.whole - 1)
-                               for alone, traced in rounds)
+    traced: harness.Command = [harness.SOJOURN, word, "--", *PROGRAMS[name]]
+    low, inside, high = statistics.quantiles(
+        extra_percent(PROGRAMS[name], traced, folder, number % 2 == 1) for number in range(ROUNDS))
     # What sojourn itself spends follows elapsed time, which a rival would double.
-    [single] = run_together([under_sojourn], folder)
-    outside = 100 * single.own / (single.whole - single.own)
+    singles = [run_together([traced], folder)[0] for _ in range(SINGLE_ROUNDS)]
+    outside = statistics.median(100 * each.own / (each.whole - each.own) for each in singles)
     harness.at_most(f"{name} under sojourn {word}", inside + outside, 3, "%",
-                    f"of {single.whole:.2f} s: {inside:.1f} in the program, "
-                    f"{outside:.1f} in sojourn")
+                    f"of {singles[0].whole:.2f} s: {inside:.1f} in the program (quartiles "
+                    f"{low:.1f} to {high:.1f}), {outside:.1f} in sojourn")
 
 
 def time_regions(folder: str) -> None:

@@ -1,6 +1,7 @@
 #include "base/number.h"
 #include "cli/gc_hooks.h"
 #include "cli/gc_logs.h"
+#include "cli/gc_looks.h"
 #include "collect/gc/attach.h"
 #include "collect/gc/read.h"
 #include "render/text/collections.h"
@@ -130,7 +131,9 @@ static int trace_command(struct settings *settings, char **words)
     struct gc_jvm jvm = {.live.findings.listener = listener};
     struct gc_go go = {.live.findings.listener = listener};
     struct unhooked unhooked = {0};
+    struct gc_looks looks = {0};
     const struct instrument instruments[] = {
+        gc_looks_instrument(&looks),
         gc_hooks_instrument(listener.heard ? &listener : NULL),
         gc_jvm_instrument(&jvm),
         settings->no_go ? (struct instrument){0} : gc_go_instrument(&go),

@@ -244,6 +244,12 @@ void go_processes_await_command(struct go_processes *processes, const struct lau
         processes->held_command = launch->pid;
 }
 
+static void check_stderr(struct go_processes *processes, struct go_process *process)
+{
+    if (process->memory >= 0 && has_other_stderr(processes, process) && turn_off(process))
+        note(processes, process, GO_LEFT_STDERR);
+}
+
 /* Whether it still runs the program that was examined. */
 static bool check_again(struct go_processes *processes, struct go_process *process)
 {
@@ -254,8 +260,7 @@ static bool check_again(struct go_processes *processes, struct go_process *proce
     int32_t level;
     if (pread(process->memory, &level, sizeof(level), process->variable) != sizeof(level))
         return false;
-    if (has_other_stderr(processes, process) && turn_off(process))
-        note(processes, process, GO_LEFT_STDERR);
+    check_stderr(processes, process);
     return true;
 }
 
@@ -289,8 +294,11 @@ void go_processes_poll(struct go_processes *processes, struct session *session)
     if (processes->held_command)
         examine_at_exec(processes, processes->held_command, -1);
     processes->held_command = 0;
-    if (clock_now_ns() < session->next_look_ns)
+    if (clock_now_ns() < session->next_look_ns) {
+        FOR_EACH(process, &processes->seen)
+            check_stderr(processes, process);
         return;
+    }
     session_look(session);
     FOR_EACH(watched, &session->watcher.processes) {
         if (!was_examined(processes, watched->record))
