@@ -71,6 +71,8 @@ static struct wait_parts estimate(struct experience *experience, enum waiting_st
                                   int64_t length_ns)
 {
     struct wait_parts parts = {.estimated = true};
+    if (style == STYLE_SPINS)
+        return parts;
     if (experience->count == 0) {
         parts.off_cpu_ns = style == STYLE_SLEEPS ? max64(length_ns - SLEEP_COST_NS, 0) : 0;
         parts.slept = parts.off_cpu_ns;

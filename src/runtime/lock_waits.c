@@ -58,8 +58,9 @@ static bool is_likely_long(const struct lock_entry *entry)
 void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller)
 {
     struct lock_thread *thread = lock_thread_self();
+    int64_t now_ns =
+        attempt->start_ns || runtime_is_off() ? attempt->start_ns : time_sources.now_ns();
     attempt->start_ns = 0;
-    int64_t now_ns = runtime_is_off() ? 0 : time_sources.now_ns();
     /* The locks that a program's own lock uses while it waits are part of that wait. */
     struct thread_state *self = thread->marked.start_ns ? NULL : lock_enter();
     if (!self)

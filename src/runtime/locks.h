@@ -37,6 +37,8 @@ struct lock_stack {
     bool times_holds;
     uintptr_t watched_pc; /* A call that needs attention. */
     int64_t task_ns;      /* Spent on OpenMP tasks at barriers. */
+    /* It was last time, so its next attempt is timed: a failed one is much of a short spin. */
+    uintptr_t busy_spinlock;
     /* Waiters read it, so it is kept off the line that every release writes. */
     _Alignas(SEGMENT_LINE_BYTES) int32_t tid;
     struct held_lock held[HELD_LIMIT];
@@ -82,12 +84,12 @@ struct lock_attempt {
     enum lock_family family;
     bool may_spin; /* For longer than a system call takes, and then sleep. */
     bool timed;
-    int32_t owner;   /* The holder's tid, if the lock knows it. */
-    int64_t readers; /* For sjp_lock_wait_end. */
+    int32_t owner;    /* The holder's tid, if the lock knows it. */
+    int64_t readers;  /* For sjp_lock_wait_end. */
+    int64_t start_ns; /* 0 for now. Once it has begun, 0 if the wait is not being recorded. */
 
     struct lock_entry *entry;
     int64_t forks;
-    int64_t start_ns;    /* 0 if the wait is not being recorded. */
     int64_t cpu_ns;      /* UNKNOWN if its split is to be estimated. */
     int64_t prepared_ns; /* When the real wait began, if that is known. */
     int64_t queued_ns;   /* For a CPU before then, as far as it will not be settled later. */

@@ -87,24 +87,27 @@ size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
     return count;
 }
 
-size_t unwind_site(struct call_frame *frame, uint64_t *frames, size_t limit, bool whole,
+size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
                    bool *doubtful)
 {
-    uintptr_t end = stack_end(frame->sp);
+    struct call_frame frame = *caller;
+    uintptr_t end = stack_end(frame.sp);
     unsigned all = UNWIND_PAIR_TRIED;
     unsigned last = UNWIND_JUDGED | UNWIND_MAY_WRAP;
     size_t count = 0;
-    STORE(frames[count++], frame->pc);
+    STORE(frames[count++], frame.pc);
     while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
-        struct unwind_rule rule = rule_at(frame->pc);
-        if (!step(frame, rule, end))
+        struct unwind_rule rule = rule_at(frame.pc);
+        if (!step(&frame, rule, end))
             break;
-        all &= last = rule.flags;
-        STORE(frames[count++], frame->pc);
+        last = rule.flags;
+        all &= last;
+        STORE(frames[count++], frame.pc);
     }
     if (count < limit)
         STORE(frames[count], 0);
     *doubtful = !all || !(last & UNWIND_JUDGED);
+    *caller = frame;
     return count;
 }
 

@@ -50,9 +50,9 @@ size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit);
 /*
  * A lock's site: the same through any wrappers, to the first other function and then its caller,
  * with a 0 after them if there is room. With `whole`, every function is taken for a wrapper.
- * Leaves `frame` at the last, and sets `doubtful` if unwind_learn has more to learn of them.
+ * Leaves `caller` at the last, and sets `doubtful` if unwind_learn has more to learn of them.
  */
-size_t unwind_site(struct call_frame *frame, uint64_t *frames, size_t limit, bool whole,
+size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
                    bool *doubtful);
 
 /* Moves outwards to the frame with this pc and sp. False if there is none on the stack. */
@@ -69,7 +69,7 @@ void unwind_forget(void);
 enum {
     UNWIND_SETS = 2048,
     UNWIND_WAYS = 2,
-    PLAIN_FRAME_BYTES = 64 << 10,
+    KNOWN_FRAME_BYTES = 64 << 10,
 };
 
 /* Shared without a lock: a torn entry fails its check. */
@@ -107,18 +107,20 @@ static ALWAYS_INLINE uintptr_t without_signature(uintptr_t pc)
 #endif
 }
 
-/* unwind_site for a call that is known to be no wrapper's: one step, without `fp`. Else false. */
-static ALWAYS_INLINE bool unwind_plain_site(struct call_frame *frame)
+/*
+ * One step of unwind_site, through a call of which all has been learnt. Returns the rule's flags,
+ * or 0 if it is another. A frame of this size needs no check against the end of the stack.
+ */
+static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
 {
-    const unsigned plain = UNWIND_USABLE | UNWIND_JUDGED;
     struct unwind_rule rule;
-    if (UNLIKELY(!unwind_recall(frame->pc, &rule) ||
-                 (rule.flags & (plain | UNWIND_MAY_WRAP)) != plain))
-        return false;
+    if (UNLIKELY(!unwind_recall(frame->pc, &rule) || !(rule.flags & UNWIND_PAIR_TRIED)))
+        return 0;
     uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
-    if (UNLIKELY(sp - frame->sp > PLAIN_FRAME_BYTES))
-        return false;
-    frame->pc = without_signature(((const uintptr_t *)sp)[rule.return_slot]);
-    frame->sp = sp;
-    return true;
+    if (UNLIKELY(sp - frame->sp > KNOWN_FRAME_BYTES))
+        return 0;
+    const uintptr_t *words = (const uintptr_t *)sp;
+    *frame = (struct call_frame){without_signature(words[rule.return_slot]), sp,
+                                 rule.fp_slot ? words[rule.fp_slot] : frame->fp};
+    return rule.flags;
 }

@@ -9,7 +9,7 @@ static bool is_taken(int result)
 }
 
 static int wait_for(const struct lock_kind *kind, void *lock, const struct deadline *deadline,
-                    const struct call_frame *caller)
+                    int64_t tried_ns, const struct call_frame *caller)
 {
     struct lock_attempt attempt = {
         .address = (uintptr_t)lock,
@@ -17,7 +17,10 @@ static int wait_for(const struct lock_kind *kind, void *lock, const struct deadl
         .may_spin = kind->may_spin,
         .timed = deadline,
         .owner = kind->owner ? kind->owner(lock) : 0,
+        .start_ns = tried_ns,
     };
+    if (kind->family == FAMILY_SPIN)
+        sjp_lock_stack->busy_spinlock = attempt.address;
     /* Noted first, as it may never return. */
     if (sjp_lock_stack->checks_errors && sjp_lock_is_held(attempt.address))
         sjp_lock_error(attempt.address, kind->family, ACTIVITY_RELOCK, caller);
@@ -31,18 +34,28 @@ static int wait_for(const struct lock_kind *kind, void *lock, const struct deadl
 }
 
 static int conclude(const struct lock_kind *kind, void *lock, const struct deadline *deadline,
-                    int result, const struct call_frame *caller)
+                    int result, int64_t tried_ns, const struct call_frame *caller)
 {
     if (result == kind->busy)
-        result = wait_for(kind, lock, deadline, caller);
+        result = wait_for(kind, lock, deadline, tried_ns, caller);
     if (is_taken(result))
         sjp_lock_taken((uintptr_t)lock, caller);
     return result;
 }
 
-void intend_through_wrappers(uintptr_t address, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+void intend_through_wrappers(struct held_lock *hold, uintptr_t address, uintptr_t pc, uintptr_t sp,
+                             uintptr_t fp)
 {
-    sjp_lock_intend(address, &(struct call_frame){pc, sp, fp});
+    struct call_frame frame = {pc, sp, fp};
+    size_t count = 0;
+    STORE(hold->site.frames[count++], pc);
+    unsigned flags = UNWIND_MAY_WRAP;
+    while (flags & UNWIND_MAY_WRAP && count < SITE_FRAMES && (flags = unwind_known_step(&frame)))
+        STORE(hold->site.frames[count++], frame.pc);
+    if (LIKELY(flags & UNWIND_JUDGED))
+        finish_entry(hold, address, count, frame.sp);
+    else
+        sjp_lock_intend(address, &(struct call_frame){pc, sp, fp});
 }
 
 int acquire(const struct lock_kind *kind, void *lock, const struct deadline *deadline, uintptr_t pc,
@@ -51,14 +64,19 @@ int acquire(const struct lock_kind *kind, void *lock, const struct deadline *dea
     if (!lock_stack() || !has_good_clock(deadline))
         return kind->wait(lock, deadline);
     struct call_frame caller = {pc, sp, fp};
+    int64_t tried_ns = 0;
+    if (sjp_lock_stack->busy_spinlock == (uintptr_t)lock) {
+        sjp_lock_stack->busy_spinlock = 0;
+        tried_ns = clock_now_ns();
+    }
     sjp_lock_intend((uintptr_t)lock, &caller);
-    return conclude(kind, lock, deadline, kind->attempt(lock, deadline), &caller);
+    return conclude(kind, lock, deadline, kind->attempt(lock, deadline), tried_ns, &caller);
 }
 
 int acquire_after(const struct lock_kind *kind, void *lock, int result, uintptr_t pc, uintptr_t sp,
                   uintptr_t fp)
 {
-    return conclude(kind, lock, NULL, result, &(struct call_frame){pc, sp, fp});
+    return conclude(kind, lock, NULL, result, 0, &(struct call_frame){pc, sp, fp});
 }
 
 int acquire_if_free(int (*attempt)(void *lock), void *lock, uintptr_t pc, uintptr_t sp,

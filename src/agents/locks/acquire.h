@@ -33,27 +33,37 @@ static ALWAYS_INLINE struct lock_stack *lock_stack(void)
     return LIKELY(sjp_lock_stack) ? sjp_lock_stack : sjp_lock_attach();
 }
 
-void intend_through_wrappers(uintptr_t address, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+/* Once its site has `count` frames. */
+static ALWAYS_INLINE void finish_entry(struct held_lock *hold, uintptr_t address, size_t count,
+                                       uintptr_t outer_sp)
+{
+    if (count < SITE_FRAMES)
+        STORE(hold->site.frames[count], 0);
+    hold->outer_sp = outer_sp;
+    STORE(hold->wanted_ns, 0);
+    RELEASE(hold->address, address);
+}
+
+void intend_through_wrappers(struct held_lock *hold, uintptr_t address, uintptr_t pc, uintptr_t sp,
+                             uintptr_t fp);
 
 /* If the call needs no attention, writes its entry and gives the stack; else NULL. */
 static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock, uint32_t *depth,
                                                        uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct lock_stack *stack = sjp_lock_stack;
-    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit))
+    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit || pc == stack->watched_pc))
         return NULL;
+    struct held_lock *hold = &stack->held[*depth];
     struct call_frame outer = {pc, sp, fp};
-    if (UNLIKELY(pc == stack->watched_pc || !unwind_plain_site(&outer))) {
-        intend_through_wrappers((uintptr_t)lock, pc, sp, fp);
+    unsigned flags = unwind_known_step(&outer);
+    if (UNLIKELY((flags & (UNWIND_MAY_WRAP | UNWIND_JUDGED)) != UNWIND_JUDGED)) {
+        intend_through_wrappers(hold, (uintptr_t)lock, pc, sp, fp);
         return stack;
     }
-    struct held_lock *hold = &stack->held[*depth];
     STORE(hold->site.frames[0], pc);
     STORE(hold->site.frames[1], outer.pc);
-    STORE(hold->site.frames[2], 0);
-    hold->outer_sp = outer.sp;
-    STORE(hold->wanted_ns, 0);
-    RELEASE(hold->address, (uintptr_t)lock);
+    finish_entry(hold, (uintptr_t)lock, 2, outer.sp);
     return stack;
 }
 

@@ -29,6 +29,8 @@ static const struct lock_kind spin = {FAMILY_SPIN, true, EBUSY, ETIMEDOUT, attem
 
 EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock)
 {
+    if (UNLIKELY(sjp_lock_stack && sjp_lock_stack->busy_spinlock == (uintptr_t)lock))
+        return acquire(&spin, (void *)lock, NULL, CALLER);
     ACQUIRE_QUICKLY(&spin, lock, hidden.pthread_spin_trylock(lock));
 }
 
