@@ -36,6 +36,12 @@ struct loss_label {
 /* The end of a profile's region's path, as much as fits a sentence. */
 struct loss_label loss_region_label(const struct profile *profile, int64_t region);
 
+/* Whether the first of these regions has the second's path, and then more. */
+bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t outer);
+
+/* Whether the loss at a barrier includes this one, which then needs no line of its own. */
+bool barrier_tells_of(const struct losses *losses, const struct imbalance *row);
+
 /* Each adds the losses that one instrument knows of. */
 typedef void loss_finder(struct losses *losses);
 loss_finder find_waiting_losses;

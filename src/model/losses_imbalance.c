@@ -11,7 +11,7 @@
 /* Less than this share of the slowest one's time is no more than the scatter between CPUs. */
 #define SMALLEST_SHARE 0.05
 
-static bool lies_inside(const struct profile *profile, int64_t inner, int64_t outer)
+bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t outer)
 {
     const char *inner_names[REGION_DEPTH_LIMIT];
     const char *outer_names[REGION_DEPTH_LIMIT];
@@ -26,7 +26,8 @@ static bool is_explained(const struct profile *profile, const struct imbalance *
 {
     const struct imbalance *end = profile->imbalance.items + profile->imbalance.count;
     for (const struct imbalance *next = row + 1;
-         next < end && next->over == row->over && lies_inside(profile, next->region, row->region);
+         next < end && next->over == row->over &&
+         loss_lies_inside(profile, next->region, row->region);
          next++) {
         if ((double)next->lost_ns >= EXPLAINED_SHARE * (double)row->lost_ns)
             return true;
@@ -40,7 +41,7 @@ void find_imbalance_losses(struct losses *losses)
     FOR_EACH(row, &profile->imbalance) {
         if (row->in_step != true || !losses_admit(losses, row->lost_ns) ||
             (double)row->lost_ns < SMALLEST_SHARE * (double)row->max_ns ||
-            is_explained(profile, row))
+            is_explained(profile, row) || barrier_tells_of(losses, row))
             continue;
         char slowest[2 * sizeof(struct figure)] = "the slowest";
         if (imbalance_is_over_ranks(row))

@@ -62,7 +62,12 @@ class Teams(ScienceCase):
             "max_at": times[2][1], "lost_ns": times[2][0] - mean, "in_step": True}])
         text = self.sojourn("report").stdout
         self.assertEqual(table(text, "over threads")[0]["tid2"], str(times[2][1]))
-        self.assertIn("to imbalance over 3 threads in step/work", text)
+        if self.PROGRAM == "teams":  # Only libgomp's barriers are timed.
+            self.assertIn("at omp end parallel in step; in step/work the slowest of 3 took",
+                          " ".join(text.split()))
+            self.assertNotIn("to imbalance over", text)
+        self.sojourn("run", "--no-locks", self.built(self.PROGRAM), "lopsided", env=PASSIVE)
+        self.assertIn("to imbalance over 3 threads in step/work", self.sojourn("report").stdout)
 
 
 if not SANITIZER:  # Clang's program cannot take a library with GCC's sanitizers.
