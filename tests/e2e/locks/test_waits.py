@@ -59,6 +59,14 @@ class Waits(Case):
                     self.assertAlmostEqual(time["lock_ns"], row["block_ns"],
                                            delta=0.05 * self.wall_ns)
 
+    def test_a_mutex_with_a_priority_ceiling(self):
+        if self.start(program("lock_contention"), "protect").wait() == 77:
+            self.skipTest("real-time scheduling is not allowed here")
+        [row] = self.contend("protect")["locks"]
+        self.assertEqual((row["event"], row["lock"], row["count"]), (*MUTEX, 1))
+        self.assertRegex(row["holder"], place("take_and_hold", "holds", "protect"))
+        self.assertTrue(19 * MS < row["block_ns"] <= self.wall_ns, row)
+
     def test_many_waits_add_up_and_are_not_also_sleep_or_ready(self):
         result = self.measure(program("lock_storm"), "hammer", 200)
         truth_ns = sum(map(int, result.stdout.split()))

@@ -5,6 +5,10 @@
 #include <sys/wait.h>
 #include <threads.h>
 
+enum {
+    NOT_ALLOWED = 77
+};
+
 static pthread_mutex_t the_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t the_rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t the_condition = PTHREAD_COND_INITIALIZER;
@@ -121,7 +125,9 @@ static VISIBLE void make_locks(void)
     if (is("adaptive"))
         pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
     pthread_mutexattr_setrobust(&attributes, is("robust"));
-    pthread_mutexattr_setprotocol(&attributes, is("inherit"));
+    pthread_mutexattr_setprotocol(&attributes,
+                                  is("protect") ? PTHREAD_PRIO_PROTECT : is("inherit"));
+    pthread_mutexattr_setprioceiling(&attributes, 2);
     pthread_mutexattr_setpshared(&attributes, is("shared"));
     if (is("heap") || is("named"))
         mutex = malloc(sizeof(pthread_mutex_t));
@@ -162,6 +168,8 @@ static void stage(void)
 int main(int argc, char **argv)
 {
     kind = argc > 1 ? argv[1] : "plain";
+    if (is("protect") && !run_in_real_time())
+        return NOT_ALLOWED;
     make_locks();
     stage();
     fflush(stdout);

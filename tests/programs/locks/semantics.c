@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -97,6 +98,37 @@ static void check_mutex(int type, int robust, int protocol, int shared)
         abandon(&mutex);
     SHOW(pthread_mutex_destroy(&mutex));
     SHOW(pthread_mutex_lock(&mutex));
+}
+
+static int own_priority(void)
+{
+    struct sched_param parameters = {0};
+    sched_getparam(0, &parameters);
+    return parameters.sched_priority;
+}
+
+static void *check_ceilings(void *real_time)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_PROTECT);
+    pthread_mutexattr_setprioceiling(&attributes, 3);
+    pthread_mutex_t mutex;
+    pthread_mutex_init(&mutex, &attributes);
+    int allowed = real_time ? run_in_real_time() : 0;
+    SHOW(allowed);
+    SHOW(pthread_mutex_lock(&mutex));
+    SHOW(own_priority());
+    if (!allowed)
+        return NULL;
+    SHOW(pthread_mutex_timedlock(&mutex, &past));
+    SHOW(pthread_mutex_unlock(&mutex));
+    SHOW(own_priority());
+    for (int type = 0; type < 4; type++)
+        check_mutex(type, false, PTHREAD_PRIO_PROTECT, false);
+    pthread_setschedprio(pthread_self(), 4);
+    SHOW(pthread_mutex_lock(&mutex));
+    return NULL;
 }
 
 static void *try_rwlock(void *lock)
@@ -278,6 +310,8 @@ int main(void)
     check_others(); /* While there is one thread, glibc takes other paths. */
     for (int variant = 0; variant < 32; variant++)
         check_mutex(variant & 3, variant >> 2 & 1, variant >> 3 & 1, variant >> 4);
+    in_thread(check_ceilings, "in real time");
+    in_thread(check_ceilings, NULL);
     check_rwlock(PTHREAD_RWLOCK_PREFER_READER_NP);
     check_rwlock(PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     check_others();

@@ -45,6 +45,13 @@ static inline int is_in_futex(long tid)
     return read && strtol(text, NULL, 10) == SYS_futex;
 }
 
+/* Only such a thread can take a mutex that has a priority ceiling. */
+static inline int run_in_real_time(void)
+{
+    struct sched_param lowest = {1};
+    return pthread_setschedparam(pthread_self(), SCHED_RR, &lowest) == 0;
+}
+
 /* A thread that is about to wait. */
 struct arrival {
     long tid;
