@@ -84,9 +84,11 @@ void name_from_symbol(const char *symbol, char *name, size_t size)
     if (*plain)
         plain[1 + strcspn(plain + 1, "@.")] = '\0';
     char *full = demangle(plain);
-    if (full)
-        shorten(full, name, size);
-    if (!full || !*name)
+    /* Debugging data gives a local template no symbol, only a name with its arguments. */
+    const char *wordy = full ? full : *plain != '<' && strchr(plain, '<') ? plain : NULL;
+    if (wordy)
+        shorten(wordy, name, size);
+    if (!wordy || !*name)
         text_copy(name, size, plain);
     free(full);
 }

@@ -16,6 +16,8 @@ TEST(symbols_are_written_as_in_the_source)
         {"_ZZ4mainENKUlvE_clEv", "main::{lambda#1}::operator()"},
         {"_ZN4shopltERKNS_4CoinES2_", "shop::operator<"},
         {"_ZZ3getvE5mutex", "get::mutex"},
+        {"__invoke_impl<void, main()::<lambda()> >", "__invoke_impl"},
+        {"operator<<", "operator<<"},
         {"_Z9cut", "_Z9cut"},
         {"", ""},
     };

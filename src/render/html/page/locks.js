@@ -32,13 +32,14 @@ function stackList(title, stack) {
 function lockDetail({ worst, parent, histogram: lengths }) {
   const which = parent === null ? ', where it cost most' : '';
   const held = worst.event?.endsWith('-hold');
-  const estimated = worst.estimated?.split('\n').filter((key) => key && key !== 'holder_stack');
+  const estimated = worst.estimated?.split('\n') ?? [];
   const holder = worst.holder_stack
     ? stackList('Holder (sampled)', worst.holder_stack)
     : stackList('Holder', worst.holder);
   return [
     element('h3', {}, `${worst.lock ?? 'A lock'}${which}`),
-    estimated !== undefined && estimated.length > 0 && hint(`Estimated: ${estimated.join(', ')}.`),
+    estimated.includes('total_ns') && hint('This time is estimated from samples.'),
+    estimated.includes('event') && hint('The split between spinning and blocking is estimated.'),
     element(
       'div',
       { class: 'pair' },
@@ -71,6 +72,18 @@ function summedRow(locks, label, parent) {
 }
 
 /**
+ * The caller, and where it has several stacks, the first function that tells this one apart.
+ * @param {Lock} lock
+ * @param {Map<string, Lock[]>} byCaller
+ */
+function placeLabel({ caller, stack }, byCaller) {
+  const other = byCaller.get(caller ?? '')?.find((lock) => lock.stack !== stack);
+  const theirs = other?.stack?.split('\n');
+  const from = theirs && stack?.split('\n').find((frame, depth) => frame !== theirs[depth]);
+  return `${caller ?? 'unknown'}${from ? ` ← ${from.replace(/\+0x\w+/, '')}` : ''}`;
+}
+
+/**
  * A row for each lock, and beneath it one for each place, whichever process it was in.
  * @param {Lock[]} locks
  */
@@ -87,8 +100,9 @@ function lockRows(locks) {
     const places = groupBy(all, (lock) =>
       JSON.stringify([lock.event, lock.caller, lock.stack, lock.holder, lock.region]),
     );
+    const byCaller = groupBy(all, (lock) => lock.caller ?? '');
     for (const alike of places.values())
-      rows.push(summedRow(alike, alike[0].caller ?? 'unknown', parent));
+      rows.push(summedRow(alike, placeLabel(alike[0], byCaller), parent));
   }
   return rows;
 }
@@ -142,7 +156,7 @@ function lockTable(profile, title, locks) {
       sortBy: 'total',
     },
   );
-  grid.heads[0].style.width = '26%';
+  grid.heads[0].style.width = '34%';
   return [grid.element, detail];
 }
 
