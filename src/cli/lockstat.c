@@ -7,6 +7,7 @@
 #include "cli/user_locks.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static int lockstat_main(int argc, char **argv);
@@ -20,8 +21,8 @@ const struct command lockstat_command = {
              "[OPTION...] --read RECORDING",
     .description =
         "Runs COMMAND and reports on its user locks and, given root or CAP_BPF and CAP_PERFMON, "
-        "its "
-        "kernel locks. The options and the layout are those of lockstat on illumos and Solaris.\n"
+        "its kernel locks. The options and the layout are those of lockstat on illumos and "
+        "Solaris.\n"
         "With --kernel or --pid, COMMAND only says for how long to measure. Without one, measuring "
         "ends with Ctrl-C or with the process.",
     .options = lockstat_options,
@@ -52,7 +53,7 @@ static struct user_lock_options plan_user_locks(const struct lockstat_settings *
                                       .events = events,
                                       .histograms = settings->view.histograms,
                                       .trace = settings->view.traces,
-                                      .stack_depth = max64(settings->view.depth, 1),
+                                      .stack_depth = settings->user_depth,
                                       .min_ns = settings->shortest_ns,
                                       .record_limit = settings->records};
 }
@@ -117,6 +118,39 @@ static int watch(struct lockstat_settings *settings, char **command)
     return *command ? measure(&measurement) : measure_target(&measurement, &target);
 }
 
+/* So that what was never watched does not pass for having had no events. */
+static int check_watched(const struct lockstat_settings *settings, struct profile *profile,
+                         struct error *error)
+{
+    const char *path = settings->recordings.items[0];
+    const char *space = settings->filter.space;
+    uint32_t watched = profile->samples.count ? PROFILE_EVENTS : 0;
+    FOR_EACH(watch, &profile->lock_watches) {
+        if (!space || (watch->space && strcmp(watch->space, space) == 0))
+            watched |= lock_watch_events(watch);
+    }
+    if (!watched)
+        return FAIL(error, ENODATA, "no %s%slocks were watched in %s", space ? space : "",
+                    space ? " " : "", path);
+    uint32_t missing = settings->events == UINT32_MAX ? 0 : settings->events & ~watched;
+    if (watched & lock_events_of(LOCK_CONTENTION))
+        missing &= ~lock_events_of(LOCK_IMBALANCE); /* The kernel has no barriers. */
+    char names[256] = "";
+    for (int event = 0, length = 0; event <= EVENT_PROFILE; event++) {
+        if (missing >> event & 1)
+            length += snprintf(names + length, sizeof(names) - length, "%s%s", length ? ", " : "",
+                               event == EVENT_PROFILE ? "samples" : lock_event_types[event].name);
+    }
+    if (!(settings->events & watched))
+        return FAIL(error, ENODATA, "%s was recorded without %s", path,
+                    missing ? names : "those events");
+    if (missing)
+        profile_warn(profile, "%s was recorded without %s.", path, names);
+    if (settings->view.traces && profile->locks.count && !profile->lock_traces.count)
+        return FAIL(error, ENODATA, "%s was recorded without -T", path);
+    return 0;
+}
+
 static int read_recordings(struct lockstat_settings *settings, struct profile *profile,
                            struct error *error)
 {
@@ -130,14 +164,12 @@ static int read_recordings(struct lockstat_settings *settings, struct profile *p
         result = FAIL(error, ENOMEM, "out of memory");
     if (result == 0)
         result = recordings_load(profile, (char *const *)settings->recordings.items, false, error);
-    if (result < 0)
-        return result;
-    if (!profile->lock_watches.count && !profile->locks.count && !profile->samples.count)
-        return FAIL(error, ENODATA, "no locks were watched in %s", settings->recordings.items[0]);
-    if (settings->view.traces && profile->locks.count && !profile->lock_traces.count)
-        return FAIL(error, ENODATA, "%s was recorded without -T", settings->recordings.items[0]);
     settings->filter.unwanted_events = ~settings->events;
     settings->filter.space = settings->user ? SPACE_USER : settings->kernel ? SPACE_KERNEL : NULL;
+    if (result == 0)
+        result = check_watched(settings, profile, error);
+    if (result < 0)
+        return result;
     lock_filter_apply(&settings->filter, profile);
     result = profile->out_of_memory ? FAIL(error, ENOMEM, "out of memory")
                                     : output_save(output, profile, error);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "collect/sampler.h"
 #include "kernel/symbols.h"
+#include "segment/locks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -145,17 +146,20 @@ static int choose_events(struct lockstat_settings *settings, struct error *error
     return 0;
 }
 
-/* For the formats that hold only one. */
-static const char *main_table(const struct lockstat_settings *settings)
+static bool has_format(const struct output *output, const char *name)
 {
-    const struct output *output = &settings->output;
     const struct format *format = output->format_name
                                       ? format_named(output->format_name)
                                       : format_for_path(output->path ? output->path : "");
+    return format && strcmp(format->name, name) == 0;
+}
+
+/* For the formats that hold only one. */
+static const char *main_table(const struct lockstat_settings *settings)
+{
     if (settings->events == PROFILE_EVENTS)
         return "samples";
-    return settings->view.traces && format && format->render == render_csv ? "lock_traces"
-                                                                           : "locks";
+    return settings->view.traces && has_format(&settings->output, "csv") ? "lock_traces" : "locks";
 }
 
 static int choose_detail(struct lockstat_settings *settings, struct error *error)
@@ -168,6 +172,10 @@ static int choose_detail(struct lockstat_settings *settings, struct error *error
     view->histograms |= view->depth && !view->generated;
     if (view->generated && !view->depth)
         view->depth = GENERATED_DEPTH;
+    const struct output *output = &settings->output;
+    bool draws_stacks =
+        has_format(output, "html") || has_format(output, "pprof") || has_format(output, "folded");
+    settings->user_depth = view->depth ? view->depth : draws_stacks ? USUAL_STACK_DEPTH : 1;
     settings->output.view.table = main_table(settings);
     view->sampled = (settings->events & PROFILE_EVENTS) && !settings->recordings.count;
     return 0;

@@ -34,6 +34,7 @@ struct lockstat_settings {
 
     /* Worked out from those. */
     uint32_t events;
+    int64_t user_depth;
     struct lock_filter filter;
 };
 

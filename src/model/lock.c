@@ -1,5 +1,6 @@
 #include "model/lock.h"
 
+#include "base/text.h"
 #include "model/profile.h"
 
 #include <ctype.h>
@@ -103,6 +104,17 @@ uint32_t lock_events_of(enum lock_class class)
     for (int event = 0; event < EVENT_COUNT; event++)
         events |= (uint32_t)(lock_event_types[event].class == class) << event;
     return events;
+}
+
+uint32_t lock_watch_events(const struct lock_watch *watch)
+{
+    uint32_t events = watch->events ? 0 : UINT32_MAX;
+    for (const char *lines = watch->events; lines && *lines;) {
+        char name[32];
+        lines = text_take_line(lines, name, sizeof(name));
+        events |= UINT32_C(1) << lock_event_named(name);
+    }
+    return events & ((UINT32_C(1) << EVENT_COUNT) - 1);
 }
 
 const char *lock_event_names(struct profile *profile, uint32_t events)

@@ -136,6 +136,9 @@ struct lock_watch {
     const char *estimated;
 };
 
+/* As a set. One that does not say is taken to have watched them all. */
+uint32_t lock_watch_events(const struct lock_watch *watch);
+
 /* A set of events as the `events` of a watch. */
 struct profile;
 const char *lock_event_names(struct profile *profile, uint32_t events);

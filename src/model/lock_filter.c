@@ -127,8 +127,11 @@ static bool wants_space(const struct lock_filter *filter, const char *space)
 static bool wants(const struct lock_filter *filter, const struct profile *profile, enum list list,
                   size_t index)
 {
-    if (list == LIST_lock_watches)
-        return wants_space(filter, profile->lock_watches.items[index].space);
+    if (list == LIST_lock_watches) {
+        const struct lock_watch *watch = &profile->lock_watches.items[index];
+        return wants_space(filter, watch->space) &&
+               lock_watch_events(watch) & ~filter->unwanted_events;
+    }
     struct subject subject;
     char cpu[32];
     if (list == LIST_locks) {

@@ -54,6 +54,11 @@ class Options(Case):
             [row] = self.lockstat(f"-s {depth}", program("lock_contention"))["locks"]
             self.assertEqual(len(row["stack"]), depth)
 
+    def test_formats_that_draw_stacks_get_them_unasked(self):
+        text = self.sojourn("lockstat", "--user", "--format", "folded",
+                            program("lock_contention")).stdout
+        self.assertIn(";waiter;wait_for_it;", text)
+
     def test_short_events_are_left_out(self):
         profile = self.lockstat("-H -d 1000000", program("lock_storm"), "hold", 5)
         self.assertEqual(rows(profile, lock="recursive")[0]["count"], 5)

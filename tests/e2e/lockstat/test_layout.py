@@ -59,6 +59,14 @@ class Layout(Case):
         return [" ".join(line.split()) for line in lines if line.strip("-")
                 and "held by" not in line]
 
+    def test_what_was_not_watched_is_not_reported_as_having_had_no_events(self):
+        self.change("UPDATE lock_watches SET events = 'adaptive-spin'",
+                    "DELETE FROM lock_watches WHERE space = 'kernel'")
+        for flag, says in (("-H", "without adaptive-hold, spin-hold, rw-hold"),
+                           ("-I", "without samples"), ("--kernel", "no kernel locks were watched")):
+            self.assert_refused("lockstat", "--read", "known.sjr", flag, says=says)
+        self.assertIn("was recorded without rw-hold", self.text("-e", "adaptive-spin,rw-hold"))
+
     def test_default(self):
         self.assertEqual(self.text().splitlines()[:13], [
             "",
