@@ -1,4 +1,5 @@
 /* Every way in which GCC starts a parallel section, each inside a region of its own name. */
+#include <pthread.h>
 #include <sojourn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +77,9 @@ static void constructs(void)
 
 static void nested(void)
 {
+    /* Or LLVM may give one team the thread with which the other has finished. */
+    pthread_barrier_t all_inside;
+    pthread_barrier_init(&all_inside, NULL, 4);
     SJ_SCOPE("outer");
 #pragma omp parallel num_threads(2)
     {
@@ -83,6 +87,7 @@ static void nested(void)
 #pragma omp parallel num_threads(2)
         {
             SJ_SCOPE("inner");
+            pthread_barrier_wait(&all_inside);
         }
     }
 }
