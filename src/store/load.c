@@ -144,6 +144,12 @@ static void read_record(struct profile *profile, sqlite3_stmt *select, const int
     }
 }
 
+static int stop_at_a_row(void *context, int count, char **values, char **names)
+{
+    (void)context, (void)count, (void)values, (void)names;
+    return 1;
+}
+
 static int read_list(sqlite3 *database, struct profile *profile, enum list list,
                      struct error *error)
 {
@@ -154,6 +160,10 @@ static int read_list(sqlite3 *database, struct profile *profile, enum list list,
     if (status == SQLITE_ERROR && list > LIST_regions)
         return 0;
     char sql[128];
+    /* Most tables are empty, and this takes a fraction of the time to compile. */
+    snprintf(sql, sizeof(sql), "SELECT id FROM %s", type->name);
+    if (status == SQLITE_OK && sqlite3_exec(database, sql, stop_at_a_row, NULL, NULL) == SQLITE_OK)
+        return 0;
     snprintf(sql, sizeof(sql), "SELECT id, * FROM %s ORDER BY id", type->name);
     sqlite3_stmt *select = NULL;
     if (status == SQLITE_OK)
@@ -190,6 +200,8 @@ int recording_load(struct profile *profile, const char *path, struct error *erro
         result = FAIL(error, EINVAL, "%s", sqlite3_errmsg(database));
     else
         sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    /* Or each table would look for a journal again. */
+    sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     for (int list = 0; result == 0 && list < LIST_COUNT; list++)
         result = read_list(database, profile, list, error);
     sqlite3_close(database);
