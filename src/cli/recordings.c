@@ -4,10 +4,12 @@
 #include "base/number.h"
 #include "model/fold.h"
 #include "render/text/style.h"
+#include "store/read_ahead.h"
 #include "store/recording.h"
 
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
@@ -51,12 +53,15 @@ static void forget_histograms(struct profile *profile)
 static int merge(struct merger *merger, char *const *paths, struct progress *progress, bool to_list,
                  struct error *error)
 {
+    struct read_ahead *reader = read_ahead_open(paths, progress->total);
+    if (!reader)
+        return FAIL(error, ENOMEM, "out of memory");
     int result = 0;
     size_t regions = 0;
-    for (size_t i = 0; result == 0 && paths[i] && !merger->profile->out_of_memory; i++) {
+    for (size_t i = 0; result == 0 && i < progress->total && !merger->profile->out_of_memory; i++) {
         show_progress(progress, i);
         struct profile next = {0};
-        result = recording_load(&next, paths[i], error);
+        result = read_ahead_next(reader, &next, error);
         regions += next.regions.count;
         /* Ranks are much alike, so the first few tell. */
         if (to_list && merger->budget_bytes && regions * progress->total / (i + 1) > LISTED_REGIONS)
@@ -66,6 +71,7 @@ static int merge(struct merger *merger, char *const *paths, struct progress *pro
         merger_add(merger, &next);
         profile_free(&next);
     }
+    read_ahead_close(reader);
     merger_finish(merger);
     return result;
 }
@@ -101,10 +107,21 @@ int recordings_load(struct profile *profile, char *const *paths, const struct ou
     return result;
 }
 
+/* UNKNOWN if it is not there. */
+static int64_t written_ns(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return UNKNOWN;
+    return add_known(clamp64(status.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S) * NS_PER_S,
+                     status.st_mtim.tv_nsec);
+}
+
 char *const *recordings_usual(glob_t *found)
 {
     static char *const usual[] = {"sojourn.sjr", NULL};
-    if (access(*usual, F_OK) != 0 && glob("sojourn.[0-9]*.sjr", 0, NULL, found) == 0)
-        return found->gl_pathv;
-    return usual;
+    if (glob("sojourn.[0-9]*.sjr", 0, NULL, found) != 0)
+        return usual;
+    int64_t usual_ns = written_ns(*usual);
+    return !known(usual_ns) || written_ns(found->gl_pathv[0]) > usual_ns ? found->gl_pathv : usual;
 }

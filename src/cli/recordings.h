@@ -5,7 +5,7 @@
 
 #include <glob.h>
 
-/* sojourn.sjr, or else each rank's sojourn.RANK.sjr. `found` is zeroed, and needs globfree. */
+/* The newer of sojourn.sjr and the ranks' sojourn.RANK.sjr. Zero `found`; it needs globfree. */
 char *const *recordings_usual(glob_t *found);
 
 /*

@@ -46,8 +46,9 @@ const struct command report_command = {
     .name = "report",
     .summary = "Print recordings",
     .usage = "[OPTION...] [RECORDING...]",
-    .description = "Prints a recording in full: by default sojourn.sjr, or else those of a job's "
-                   "ranks. Several are merged, and ranks are compared region by region.",
+    .description =
+        "Prints a recording in full: by default sojourn.sjr, or those of a job's "
+        "ranks if they are newer. Several are merged, and ranks are compared region by region.",
     .options = options,
     .examples = "sojourn report\n"
                 "sojourn report --sort self --depth 2 before.sjr\n"

@@ -44,7 +44,7 @@ static void write_text(struct writer *writer, const char *text)
     bool formula = (first && strchr("=+-@", first)) || strchr("\t\r", text[0]);
     fputs(formula ? "\"'" : "\"", writer->stream);
     while (*text) {
-        uint32_t character;
+        uint32_t character = 0;
         size_t length = text_decode(text, &character);
         bool control = (character < ' ' && !strchr("\t\r\n", *text)) ||
                        (character >= 0x7f && character < 0xa0);
@@ -189,15 +189,26 @@ static int write_meter(struct writer *writer)
     return 0;
 }
 
+/* What a recording without threads is about, such as one of `stat` or of a GC log. */
+static enum list usual_list(const struct profile *profile)
+{
+    static const enum list lists[] = {LIST_collections, LIST_counters, LIST_locks, LIST_samples};
+    for (size_t i = 0; !profile->threads.count && i < COUNT_OF(lists); i++) {
+        if (profile_count(profile, lists[i]))
+            return lists[i];
+    }
+    return LIST_COUNT;
+}
+
 int render_csv(const struct profile *profile, const struct view *view, FILE *stream,
                struct error *error)
 {
     struct writer writer = {.profile = profile, .stream = stream};
     if (!view->table && profile->meter.count && !profile->threads.count)
         return write_meter(&writer);
-    if (!view->table)
+    enum list list = view->table ? list_named(view->table) : usual_list(profile);
+    if (list == LIST_COUNT && !view->table)
         return write_times(&writer, error);
-    enum list list = list_named(view->table);
     if (list == LIST_COUNT)
         return FAIL(error, EINVAL, "there is no table '%s'", view->table);
     write_list(&writer, list);

@@ -1,5 +1,6 @@
 """trace, pprof and folded; and run --sample, which gives them functions."""
 
+import csv
 import json
 import os
 import pty
@@ -109,6 +110,13 @@ class Exports(Case):
         self.assertEqual(
             [name for name in types if name != "ready"], ["wall", "run", "sleep", "calls"]
         )
+
+    def test_csv_of_a_recording_without_threads_is_of_what_it_has(self):
+        recording = Recording()
+        recording.tables["threads"].clear()
+        recording.add("collections", runtime="jvm", pause_ns=7)
+        (row,) = csv.DictReader(self.export(recording, "a.csv").read_text().splitlines())
+        self.assertEqual((row["runtime"], row["pause_ns"]), ("jvm", "7"))
 
     def test_pprof_stays_off_a_terminal(self):
         solver().save(self.folder / "sojourn.sjr")

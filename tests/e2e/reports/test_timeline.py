@@ -5,6 +5,7 @@ import collections
 import itertools
 import json
 import os
+import re
 import unittest
 
 from support import MS, SOJOURN, Case, program, regions, threads
@@ -216,6 +217,22 @@ class Steps(Case):
         row = self.job(6 * [[10, 10, 40]])["compute"]
         self.assertEqual((row["lost_ns"], row["hidden_ns"], row["worst_rank"]), (120 * MS, 0, 2))
         self.assertNotIn("imbalance per step", self.text)
+
+    def test_a_region_that_only_waits_is_not_among_the_losses(self):
+        self.job(3 * [[10, 10, 40], [10, 10, 70]])
+        self.assertEqual(re.findall(r"to imbalance over 3 ranks in (\S+):", self.text),
+                         ["step/compute"])
+
+    def test_without_a_timeline_a_wait_is_said_to_mirror_its_cause(self):
+        paths = []
+        for rank, ms in enumerate((100, 900, 200)):
+            recording = Recording(rank=rank)
+            recording.region("compute", run=ms)
+            recording.region("exchange", run=1000 - ms)
+            paths.append(recording.save(self.folder / f"{rank}.sjr"))
+        self.study(paths)
+        self.assertEqual(re.findall(r"in (\w+): .* it mirrors (\w+)", self.text),
+                         [("exchange", "compute")])
 
     def test_steps_stay_aligned_when_rings_dropped_different_amounts(self):
         row = self.job([[10 * step] * 3 for step in range(1, 7)], first=(1, 3, 2))["compute"]

@@ -51,6 +51,9 @@ class ManyRanks(RankCase):
                          (self.RANKS, [], folded["imbalance"]))
         self.assertEqual(self.report("--region", "t7", "all")["imbalance"],
                          folded["imbalance"][7:8])
+        for rank in (50, 51):
+            (self.folder / f"sojourn.{rank}.sjr").write_text("")
+        self.assert_refused("report", says="sojourn.50.sjr is empty")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Ranks as their launchers describe them, and the report over their recordings."""
 
+import os
 import unittest
 
 from support.science import RankCase, about_ranks, open_mpi
@@ -62,6 +63,13 @@ class Jobs(RankCase):
     def test_the_report_never_replaces_a_recording_that_it_found_itself(self):
         self.rank(open_mpi(0))
         self.assert_refused("report", "-o", "sojourn.0.sjr", says="would overwrite")
+
+    def test_the_latest_run_is_reported_whether_it_had_ranks_or_not(self):
+        self.rank({})
+        self.rank(open_mpi(0))
+        for older, rank in (("sojourn.sjr", 0), ("sojourn.0.sjr", None)):
+            os.utime(self.folder / older, (0, 2 if rank == 0 else 1))
+            self.assertEqual(self.report()["runs"][0]["rank"], rank)
 
     def test_a_damaged_recording_is_named(self):
         self.rank(open_mpi(0))
