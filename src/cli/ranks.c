@@ -40,6 +40,10 @@ int ranks_render(struct output *output, const struct profile *profile, render_fu
     if (rank == 0 && size > 1 && is_shared(output->save_pattern))
         complain("every rank saves to %s, and only the last one stays; put %%r in the name",
                  output->save_pattern);
+    if (rank == 0 && size > 1 && is_shared(output->path) &&
+        output_is_file(output, output->file_path))
+        complain("every rank writes its report to %s, over the others'; put %%r in the name",
+                 output->path);
     if (output->path || output->format != formats || !output->view.one_screen)
         return output_render(output, profile, text, error);
     if (rank == 0) {

@@ -46,6 +46,11 @@ class Launchers(RankCase):
     def test_one_recording_for_all_ranks_gets_a_warning(self):
         self.assertIn("put %r in the name", self.rank(open_mpi(0), flags=("--save", "x")).stderr)
 
+    def test_one_report_for_all_ranks_gets_a_warning(self):
+        self.assertIn("put %r in the name", self.rank(open_mpi(0), flags=("-o", "x")).stderr)
+        for path in ("x.%r", "/dev/null"):
+            self.assertEqual(self.rank(open_mpi(0), flags=("-o", path)).stderr, "")
+
 
 class Jobs(RankCase):
     def test_missing_foreign_and_repeated_ranks(self):
