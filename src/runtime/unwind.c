@@ -148,7 +148,7 @@ void unwind_learn(const uint64_t *frames, size_t count, struct call_frame releas
         rule.flags |= UNWIND_PAIR_TRIED;
         if (i + 2 == count && !(before & UNWIND_JUDGED))
             rule.flags |= UNWIND_JUDGED | (balanced ? UNWIND_BALANCED : 0);
-        if (rule.flags != before)
+        if (rule.flags != before && before & UNWIND_USABLE)
             remember(frames[i], rule);
     }
 }
@@ -163,8 +163,10 @@ void unwind_forget(void)
     for (size_t set = 0; LOAD(cache_used) && set < UNWIND_SETS; set++) {
         for (int way = 0; way < UNWIND_WAYS; way++) {
             struct cached_rule *cached = &sjp_unwind_cache[set][way];
-            if (LOAD(cached->check) != LOAD(cached->rule))
-                STORE(cached->check, LOAD(cached->rule));
+            if (LOAD(cached->check)) {
+                STORE(cached->check, 0);
+                STORE(cached->rule, 0);
+            }
         }
     }
 }

@@ -80,7 +80,7 @@ function placeLabel({ caller, stack }, byCaller) {
   const other = byCaller.get(caller ?? '')?.find((lock) => lock.stack !== stack);
   const theirs = other?.stack?.split('\n');
   const from = theirs && stack?.split('\n').find((frame, depth) => frame !== theirs[depth]);
-  return `${caller ?? 'unknown'}${from ? ` ← ${from.replace(/\+0x\w+/, '')}` : ''}`;
+  return `${caller ?? 'unknown'}${from ? ` ← ${from.replace(/(\+0x\w+)?( \(.*:\d+\))?$/, '')}` : ''}`;
 }
 
 /**
