@@ -76,9 +76,10 @@ static int attach_go(void *context, struct measurement *measurement, struct erro
 
 static void poll_go(void *context, struct measurement *measurement)
 {
+    (void)measurement;
     struct gc_go *go = context;
     if (go->live.open)
-        go_processes_poll(&go->live.processes, &measurement->session);
+        go_processes_poll(&go->live.processes);
     if (is_due(&go->next_read_ns, &go->live.findings))
         live_go_read(&go->live);
 }

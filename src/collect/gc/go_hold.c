@@ -22,17 +22,29 @@ bool go_hold_begin(pid_t tid, bool spawns)
                   PTRACE_O_TRACEEXEC | (spawns ? PTRACE_O_TRACEVFORK : 0L)) == 0;
 }
 
-void go_hold_release(pid_t pid)
-{
-    ptrace(PTRACE_DETACH, pid, 0L, 0L);
-}
-
 /* Its parent hears of its end only once we have. Our own child is the launcher's to reap. */
 static void pass_on_end(pid_t tid)
 {
     struct task_status status;
     if (!task_status(tid, &status) || status.parent_pid != getpid())
         waitpid(tid, NULL, __WALL | WNOHANG);
+}
+
+void go_hold_release(pid_t pid)
+{
+    siginfo_t info;
+    /* Only SIGKILL takes it out of its stop. */
+    if (ptrace(PTRACE_DETACH, pid, 0L, 0L) != 0 &&
+        waitid(P_PID, pid, &info, WEXITED | WNOWAIT | __WALL) == 0)
+        pass_on_end(pid);
+}
+
+void go_hold_release_stray(void)
+{
+    siginfo_t info = {0};
+    if (waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid &&
+        info.si_code == CLD_TRAPPED)
+        go_hold_release(info.si_pid);
 }
 
 /* The status of its next stop, which we bring about if need be. -1 if it has ended. */

@@ -18,3 +18,6 @@ bool go_hold_begin(pid_t tid, bool spawns);
 pid_t go_hold_await(pid_t tid, int returned);
 
 void go_hold_release(pid_t pid);
+
+/* While nothing is meant to be held: lets go of a child whose parent was killed as it spawned. */
+void go_hold_release_stray(void);

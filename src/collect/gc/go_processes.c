@@ -127,6 +127,8 @@ static void yield_to_users_trace(struct go_processes *processes)
 static void announce(const struct go_processes *processes, int64_t pid, int64_t started_ns,
                      bool late)
 {
+    /* So that no earlier line can be taken for this one's. */
+    go_relay_catch_up(processes->relay);
     dprintf(processes->log, "%s %s %s\n", format_integer(started_ns).text,
             late ? GO_LOG_FOUND : GO_LOG_STARTED, format_integer(pid).text);
 }
@@ -170,7 +172,8 @@ static void examine(struct go_processes *processes, int64_t pid, int64_t started
     struct go_process *process =
         entry && fstat(program, &file) == 0 ? ARRAY_PUSH(&processes->seen) : NULL;
     if (process) {
-        *process = (struct go_process){pid, status.born_tick, file.st_ino, .memory = -1};
+        *process =
+            (struct go_process){pid, status.born_tick, file.st_ino, .memory = -1, .listed = late};
         memcpy(process->name, status.name, sizeof(status.name));
         if (go_file_is_go(program))
             trace(processes, process, program, entry, started_ns, late);
@@ -183,6 +186,7 @@ static void examine_at_exec(struct go_processes *processes, pid_t tid, int retur
     pid_t pid = go_hold_await(tid, returned);
     if (!pid)
         return;
+    watcher_follow(&processes->session->watcher, pid);
     examine(processes, pid, clock_now_ns(), false);
     go_hold_release(pid);
 }
@@ -220,12 +224,12 @@ static bool on_connection(void *context)
 }
 
 void go_processes_open(struct go_processes *processes, struct go_relay *relay, int log,
-                       const struct folder *folder, struct launch *launch)
+                       struct session *session, struct launch *launch)
 {
-    *processes = (struct go_processes){relay, log, -1};
+    *processes = (struct go_processes){relay, session, log, -1};
     struct sockaddr_un address = {AF_UNIX};
-    if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME, folder->path) >=
-        (int)sizeof(address.sun_path))
+    if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME,
+                 session->folder.path) >= (int)sizeof(address.sun_path))
         return;
     processes->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (bind(processes->listener, (const struct sockaddr *)&address, sizeof(address)) != 0 ||
@@ -274,12 +278,11 @@ static bool was_examined(struct go_processes *processes, const struct watched_pr
     return false;
 }
 
-/* One that was held may not be known to the watcher yet, or ever, if it is an orphan. */
 static void forget_ended(struct go_processes *processes)
 {
     size_t kept = 0;
     FOR_EACH(process, &processes->seen) {
-        if (process->listed || (inode_of(process->pid, "exe") && check_again(processes, process))) {
+        if (process->listed) {
             process->listed = false;
             processes->seen.items[kept++] = *process;
         } else {
@@ -289,11 +292,13 @@ static void forget_ended(struct go_processes *processes)
     processes->seen.count = kept;
 }
 
-void go_processes_poll(struct go_processes *processes, struct session *session)
+void go_processes_poll(struct go_processes *processes)
 {
+    struct session *session = processes->session;
     if (processes->held_command)
         examine_at_exec(processes, processes->held_command, -1);
     processes->held_command = 0;
+    go_hold_release_stray();
     if (clock_now_ns() < session->next_look_ns) {
         FOR_EACH(process, &processes->seen)
             check_stderr(processes, process);

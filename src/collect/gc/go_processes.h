@@ -22,6 +22,7 @@ enum go_shortfall {
 
 struct go_processes {
     struct go_relay *relay;
+    struct session *session;
     int log;
     int listener;
     pid_t held_command;
@@ -35,13 +36,13 @@ struct go_processes {
 
 /* Before launch_begin. Each process that may print is announced in the relay's `log`. */
 void go_processes_open(struct go_processes *processes, struct go_relay *relay, int log,
-                       const struct folder *folder, struct launch *launch);
+                       struct session *session, struct launch *launch);
 
 /* Between launch_begin and launch_release. */
 void go_processes_await_command(struct go_processes *processes, const struct launch *launch);
 
 /* At each wake-up. */
-void go_processes_poll(struct go_processes *processes, struct session *session);
+void go_processes_poll(struct go_processes *processes);
 
 /* Turns the trace off in those that still run. */
 void go_processes_close(struct go_processes *processes);

@@ -25,8 +25,14 @@
 enum {
     PIPE_BYTES = 1 << 20, /* Each write takes a page of it. */
     PIPE_PACKETS = PIPE_BYTES / 4096,
-    DOUBT_MS = 1000,   /* How long "gc " may hold other output back. */
+    DOUBT_MS = 1000, /* How long "gc " may hold other output back. */
+    ANSWER_MS = 200,
     SILENCE_MS = 5000, /* After this a line's writer is taken to have ended. */
+};
+
+enum order {
+    ORDER_CATCH_UP,
+    ORDER_KEEP_LINES
 };
 
 struct relay {
@@ -116,12 +122,15 @@ static int patience_left(const struct relay *relay)
     return (int)max64((filter->output_size ? DOUBT_MS : SILENCE_MS) - waited_ms, 0);
 }
 
-/* A byte asks for lines to be kept; the end of the stream says that `sojourn` is done. */
+/* Each byte is an order; the end of the stream says that `sojourn` is done. */
 static void take_order(struct relay *relay)
 {
     char order;
     bool done = read(relay->control, &order, 1) != 1;
-    if (!done) {
+    drain(relay);
+    if (relay->ended)
+        return;
+    if (!done && order == ORDER_KEEP_LINES) {
         go_filter_give_up(&relay->filter);
         flush(relay);
         relay->filter.keep_lines = true;
@@ -214,11 +223,32 @@ int go_relay_start(struct go_relay *relay, int log, struct error *error)
     return 0;
 }
 
-void go_relay_keep_lines(struct go_relay *relay)
+static void await_answers(struct go_relay *relay, int patience_ms)
 {
     char answer;
-    if (!relay->keeps_lines && send(relay->control, "", 1, MSG_NOSIGNAL) == 1)
-        relay->keeps_lines = read(relay->control, &answer, 1) == 1;
+    while (relay->unanswered &&
+           poll(&(struct pollfd){relay->control, POLLIN, 0}, 1, patience_ms) == 1 &&
+           read(relay->control, &answer, 1) == 1)
+        relay->unanswered--;
+}
+
+static void give_order(struct go_relay *relay, char order)
+{
+    bool behind = relay->unanswered;
+    relay->unanswered += send(relay->control, &order, 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+    await_answers(relay, behind ? 0 : ANSWER_MS);
+}
+
+void go_relay_catch_up(struct go_relay *relay)
+{
+    give_order(relay, ORDER_CATCH_UP);
+}
+
+void go_relay_keep_lines(struct go_relay *relay)
+{
+    if (!relay->keeps_lines)
+        give_order(relay, ORDER_KEEP_LINES);
+    relay->keeps_lines = true;
 }
 
 /* The last setting is the one that counts. */
@@ -239,9 +269,10 @@ void go_relay_finish(struct go_relay *relay)
         return;
     if (relay->input >= 0)
         close(relay->input);
+    await_answers(relay, -1);
     shutdown(relay->control, SHUT_WR);
     char stays;
-    if (read(relay->control, &stays, 1) == 0)
+    if (read(relay->control, &stays, 1) != 1)
         waitpid(relay->pid, NULL, 0);
     close(relay->control);
     relay->pid = 0;

@@ -17,7 +17,8 @@
 
 /* Lines name no process. They give its age, and it numbers them, which tells processes apart. */
 struct go_program {
-    int64_t born_ns; /* Its start as announced, until its lines tell when its runtime began. */
+    int64_t started_ns; /* As announced. Its runtime began between this and the next. */
+    int64_t born_ns;    /* By the line that was logged most promptly. */
     int64_t number;
     bool found_late;
     struct gc_log log;
@@ -64,8 +65,7 @@ int live_go_open(struct live_go *live, struct session *session, struct launch *l
     }
     if (go_settings_ask_for_trace(launch_getenv(launch, "GODEBUG")))
         go_relay_keep_lines(&live->relay);
-    go_processes_open(&live->processes, &live->relay, live->tail.descriptor, &session->folder,
-                      launch);
+    go_processes_open(&live->processes, &live->relay, live->tail.descriptor, session, launch);
     live->open = true;
     live->stdout_too = streams_share_file();
     launch->prepare_child = redirect;
@@ -89,8 +89,11 @@ static struct go_program *add_program(struct live_go *live, int64_t pid, int64_t
     struct go_program *program = ARRAY_PUSH(&live->programs);
     profile->out_of_memory |= !program;
     if (program)
-        *program = (struct go_program){
-            born_ns, 0, found_late, {.profile = profile, .path = "Go's trace", .pid = pid}};
+        *program = (struct go_program){born_ns,
+                                       born_ns,
+                                       0,
+                                       found_late,
+                                       {.profile = profile, .path = "Go's trace", .pid = pid}};
     return program;
 }
 
@@ -98,9 +101,9 @@ static struct go_program *add_program(struct live_go *live, int64_t pid, int64_t
 static int64_t misfit(const struct live_go *live, const struct go_program *program, int64_t number,
                       int64_t born_ns)
 {
-    int64_t distance = llabs(program->born_ns - born_ns);
+    int64_t distance = max64(max64(born_ns - program->born_ns, program->started_ns - born_ns), 0);
     int64_t skipped = number - program->number - 1;
-    if (skipped < 0 || (!program->number && program->born_ns > born_ns + TICK_NS))
+    if (skipped < 0 || (program->log.pid > 0 && program->started_ns > born_ns + TICK_NS))
         return UNKNOWN;
     if (!skipped || (program->found_late && !program->number))
         return distance;
@@ -113,13 +116,17 @@ static struct go_program *program_for(struct live_go *live, int64_t number, int6
 {
     struct go_program *best = NULL;
     int64_t least = INT64_MAX;
+    int64_t runner_up = INT64_MAX;
     FOR_EACH(program, &live->programs) {
         int64_t badness = known_or(misfit(live, program, number, born_ns), INT64_MAX);
-        if (badness < least) {
+        runner_up = min64(runner_up, max64(badness, least));
+        /* Of two that fit alike the younger is likelier, as lines are late, never early. */
+        if (badness <= least && badness < INT64_MAX) {
             best = program;
             least = badness;
         }
     }
+    live->unsure |= runner_up < INT64_MAX && runner_up - least < TICK_NS;
     /* With the user's own GODEBUG, a process that we never saw may print. */
     return best ? best : add_program(live, UNKNOWN, born_ns, false);
 }
@@ -220,6 +227,9 @@ void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch
                  "a program exited in mid-line, or two printed at once; trace one at a time");
     profile_drop(profile, "figures of early Go collections", live->missed,
                  "run the built program itself, or from a shell");
+    if (live->unsure)
+        profile_warn(profile, "Go's lines name no process, so those of programs that started "
+                              "together may be listed under each other's pid.");
     go_processes_warn(&live->processes, profile);
 }
 

@@ -13,6 +13,7 @@ struct live_go {
     bool open;
     bool stdout_too;
     bool timer_fired;
+    bool unsure;       /* Some line fitted two programs. */
     int64_t lost;      /* Lines whose figures were. */
     int64_t unclaimed; /* Those of them that no gap in a program's numbers has shown yet. */
     int64_t missed;    /* Collections before their program was found. */

@@ -107,6 +107,28 @@ class LiveGo(GcCase):
                          "['TracerPid:\\t0\\n']\n" * 2)
         self.assert_refused("gc", "./churn", status=126, says="Permission denied")
 
+    def test_signals_reach_a_program_that_is_held(self):
+        script = """if True:
+            import os, signal, sys, time
+            for step in range(150):
+                number = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP)[step % 3]
+                if not (pid := os.fork()):
+                    os.execv(sys.argv[1], sys.argv[1:])
+                time.sleep(step * 2e-5)
+                os.kill(pid, number)
+                status = os.waitpid(pid, os.WUNTRACED)[1]
+                if os.WIFSTOPPED(status):
+                    assert os.WSTOPSIG(status) == number
+                    os.kill(pid, signal.SIGKILL)
+                    os.wait()
+                else:
+                    assert os.WTERMSIG(status) == number"""
+        # Nothing is written to the pipe, so each program waits until it is killed.
+        reading, writing = os.pipe()
+        self.addCleanup(os.close, writing)
+        with open(reading) as silence:
+            self.trace(sys.executable, "-c", script, GO, 0, 0, "wait", stdin=silence, timeout=60)
+
     def test_a_child_with_another_stderr_is_left_alone(self):
         script = """if True:
             import os, sys

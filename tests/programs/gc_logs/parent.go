@@ -9,14 +9,19 @@ import (
 	"syscall"
 )
 
-func main() {
+// Stopping the world waits for the trace line.
+func collect() {
 	runtime.GC()
 	runtime.ReadMemStats(new(runtime.MemStats))
+}
+
+func main() {
 	words := os.Args[2:]
 	command := exec.Command(words[0], words[1:]...)
 	command.Stdin = os.Stdin
 	switch os.Args[1] {
 	case "capture":
+		collect()
 		output, _ := command.CombinedOutput()
 		os.Stdout.Write(output)
 	case "share":
@@ -27,7 +32,6 @@ func main() {
 		syscall.Dup3(int(file.Fd()), 2, 0)
 		fmt.Println(os.Getpid())
 		fmt.Scanln()
-		runtime.GC()
-		runtime.ReadMemStats(new(runtime.MemStats))
+		collect()
 	}
 }
