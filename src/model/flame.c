@@ -1,5 +1,6 @@
 #include "model/flame.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -28,10 +29,12 @@ static const char *printable_name(struct flame *flame, const char *name, size_t 
 }
 
 /* Without memory it gives the parent. */
-static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *name, size_t length)
+static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *name, size_t length,
+                             const char *line)
 {
     name = printable_name(flame, name, length);
-    int64_t *index = name ? map_at(&flame->children, parent, (uintptr_t)name) : NULL;
+    uint64_t key = line ? hash_pair((uintptr_t)name, (uintptr_t)line) : (uintptr_t)name;
+    int64_t *index = name ? map_at(&flame->children, parent, key) : NULL;
     if (index && known(*index))
         return *index;
     struct flame_frame *frame = index ? ARRAY_PUSH(&flame->frames) : NULL;
@@ -39,13 +42,13 @@ static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *na
         flame->out_of_memory = true;
         return parent;
     }
-    *frame = (struct flame_frame){parent, name, breakdown_unknown(), 0};
+    *frame = (struct flame_frame){parent, name, breakdown_unknown(), .line = line};
     return *index = (int64_t)flame->frames.count - 1;
 }
 
 static int64_t frame_of(struct flame *flame, int64_t parent, const char *name)
 {
-    return frame_of_part(flame, parent, name, strlen(name));
+    return frame_of_part(flame, parent, name, strlen(name), NULL);
 }
 
 static void charge(struct flame *flame, int64_t frame, const struct breakdown *time, int64_t count)
@@ -136,7 +139,10 @@ static int64_t frame_of_place(struct flame *flame, int64_t caller, const char *p
     if (*place == '[' && known(caller) && flame->frames.items[caller].is_function &&
         flame->frames.items[caller].name == printable_name(flame, place, length))
         return caller;
-    int64_t frame = frame_of_part(flame, caller, place, length);
+    const char *source = place + place_symbol_length(place); /* " (file.c:88)" */
+    const char *line =
+        flame->by_line && *source ? printable_name(flame, source + 2, strlen(source) - 3) : NULL;
+    int64_t frame = frame_of_part(flame, caller, place, length, line);
     if (!flame->out_of_memory)
         flame->frames.items[frame].is_function = true;
     return frame;
@@ -198,7 +204,6 @@ static void add_lock(struct flame *flame, const struct profile *profile, const s
 
 bool flame_build(struct flame *flame, const struct groups *groups, enum flame_source source)
 {
-    *flame = (struct flame){0};
     if (source == FLAME_REGIONS)
         add_regions(flame, groups);
     else if (source == FLAME_SAMPLES)

@@ -23,16 +23,18 @@ struct flame_frame {
     struct breakdown own; /* Without its children's. */
     int64_t count;        /* Of calls, samples or waits. */
     int64_t is_function;  /* Else a program, a thread, a region or a lock. */
+    const char *line;     /* With `by_line`, "file.c:88" where that is known. Else NULL. */
 };
 
 struct flame {
     ARRAY(struct flame_frame) frames;
     struct map children;
     struct pool pool;
+    bool by_line; /* Each source line of a function has a frame of its own. */
     bool out_of_memory;
 };
 
-/* False without memory; free it either way. */
+/* Into a zeroed one, which may have `by_line`. False without memory; free it either way. */
 bool flame_build(struct flame *flame, const struct groups *groups, enum flame_source source);
 void flame_free(struct flame *flame);
 

@@ -157,7 +157,7 @@ static void put_flames(struct writer *writer)
         FIELD(flame_frame, own, BREAKDOWN),       FIELD(flame_frame, count, INTEGER),
         FIELD(flame_frame, is_function, BOOLEAN), {0}};
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
-        struct flame flame;
+        struct flame flame = {0};
         writer->json.out_of_memory |= !flame_build(&flame, writer->groups, source);
         PUT_ARRAY(writer, names[source], fields, flame.frames);
         flame_free(&flame);

@@ -31,7 +31,9 @@ enum {
     LOCATION_MAPPING = 2,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
     FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4,
 };
 
 enum {
@@ -76,7 +78,7 @@ struct writer {
     struct message profile; /* What has not been compressed yet. */
     struct message record;
     struct message list;
-    struct map locations; /* By name. */
+    struct map locations; /* By name and line. */
     int64_t strings;
     bool measured[COUNT_OF(sample_types)];
 };
@@ -132,22 +134,33 @@ static void compress_pending(struct writer *writer, int flush)
     writer->profile.count = 0;
 }
 
-static int64_t add_string(struct writer *writer, const char *text)
+static int64_t add_part(struct writer *writer, const char *text, size_t length)
 {
-    put_bytes(&writer->profile, PROFILE_STRING, text, strlen(text));
+    put_bytes(&writer->profile, PROFILE_STRING, text, length);
     return writer->strings++;
 }
 
-/* A name's string, function and location share one number. */
-static void add_location(struct writer *writer, const char *name)
+static int64_t add_string(struct writer *writer, const char *text)
 {
-    int64_t *id = map_at(&writer->locations, (uintptr_t)name, 0);
+    return add_part(writer, text, strlen(text));
+}
+
+/* A frame's name, function and location share one number. Readers join equal functions. */
+static void add_location(struct writer *writer, const struct flame_frame *frame)
+{
+    int64_t *id = map_at(&writer->locations, (uintptr_t)frame->name, (uintptr_t)frame->line);
     writer->profile.failed |= !id;
     if (!id || known(*id))
         return;
-    *id = add_string(writer, name);
+    *id = add_string(writer, frame->name);
     put_number(&writer->record, ANY_ID, *id);
     put_number(&writer->record, FUNCTION_NAME, *id);
+    const char *colon = frame->line ? strrchr(frame->line, ':') : NULL;
+    if (colon) {
+        put_number(&writer->record, FUNCTION_FILE,
+                   add_part(writer, frame->line, colon - frame->line));
+        put_number(&writer->list, LINE_NUMBER, strtoll(colon + 1, NULL, 10));
+    }
     put_message(&writer->profile, PROFILE_FUNCTION, &writer->record);
     put_number(&writer->record, ANY_ID, *id);
     put_number(&writer->record, LOCATION_MAPPING, ONLY_MAPPING);
@@ -167,11 +180,12 @@ static void add_sample(struct writer *writer, const struct flame *flame, enum fl
                        int64_t index)
 {
     const struct flame_frame *frames = flame->frames.items;
-    add_location(writer, frames[index].name);
+    add_location(writer, &frames[index]);
     if (frames[index].own.wall_ns <= 0 && frames[index].count <= 0)
         return;
     for (int64_t at = index; known(at); at = frames[at].parent)
-        put_varint(&writer->list, map_get(&writer->locations, (uintptr_t)frames[at].name, 0));
+        put_varint(&writer->list, map_get(&writer->locations, (uintptr_t)frames[at].name,
+                                          (uintptr_t)frames[at].line));
     put_message(&writer->record, SAMPLE_LOCATIONS, &writer->list);
     for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
         const struct sample_type *type = &sample_types[i];
@@ -233,8 +247,10 @@ int render_pprof(const struct profile *profile, const struct view *view, FILE *s
     struct flame flames[FLAME_SOURCE_COUNT] = {0};
     struct writer writer = {.stream = stream};
     bool ready = groups_build(&groups, profile, view->each_thread);
-    for (int source = 0; source < FLAME_SOURCE_COUNT; source++)
+    for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
+        flames[source].by_line = true;
         ready = ready && flame_build(&flames[source], &groups, source);
+    }
     ready = ready && deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
                                   ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
     if (ready) {

@@ -104,6 +104,17 @@ class Exports(Case):
             r"20ms +grid_lock\s+update\s+main\s+solve\s+step\s+app\n",
         )
 
+    def test_go_finds_the_source_lines_of_samples(self):
+        recording = Recording()
+        for line, ms in ((2, 30), (3, 10)):
+            recording.add("samples", process=0, tid=100, count=1, cpu_ns=ms * MS,
+                          stack=f"dot+0x{line} (a.c:{line})\nmain+0x4 (a.c:4)")
+        (self.folder / "a.c").write_text("dot() {\nmultiply;\nadd; }\nmain() { dot(); }\n")
+        path = self.export(recording, "a.pb.gz")
+        self.assertEqual(self.top(path, "cpu")["dot"], (40, 40))
+        self.assertRegex(self.pprof(path, "-list", "dot"),
+                         r"30ms +30ms +2:multiply;\s+10ms +10ms +3:add;")
+
     def test_pprof_has_no_type_for_what_was_not_measured(self):
         self.sojourn("run", "--no-locks", "--no-gc", "-o", "a.pprof", "--", TIMELINE, "clocked")
         types = re.findall(r"(\w+)/(?:nanoseconds|count)", self.pprof("a.pprof", "-raw"))
