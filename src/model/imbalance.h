@@ -53,6 +53,15 @@ static inline struct spread spread_of_one(int64_t calls, int64_t ns, int64_t at)
     return (struct spread){1, calls, ns, ns, ns, at, at};
 }
 
+/* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
+static inline int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
+{
+    int64_t ns;
+    if (lost_ns <= 0 || ranks <= 0)
+        return 0;
+    return __builtin_mul_overflow(lost_ns, ranks, &ns) ? INT64_MAX : ns;
+}
+
 /* Ties go to the lowest rank or tid. */
 void spread_add(struct spread *sum, const struct spread *other);
 

@@ -64,24 +64,29 @@ static const struct imbalance *find_mirrored(const struct profile *profile,
     return NULL;
 }
 
-static void add_loss(struct losses *losses, const struct imbalance *row)
+static void add_loss_of_threads(struct losses *losses, const struct imbalance *row)
 {
-    const struct profile *profile = losses->groups->profile;
-    const struct imbalance *mirrored = NULL;
     char slowest[2 * sizeof(struct figure)] = "the slowest";
-    if (imbalance_is_over_ranks(row)) {
-        if (only_waits(losses->groups, row))
-            return;
-        mirrored = find_mirrored(profile, row);
-        snprintf(slowest, sizeof(slowest), "rank %s", format_integer(row->max_at).text);
-    } else if (known(row->rank)) {
+    if (known(row->rank))
         snprintf(slowest, sizeof(slowest), "the slowest of rank %s",
                  format_integer(row->rank).text);
-    }
     losses_add(losses, row->lost_ns, STATE_SLEEP,
-               "to imbalance over %s %s in %s: %s took %s, the mean %s%s%s%s",
-               format_count(row->count).text, row->over,
-               loss_region_label(profile, row->region).text, slowest,
+               "to imbalance over %s threads in %s: %s took %s, the mean %s",
+               format_count(row->count).text,
+               loss_region_label(losses->groups->profile, row->region).text, slowest,
+               format_duration(row->max_ns).text, format_duration(row->mean_ns).text);
+}
+
+static void add_loss_of_ranks(struct losses *losses, const struct imbalance *row, int64_t ns)
+{
+    const struct profile *profile = losses->groups->profile;
+    if (only_waits(losses->groups, row))
+        return;
+    const struct imbalance *mirrored = find_mirrored(profile, row);
+    losses_add(losses, ns, STATE_SLEEP,
+               "to imbalance over %s ranks in %s, %s each: rank %s took %s, the mean %s%s%s%s",
+               format_count(row->count).text, loss_region_label(profile, row->region).text,
+               format_duration(row->lost_ns).text, format_integer(row->max_at).text,
                format_duration(row->max_ns).text, format_duration(row->mean_ns).text,
                mirrored ? "; it mirrors " : "",
                mirrored ? loss_region_label(profile, mirrored->region).text : "",
@@ -92,9 +97,15 @@ void find_imbalance_losses(struct losses *losses)
 {
     const struct profile *profile = losses->groups->profile;
     FOR_EACH(row, &profile->imbalance) {
-        if (row->in_step == true && losses_admit(losses, row->lost_ns) &&
-            (double)row->lost_ns >= SMALLEST_SHARE * (double)row->max_ns &&
-            !is_explained(profile, row) && !barrier_tells_of(losses, row))
-            add_loss(losses, row);
+        bool over_ranks = imbalance_is_over_ranks(row);
+        int64_t ns = over_ranks ? lost_by_all(row->lost_ns, row->count) : row->lost_ns;
+        if (row->in_step != true || !losses_admit(losses, ns) ||
+            (double)row->lost_ns < SMALLEST_SHARE * (double)row->max_ns ||
+            is_explained(profile, row) || barrier_tells_of(losses, row))
+            continue;
+        if (over_ranks)
+            add_loss_of_ranks(losses, row, ns);
+        else
+            add_loss_of_threads(losses, row);
     }
 }

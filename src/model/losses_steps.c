@@ -29,16 +29,18 @@ void find_step_losses(struct losses *losses)
 {
     const struct profile *profile = losses->groups->profile;
     FOR_EACH(row, &profile->step_imbalance) {
-        if (row->waiting == true || !losses_admit(losses, row->lost_ns) ||
+        int64_t ns = lost_by_all(row->lost_ns, row->ranks);
+        if (row->waiting == true || !losses_admit(losses, ns) ||
             (double)row->hidden_ns < SMALLEST_SHARE * (double)row->max_ns ||
             (double)row->hidden_ns < HIDDEN_SHARE * (double)row->lost_ns ||
             is_explained(losses, row))
             continue;
-        losses_add(losses, row->lost_ns, STATE_SLEEP,
-                   "to imbalance per step in %s: over %s steps, %s of %s ranks took turns at being "
-                   "slowest, so totals show only %s",
-                   loss_region_label(profile, row->region).text, format_count(row->steps).text,
-                   format_count(row->slowest_ranks).text, format_count(row->ranks).text,
+        losses_add(losses, ns, STATE_SLEEP,
+                   "to imbalance per step in %s, %s each: over %s steps, %s of %s ranks took turns "
+                   "at being slowest, so totals show only %s",
+                   loss_region_label(profile, row->region).text, format_duration(row->lost_ns).text,
+                   format_count(row->steps).text, format_count(row->slowest_ranks).text,
+                   format_count(row->ranks).text,
                    format_duration(row->lost_ns - row->hidden_ns).text);
     }
 }

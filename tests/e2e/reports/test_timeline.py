@@ -210,7 +210,7 @@ class Steps(Case):
         )
         self.assertEqual(rows["step"]["lost_ns"], 0)
         self.assertTrue(rows["barrier"]["waiting"])
-        self.assertIn("120 ms to imbalance per step in step/compute", self.text)
+        self.assertIn("360 ms to imbalance per step in step/compute, 120 ms each", self.text)
         self.assertEqual(self.text.count("to imbalance"), 1)
 
     def test_a_rank_that_is_always_slow_hides_nothing(self):
@@ -220,7 +220,7 @@ class Steps(Case):
 
     def test_a_region_that_only_waits_is_not_among_the_losses(self):
         self.job(3 * [[10, 10, 40], [10, 10, 70]])
-        self.assertEqual(re.findall(r"to imbalance over 3 ranks in (\S+):", self.text),
+        self.assertEqual(re.findall(r"to imbalance over 3 ranks in (\S+),", self.text),
                          ["step/compute"])
 
     def test_without_a_timeline_a_wait_is_said_to_mirror_its_cause(self):
@@ -231,8 +231,18 @@ class Steps(Case):
             recording.region("exchange", run=1000 - ms)
             paths.append(recording.save(self.folder / f"{rank}.sjr"))
         self.study(paths)
-        self.assertEqual(re.findall(r"in (\w+): .* it mirrors (\w+)", self.text),
+        self.assertEqual(re.findall(r"in (\w+), .* it mirrors (\w+)", self.text),
                          [("exchange", "compute")])
+
+    def test_imbalance_is_ranked_by_what_all_ranks_lose(self):
+        paths = []
+        for rank in range(20):
+            recording = Recording(rank=rank)
+            recording.region("compute", run=100 if rank else 500)
+            recording.region("read", sleep=50)
+            paths.append(recording.save(self.folder / f"{rank}.sjr"))
+        self.study(paths)
+        self.assertRegex(self.text, r"losses\n +7.60 s to imbalance .* in compute, 380 ms each")
 
     def test_steps_stay_aligned_when_rings_dropped_different_amounts(self):
         row = self.job([[10 * step] * 3 for step in range(1, 7)], first=(1, 3, 2))["compute"]
