@@ -113,5 +113,5 @@ static void print_waits(const struct page *page, bool deadlocked, const char *ti
 void print_lock_waits(struct page *page)
 {
     print_waits(page, true, "Deadlock");
-    print_waits(page, false, "Still waiting at the end");
+    print_waits(page, false, page->view->live ? "Waiting now" : "Still waiting at the end");
 }
