@@ -49,8 +49,8 @@ static int list_main(int argc, char **argv)
     struct error error;
     int result = settings.encode ? catalogue_encode(&catalogue, settings.encode, &error)
                                  : catalogue_search(&catalogue, pattern, &error);
-    if (result == 0 && !catalogue.events.count && !as_json)
-        result = FAIL(&error, ENOENT, "no event that this user can see matches '%s'", pattern);
+    if (result == -ENOENT && !settings.encode && as_json)
+        result = 0; /* An empty list says as much. */
     if (result == 0)
         (as_json ? catalogue_print_json : catalogue_print_text)(&catalogue, stdout);
     if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))

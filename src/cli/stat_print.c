@@ -31,6 +31,9 @@ int stat_open_output(struct stat_job *job, int64_t pid, struct error *error)
     int result = output_open(output, stderr, pid, error);
     if (result < 0)
         return result;
+    if (output->format->render == render_pprof || output->format->render == render_folded)
+        return FAIL(error, EINVAL, "%s has no place for counts; use text, json or csv",
+                    output->format->name);
     output->view.table = "counters";
     job->layout.thousands =
         !job->plain_numbers && (job->layout.thousands || output->view.style.terminal);

@@ -108,23 +108,39 @@ static const char *kind_of(const struct survey *survey, const char *name)
     return generic.source == SOURCE_PERF && generic.type == PERF_TYPE_HARDWARE ? "hw" : "sw";
 }
 
-static bool is_kind(const char *word)
+/* The kind that a word names, also in perf's spelling. Or NULL. */
+static const char *kind_named(const char *word)
 {
-    static const char *const kinds[] = {"hw",  "sw",     "cache",     "portable",
-                                        "pmu", "libpfm", "tracepoint"};
+    static const char *const kinds[][2] = {
+        {"hw", "hardware"},
+        {"sw", "software"},
+        {"cache", "hwcache"},
+        {"portable", "portable"},
+        {"pmu", "pmu"},
+        {"libpfm", "pfm"},
+        {"tracepoint", "tracepoints"},
+    };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (strcmp(word, kinds[i]) == 0)
-            return true;
+        if (strcmp(word, kinds[i][0]) == 0 || strcmp(word, kinds[i][1]) == 0)
+            return kinds[i][0];
     }
-    return false;
+    return NULL;
+}
+
+static bool is_wanted(const struct survey *survey, const char *name)
+{
+    const char *pattern = survey->pattern;
+    struct generic_event generic;
+    if (kind_named(pattern))
+        return strcmp(kind_named(pattern), kind_of(survey, name)) == 0;
+    return strcasestr(name, pattern) || fnmatch(pattern, name, FNM_CASEFOLD) == 0 ||
+           (generic_find(pattern, &generic) && strcmp(generic.name, name) == 0);
 }
 
 static int keep_if_wanted(void *context, const char *name)
 {
     struct survey *survey = context;
-    const char *pattern = survey->pattern;
-    if (is_kind(pattern) ? strcmp(pattern, kind_of(survey, name)) != 0
-                         : !strcasestr(name, pattern) && fnmatch(pattern, name, FNM_CASEFOLD) != 0)
+    if (!is_wanted(survey, name))
         return 0;
     const char *copy = keep(survey, name);
     const char **slot = copy ? ARRAY_PUSH(&survey->names) : NULL;
@@ -145,11 +161,11 @@ static int each_generic(name_visitor *visit, void *context)
 }
 
 /* An empty `kind` stands for the three kinds of generic names, which keep their own order. */
-static void add_kind(struct survey *survey, const char *kind, int (*each)(name_visitor *, void *))
+static int add_kind(struct survey *survey, const char *kind, int (*each)(name_visitor *, void *))
 {
     survey->kind = kind;
     survey->names.count = 0;
-    each(keep_if_wanted, survey);
+    int result = each(keep_if_wanted, survey);
     if (*kind)
         ARRAY_SORT(&survey->names, compare_names);
     FOR_EACH(name, &survey->names) {
@@ -162,6 +178,7 @@ static void add_kind(struct survey *survey, const char *kind, int (*each)(name_v
         }
         survey->kind = kind;
     }
+    return result;
 }
 
 static struct survey begin(struct catalogue *catalogue, const char *pattern)
@@ -180,9 +197,11 @@ int catalogue_search(struct catalogue *catalogue, const char *pattern, struct er
     add_kind(&survey, "portable", portable_each);
     add_kind(&survey, "pmu", sysfs_each_event);
     add_kind(&survey, "libpfm", libpfm_each);
-    if (*pattern)
-        add_kind(&survey, "tracepoint", tracepoint_each);
+    bool hidden = *pattern && add_kind(&survey, "tracepoint", tracepoint_each) == -EACCES;
     ARRAY_FREE(&survey.names);
+    if (!catalogue->events.count && !survey.out_of_memory)
+        return FAIL(error, ENOENT, "no event that this user can see matches '%s'%s", pattern,
+                    hidden ? "; " NO_TRACEFS : "");
     return survey.out_of_memory ? FAIL(error, ENOMEM, "out of memory") : 0;
 }
 

@@ -4,7 +4,10 @@
 #include "base/error.h"
 #include "model/catalogue.h"
 
-/* `pattern` is a part of a name, a wildcard or a kind. Empty is for all but tracepoints. */
+/*
+ * `pattern` is a part of a name, a wildcard or a kind. Empty is for all but tracepoints. Gives
+ * -ENOENT if nothing matches.
+ */
 int catalogue_search(struct catalogue *catalogue, const char *pattern, struct error *error);
 
 /* What a list of events resolves to. Opens nothing. */

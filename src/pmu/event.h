@@ -19,6 +19,10 @@
 #define NO_CORE_PMU \
     "this machine has no hardware PMU; a virtual machine has one only if its host passes it on"
 
+enum {
+    CGROUP_SWITCHES = 11 /* A software event since Linux 5.13. */
+};
+
 enum event_source {
     SOURCE_PERF,
     SOURCE_MISSING, /* A portable name that this CPU lacks; `missing` says why. */

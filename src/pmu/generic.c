@@ -7,10 +7,6 @@
 #define HARDWARE(config) SOURCE_PERF, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
 #define SOFTWARE(config) SOURCE_PERF, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 
-enum {
-    CGROUP_SWITCHES = 11 /* Since Linux 5.13. */
-};
-
 static const struct generic_event events[] = {
     {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES)},
     {"instructions", NULL, HARDWARE(INSTRUCTIONS)},

@@ -27,7 +27,9 @@ const char *portable_meaning(const char *name);
 /* As pmu/name/. */
 int sysfs_each_event(name_visitor *visit, void *context);
 
-/* As system:name. */
+#define NO_TRACEFS "tracepoints need root, or a /sys/kernel/tracing that is mounted and readable"
+
+/* As system:name. -EACCES if tracefs is out of reach. */
 int tracepoint_each(name_visitor *visit, void *context);
 
 /* As pmu::NAME or pmu::NAME:MASK, for the CPU's model. */

@@ -5,6 +5,7 @@
 #include "pmu/yield.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -49,6 +50,7 @@ static bool happens_only_in_kernel(const struct pmu_event *event)
 {
     return event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
            event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+           event_is(event, PERF_TYPE_SOFTWARE, CGROUP_SWITCHES) ||
            (event->attributes.type == PERF_TYPE_TRACEPOINT && !strstr(event->name, "syscalls:"));
 }
 
@@ -75,14 +77,18 @@ static int explain_refusal(const struct pmu_event *event, struct event_target ta
         return FAIL(error, code,
                     "a seccomp filter forbids perf_event_open, whatever perf_event_paranoid is; "
                     "give the container CAP_PERFMON");
+    if (target.tid > 0 && kill(target.tid, 0) != 0 && errno == EPERM)
+        return FAIL(error, code,
+                    "%d is another user's, so it needs CAP_PERFMON whatever "
+                    "kernel.perf_event_paranoid is",
+                    target.tid);
     if (paranoid > needed)
         return FAIL(error, code,
                     "%s needs CAP_PERFMON, or kernel.perf_event_paranoid at %d or less (it is %s)",
                     what, needed, format_integer(paranoid).text);
     return FAIL(error, code,
                 "permission denied, though kernel.perf_event_paranoid is %s; %s needs CAP_PERFMON",
-                format_integer(paranoid).text,
-                target.tid > 0 ? "another user's process" : "this event");
+                format_integer(paranoid).text, target.tid > 0 ? "this process" : "this event");
 }
 
 static int explain(const struct pmu_event *event, struct event_target target, int code,

@@ -58,13 +58,20 @@ static int visit_system(void *context, const char *system)
     return sysfs_each(path, visit_tracepoint, walk);
 }
 
+/* Tells that a folder can be read. `access` would not do: it ignores a service's capabilities. */
+static int stop_at_first(void *context, const char *name)
+{
+    (void)context, (void)name;
+    return 1;
+}
+
 /* -EACCES if tracefs is out of reach. */
 static int walk_tracefs(struct walk *walk)
 {
     static const char *const places[] = {"kernel/tracing", "kernel/debug/tracing"};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         walk->events = sysfs_path("%s/events", places[i]);
-        if (access(walk->events.text, R_OK | X_OK) == 0)
+        if (sysfs_each(walk->events.text, stop_at_first, NULL))
             return sysfs_each(walk->events.text, visit_system, walk);
     }
     long mount = mount_privately();
@@ -113,8 +120,5 @@ int resolve_tracepoints(struct resolution *resolution, const char *name)
     int result = walk_tracefs(&walk);
     if (result != -EACCES)
         return result;
-    return FAIL(resolution->error, EACCES,
-                "cannot look up '%s': tracepoints need /sys/kernel/tracing to be mounted and "
-                "readable, or CAP_SYS_ADMIN",
-                name);
+    return FAIL(resolution->error, EACCES, "cannot look up '%s': " NO_TRACEFS, name);
 }

@@ -173,6 +173,8 @@ class Encodings(Case):
         text = self.sojourn("list", "*/ddr_*", env=self.variables).stdout
         self.assertRegex(text, r"ddr_read/ .* 0x44 .*transaction group, serial 2, enable bit 2")
         self.assertNotIn("cycles", text)
+        self.assertIn("context-switches", self.sojourn("list", "cs").stdout)
+        self.assertIn("page-faults", self.sojourn("list", "software").stdout)
         self.assert_refused("list", "nothing-like-it", says="no event")
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import unittest
 
-from support import SOJOURN, Case, sysfs, wait_until
+from support import NOBODY, SOJOURN, Case, sysfs, wait_until
 from support.perf_events import WITHOUT_PRIVILEGE, needs_cpus, needs_events, needs_paranoia
 
 TOUCH = ("import mmap, sys, threading\n"
@@ -184,6 +184,25 @@ class Commands(Stat):
         self.assertRegex(text, r"<not supported> +cpu-migrations")
         self.assertIn("perf_event_paranoid at 0 or less (it is 2)", stat("-a", status=125))
         self.assertIn("CAP_PERFMON", stat("-e", "faults:k", status=125))
+        self.assertIn("CAP_PERFMON", stat("-e", "cgroup-switches", status=125))
+
+    def test_a_capability_is_enough_to_read_tracefs(self):
+        if os.geteuid() != 0:
+            self.skipTest("only root can act as other users")
+        variables = sysfs.write(self.folder / "sys", {"kernel/tracing/events/some/thing/id": "77"})
+        (self.folder / "sys").chmod(0o700)
+        self.assertIn("0x4d", self.execute(
+            "setpriv", f"--reuid={NOBODY}", "--inh-caps=+dac_read_search",
+            "--ambient-caps=+dac_read_search", SOJOURN, "list", "--encode", "some:thing",
+            env=variables).stdout)
+
+    @needs_paranoia
+    def test_another_users_process(self):
+        if os.geteuid() != 0:
+            self.skipTest("only root can act as other users")
+        other = self.start("sleep", "1000", user=NOBODY)
+        self.assertIn(f"{other.pid} is another user's", self.execute(
+            *WITHOUT_PRIVILEGE, SOJOURN, "stat", "-p", other.pid, status=125).stderr)
 
 
 @needs_cpus
@@ -270,6 +289,7 @@ class Mistakes(Stat):
                 (("-p", "2147483647"), "no process 2147483647"), (("-p", "1;2"), "not a list"),
                 (("--per-thread", "true"), "needs -p"), (("-A", "--per-core", "-a"), "give one"),
                 (("-A", "true"), "-A needs -a"), (("-a", "-p", "1"), "choose one"),
+                (("--format", "pprof", "true"), "no place for counts"),
                 (("-r", "2", "-a"), "needs a command"), (("-j", "-x,", "true"), "give one"),
                 (("-p", "1", "-e", "ddr_read"), "cannot tell tasks apart"),
                 (("--tenure", "5,5", "true"), "LOW must be below MID"),
