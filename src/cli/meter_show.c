@@ -104,6 +104,10 @@ int meter_show(struct meter_settings *settings, struct error *error)
     struct output *output = &settings->output;
     struct profile profile = {0};
     int result = output_open(output, stdout, getpid(), error);
+    render_function *render = result == 0 ? output->format->render : NULL;
+    if (render == render_trace || render == render_pprof || render == render_folded)
+        result = FAIL(error, EINVAL, "%s has no place for the meter; use text, json, csv or html",
+                      output->format->name);
     if (result == 0)
         result = settings->since || settings->until ? read_history(settings, &profile, error)
                                                     : read_totals(settings, &profile, error);
@@ -115,7 +119,8 @@ int meter_show(struct meter_settings *settings, struct error *error)
     if (result == 0)
         result = output_save(output, &profile, error);
     if (result == 0)
-        result = output_render(output, &profile, render_meter_text, error);
+        result = output_render(output, &profile,
+                               settings->step ? render_meter_steps : render_meter_text, error);
     profile_free(&profile);
     struct error close_error;
     if (output_close(output, &close_error) < 0 && result == 0)

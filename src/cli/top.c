@@ -37,11 +37,11 @@ const struct command top_command = {
     .usage = "[OPTION...]",
     .description =
         "Shows the meter's table for each CPU, if a meter is running, and each of your programs "
-        "that runs "
-        "under sojourn: its threads, regions, locks and collections, and what it is stuck in.\n"
+        "that runs under sojourn: its threads, regions, locks and collections, and what it is "
+        "stuck in.\n"
         "Keys: q quits; i switches between totals and the last interval; Tab changes the pane; Up, "
-        "Down, "
-        "PgUp, PgDn, Home and End scroll it; Left and Right move through the meter's entries.",
+        "Down, PgUp, PgDn, Home and End scroll it; Left and Right move through the meter's "
+        "entries.",
     .options = options,
     .examples = "sojourn top\nsojourn top -p 4711 -i\nsojourn top --batch -d 10 -n 6 >minute.txt",
     .main = top_main,

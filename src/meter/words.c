@@ -1,6 +1,7 @@
 #include "meter/words.h"
 
 #include "base/number.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -47,6 +48,20 @@ static bool takes_number(enum word word)
     return word == WORD_CPU || word == WORD_NOCPU || word == WORD_TICKS;
 }
 
+static int refuse_word(const char *text, struct error *error)
+{
+    if (text_distance(text, "show") <= 1 || text_distance(text, "serve") <= 1)
+        return FAIL(error, EINVAL,
+                    "unknown word '%s'; `sojourn meter show` and `sojourn meter serve` are "
+                    "commands of their own",
+                    text);
+    for (int word = 0; word < WORD_COUNT; word++) {
+        if (text_distance(text, names[word]) <= (int)strlen(names[word]) / 3)
+            return FAIL(error, EINVAL, "unknown word '%s'; did you mean %s?", text, names[word]);
+    }
+    return FAIL(error, EINVAL, "unknown word '%.80s'; HELP lists the words", text);
+}
+
 /* The word that `text` begins with, or an error. A number after it rules out most words. */
 static int identify(const char *text, struct error *error)
 {
@@ -65,7 +80,7 @@ static int identify(const char *text, struct error *error)
     }
     if (count > 1)
         return FAIL(error, EINVAL, "'%s' is ambiguous: it could be %s", text, choices);
-    return count ? found : FAIL(error, EINVAL, "unknown word '%.80s'; HELP lists the words", text);
+    return count ? found : refuse_word(text, error);
 }
 
 static int add_order(struct orders *orders, struct order order, struct error *error)

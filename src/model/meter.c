@@ -1,5 +1,6 @@
 #include "model/meter.h"
 
+#include "base/text.h"
 #include "model/profile.h"
 
 #include <math.h>
@@ -101,6 +102,13 @@ struct figure meter_format_level(const struct meter_entry *entry, double level)
     snprintf(figure.text, sizeof(figure.text), "%.14s%.1s%s%.12s%s", number.text, prefixes[prefix],
              *unit ? " " : "", unit, share ? "%" : "/s");
     return figure;
+}
+
+int meter_column_width(const struct meter_entry *entry)
+{
+    int level = (int)strlen(is_duration(entry) ? "<0.01%" : "<0.01/s");
+    level += entry->unit ? 1 + text_width(entry->unit) : 0;
+    return (int)strlen("  ") + (int)max64(text_width(entry->name), level);
 }
 
 static bool is_entry(const struct profile *profile, const struct meter_entry *entry, int64_t cpu,

@@ -76,6 +76,9 @@ double meter_step_level(const struct meter_entry *entry, const struct meter_step
 /* "3.21%", "12.4k/s", "812 MiB/s" or "n/a". */
 struct figure meter_format_level(const struct meter_entry *entry, double level);
 
+/* What a column of its levels takes under its name, with the gap before it. */
+int meter_column_width(const struct meter_entry *entry);
+
 /* A CPU's entry of that name, or NULL. */
 const struct meter_entry *meter_find(const struct profile *profile, int64_t cpu, const char *name);
 

@@ -11,7 +11,9 @@ static void print_frame(const struct top *top, const struct style *style)
         strftime(stamp, sizeof(stamp), "%F %T", &local);
     printf("== %s, %s\n", stamp, top->incremental ? "since the last frame" : "totals");
     if (!top->programs.pid) {
-        cpus_print(&top->cpus, top->incremental, &(int64_t){0}, style, stdout);
+        struct style unlimited = *style;
+        unlimited.width = 0; /* There is no key to bring other entries into view. */
+        cpus_print(&top->cpus, top->incremental, &(struct shown_entries){0}, &unlimited, stdout);
         putchar('\n');
     }
     programs_print(&top->programs, top->incremental, style, stdout);

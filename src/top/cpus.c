@@ -14,8 +14,6 @@ enum {
     FIXED_COLUMNS = 3,
     ENTRY_LIMIT = TABLE_COLUMN_LIMIT - FIXED_COLUMNS,
     FIXED_WIDTH = 3 + 2 + 7 + 2 + TREND_LOOKS, /* The CPU, its state and the sparkline. */
-    LEVEL_WIDTH = 10,
-    GAP = 2,
 };
 
 static uint64_t name_key(const char *name)
@@ -78,15 +76,18 @@ static void draw_trend(const struct cpus *cpus, int64_t cpu, const char *name,
     }
 }
 
-static size_t list_names(const struct profile *profile, const char **names)
+/* One entry for each column. Those that only one CPU carries come last. */
+static size_t list_columns(const struct profile *profile, const struct meter_entry **samples)
 {
     size_t count = 0;
-    FOR_EACH(entry, &profile->meter_entries) {
-        size_t at = 0;
-        while (at < count && names[at] != entry->name)
-            at++;
-        if (at == count && count < ENTRY_LIMIT)
-            names[count++] = entry->name;
+    for (int shared = false; shared <= true; shared++) {
+        FOR_EACH(entry, &profile->meter_entries) {
+            size_t at = 0;
+            while (at < count && samples[at]->name != entry->name)
+                at++;
+            if (at == count && count < ENTRY_LIMIT && (entry->shared > 0) == shared)
+                samples[count++] = entry;
+        }
     }
     return count;
 }
@@ -101,12 +102,12 @@ static const char *state_of(const struct meter_cpu *cpu)
 }
 
 static void add_cpu(const struct cpus *cpus, const struct profile *profile,
-                    const struct children *entries, size_t index, const struct style *style,
-                    struct table *table)
+                    const struct children *entries, size_t index, const char *trend_name,
+                    const struct style *style, struct table *table)
 {
     const struct meter_cpu *cpu = &profile->meter.items[index];
     char trend[TREND_LOOKS * sizeof("█")];
-    draw_trend(cpus, cpu->cpu, table->columns[FIXED_COLUMNS].title, style, trend);
+    draw_trend(cpus, cpu->cpu, trend_name, style, trend);
     struct cell cells[TABLE_COLUMN_LIMIT] = {
         {.number = cpu->cpu}, {.text = state_of(cpu)}, {.text = trend}};
     struct figure levels[TABLE_COLUMN_LIMIT];
@@ -122,12 +123,13 @@ static void add_cpu(const struct cpus *cpus, const struct profile *profile,
     table_add_row(table, cells);
 }
 
-void cpus_print(const struct cpus *cpus, bool incremental, int64_t *first,
+void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries *shown,
                 const struct style *style, FILE *stream)
 {
     const struct profile *profile = incremental ? &cpus->recent : &cpus->total;
-    const char *names[ENTRY_LIMIT];
-    int64_t count = (int64_t)list_names(profile, names);
+    const struct meter_entry *samples[ENTRY_LIMIT];
+    int64_t count = (int64_t)list_columns(profile, samples);
+    *shown = (struct shown_entries){clamp64(shown->first, 0, count - 1), 0, count};
     struct children entries;
     if (!count ||
         !children_index(&entries, profile, LIST_meter_entries, meter_entry_schema.fields)) {
@@ -136,19 +138,19 @@ void cpus_print(const struct cpus *cpus, bool incremental, int64_t *first,
         fprintf(stream, "%s\n", style_plain(style));
         return;
     }
-    *first = clamp64(*first, 0, count - 1);
     struct column columns[TABLE_COLUMN_LIMIT] = {{"cpu", COLUMN_COUNT},
                                                  {"meter", COLUMN_TEXT},
                                                  {"trend ->", COLUMN_FIGURE, .expendable = 1}};
     struct table table = {.columns = columns, .column_count = FIXED_COLUMNS};
-    for (int64_t i = *first, width = FIXED_WIDTH; i < count; i++) {
-        width += GAP + max64(text_width(names[i]), LEVEL_WIDTH);
-        if (style->width && width > style->width && i > *first)
+    for (int64_t i = shown->first, width = FIXED_WIDTH; i < count; i++) {
+        width += meter_column_width(samples[i]);
+        if (style->width && width > style->width && shown->count)
             break;
-        columns[table.column_count++] = (struct column){names[i], COLUMN_FIGURE};
+        columns[table.column_count++] = (struct column){samples[i]->name, COLUMN_FIGURE};
+        shown->count++;
     }
     for (size_t i = 0; i < profile->meter.count; i++)
-        add_cpu(cpus, profile, &entries, i, style, &table);
+        add_cpu(cpus, profile, &entries, i, samples[shown->first]->name, style, &table);
     table_print(&table, stream, style);
     table_free(&table);
     children_free(&entries);

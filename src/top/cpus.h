@@ -24,11 +24,17 @@ struct cpus {
 
 void cpus_look(struct cpus *cpus);
 
+struct shown_entries {
+    int64_t first;
+    int64_t count;
+    int64_t all;
+};
+
 /*
- * Prints the titles and the rows, with as many entries as fit from number `*first` on, which is
+ * Prints the titles and the rows, with as many entries as fit from `shown->first` on, which is
  * brought into range. That entry also gets a sparkline. Without tables, prints one line on why.
  */
-void cpus_print(const struct cpus *cpus, bool incremental, int64_t *first,
+void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries *shown,
                 const struct style *style, FILE *stream);
 
 void cpus_free(struct cpus *cpus);

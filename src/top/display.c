@@ -24,7 +24,7 @@ struct display {
     struct style style;
     struct pane panes[PANE_COUNT];
     int focus;
-    int64_t first_entry;
+    struct shown_entries entries;
 };
 
 static void fill_panes(struct display *display)
@@ -40,8 +40,7 @@ static void fill_panes(struct display *display)
         if (pane == PANE_PROGRAMS)
             programs_print(&top->programs, top->incremental, &display->style, stream);
         else if (!top->programs.pid)
-            cpus_print(&top->cpus, top->incremental, &display->first_entry, &display->style,
-                       stream);
+            cpus_print(&top->cpus, top->incremental, &display->entries, &display->style, stream);
         fclose(stream);
         pane_fill(&display->panes[pane], text);
     }
@@ -60,13 +59,18 @@ static int draw_pane(struct display *display, int which, const char *title, int 
 {
     struct pane *pane = &display->panes[which];
     pane->scroll = clamp64(pane->scroll, 0, pane->lines - height);
-    char place[LINE_BYTES / 2] = "";
+    char place[LINE_BYTES / 3] = "";
     if (pane->lines > height)
         snprintf(place, sizeof(place), "  (lines %ld-%ld of %ld)", pane->scroll + 1,
                  pane->scroll + height - pane->fixed_lines, pane->lines - pane->fixed_lines);
+    const struct shown_entries *shown = &display->entries;
+    char entries[LINE_BYTES / 3] = "";
+    if (which == PANE_CPUS && shown->count < shown->all)
+        snprintf(entries, sizeof(entries), "  (entries %ld-%ld of %ld)", shown->first + 1,
+                 shown->first + shown->count, shown->all);
     char line[LINE_BYTES];
-    snprintf(line, sizeof(line), " %s: %s%s", title,
-             display->top->incremental ? "last interval" : "totals", place);
+    snprintf(line, sizeof(line), " %s: %s%s%s", title,
+             display->top->incremental ? "last interval" : "totals", place, entries);
     draw_bar(row, line, display->focus == which);
     pane_draw(pane, row + 1, height);
     return row + 1 + height;
@@ -110,7 +114,7 @@ static bool obey(struct display *display, int key)
             display->panes[display->focus].scroll +=
                 scrolls[i].lines + scrolls[i].screens * (LINES / CPUS_SHARE);
     }
-    display->first_entry += (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
+    display->entries.first += (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
     if (key == '\t' && !display->top->programs.pid)
         display->focus = (display->focus + 1) % PANE_COUNT;
     if (key == 'i')

@@ -191,6 +191,12 @@ void programs_print(const struct programs *programs, bool incremental, const str
         fputs(program == programs->list.items ? "" : "\n", stream);
         print_program(program, incremental, style, stream);
     }
+    if (!programs->list.count || !programs->outsider.run)
+        return;
+    fputc('\n', stream);
+    style_print_paragraph(
+        stream, style, "",
+        "Only a program that `sojourn run` started shows its regions, locks and collections.");
 }
 
 void programs_free(struct programs *programs)

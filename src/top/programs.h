@@ -20,7 +20,7 @@ struct programs {
 
 void programs_look(struct programs *programs);
 
-/* Each program's summary, then what it is stuck in. */
+/* What each program is stuck in, and its summary. */
 void programs_print(const struct programs *programs, bool incremental, const struct style *style,
                     FILE *stream);
 

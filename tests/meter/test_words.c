@@ -60,6 +60,8 @@ TEST(mistakes_are_named)
         {"c", "could be CPU or CLEAR"},
         {"no", "could be NOALL or NOCPU or NOCLEAR"},
         {"allx", "unknown word 'allx'"},
+        {"statsu", "did you mean STATUS?"},
+        {"show", "`sojourn meter show`"},
         {"all5", "unknown word"},
         {"7", "unknown word"},
         {"cpu", "needs a CPU's number"},

@@ -11,7 +11,7 @@
 #include "kernel/meter/program_file.h"
 
 enum {
-    EXIT_LIMIT = 64
+    EXIT_LIMIT = 32 /* The kernel takes about 0.1 s to remove each probe. */
 };
 
 struct exits {

@@ -1,4 +1,4 @@
-/* The meter's tables: one for each of a few CPUs, or else one over them all. */
+/* The meter's tables: one for each of a few CPUs, one over them all, or their steps in time. */
 #include "render/text/page.h"
 
 #include "base/text.h"
@@ -25,6 +25,11 @@ static struct figure format_moment(const struct profile *profile, int64_t instan
     if (localtime_r(&seconds, &date))
         strftime(figure.text, sizeof(figure.text), with_day ? "%F %T" : "%T", &date);
     return figure;
+}
+
+static bool is_long_window(const struct profile *profile)
+{
+    return profile->runs.count && profile->runs.items[0].elapsed_ns > DAY_NS;
 }
 
 static struct figure format_coverage(const struct meter_entry *entry)
@@ -91,7 +96,6 @@ static void print_cpu(struct page *page, int64_t index, size_t *step_cursor)
         {"at", COLUMN_FIGURE, 0, true},
     };
     const struct profile *profile = page->profile;
-    bool long_window = profile->runs.count && profile->runs.items[0].elapsed_ns > DAY_NS;
     struct table table = TABLE_OF(columns);
     FOR_EACH(entry, &profile->meter_entries) {
         if (entry->meter != index)
@@ -104,7 +108,8 @@ static void print_cpu(struct page *page, int64_t index, size_t *step_cursor)
             reading.is_share ? format_duration(entry->value) : format_count(entry->value);
         struct figure coverage = format_coverage(entry);
         struct figure highest = meter_format_level(entry, peak ? meter_step_level(entry, peak) : 0);
-        struct figure when = format_moment(profile, peak ? peak->start_ns : 0, long_window);
+        struct figure when =
+            format_moment(profile, peak ? peak->start_ns : 0, is_long_window(profile));
         table_add_row(&table, (struct cell[]){{label_of(page, &table, entry)},
                                               {level.text},
                                               {value.text},
@@ -198,8 +203,68 @@ void print_meter(struct page *page)
     fputs(style_plain(page->style), page->stream);
 }
 
-int render_meter_text(const struct profile *profile, const struct view *view, FILE *stream,
-                      struct error *error)
+/* A row for each step, and a column for each of `count` entries from `first` on. */
+static void print_series(struct page *page, size_t first, size_t count)
+{
+    const struct profile *profile = page->profile;
+    const struct meter_entry *entries = profile->meter_entries.items + first;
+    const struct meter_step *end = profile->meter_steps.items + profile->meter_steps.count;
+    const struct meter_step *next[TABLE_COLUMN_LIMIT];
+    struct column columns[TABLE_COLUMN_LIMIT] = {{"from", COLUMN_TEXT}};
+    for (size_t i = 0; i < count; i++) {
+        columns[i + 1] = (struct column){entries[i].name, COLUMN_FIGURE};
+        for (next[i] = i ? next[i - 1] : profile->meter_steps.items;
+             next[i] < end && next[i]->entry < (int64_t)(first + i);)
+            next[i]++;
+    }
+    struct table table = {.columns = columns, .column_count = count + 1};
+    for (;;) {
+        /* An entry has no step for a time when it was not in the table. */
+        int64_t start_ns = INT64_MAX;
+        for (size_t i = 0; i < count; i++) {
+            next[i] = next[i] < end && next[i]->entry == (int64_t)(first + i) ? next[i] : end;
+            start_ns = next[i] < end ? min64(start_ns, next[i]->start_ns) : start_ns;
+        }
+        if (start_ns == INT64_MAX)
+            break;
+        struct figure figures[TABLE_COLUMN_LIMIT] = {
+            format_moment(profile, start_ns, is_long_window(profile))};
+        struct cell cells[TABLE_COLUMN_LIMIT] = {{figures[0].text}};
+        for (size_t i = 0; i < count; i++) {
+            bool has_step = next[i] < end && next[i]->start_ns == start_ns;
+            figures[i + 1] = meter_format_level(
+                &entries[i], has_step ? meter_step_level(&entries[i], next[i]++) : NAN);
+            cells[i + 1].text = figures[i + 1].text;
+        }
+        table_add_row(&table, cells);
+    }
+    table_print(&table, page->stream, page->style);
+    page->out_of_memory |= table.out_of_memory;
+    table_free(&table);
+}
+
+/* Each CPU's entries go into as many tables as the width calls for. */
+static void print_all_series(struct page *page)
+{
+    const struct profile *profile = page->profile;
+    const struct meter_entry *entries = profile->meter_entries.items;
+    for (size_t first = 0, count; first < profile->meter_entries.count; first += count) {
+        int width = text_width(format_moment(profile, 0, is_long_window(profile)).text);
+        for (count = 0;
+             first + count < profile->meter_entries.count &&
+             entries[first + count].meter == entries[first].meter && count + 1 < TABLE_COLUMN_LIMIT;
+             count++) {
+            width += meter_column_width(&entries[first + count]);
+            if (count && page->style->width && width > page->style->width)
+                break;
+        }
+        print_cpu_title(page, &profile->meter.items[entries[first].meter]);
+        print_series(page, first, count);
+    }
+}
+
+static int render(const struct profile *profile, const struct view *view, FILE *stream,
+                  void (*print_tables)(struct page *), struct error *error)
 {
     struct page page = {.profile = profile, .view = view, .style = &view->style, .stream = stream};
     int64_t length_ns = profile->runs.count ? profile->runs.items[0].elapsed_ns : UNKNOWN;
@@ -208,7 +273,19 @@ int render_meter_text(const struct profile *profile, const struct view *view, FI
                 format_moment(profile, length_ns, true).text, format_duration(length_ns).text);
     else if (profile->runs.count)
         fprintf(stream, "Meter totals at %s\n", format_moment(profile, 0, true).text);
-    print_meter(&page);
+    print_tables(&page);
     print_notices(&page);
     return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+}
+
+int render_meter_text(const struct profile *profile, const struct view *view, FILE *stream,
+                      struct error *error)
+{
+    return render(profile, view, stream, print_meter, error);
+}
+
+int render_meter_steps(const struct profile *profile, const struct view *view, FILE *stream,
+                       struct error *error)
+{
+    return render(profile, view, stream, print_all_series, error);
 }

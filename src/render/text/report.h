@@ -10,3 +10,6 @@ void report_print_notices(const struct profile *profile, const struct view *view
 
 /* Only the meter's tables, under a heading that says when they are from. */
 render_function render_meter_text;
+
+/* The same for a window of history, with a row for each step. */
+render_function render_meter_steps;

@@ -123,6 +123,11 @@ class StoredSample(MeterCase):
         self.assertEqual(rows[2:], ['1,"faults","event",1768953720000000000,60000000000,'
                                     '120000000000,60000,30000000000'])
 
+    def test_steps_as_text(self):
+        text = self.sojourn("meter", "show", "--since", "2026-01-21 00:01Z", "--until",
+                            "2026-01-21 00:03Z", "--step=1m", "--cpu=1", env={"TZ": "UTC"}).stdout
+        self.assertRegex(text, r"from +faults\n00:01:00 +2.00k/s\n00:02:00 +2.00k/s\n")
+
     def test_a_window_can_be_saved_and_reported(self):
         self.sojourn("meter", "show", *EVER, "--save", "window.sjr", "-o", "window.html")
         self.assertIn("faults", (self.folder / "window.html").read_text())
@@ -147,6 +152,7 @@ class StoredSample(MeterCase):
                             (["--step", "1m"], "add --since"),
                             ([*EVER, "--cpu", "a"], "takes a list"),
                             ([*EVER, "-o", self.history], "would overwrite"),
+                            ([*EVER, "--format", "folded"], "no place for the meter"),
                             (["10m"], "only options")):
             self.assert_refused("meter", "show", *flags, says=says)
 

@@ -58,6 +58,7 @@ class Batches(Top):
         sleeper.stdout.readline()
         frame = self.sojourn("top", "-p", sleeper.pid, "-i", "-d", "0.2").stdout
         self.assertRegex(frame, r"(?m)^sh +.*s +0% +\d+% +\d+%")
+        self.assertIn("Only a program that `sojourn run` started", frame)
 
     def test_bad_input(self):
         self.assert_refused("top", "-p", "2147483647", says="there is no process")
@@ -78,6 +79,7 @@ class Screen(Top):
         terminal.wait_for("Programs: last interval")
         terminal.press("Right")
         wait_until(lambda: re.search(r"trend -> +second", terminal.screen()), "the entries move")
+        terminal.wait_for("(entries 2-2 of 2)")
         terminal.tmux("resize-window", "-x", 60, "-y", 12)
         wait_until(lambda: "q quit" in terminal.screen().splitlines()[11], "it follows the size")
         terminal.press("End")
