@@ -27,7 +27,8 @@ def costs(folder: str) -> None:
              f"{ns['random']:.1f} ns")
         at_most(f"{mode}: two threads against one", ns["two_threads"] / ns["handle"], 1.05, "x")
         show(f"{mode}: added to a region of {ns['bare_work'] / 1000:.1f} us",
-             ns["timed_work"] - ns["bare_work"], "ns")
+             ns["timed_work"] - ns["bare_work"], "ns",
+             f"two clock_gettime calls add {ns['clocked_work'] - ns['bare_work']:.0f} ns")
     ns = figures([program("papi_region_cost")], folder)
     show("PAPI's high-level region, with a software-defined event", ns["papi"] / ns["clock"], "x",
          f"{ns['papi']:.0f} ns")

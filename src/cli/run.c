@@ -6,6 +6,7 @@
 #include "cli/sampling.h"
 #include "cli/timeline.h"
 #include "cli/user_locks.h"
+#include "cli/warm_perf.h"
 
 #include <string.h>
 
@@ -82,7 +83,9 @@ static int run_main(int argc, char **argv)
         return command_fail(&run_command, "--gc and --no-gc contradict each other");
     struct gc_jvm jvm = {0};
     struct gc_go go = {0};
+    void *perf_page = NULL;
     const struct instrument instruments[] = {
+        warm_perf_instrument(&perf_page),
         region_events_instrument(&settings.events),
         user_locks_instrument(&settings.locks),
         timeline_instrument(&settings.timeline),

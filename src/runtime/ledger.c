@@ -23,7 +23,7 @@
 
 enum {
     VIGILANT_SETTLES = 64,
-    CLEAN_TIME_PER_BATCH = 256, /* Bounds what batches can misplace to this share of the time. */
+    CLEAN_TIME_PER_BATCH = 256, /* Batches can misplace at most two such shares of the time. */
     SAMPLE_TRIES = 3,
 };
 
@@ -41,7 +41,7 @@ void ledger_open(struct thread_state *self)
     gc_ledger_catch_up(self);
     ticks_prepare();
     /* Threads that take over a record come and go too fast to repay the page's 50 us. */
-    bool worth_a_page = time_sources.now_ns == clock_now_ns && LOAD(self->record->count) == 1;
+    bool worth_a_page = !time_sources_are_replaced() && LOAD(self->record->count) == 1;
     ledger->page = worth_a_page ? switches_map() : NULL;
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
     ledger->ns_per_tick = ticks_rough_ns();
@@ -137,8 +137,10 @@ static void adjust_vigilance(struct ledger *ledger, int64_t off_ns, int64_t gap_
         ledger->vigilance = VIGILANT_SETTLES;
     else if (ledger->vigilance && gap_ns < SETTLE_GAP_NS)
         ledger->vigilance--;
-    if (off_ns >= NOISE_NS)
+    if (hidden)
         ledger->clean_ns = 0;
+    else if (off_ns >= NOISE_NS) /* It fits its own gap, but may mask others: a series will tell. */
+        ledger->clean_ns /= 2;
     else if (gap_ns < SETTLE_GAP_NS)
         ledger->clean_ns += ledger->unsettled_ns;
     ledger->unsettled_ns = 0;

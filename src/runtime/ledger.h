@@ -32,7 +32,7 @@ struct ledger {
 
     struct task_sample settled; /* Its ready_ns is what has been booked or written off. */
     int64_t unsettled_ns;       /* The gaps since then that could hide a wait. */
-    int64_t clean_ns;           /* Of such gaps, since a wait last turned up in one. */
+    int64_t clean_ns; /* Of such gaps, since a wait last turned up in one. Others halve it. */
     int vigilance;
     int64_t unsplit_ns; /* Waits booked by `ready_share`, not by the kernel's figure. */
     double ready_share;

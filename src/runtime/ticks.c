@@ -20,10 +20,16 @@ static struct clock_anchor first_anchor;
 static double rough_ns_per_tick = 1;
 static bool chosen;
 
+/* Only this file can tell: each other has a clock_now_ns of its own. */
+bool time_sources_are_replaced(void)
+{
+    return time_sources.now_ns != clock_now_ns;
+}
+
 static void choose(void)
 {
     const char *wanted = secure_getenv("SOJOURN_CLOCK");
-    if ((wanted && strcmp(wanted, "monotonic") == 0) || time_sources.now_ns != clock_now_ns)
+    if ((wanted && strcmp(wanted, "monotonic") == 0) || time_sources_are_replaced())
         return;
     first_anchor = clock_anchor_now();
     if (!clock_counter_is_trusted()) {

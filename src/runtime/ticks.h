@@ -14,6 +14,8 @@ struct time_sources {
 extern struct time_sources time_sources;
 extern bool ticks_are_counter;
 
+bool time_sources_are_replaced(void);
+
 /* Chooses the clock, once, and anchors it in the segment. Call before ticks_now, inside the
  * runtime. */
 void ticks_prepare(void);

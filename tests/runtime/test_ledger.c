@@ -134,6 +134,27 @@ TEST(short_computing_regions_seldom_ask_the_kernel)
     assert_in_range(cpu_readings, 1, 5000);
 }
 
+TEST(a_preemption_now_and_then_does_not_make_short_regions_dear)
+{
+    cpu_readings = 0;
+    for (int i = 1; i <= 200000; i++)
+        call("preempted", 5 * US, i % 8000 ? 0 : 1 * MS, 0);
+    assert_parts("preempted", 1000 * MS, 25 * MS, 0);
+    assert_in_range(cpu_readings, 1, 9000);
+}
+
+TEST(short_waits_that_begin_after_a_calm_are_soon_noticed)
+{
+    for (int i = 0; i < 100000; i++)
+        call("calm", 5 * US, 0, 0);
+    for (int round = 0; round < 100; round++) {
+        for (int i = 0; i < 5; i++)
+            call("late nap", 2 * US, 0, 8 * US);
+        call("late compute", 1 * MS, 0, 0);
+    }
+    assert_in_range(query("late compute").sleep_ns, 0, 300 * US);
+}
+
 TEST(an_open_call_counts_up_to_now_and_from_a_reset)
 {
     call("kept", 1 * MS, 0, 0);
@@ -172,5 +193,7 @@ RUN_TESTS(cmocka_unit_test(nested_regions_split_their_time),
           cmocka_unit_test(percentiles_are_within_five_percent),
           cmocka_unit_test(short_waits_stay_where_they_happened),
           cmocka_unit_test(short_computing_regions_seldom_ask_the_kernel),
+          cmocka_unit_test(a_preemption_now_and_then_does_not_make_short_regions_dear),
+          cmocka_unit_test(short_waits_that_begin_after_a_calm_are_soon_noticed),
           cmocka_unit_test(an_open_call_counts_up_to_now_and_from_a_reset),
           cmocka_unit_test(bad_queries_are_refused))

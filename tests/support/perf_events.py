@@ -19,6 +19,11 @@ def can_open(pid, cpu, flags=0):
     return descriptor >= 0
 
 
+def is_confined():
+    with open("/proc/self/status") as file:
+        return "\nSeccomp:\t0" not in file.read()
+
+
 def paranoia():
     with open("/proc/sys/kernel/perf_event_paranoid") as file:
         return int(file.read())

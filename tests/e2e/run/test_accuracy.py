@@ -6,6 +6,7 @@ import shutil
 import unittest
 
 from support import BUILD, MS, NOBODY, SOURCE, Case, program, threads
+from support.perf_events import USER_MODE_ONLY, can_open, is_confined
 
 TOLERANCE = 0.02
 
@@ -17,10 +18,13 @@ def truths(output):
 
 class Regions(Case):
     prefix = ()
+    switch_check = "perf" if can_open(0, -1, USER_MODE_ONLY) and not is_confined() else "gap"
     variables = {}
 
     def check(self, *scenario):
         result = self.measure(*self.prefix, program("accuracy"), *scenario, env=self.variables)
+        self.assertEqual({thread["switch_check"] for thread in threads(result.profile)} - {None},
+                         {self.switch_check})
         return self.compare(result.profile, result.stdout)
 
     def compare(self, profile, output):
@@ -49,15 +53,13 @@ class Regions(Case):
 
 class PerfDenied(Regions):
     prefix = (program("without_perf"),)
-
-    def compare(self, profile, output):
-        self.assertIn("gap", [thread["switch_check"] for thread in threads(profile)])
-        return super().compare(profile, output)
+    switch_check = "gap"
 
 
 class MonotonicClock(Case):
     prefix = ()
     variables = {"SOJOURN_CLOCK": "monotonic"}
+    switch_check = Regions.switch_check
     check = Regions.check
     compare = Regions.compare
     test_waiting_for_a_cpu = Regions.test_waiting_for_a_cpu
