@@ -109,7 +109,7 @@ def export_scaling(small: pathlib.Path, large: pathlib.Path) -> None:
                 )
                 for size, path in (("small", small), ("large", large))
             },
-            3,
+            5,
         )
         # Linear, with room for the larger one's cache misses.
         harness.at_most(
