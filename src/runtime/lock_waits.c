@@ -55,6 +55,12 @@ static bool is_likely_long(const struct lock_entry *entry)
     return tallies[true].total_ns / LIKELY_LONG_NS >= tallies[true].count + tallies[false].count;
 }
 
+static void set_body(struct lock_key *key, uintptr_t body)
+{
+    key->depth = 1;
+    key->frames[0] = body + 1; /* As if it were a return address. */
+}
+
 void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller)
 {
     struct lock_thread *thread = lock_thread_self();
@@ -83,7 +89,10 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
         lock_split_begin(&thread->split, attempt);
     }
     key.holder = holder.site;
-    lock_key_unwind(&key, caller);
+    if (attempt->body)
+        set_body(&key, attempt->body);
+    else
+        lock_key_unwind(&key, caller);
     attempt->entry = lock_entry_for(thread, &key);
     bool likely_long = attempt->entry && is_likely_long(attempt->entry);
     if (likely_long)
@@ -228,7 +237,7 @@ void sjp_lock_team_waited(uintptr_t body, const struct team_arrival *arrivals, s
     if (!thread || !lock_enter())
         return;
     struct lock_key key = {ADDRESS_OF_TEAM_END, FAMILY_BARRIER, ACTIVITY_WAIT};
-    key.frames[key.depth++] = body + 1; /* As if it were a return address. */
+    set_body(&key, body);
     struct lock_entry *entry = lock_entry_for(thread, &key);
     for (size_t i = 0; entry && i < count; i++) {
         const struct lock_stack *stack = LOAD(arrivals[i].stack);

@@ -86,6 +86,7 @@ struct lock_attempt {
     bool timed;
     int32_t owner;    /* The holder's tid, if the lock knows it. */
     int64_t readers;  /* For sjp_lock_wait_end. */
+    uintptr_t body;   /* If not 0, the function whose last act the call was, and so has no frame. */
     int64_t start_ns; /* 0 for now. Once it has begun, 0 if the wait is not being recorded. */
 
     struct lock_entry *entry;

@@ -13,12 +13,19 @@
 static __thread struct lock_attempt *barrier __attribute__((tls_model("initial-exec")));
 static struct lock_attempt closing_barrier; /* Never begun. */
 
+static __thread section_body *running_body __attribute__((tls_model("initial-exec")));
 static bool has_untimed_tasks;
+
+/* The linker's bounds of this library's code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _etext[] __attribute__((visibility("hidden")));
 
 static void begin_barrier(struct lock_attempt *attempt, const struct openmp *openmp,
                           const struct call_frame *caller)
 {
     *attempt = (struct lock_attempt){ADDRESS_OF_TEAM_BARRIER, FAMILY_BARRIER};
+    if (caller->pc >= (uintptr_t)__ehdr_start && caller->pc < (uintptr_t)_etext)
+        attempt->body = (uintptr_t)running_body;
     if (openmp->omp_get_num_threads() > 1 && lock_stack())
         sjp_lock_wait_begin(attempt, caller);
     barrier = attempt;
@@ -61,8 +68,11 @@ void locks_run_section(struct section *section)
 {
     struct openmp *outer = openmp_of_team;
     openmp_of_team = section->openmp;
+    section_body *outer_body = running_body;
+    running_body = section->body;
     barrier = NULL;
     section->body(section->data);
+    running_body = outer_body;
     openmp_of_team = outer;
     const struct lock_stack *stack = lock_stack();
     int64_t now_ns = clock_now_ns();

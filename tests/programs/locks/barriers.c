@@ -81,13 +81,13 @@ static VISIBLE void task_at_the_end(void)
     hand_out_task();
 }
 
-static VISIBLE void task_at_a_barrier(void)
+static __attribute__((noinline)) void task_at_a_barrier(void)
 {
 #pragma omp parallel num_threads(2)
     {
         hand_out_task();
+        /* This becomes a tail call, so the barrier cannot see its caller. */
 #pragma omp barrier
-        getpid();
     }
 }
 
