@@ -109,10 +109,12 @@ static void set_option(const struct command *command, const struct option_spec *
             exit(command_fail(command, "out of memory"));
         *text = optarg;
     } else if (!number_parse(optarg, option->low, option->high, place)) {
-        exit(command_fail(
-            command, "-%s%s takes a whole number from %s to %s, not '%s'", option->name ? "-" : "",
-            option->name ? option->name : (char[]){option->letter, 0},
-            format_integer(option->low).text, format_integer(option->high).text, optarg));
+        bool bounded = option->high < INT64_MAX;
+        exit(command_fail(command, "-%s%s takes a whole number from %s %s%s, not '%s'",
+                          option->name ? "-" : "",
+                          option->name ? option->name : (char[]){option->letter, 0},
+                          format_integer(option->low).text, bounded ? "to " : "up",
+                          bounded ? format_integer(option->high).text : "", optarg));
     }
 }
 

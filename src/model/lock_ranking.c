@@ -5,13 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum aspect {
-    ASPECT_CALLER,
-    ASPECT_HOLDER,
-    ASPECT_REGION,
-    ASPECT_COUNT
-};
-
 struct tallies {
     struct map ranks;
     struct leaders leaders;
@@ -19,10 +12,13 @@ struct tallies {
 };
 
 /* Adds to one value's sum, and says whether it now leads. */
-static bool leads(struct tallies *tallies, int64_t rank, enum aspect aspect, uint64_t value,
-                  int64_t ns)
+static bool leads(lock_ranking *ranking, struct tallies *tallies, int64_t rank, enum aspect aspect,
+                  uint64_t value, int64_t ns)
 {
-    return known(leaders_add(&tallies->leaders, rank * ASPECT_COUNT + aspect, value, ns));
+    int64_t sum_ns = leaders_add(&tallies->leaders, rank * ASPECT_COUNT + aspect, value, ns);
+    if (known(sum_ns))
+        ranking->items[rank].led_ns[aspect] = sum_ns;
+    return known(sum_ns);
 }
 
 static int64_t rank_of(lock_ranking *ranking, struct tallies *tallies, const struct lock *row,
@@ -63,12 +59,12 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
         lock->total_ns = add_known(lock->total_ns, ns);
         lock->spin_ns = add_known(lock->spin_ns, row->spin_ns);
         lock->estimated |= lock_split_is_estimated(row);
-        if (leads(&tallies, rank, ASPECT_CALLER, (uintptr_t)row->caller, ns))
+        if (leads(ranking, &tallies, rank, ASPECT_CALLER, (uintptr_t)row->caller, ns))
             lock->caller = row->caller;
-        if (leads(&tallies, rank, ASPECT_HOLDER, (uintptr_t)row->holder, ns))
+        if (leads(ranking, &tallies, rank, ASPECT_HOLDER, (uintptr_t)row->holder, ns))
             lock->holder = row->holder;
         int64_t group = known(row->region) ? groups->region_group_of[row->region] : UNKNOWN;
-        if (leads(&tallies, rank, ASPECT_REGION, group, ns))
+        if (leads(ranking, &tallies, rank, ASPECT_REGION, group, ns))
             lock->region = row->region;
     }
     ARRAY_SORT(ranking, compare_totals);

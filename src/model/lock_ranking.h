@@ -3,6 +3,13 @@
 
 #include "model/groups.h"
 
+enum aspect {
+    ASPECT_CALLER,
+    ASPECT_HOLDER,
+    ASPECT_REGION,
+    ASPECT_COUNT
+};
+
 /* All the rows of one name. A barrier's are kept apart by caller, as OpenMP's share a name. */
 struct ranked_lock {
     const char *space;
@@ -15,6 +22,7 @@ struct ranked_lock {
     const char *caller;
     const char *holder;
     int64_t region;
+    int64_t led_ns[ASPECT_COUNT]; /* How much each of those accounts for. */
 };
 
 typedef ARRAY(struct ranked_lock) lock_ranking;

@@ -10,10 +10,30 @@
 /* A region inside another is named instead if it explains this much of its imbalance. */
 #define INNER_SHARE 0.8
 
-static struct short_place where_of(const struct profile *profile, const struct ranked_lock *lock)
+/* A place that accounts for less of a wait than this is given with its share. */
+#define NEARLY_ALL 0.9
+
+static bool is_partial(const struct ranked_lock *lock, enum aspect aspect)
 {
-    return place_shorten(known(lock->region) ? loss_region_label(profile, lock->region).text
-                                             : lock->caller);
+    return (double)lock->led_ns[aspect] < NEARLY_ALL * (double)lock->total_ns;
+}
+
+struct where {
+    char text[sizeof(struct short_place) + 2 * sizeof(struct figure)];
+};
+
+static struct where where_of(const struct profile *profile, const struct ranked_lock *lock)
+{
+    struct where where;
+    enum aspect aspect = known(lock->region) ? ASPECT_REGION : ASPECT_CALLER;
+    struct short_place place = place_shorten(
+        known(lock->region) ? loss_region_label(profile, lock->region).text : lock->caller);
+    if (is_partial(lock, aspect))
+        snprintf(where.text, sizeof(where.text), ", %s of it in %s",
+                 format_share(lock->led_ns[aspect], lock->total_ns).text, place.text);
+    else
+        snprintf(where.text, sizeof(where.text), " in %s", place.text);
+    return where;
 }
 
 /* What all the threads of a team waited for the slowest, if that could be at this barrier. */
@@ -72,15 +92,16 @@ static void add_barrier(struct losses *losses, const struct ranked_lock *barrier
                  loss_region_label(profile, cause->region).text, format_count(cause->count).text,
                  format_duration(cause->max_ns).text, format_duration(cause->mean_ns).text);
     losses_add(losses, barrier->total_ns, STATE_SLEEP,
-               "of imbalance: waiting for other threads at %s in %s%s",
+               "of imbalance: waiting for other threads at %s%s%s",
                place_shorten(barrier->lock).text, where_of(profile, barrier).text, why);
 }
 
 static void add_lock(struct losses *losses, const struct ranked_lock *lock)
 {
+    const char *held = is_partial(lock, ASPECT_HOLDER) ? ", held most by " : ", held by ";
     losses_add(losses, lock->total_ns, lock->spin_ns > lock->total_ns / 2 ? STATE_SPIN : STATE_LOCK,
-               "waiting for %s in %s%s%s", place_shorten(lock->lock).text,
-               where_of(losses->groups->profile, lock).text, lock->holder ? ", held by " : "",
+               "waiting for %s%s%s%s", place_shorten(lock->lock).text,
+               where_of(losses->groups->profile, lock).text, lock->holder ? held : "",
                lock->holder ? place_shorten(lock->holder).text : "");
 }
 

@@ -104,7 +104,7 @@ class Waits(Case):
 
     def test_run_names_the_worst_lock_and_its_holder(self):
         text = self.sojourn("run", "--", program("lock_storm"), "hammer", 300).stderr
-        loss = r"waiting for hot in hammer, held by hammer \(storm\.c:\d+\)"
+        loss = r"waiting for hot in hammer, held (most )?by hammer \(storm\.c:\d+\)"
         self.assertRegex(text, loss)
         self.assertRegex(text, r"\nlock +waits +waited +spin +caller +holder\nhot ")
         self.assertRegex(self.sojourn("report", "sojourn.sjr").stdout, loss)

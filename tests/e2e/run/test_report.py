@@ -61,6 +61,13 @@ class Reports(Case):
         self.assertEqual([each["region"] for each in shallow["locks"] + shallow["collections"]],
                          [["outer"], ["outer"]])
 
+    def test_a_wait_spread_over_regions_is_not_laid_on_one(self):
+        recording = Recording()
+        for name, ms in (("a", 200), ("b", 300)):
+            recording.lock("grid_lock", ms, recording.region(name, lock=ms), holder=f"{name}_holder")
+        self.assertIn("500 ms waiting for grid_lock, 60% of it in b, held most by b_holder",
+                      self.sojourn("report", recording.save(self.folder / "spread.sjr")).stdout)
+
     def test_sorting_keeps_the_tree(self):
         self.assertEqual(paths(self.report("--sort", "calls", "--depth", "2")),
                          ["same", "outer", "outer/second", "outer/first", "reused 0", "reused 1"])
