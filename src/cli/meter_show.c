@@ -4,7 +4,7 @@
 #include "base/meter_place.h"
 #include "meter/client.h"
 #include "meter/moment.h"
-#include "model/merge.h"
+#include "model/arrange.h"
 #include "pmu/cpus.h"
 #include "render/text/report.h"
 #include "store/history.h"

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/number.h"
-#include "model/merge.h"
+#include "model/arrange.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 #include "model/lock_filter.h"
 
 #include "base/text.h"
-#include "model/merge.h"
+#include "model/arrange.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "model/order.h"
 
-#include "model/merge.h"
+#include "model/arrange.h"
 
 #include <string.h>
 

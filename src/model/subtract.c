@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "model/merge.h"
+#include "model/arrange.h"
 
 /* A record's identity: the same in both profiles, though its index and its texts' places are not.
  */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "meter/client.h"
+#include "model/arrange.h"
 #include "model/merge.h"
 #include "render/text/table.h"
 

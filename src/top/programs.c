@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "model/arrange.h"
 #include "model/losses.h"
 #include "model/merge.h"
 #include "model/subtract.h"
