@@ -74,6 +74,8 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,
                                       .latest = {born_ns, 0, 0}};
     const struct watched_process *owner = process->record;
+    memcpy(record->name, owner->name,
+           sizeof(record->name)); /* In case it ends before it is read. */
     record->own_tid = owner->own_pid == owner->pid ? tid : task_own_id(owner->pid, tid);
     record_commit(&record->head, RECORD_WATCHED_THREAD);
     thread->record = record;

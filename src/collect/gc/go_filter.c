@@ -119,7 +119,7 @@ static void withdraw(struct go_filter *filter, struct go_open_line *line, size_t
 static void end_line(struct go_filter *filter, const char *text)
 {
     filter->on_line(filter->context, text);
-    filter->seen_line = true;
+    filter->expects_lines = true;
     filter->open_count--;
     filter->tangled &= filter->open_count > 0;
 }
@@ -221,7 +221,7 @@ void go_filter_give_up(struct go_filter *filter)
         struct go_open_line *line = &filter->open[filter->open_count - 1];
         size_t doubtful = doubtful_count(filter, line);
         /* A Go program that exits may do so in mid-line, and then nothing follows. */
-        bool last_words = doubtful && filter->seen_line &&
+        bool last_words = doubtful && filter->expects_lines &&
                           line->doubtful_at[0] + line->text_length == filter->output_size;
         if (last_words)
             withdraw(filter, line, doubtful);

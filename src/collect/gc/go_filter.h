@@ -38,7 +38,7 @@ struct go_filter {
     struct go_open_line open[GO_OPEN_LINES];
     size_t open_count;
     bool tangled;
-    bool seen_line;
+    bool expects_lines; /* Some process has its trace on. */
     size_t output_size;
     char output[GO_OUTPUT_BYTES];
 };

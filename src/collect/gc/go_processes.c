@@ -128,7 +128,7 @@ static void announce(const struct go_processes *processes, int64_t pid, int64_t 
                      bool late)
 {
     /* So that no earlier line can be taken for this one's. */
-    go_relay_catch_up(processes->relay);
+    go_relay_expect_lines(processes->relay);
     dprintf(processes->log, "%s %s %s\n", format_integer(started_ns).text,
             late ? GO_LOG_FOUND : GO_LOG_STARTED, format_integer(pid).text);
 }

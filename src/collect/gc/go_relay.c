@@ -31,7 +31,7 @@ enum {
 };
 
 enum order {
-    ORDER_CATCH_UP,
+    ORDER_EXPECT_LINES,
     ORDER_KEEP_LINES
 };
 
@@ -130,6 +130,7 @@ static void take_order(struct relay *relay)
     drain(relay);
     if (relay->ended)
         return;
+    relay->filter.expects_lines |= !done && order == ORDER_EXPECT_LINES;
     if (!done && order == ORDER_KEEP_LINES) {
         go_filter_give_up(&relay->filter);
         flush(relay);
@@ -239,9 +240,9 @@ static void give_order(struct go_relay *relay, char order)
     await_answers(relay, behind ? 0 : ANSWER_MS);
 }
 
-void go_relay_catch_up(struct go_relay *relay)
+void go_relay_expect_lines(struct go_relay *relay)
 {
-    give_order(relay, ORDER_CATCH_UP);
+    give_order(relay, ORDER_EXPECT_LINES);
 }
 
 void go_relay_keep_lines(struct go_relay *relay)

@@ -26,8 +26,11 @@ struct go_relay {
 /* Trace lines are appended to the file `log`. */
 int go_relay_start(struct go_relay *relay, int log, struct error *error);
 
-/* Has what was written so far logged, unless the relay is kept waiting by whoever reads stderr. */
-void go_relay_catch_up(struct go_relay *relay);
+/*
+ * Before a process gets its trace. Has what was written so far logged, unless the relay is kept
+ * waiting by whoever reads stderr.
+ */
+void go_relay_expect_lines(struct go_relay *relay);
 
 /* Lines that are written from now on stay on stderr too. */
 void go_relay_keep_lines(struct go_relay *relay);

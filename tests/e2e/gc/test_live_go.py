@@ -53,6 +53,12 @@ class LiveGo(GcCase):
         self.assertEqual([owners.count(owner) for owner in dict.fromkeys(owners)],
                          [int(line.split()[1]) for line in result.stdout.splitlines()])
 
+    def test_an_exit_during_the_first_line_leaves_nothing_on_stderr(self):
+        self.save('package main\nimport "runtime"\nfunc main() { runtime.GC() }\n', "brief.go")
+        self.execute("go", "build", "brief.go", env={"GOCACHE": BUILD / "go-cache"})
+        for _ in range(30):
+            self.assertEqual(self.trace("./brief").stderr, "")
+
     def test_programs_at_once(self):
         result = self.trace("sh", "-c", '"$0" 200 0 & "$0" 200 0 & "$0" 200 0; wait', GO)
         self.assertEqual(result.stderr, "")
