@@ -68,6 +68,21 @@ SCENARIO(confines_itself)
     exit(5);
 }
 
+SCENARIO(forbids_fcntl)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof(steps) / sizeof(steps[0]), steps};
+    use_timers(3);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    use_timers(5);
+}
+
 static void scribble(unsigned char *start, size_t size, long damage)
 {
     for (long i = 0; i < damage; i++)
@@ -107,5 +122,5 @@ SCENARIO(many_regions)
     puts("alive");
 }
 
-RUN_SCENARIO(NAMED(closes_everything), NAMED(daemonises), NAMED(confines_itself), NAMED(scribbles),
-             NAMED(many_regions))
+RUN_SCENARIO(NAMED(closes_everything), NAMED(daemonises), NAMED(confines_itself),
+             NAMED(forbids_fcntl), NAMED(scribbles), NAMED(many_regions))

@@ -7,6 +7,7 @@
 
 #include "agents/interpose.h"
 #include "runtime/private.h"
+#include "segment/tallies.h"
 
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -119,6 +120,8 @@ static NEVER_INLINE void note_filter(const struct sock_fprog *filter)
     bool tolerant = filter;
     for (size_t i = 0; tolerant && i < COUNT_OF(our_calls); i++)
         tolerant = tolerates(filter, our_calls[i]);
+    if (tolerant && getenv(EVENTS_VARIABLE)) /* Regions' counters take these too. */
+        tolerant = tolerates(filter, SYS_fcntl) && tolerates(filter, SYS_ioctl);
     if (tolerant)
         return;
     STORE(sandboxed, true);

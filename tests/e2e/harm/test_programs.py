@@ -5,6 +5,7 @@ import shutil
 import unittest
 
 from support import BUILD, NOBODY, SOJOURN, Case, program, regions, threads, wait_until
+from support.perf_events import needs_events
 
 UNRULY = program("unruly")
 SLOW = bool(os.environ.get("SOJOURN_TEST_SLOW"))
@@ -155,6 +156,12 @@ class Oddities(Harmless):
             result = self.measure(UNRULY, "confines_itself", way, "timed", status=5)
             self.assertEqual(len(regions(result.profile)), 3)
             self.assertIn("confined itself with seccomp", result.profile["warnings"][0])
+
+    @needs_events
+    def test_seccomp_filter_that_only_counters_would_offend(self):
+        self.assertEqual(len(regions(self.measure(UNRULY, "forbids_fcntl").profile)), 5)
+        counted = self.measure(UNRULY, "forbids_fcntl", flags=("-e", "alignment-faults"))
+        self.assertIn("confined itself with seccomp", counted.profile["warnings"][0])
 
     @unittest.skipUnless(os.geteuid() == 0, "changing the user needs root")
     def test_setuid_program_and_change_of_user(self):
