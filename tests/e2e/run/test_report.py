@@ -113,8 +113,10 @@ class Reports(Case):
             stored = sqlite3.connect(f"file:{sample}?immutable=1", uri=True)
             copy = sqlite3.connect(self.folder / "copy.sjr")
             for table, in stored.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-                count = f"SELECT count(*) FROM {table}"
-                self.assertEqual(copy.execute(count).fetchone(), stored.execute(count).fetchone())
+                rows = stored.execute(f"SELECT * FROM {table} ORDER BY id")
+                columns = ", ".join(f"[{column[0]}]" for column in rows.description)
+                copied = copy.execute(f"SELECT {columns} FROM {table} ORDER BY id")
+                self.assertEqual(copied.fetchall(), rows.fetchall(), (sample.name, table))
 
     def test_files_that_are_no_recording(self):
         whole = self.recording.read_bytes()
