@@ -64,8 +64,8 @@ class Reports(Case):
     def test_a_wait_spread_over_regions_is_not_laid_on_one(self):
         recording = Recording()
         for name, ms in (("a", 200), ("b", 300)):
-            recording.lock("grid_lock", ms, recording.region(name, lock=ms), holder=f"{name}_holder")
-        self.assertIn("500 ms waiting for grid_lock, 60% of it in b, held most by b_holder",
+            recording.lock("grid_lock", ms, recording.region(name, lock=ms), holder=f"hold_{name}")
+        self.assertIn("500 ms waiting for grid_lock, 60% of it in b, held most by hold_b",
                       self.sojourn("report", recording.save(self.folder / "spread.sjr")).stdout)
 
     def test_sorting_keeps_the_tree(self):
