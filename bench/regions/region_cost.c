@@ -77,6 +77,16 @@ static void timed_work(int count)
     }
 }
 
+static void clocked_work(int count)
+{
+    struct timespec time;
+    for (int i = 0; i < count; i++) {
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        work();
+        clock_gettime(CLOCK_MONOTONIC, &time);
+    }
+}
+
 static void pin_to(int nth, const cpu_set_t *allowed)
 {
     cpu_set_t one;
@@ -109,7 +119,7 @@ int main(void)
         {"clock", two_clock_calls, CALLS}, {"handle", by_handle, CALLS},
         {"name", by_name, CALLS},          {"cycling", cycling, CALLS},
         {"random", at_random, CALLS},      {"bare_work", bare_work, 400},
-        {"timed_work", timed_work, 400},
+        {"timed_work", timed_work, 400},   {"clocked_work", clocked_work, 400},
     };
     enum {
         FORMS = sizeof(forms) / sizeof(forms[0])
