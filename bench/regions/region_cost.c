@@ -138,8 +138,10 @@ int main(void)
         return 1;
     pin_to(0, &allowed);
     for (int round = 0; round < ROUNDS; round++) {
-        for (int form = 0; form < FORMS; form++)
+        for (int form = 0; form < FORMS; form++) {
+            by_handle(1); /* Settles the previous form's time, which is not this one's cost. */
             figures[form][round] = ns_each(forms[form].run, forms[form].count);
+        }
         pthread_barrier_wait(&barrier);
         figures[FORMS][round] = ns_each(by_handle, CALLS);
         pthread_barrier_wait(&barrier);
