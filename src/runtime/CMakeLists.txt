@@ -8,6 +8,16 @@ target_compile_options(sojourn_runtime PRIVATE -fwrapv -fno-plt)
 sojourn_sees(sojourn_runtime runtime render)
 sojourn_uses(sojourn_runtime pmu base model segment text)
 
+include(CheckIncludeFile)
+check_include_file(sys/sdt.h SOJOURN_HAS_SDT)
+if(SOJOURN_HAS_SDT)
+    target_compile_definitions(sojourn_runtime PRIVATE HAVE_SDT)
+    sojourn_feature("USDT probes" "")
+else()
+    unset(SOJOURN_HAS_SDT CACHE) # So that it is found once it is installed.
+    sojourn_feature("USDT probes" "install systemtap-sdt-dev")
+endif()
+
 add_library(sojourn SHARED)
 add_library(Sojourn::sojourn ALIAS sojourn)
 target_link_libraries(sojourn PRIVATE sojourn_runtime Threads::Threads)

@@ -2,7 +2,7 @@
 #include "runtime/lock_state.h"
 #include "runtime/ticks.h"
 
-#if __has_include(<sys/sdt.h>)
+#ifdef HAVE_SDT
 #include <sys/sdt.h>
 /* A probe's name is a C identifier, in which two underscores stand for a dash. */
 #define PROBE(name, address, ns) STAP_PROBE2(lockstat, name, address, ns)

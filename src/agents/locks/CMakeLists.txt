@@ -12,12 +12,3 @@ endif()
 file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
 target_link_options(sojourn_agent_locks PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map)
-
-include(CheckIncludeFile)
-check_include_file(sys/sdt.h SOJOURN_HAS_SDT)
-if(SOJOURN_HAS_SDT)
-    sojourn_feature("USDT probes" "")
-else()
-    unset(SOJOURN_HAS_SDT CACHE) # So that it is found once it is installed.
-    sojourn_feature("USDT probes" "install systemtap-sdt-dev")
-endif()

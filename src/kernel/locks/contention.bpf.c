@@ -179,7 +179,8 @@ int BPF_PROG(wait_ends, void *address, int result)
     wait->lock = 0;
     if (!enabled)
         return 0;
-    if (!is_waiting(processor, thread))
+    /* Only a spinlock's wait can lie inside another. One that seems to enclose a mutex is stale. */
+    if (can_sleep(single.site.flags) || !is_waiting(processor, thread))
         TALLY(spin_ns, single.spin_ns);
     if (!(kinds >> single.site.kind & 1) || single.spin_ns + single.block_ns < shortest_ns)
         return 0;

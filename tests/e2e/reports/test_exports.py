@@ -229,7 +229,7 @@ class Exports(Case):
         stacks = self.folded(self.folder / "a.folded")
         if "CPUs were not sampled" in self.sojourn("report").stdout + result.stderr:
             self.skipTest("perf events are denied here")
-        self.assertRegex(max(stacks, key=stacks.get), r"[^]];\[bare\]$")
+        self.assertRegex(max(stacks, key=stacks.get), r"(?<!\[bare\]);\[bare\]$")
 
     def test_without_perf_the_run_goes_on_unsampled(self):
         result = self.execute(
