@@ -1,5 +1,6 @@
 """A real terminal, by tmux, with a shell in it."""
 
+import re
 import shlex
 
 from support import wait_until
@@ -31,11 +32,15 @@ class Terminal:
     def screen(self, *flags):
         return self.tmux("capture-pane", "-p", *flags)
 
-    def wait_for(self, text, *flags):
+    def wait_for(self, text):
+        return self.wait_for_match(re.escape(text))
+
+    def wait_for_match(self, pattern):
+        """The rest of the screen may be half painted, so wait for each thing that matters."""
         try:
-            return wait_until(lambda: text in (screen := self.screen(*flags)) and screen, text)
+            return wait_until(lambda: re.search(pattern, self.screen()), pattern).string
         except AssertionError:
-            raise AssertionError(f"no {text!r} on the screen:\n{self.screen()}") from None
+            raise AssertionError(f"no {pattern!r} on the screen:\n{self.screen()}") from None
 
     def run(self, *words):
         """The screen, once a command has ended."""
