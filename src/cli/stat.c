@@ -84,8 +84,9 @@ static const struct option_spec options[] = {
      INT32_MAX},
     {"timeout", 0, "MS", "Stop after MS milliseconds.", OPTION_INTEGER, AT(timeout_ms), 1,
      INT32_MAX},
-    {"repeat", 'r', "N", "Run the command N times, and show the mean and its error.",
-     OPTION_INTEGER, AT(runs), 1, INT32_MAX},
+    {"repeat", 'r', "N",
+     "Run the command N times, and show the mean and its error. 0 shows each run, until Ctrl-C.",
+     OPTION_INTEGER, AT(runs), 0, INT32_MAX},
     {"field-separator", 'x', "TEXT", "Print perf's CSV, with TEXT between the fields.", OPTION_TEXT,
      AT(separator)},
     {"json-output", 'j', NULL, "Print perf's JSON, an object a line.", OPTION_FLAG, AT(json_lines)},
@@ -128,6 +129,7 @@ static const char *find_conflict(const struct settings *settings, bool has_comma
     bool on_cpus = settings->all_cpus || settings->cpus;
     bool on_tasks = settings->processes || settings->threads;
     const char *format = settings->output.format_name;
+    bool own_format = format && strcmp(format, "text") != 0;
     if (!has_command && !on_cpus && !on_tasks && !settings->events.count && !settings->tenure &&
         !settings->interval_ms && !settings->timeout_ms)
         return "stat needs a command, or -a, -C, -p or -t, as in `sojourn stat -- make`";
@@ -144,13 +146,13 @@ static const char *find_conflict(const struct settings *settings, bool has_comma
         return "--per-thread needs -p or -t; `sojourn run` shows the threads of a command";
     if (settings->all_user && settings->all_kernel)
         return "--all-user and --all-kernel cannot be combined";
-    if (settings->runs > 1 && !has_command)
+    if (settings->runs != 1 && !has_command)
         return "-r needs a command to repeat";
+    if (!settings->runs && (own_format || settings->output.save_pattern))
+        return "-r 0 prints each run as it ends, which --format and --save cannot; use -x or -j";
     if (settings->interval_count && !settings->interval_ms)
         return "--interval-count needs -I";
-    if ((settings->separator != NULL) + settings->json_lines +
-            (format && strcmp(format, "text") != 0) >
-        1)
+    if ((settings->separator != NULL) + settings->json_lines + own_format > 1)
         return "-x, -j and --format each choose a layout; give one";
     return NULL;
 }

@@ -10,8 +10,8 @@ struct stat_job {
     char **command;        /* Its first word is NULL if there is none. */
     struct thread_ids ids; /* From -p or -t. */
     bool ids_are_processes;
-    char *subject; /* What the title says was counted. */
-    int64_t runs;
+    char *subject;       /* What the title says was counted. */
+    int64_t runs;        /* 0 is until interrupted, each reported alone. */
     int64_t interval_ns; /* Or 0, as are the next three. */
     int64_t interval_limit;
     int64_t timeout_ns;
@@ -27,7 +27,7 @@ struct stat_job {
 
     /* What the runs have come to. */
     int64_t runs_done;
-    int64_t intervals_done;
+    int64_t parts_printed; /* Intervals, or the runs of -r 0. */
     struct average user_ns;
     struct average system_ns;
     bool interrupted;
@@ -42,6 +42,7 @@ int stat_run(struct stat_job *job);
 /* The rest is in stat_print.c. */
 int stat_open_output(struct stat_job *job, int64_t pid, struct error *error);
 
-/* Each moves the counts to the profile. In perf's layouts an interval is printed at once. */
+/* Each moves the counts to the profile. In perf's layouts the first two print at once. */
 void stat_report_interval(struct stat_job *job, int64_t end_ns);
+void stat_report_run(struct stat_job *job);
 int stat_report(struct stat_job *job, struct error *error);

@@ -51,7 +51,7 @@ static FILE *begin(struct stat_job *job)
         (time_t)(known_or(profile_started_unix_ns(&job->profile), time(NULL) * NS_PER_S) /
                  NS_PER_S);
     char date[32];
-    if (*job->output.file_path && !job->intervals_done && !job->layout.json_lines &&
+    if (*job->output.file_path && !job->parts_printed && !job->layout.json_lines &&
         ctime_r(&started, date))
         fprintf(stream, "# started on %s\n", date);
     return stream;
@@ -79,7 +79,7 @@ void stat_report_interval(struct stat_job *job, int64_t end_ns)
     if (!is_perf_layout(job) || profile->counters.count == first)
         return;
     FILE *stream = begin(job);
-    if (job->intervals_done++ % INTERVALS_PER_TITLE == 0 && is_for_people(job))
+    if (job->parts_printed++ % INTERVALS_PER_TITLE == 0 && is_for_people(job))
         stat_print_titles(&profile->counters.items[first], stream);
     stat_print_counters(&profile->counters.items[first], profile->counters.count - first,
                         &job->layout, stream);
@@ -125,6 +125,18 @@ static void print_totals(struct stat_job *job, const struct average *elapsed_ns,
     stat_print_tenures(profile->counters.items, profile->counters.count, &job->output.view.style,
                        stream);
     print_times(job, elapsed_ns, stream);
+}
+
+void stat_report_run(struct stat_job *job)
+{
+    struct average elapsed_ns = job->counting.elapsed_ns;
+    add_counters(job, UNKNOWN);
+    FILE *stream = begin(job);
+    print_totals(job, &elapsed_ns, stream);
+    fflush(stream);
+    job->parts_printed++;
+    job->profile.counters.count = 0;
+    job->user_ns = job->system_ns = (struct average){0};
 }
 
 static int print_report(struct stat_job *job, const struct average *elapsed_ns, struct error *error)

@@ -128,6 +128,18 @@ static bool sit_out_delay(struct stat_job *job, struct launch *launch)
     return true;
 }
 
+/* The command may have caught the signal. One that we were started to ignore does not count. */
+static bool was_told_to_end(const struct launch *launch)
+{
+    for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
+        struct sigaction action;
+        if (sigismember(&launch->received, ending_signals[i]) &&
+            sigaction(ending_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
+}
+
 /* Counts from start to end, and gives the status to exit with; or a negative errno. */
 static int count(struct stat_job *job, struct launch *launch, struct error *error)
 {
@@ -194,6 +206,7 @@ static bool run_once(struct stat_job *job, int *status)
     if (result == 0)
         result = count(job, &launch, &error);
     launch_end(&launch);
+    job->interrupted |= was_told_to_end(&launch);
     counting_close(&job->counting);
     if (result < 0)
         complain("%s", error.message);
@@ -203,15 +216,25 @@ static bool run_once(struct stat_job *job, int *status)
     return result >= 0;
 }
 
+static bool wants_another_run(const struct stat_job *job)
+{
+    return !job->interrupted &&
+           (job->runs ? job->runs_done < job->runs : !ferror(job->output.stream));
+}
+
 int stat_run(struct stat_job *job)
 {
     getrlimit(RLIMIT_NOFILE, &given_limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){given_limit.rlim_max, given_limit.rlim_max});
     int status;
-    while (run_once(job, &status) && job->runs_done < job->runs && !job->interrupted)
-        continue;
+    bool ran;
+    while ((ran = run_once(job, &status)) && wants_another_run(job)) {
+        if (!job->runs && !job->interval_ns)
+            stat_report_run(job);
+    }
+    bool has_counts = job->runs ? job->runs_done > 0 : ran;
     struct error error;
-    if (job->runs_done && stat_report(job, &error) < 0) {
+    if (has_counts && stat_report(job, &error) < 0) {
         complain("%s", error.message);
         status = EXIT_OWN_FAILURE;
     }

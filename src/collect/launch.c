@@ -226,6 +226,7 @@ static void take_signals(struct launch *launch)
         /* Our own writes raise SIGPIPE and SIGXFSZ. */
         if (signal == SIGCHLD || info.ssi_pid == (uint32_t)getpid())
             continue;
+        sigaddset(&launch->received, signal);
         bool whole_group = witness_saw(&launch->witness, signal, info.ssi_code == SI_KERNEL);
         if (whole_group && getpgid(launch->pid) == getpgrp())
             continue;

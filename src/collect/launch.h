@@ -48,6 +48,7 @@ struct launch {
     int64_t exit_code; /* One of these two is UNKNOWN. */
     int64_t signal;
     struct rusage usage;
+    sigset_t received; /* What others sent us meanwhile. */
 
     ARRAY(char *) settings;
     ARRAY(struct launch_watch) watches;

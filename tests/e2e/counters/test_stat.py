@@ -109,6 +109,29 @@ class Commands(Stat):
         self.assertEqual((self.folder / "runs").read_text(), "\n" * 3)
         self.assertGreaterEqual(counter["noise_percent"], 0)
 
+    def test_repeating_forever_shows_each_run(self):
+        script = "echo >>runs; [ $(wc -l <runs) -lt 3 ] || kill $$"
+        self.sojourn("stat", "-r", "0", "-x,", "-o", "counts", "-e", "faults", "sh", "-c", script,
+                     status=128 + signal.SIGTERM)
+        self.assertRegex((self.folder / "counts").read_text(),
+                         r"\A# started on .*\n\n(\d+,,faults[^%\n]*\n){3}(#.*\n)*\Z")
+
+    def test_repeating_forever_ends_with_its_reader(self):
+        stat = self.start(SOJOURN, "stat", "-r", "0", "-x,", "-e", "faults", "true")
+        self.assertIn("faults", stat.stderr.readline())
+        stat.stderr.close()
+        self.assertEqual(stat.wait(timeout=60), 0)
+
+    def test_a_signal_that_the_command_catches_ends_the_repeats(self):
+        script = "trap 'exit 0' TERM; echo >>runs; kill $PPID; while :; do sleep 0.01; done"
+        self.sojourn("stat", "-r", "3", "-e", "faults", "sh", "-c", script)
+        self.assertEqual((self.folder / "runs").read_text(), "\n")
+
+    def test_an_ignored_signal_does_not_end_the_repeats(self):
+        self.execute("nohup", SOJOURN, "stat", "-r", "3", "-e", "faults", "sh", "-c",
+                     "echo >>runs; kill -HUP $PPID")
+        self.assertEqual((self.folder / "runs").read_text(), "\n" * 3)
+
     def test_intervals_add_up(self):
         counters = self.counters("-I", "1", "-e", "faults,duration_time", *WORKLOAD)
         self.assertIn(sum(each["value"] for each in counters[::2]), range(5000, 9000))
@@ -291,6 +314,8 @@ class Mistakes(Stat):
                 (("-A", "true"), "-A needs -a"), (("-a", "-p", "1"), "choose one"),
                 (("--format", "pprof", "true"), "no place for counts"),
                 (("-r", "2", "-a"), "needs a command"), (("-j", "-x,", "true"), "give one"),
+                (("-r", "0", "--format", "json", "true"), "use -x or -j"),
+                (("-r", "0", "--save", "counts.sjr", "true"), "use -x or -j"),
                 (("-p", "1", "-e", "ddr_read"), "cannot tell tasks apart"),
                 (("--tenure", "5,5", "true"), "LOW must be below MID"),
                 (("--tenure", "0,5", "true"), "from 1 to 2147483647"),
