@@ -11,6 +11,7 @@ set(SOJOURN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or t
 include(cmake/Settings.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Features.cmake)
+include(cmake/Bpf.cmake)
 include(cmake/Package.cmake)
 include(cmake/Science.cmake)
 

@@ -64,7 +64,7 @@ function(sojourn_agent name)
         INSTALL_RPATH "$ORIGIN/.."
         BUILD_WITH_INSTALL_RPATH ON)
     target_link_options(${target} PRIVATE ${SOJOURN_INJECTED_LINK_OPTIONS})
-    sojourn_uses(${target} base)
+    sojourn_uses(${target} linux base)
     sojourn_sees(${target} agents runtime segment)
     target_link_libraries(${target} PRIVATE sojourn ${CMAKE_DL_LIBS})
     install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})

@@ -14,7 +14,7 @@ function(sojourn_unit_test source)
     string(REPLACE "test_" "${layer}." name ${name})
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-    target_link_libraries(${name} PRIVATE sojourn_${layer} sojourn_model sojourn_base PkgConfig::CMOCKA m)
+    target_link_libraries(${name} PRIVATE sojourn_${layer} sojourn_analysis PkgConfig::CMOCKA m)
     add_test(NAME ${name} COMMAND ${name})
 endfunction()
 

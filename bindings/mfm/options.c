@@ -1,6 +1,6 @@
 #include "mfm.h"
 
-#include "runtime/counters.h"
+#include "runtime/counters/counters.h"
 
 #include <errno.h>
 #include <stdarg.h>

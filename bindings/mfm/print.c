@@ -5,8 +5,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "render/text/table.h"
-#include "runtime/counters.h"
-#include "runtime/snapshot.h"
+#include "runtime/counters/counters.h"
+#include "runtime/regions/snapshot.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 #include "rows.h"
 
 #include "base/map.h"
-#include "model/order.h"
-#include "model/paths.h"
-#include "model/workers.h"
+#include "model/ops/order.h"
+#include "model/ops/paths.h"
+#include "model/ops/workers.h"
 
 struct collector {
     const struct profile *profile;

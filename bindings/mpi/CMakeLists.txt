@@ -6,7 +6,7 @@ sojourn_feature("MPI library" "")
 
 sojourn_binding_library(mpi reduce.c tally.c)
 sojourn_sees(sojourn_mpi render runtime)
-sojourn_uses(sojourn_mpi text model base)
+sojourn_uses(sojourn_mpi text analysis model linux base)
 target_link_libraries(sojourn_mpi PRIVATE MPI::MPI_C)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_mpi.h TYPE INCLUDE)
 

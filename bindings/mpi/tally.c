@@ -2,11 +2,11 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "model/order.h"
-#include "model/paths.h"
-#include "model/workers.h"
+#include "model/ops/order.h"
+#include "model/ops/paths.h"
+#include "model/ops/workers.h"
 #include "render/text/page.h"
-#include "runtime/snapshot.h"
+#include "runtime/regions/snapshot.h"
 
 #include <string.h>
 

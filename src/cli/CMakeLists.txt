@@ -1,10 +1,11 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c)
 add_executable(sojourn_command ${sources})
 set_target_properties(sojourn_command PROPERTIES
     OUTPUT_NAME sojourn
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_BIN})
 sojourn_sees(sojourn_command cli)
-sojourn_uses(sojourn_command base pmu model segment render collect kernel store meter top)
+sojourn_uses(sojourn_command top meter instruments session stacks store render analysis model
+    segment pmu linux base)
 target_include_directories(sojourn_command PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_options(sojourn_command PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 install(TARGETS sojourn_command)

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/meter_place.h"
-#include "collect/installation.h"
 #include "meter/client.h"
+#include "meter/history/history.h"
 #include "meter/invocation.h"
-#include "store/history.h"
+#include "session/installation.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "base/switches.h"
-#include "collect/installation.h"
-#include "collect/session.h"
+#include "linux/switches.h"
+#include "session/installation.h"
+#include "session/session.h"
 
 #include <errno.h>
 #include <linux/magic.h>

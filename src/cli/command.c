@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "collect/launch.h"
 #include "render/text/style.h"
+#include "session/launch.h"
 
 #include <getopt.h>
 #include <limits.h>

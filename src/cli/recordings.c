@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "model/fold.h"
+#include "model/ops/fold.h"
 #include "render/text/style.h"
 #include "store/read_ahead.h"
 #include "store/recording.h"

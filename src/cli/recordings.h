@@ -1,7 +1,7 @@
 /* Reading many recordings into one profile. */
 #pragma once
 
-#include "cli/output.h"
+#include "session/output.h"
 
 #include <glob.h>
 
@@ -10,7 +10,7 @@ char *const *recordings_usual(glob_t *found);
 
 /*
  * Reads what `output` needs of `paths`, which ends with NULL. More than fit in memory side by side
- * are summed, as in model/fold.h, unless each thread is to be shown.
+ * are summed, as in model/ops/fold.h, unless each thread is to be shown.
  */
 int recordings_load(struct profile *profile, char *const *paths, const struct output *output,
                     struct error *error);

@@ -1,6 +1,6 @@
 # What the command and the daemon share, and what can be tested without a machine to watch.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-sojourn_layer(meter SOURCES ${sources} USES base model)
+file(GLOB sources CONFIGURE_DEPENDS *.c history/*.c)
+sojourn_layer(meter SOURCES ${sources} USES store model linux base)
 
 # The daemon is a program of its own, so that its libraries do not slow the command's start.
 file(GLOB sources CONFIGURE_DEPENDS daemon/*.c)
@@ -8,13 +8,13 @@ add_executable(sojourn_meter_daemon ${sources})
 set_target_properties(sojourn_meter_daemon PROPERTIES
     OUTPUT_NAME sojourn-meter
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
-sojourn_sees(sojourn_meter_daemon kernel)
-sojourn_uses(sojourn_meter_daemon meter store pmu model base)
+sojourn_uses(sojourn_meter_daemon meter store pmu model linux base)
 target_link_libraries(sojourn_meter_daemon PRIVATE Threads::Threads)
 target_link_options(sojourn_meter_daemon PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 install(TARGETS sojourn_meter_daemon RUNTIME DESTINATION ${SOJOURN_AGENT_DIR})
 
 if(SOJOURN_BPF)
+    add_subdirectory(bpf)
     target_compile_definitions(sojourn_meter_daemon PRIVATE HAVE_BPF)
     target_link_libraries(sojourn_meter_daemon PRIVATE sojourn_meter_probes)
 endif()

@@ -1,7 +1,7 @@
 #include "meter/table.h"
 
 #include "base/text.h"
-#include "model/meter.h"
+#include "model/records/meter.h"
 
 #include <errno.h>
 #include <iconv.h>

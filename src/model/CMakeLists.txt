@@ -1,1 +1,1 @@
-sojourn_layer(model USES base LIBRARIES m)
+sojourn_layer(model USES linux base LIBRARIES m)

@@ -1,6 +1,6 @@
 #include "model/profile.h"
 
-#include "base/task.h"
+#include "linux/task.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-sojourn_layer(pmu USES base LIBRARIES ${CMAKE_DL_LIBS})
+sojourn_layer(pmu USES linux base LIBRARIES ${CMAKE_DL_LIBS})
 
 # Only the header is needed here: the library is loaded when a name calls for it.
 find_path(SOJOURN_LIBPFM_INCLUDE perfmon/pfmlib.h)

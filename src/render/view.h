@@ -9,12 +9,12 @@ struct view {
     bool one_screen;      /* The summary: only the largest rows. */
     bool live;            /* Of a running program, under a title of the caller's. */
     bool each_thread;     /* Like threads are not grouped, nor the meter's CPUs. */
-    const char *sort_key; /* As in model/order.h; NULL for the order of first use. */
+    const char *sort_key; /* As in model/ops/order.h; NULL for the order of first use. */
     const char *table;    /* For CSV: a list's name; NULL for threads and regions. */
     const char *saved_to; /* The recording, if one was written. */
     /* Losses are sought here where the profile shown has been filtered; else NULL. */
     const struct profile *unfiltered;
-    const struct lock_view *locks; /* For lockstat's layout: see model/lock_rows.h. */
+    const struct lock_view *locks; /* For lockstat's layout: see analysis/locks/rows.h. */
 };
 
 /* Writes a profile in one format. Errors of the stream are the caller's to notice. */

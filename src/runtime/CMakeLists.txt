@@ -1,12 +1,12 @@
 # The objects are a target of their own, so that unit tests can reach inside.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(sojourn_runtime OBJECT ${sources})
 set_target_properties(sojourn_runtime PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(sojourn_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # -fwrapv: figures that the program has overwritten must wrap around, not be undefined.
 target_compile_options(sojourn_runtime PRIVATE -fwrapv -fno-plt)
 sojourn_sees(sojourn_runtime runtime render)
-sojourn_uses(sojourn_runtime pmu base model segment text)
+sojourn_uses(sojourn_runtime text segment analysis model pmu linux base)
 
 include(CheckIncludeFile)
 check_include_file(sys/sdt.h SOJOURN_HAS_SDT)

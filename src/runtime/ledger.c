@@ -1,6 +1,6 @@
 #include "runtime/ledger.h"
 
-#include "base/switches.h"
+#include "linux/switches.h"
 #include "runtime/runtime.h"
 #include "runtime/ticks.h"
 #include "segment/image.h"

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "base/state.h"
-#include "base/task.h"
+#include "linux/task.h"
 
 struct thread_state;
 

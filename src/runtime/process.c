@@ -4,9 +4,9 @@
 #include "base/job.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "runtime/edges.h"
-#include "runtime/lock_hooks.h"
+#include "runtime/locks/hooks.h"
 #include "runtime/private.h"
+#include "runtime/regions/edges.h"
 #include "runtime/threads.h"
 #include "runtime/ticks.h"
 

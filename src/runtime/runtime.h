@@ -13,11 +13,11 @@
  */
 #pragma once
 
-#include "runtime/counters.h"
-#include "runtime/gc_ledger.h"
+#include "runtime/counters/counters.h"
+#include "runtime/gc/ledger.h"
 #include "runtime/ledger.h"
-#include "runtime/timeline.h"
-#include "runtime/tree.h"
+#include "runtime/regions/timeline.h"
+#include "runtime/regions/tree.h"
 #include "segment/writer.h"
 
 enum runtime_phase {

@@ -1,9 +1,9 @@
 #include "runtime/threads.h"
 
 #include "base/file.h"
-#include "runtime/edges.h"
-#include "runtime/lock_hooks.h"
+#include "runtime/locks/hooks.h"
 #include "runtime/private.h"
+#include "runtime/regions/edges.h"
 #include "runtime/ticks.h"
 
 #include <limits.h>

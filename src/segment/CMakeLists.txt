@@ -1,1 +1,1 @@
-sojourn_layer(segment USES base model)
+sojourn_layer(segment USES model linux base)

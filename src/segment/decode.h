@@ -1,7 +1,7 @@
 /* From the runtime's ticks and records to the model's nanoseconds and regions. */
 #pragma once
 
-#include "model/program.h"
+#include "model/records/program.h"
 #include "segment/layout.h"
 
 struct timescale {

@@ -15,7 +15,7 @@
 #include "base/buckets.h"
 #include "base/clock.h"
 #include "base/state.h"
-#include "base/task.h"
+#include "linux/task.h"
 
 #define SEGMENT_MAGIC UINT64_C(0x31746e6d67536a53) /* "SjSgmnt1" */
 
@@ -36,7 +36,7 @@ enum record_kind {
     RECORD_REGION,
     RECORD_BUCKETS,
     RECORD_REAPED,
-    /* Only in the journal of `sojourn run`; see collect/journal.h. */
+    /* Only in the journal of `sojourn run`; see session/journal.h. */
     RECORD_RUN,
     RECORD_WATCHED_PROCESS,
     RECORD_WATCHED_THREAD,

@@ -1,6 +1,6 @@
 #include "store/read_ahead.h"
 
-#include "base/task.h"
+#include "linux/task.h"
 #include "store/recording.h"
 
 #include <pthread.h>

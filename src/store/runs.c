@@ -1,6 +1,6 @@
 #include "store/runs.h"
 
-#include "model/merge.h"
+#include "model/ops/merge.h"
 #include "store/recording.h"
 
 #include <dirent.h>

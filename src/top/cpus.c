@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "meter/client.h"
-#include "model/arrange.h"
-#include "model/merge.h"
+#include "model/ops/arrange.h"
+#include "model/ops/merge.h"
 #include "render/text/table.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "top/pane.h"
 
 #include "base/number.h"
-#include "model/breakdown.h"
+#include "model/records/breakdown.h"
 
 #include <curses.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "top/programs.h"
 
+#include "analysis/losses/losses.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "model/arrange.h"
-#include "model/losses.h"
-#include "model/merge.h"
-#include "model/subtract.h"
+#include "model/ops/arrange.h"
+#include "model/ops/merge.h"
+#include "model/ops/subtract.h"
 #include "render/text/report.h"
 
 #include <string.h>

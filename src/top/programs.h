@@ -1,8 +1,8 @@
 /* The running programs that `top` shows, as they were at the last two looks. */
 #pragma once
 
-#include "collect/session.h"
 #include "render/text/style.h"
+#include "session/session.h"
 
 struct live_program {
     struct folder folder;

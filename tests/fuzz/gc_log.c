@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
 
-#include "collect/gc/read.h"
+#include "instruments/gc/logs/read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

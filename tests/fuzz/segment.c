@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
 
-#include "collect/user_locks.h"
+#include "instruments/locks/read_locks.h"
 #include "segment/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
-#include "model/fold.h"
-#include "model/groups.h"
-#include "model/losses.h"
-#include "model/ranks.h"
+#include "analysis/groups.h"
+#include "analysis/losses/losses.h"
+#include "model/ops/fold.h"
+#include "model/ops/ranks.h"
 #include "support/unit.h"
 
 #include <string.h>

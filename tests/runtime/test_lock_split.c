@@ -1,5 +1,5 @@
 /* The split of waits, on clocks that the test moves. */
-#include "runtime/lock_split.h"
+#include "runtime/locks/split.h"
 
 #include "runtime/ticks.h"
 #include "support/unit.h"

@@ -1,4 +1,4 @@
-#include "runtime/unwind.h"
+#include "runtime/stacks/unwind.h"
 
 #include "support/unit.h"
 

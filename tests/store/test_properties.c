@@ -1,7 +1,7 @@
 /* Seeded random profiles, made from the schema, so that every list and field is covered. */
 #include "support/unit.h"
 
-#include "model/merge.h"
+#include "model/ops/merge.h"
 #include "store/recording.h"
 
 #include <stdio.h>

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "agents/process/provider.h"
-#include "model/collection.h"
-#include "runtime/gc.h"
+#include "model/records/collection.h"
+#include "runtime/gc/gc.h"
 
 #include <limits.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/locks.h"
+#include "runtime/locks/locks.h"
 
 struct deadline {
     const struct timespec *time;

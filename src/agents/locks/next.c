@@ -1,6 +1,6 @@
 #include "agents/locks/next.h"
 
-#include "runtime/locks.h"
+#include "runtime/locks/locks.h"
 
 #include <errno.h>
 

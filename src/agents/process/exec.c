@@ -5,7 +5,7 @@
 #include "agents/interpose.h"
 #include "agents/process/go.h"
 #include "agents/process/sandbox.h"
-#include "base/preload.h"
+#include "linux/preload.h"
 #include "runtime/private.h"
 
 #include <alloca.h>

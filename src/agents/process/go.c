@@ -1,8 +1,8 @@
 #include "agents/process/go.h"
 
-#include "base/go_start.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "linux/go_start.h"
 
 #include <errno.h>
 #include <pthread.h>

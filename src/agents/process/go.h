@@ -1,4 +1,4 @@
-/* The asking side of base/go_start.h. Both keep errno, and are safe after vfork. */
+/* The asking side of linux/go_start.h. Both keep errno, and are safe after vfork. */
 #pragma once
 
 #include "base/macros.h"

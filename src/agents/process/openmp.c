@@ -4,7 +4,7 @@
  */
 #include "agents/process/openmp.h"
 
-#include "runtime/teams.h"
+#include "runtime/regions/teams.h"
 
 /* Set once a section starts inside a region. Until then workers have nothing to learn or forget. */
 static bool has_parents;

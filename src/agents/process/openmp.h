@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "runtime/locks.h"
+#include "runtime/locks/locks.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 
 #include "agents/process/provider.h"
 #include "base/hash.h"
-#include "base/object.h"
+#include "linux/object.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
  * The same as openmp.c for LLVM's and Intel's OpenMP, through the tool interface of OpenMP 5, which
  * libgomp lacks. The few declarations are the standard's, since GCC has no <omp-tools.h>.
  */
-#include "runtime/teams.h"
+#include "runtime/regions/teams.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

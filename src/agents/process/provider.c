@@ -1,7 +1,7 @@
 #include "agents/process/provider.h"
 
 #include "base/hash.h"
-#include "base/object.h"
+#include "linux/object.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 # The writer is the command's own objects with another main, so the tables cannot differ.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(sojourn_manual ${sources} $<TARGET_OBJECTS:sojourn_command>)
-sojourn_sees(sojourn_manual cli base model render)
+sojourn_sees(sojourn_manual cli base model analysis render)
 get_target_property(libraries sojourn_command LINK_LIBRARIES)
 target_link_libraries(sojourn_manual PRIVATE ${libraries})
 add_dependencies(sojourn_manual sojourn_command)

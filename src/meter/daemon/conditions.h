@@ -1,7 +1,7 @@
 /* From a line of the table to something that the rotation can watch. */
 #pragma once
 
-#include "kernel/meter/probes.h"
+#include "meter/bpf/probes.h"
 #include "meter/rotation.h"
 
 /* What the conditions of one daemon share. Set `cpu_count` and zero the rest. */

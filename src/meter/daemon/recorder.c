@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/meter_place.h"
 #include "meter/daemon/log.h"
-#include "store/history.h"
+#include "meter/history/history.h"
 
 #include <errno.h>
 #include <pthread.h>

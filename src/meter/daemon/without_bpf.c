@@ -1,5 +1,5 @@
 /* Stands in for src/kernel/meter in a build without BPF. */
-#include "kernel/meter/probes.h"
+#include "meter/bpf/probes.h"
 
 #include <errno.h>
 

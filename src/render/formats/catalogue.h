@@ -1,7 +1,7 @@
 /* What `sojourn list` prints. */
 #pragma once
 
-#include "model/catalogue.h"
+#include "model/records/catalogue.h"
 
 #include <stdio.h>
 

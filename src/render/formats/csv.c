@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "model/arrange.h"
+#include "model/ops/arrange.h"
 
 #include <errno.h>
 #include <math.h>

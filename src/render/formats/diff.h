@@ -1,7 +1,7 @@
 /* A judged comparison, in each format that it has. */
 #pragma once
 
-#include "model/comparison.h"
+#include "analysis/diff/comparison.h"
 #include "render/view.h"
 
 /* As a render_function. On one screen, text leaves out the rows that did not change. */

@@ -1,8 +1,8 @@
 /* Folded stacks: "outer;inner NANOSECONDS", one a line. A wait is a last frame such as [sleep]. */
 #include "render/formats/formats.h"
 
+#include "analysis/flame.h"
 #include "base/number.h"
-#include "model/flame.h"
 
 #include <errno.h>
 #include <string.h>

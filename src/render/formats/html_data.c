@@ -4,8 +4,8 @@
  */
 #include "render/formats/html_data.h"
 
-#include "model/flame.h"
-#include "model/losses.h"
+#include "analysis/flame.h"
+#include "analysis/losses/losses.h"
 #include "render/formats/json_writer.h"
 
 #include <errno.h>

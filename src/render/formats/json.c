@@ -1,7 +1,7 @@
 /* The profile as JSON, in the shape that its lists' descriptions give. */
 #include "render/formats/formats.h"
 
-#include "model/arrange.h"
+#include "model/ops/arrange.h"
 #include "render/formats/json_writer.h"
 
 #include <errno.h>

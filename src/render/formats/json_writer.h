@@ -1,7 +1,7 @@
 /* JSON, written a value at a time: a tree of a whole profile would take gigabytes. */
 #pragma once
 
-#include "model/breakdown.h"
+#include "model/records/breakdown.h"
 
 #include <stdio.h>
 

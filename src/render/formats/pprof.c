@@ -4,7 +4,7 @@
  */
 #include "render/formats/formats.h"
 
-#include "model/flame.h"
+#include "analysis/flame.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "render/text/collections.h"
 
+#include "analysis/collection_summary.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "model/collection_summary.h"
 #include "render/text/page.h"
 #include "render/text/report.h"
 #include "render/text/table.h"

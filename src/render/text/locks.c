@@ -1,8 +1,8 @@
 /* The locks and barriers that were waited for longest, and the waits that never ended. */
 #include "render/text/page.h"
 
+#include "analysis/locks/ranking.h"
 #include "base/number.h"
-#include "model/lock_ranking.h"
 #include "render/text/table.h"
 
 enum {

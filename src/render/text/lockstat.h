@@ -1,7 +1,7 @@
 /* The report in the layout of illumos's lockstat(8). */
 #pragma once
 
-#include "model/lock_rows.h"
+#include "analysis/locks/rows.h"
 #include "render/text/page.h"
 
 /* As the view's `locks` asks, with the notices. */

@@ -1,8 +1,8 @@
 #include "render/text/page.h"
 
+#include "analysis/losses/losses.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "model/losses.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 /* The text report's sections, each in the file of its name. */
 #pragma once
 
-#include "model/groups.h"
+#include "analysis/groups.h"
 #include "render/view.h"
 
 struct page {

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "model/order.h"
+#include "model/ops/order.h"
 #include "render/text/table.h"
 
 #include <string.h>

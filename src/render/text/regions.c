@@ -2,7 +2,7 @@
 #include "render/text/page.h"
 
 #include "base/number.h"
-#include "model/order.h"
+#include "model/ops/order.h"
 #include "render/text/table.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The hottest functions and stacks of each kind of thread, by sampling. */
 #include "render/text/page.h"
 
+#include "analysis/flame.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "model/flame.h"
 #include "render/text/table.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the place that text goes to can show. */
 #pragma once
 
-#include "model/breakdown.h"
+#include "model/records/breakdown.h"
 
 #include <stdio.h>
 

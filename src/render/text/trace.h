@@ -1,7 +1,7 @@
 /* The trace: one line for each garbage collection, in the form of Poplog's popgctrace. */
 #pragma once
 
-#include "model/collection.h"
+#include "model/records/collection.h"
 
 enum {
     TRACE_TEXT_BYTES = 512,

@@ -1,0 +1,1 @@
+sojourn_layer(analysis USES model base LIBRARIES m)

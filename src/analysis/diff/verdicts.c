@@ -1,0 +1,263 @@
+/* Tells change from noise, and decides the gate. */
+#include "analysis/diff/comparison.h"
+
+#include "analysis/diff/repeats.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* One preemption or a few page faults move a figure this much. */
+#define SMALLEST_NS NS_PER_MS
+/* A call this short is mostly the timer's own cost. */
+#define SHORTEST_CALL_NS 100
+#define SMALLEST_PERCENT 5.0
+/* A region matters from this share of the time in all regions. */
+#define MATTERING_SHARE 0.01
+/* From this share of the run, the reader is told that waits for a CPU were left out. */
+#define NOTABLE_READY_SHARE 0.02
+
+static int compare_amounts(const void *left, const void *right)
+{
+    return compare64(((const struct amount *)left)->ns, ((const struct amount *)right)->ns);
+}
+
+static int64_t divided(int64_t sum, size_t count)
+{
+    return known(sum) ? sum / max64((int64_t)count, 1) : UNKNOWN;
+}
+
+static void settle_ready(const struct comparison *comparison, struct change *change, enum side side)
+{
+    FOR_EACH(amount, &change->runs[side]) {
+        amount->ready_ns = comparison->counts_ready ? 0 : amount->ready_ns;
+        amount->ns = add_known(amount->ns, -amount->ready_ns);
+    }
+}
+
+/* Every figure is a mean over the same runs, so the parts still add up. */
+static struct repeats summarise(struct change *change, enum side side, size_t runs, double *values)
+{
+    ARRAY_SORT(&change->runs[side], compare_amounts);
+    size_t absent = runs - change->runs[side].count;
+    for (size_t i = 0; i < runs; i++)
+        values[i] = i < absent ? 0 : (double)change->runs[side].items[i - absent].ns;
+    struct repeats repeats = repeats_of(values, runs);
+    struct amount sum = {0, 0, breakdown_unknown()};
+    for (size_t i = repeats.trimmed > absent ? repeats.trimmed : absent; i < runs - repeats.trimmed;
+         i++) {
+        const struct amount *amount = &change->runs[side].items[i - absent];
+        sum.ns = add_known(sum.ns, amount->ns);
+        sum.count = add_known(sum.count, amount->count);
+        sum.ready_ns = add_known(sum.ready_ns, amount->ready_ns);
+        breakdown_add(&sum.time, &amount->time);
+    }
+    size_t kept = runs - 2 * repeats.trimmed;
+    struct amount *typical = &change->typical[side];
+    *typical = (struct amount){divided(sum.ns, kept),
+                               divided(add_known(sum.count, (int64_t)kept / 2), kept),
+                               breakdown_unknown(), divided(sum.ready_ns, kept)};
+    for (int state = 0; state < STATE_COUNT; state++) {
+        typical->time.state_ns[state] = divided(sum.time.state_ns[state], kept);
+        typical->time.wall_ns = add_known(typical->time.wall_ns, typical->time.state_ns[state]);
+    }
+    if (change->subject == SUBJECT_REGION && known(typical->time.wall_ns))
+        typical->ns = add_known(typical->time.wall_ns, -typical->ready_ns);
+    return repeats;
+}
+
+static bool is_measurable(const struct change *change, enum side side)
+{
+    const struct amount *amount = &change->typical[side];
+    if (change->subject != SUBJECT_REGION)
+        return amount->ns >= SMALLEST_NS;
+    int64_t ns = add_known(add_known(amount->ns, amount->ready_ns),
+                           -breakdown_part(&amount->time, STATE_READY));
+    return ns >= SMALLEST_NS && ns / max64(amount->count, 1) >= SHORTEST_CALL_NS;
+}
+
+static enum verdict find_verdict(const struct comparison *comparison, const struct change *change)
+{
+    /* A lock that nobody waited for has no record, which is a true zero. */
+    if (change->subject <= SUBJECT_REGION && !change->runs[SIDE_OLD].count)
+        return VERDICT_ADDED;
+    if (change->subject <= SUBJECT_REGION && !change->runs[SIDE_NEW].count)
+        return VERDICT_REMOVED;
+    if (!is_measurable(change, SIDE_OLD) && !is_measurable(change, SIDE_NEW))
+        return VERDICT_TOO_SMALL;
+    double least = comparison->fail_over_percent < SMALLEST_PERCENT ? comparison->fail_over_percent
+                                                                    : SMALLEST_PERCENT;
+    if (!change->rise_ns || fabs(change->percent) < least)
+        return VERDICT_SAME;
+    if (llabs(change->rise_ns) < SMALLEST_NS)
+        return VERDICT_TOO_SMALL;
+    if (llabs(change->rise_ns) <= change->noise_ns)
+        return VERDICT_NOISE;
+    return change->rise_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+static void measure_change(const struct comparison *comparison, struct change *change,
+                           double *values)
+{
+    settle_ready(comparison, change, SIDE_OLD);
+    settle_ready(comparison, change, SIDE_NEW);
+    struct repeats before = summarise(change, SIDE_OLD, comparison->run_count[SIDE_OLD], values);
+    struct repeats after = summarise(change, SIDE_NEW, comparison->run_count[SIDE_NEW], values);
+    double noise_ns = repeats_noise(&before, &after);
+    int64_t old_ns = change->typical[SIDE_OLD].ns;
+    change->rise_ns = add_known(change->typical[SIDE_NEW].ns, -old_ns);
+    change->noise_ns =
+        isnan(noise_ns) ? UNKNOWN : (noise_ns < 1e18 ? (int64_t)noise_ns : INT64_MAX);
+    change->percent = old_ns > 0 ? 100.0 * (double)change->rise_ns / (double)old_ns : NAN;
+    change->verdict = find_verdict(comparison, change);
+    if (change->verdict == VERDICT_REMOVED)
+        change->percent = NAN;
+}
+
+static bool is_on_both_sides(const struct change *change)
+{
+    return change->runs[SIDE_OLD].count && change->runs[SIDE_NEW].count;
+}
+
+static const char *label_of(struct comparison *comparison, const struct change *change)
+{
+    if (change->subject == SUBJECT_LOCK)
+        return profile_format(&comparison->notes, "waiting for %s", change->name);
+    if (change->subject == SUBJECT_RUN || change->parent == WHOLE_RUN)
+        return change->name;
+    return profile_format(&comparison->notes, "%s/%s",
+                          label_of(comparison, &comparison->changes.items[change->parent]),
+                          change->name);
+}
+
+static void add_finding(struct comparison *comparison, int64_t index)
+{
+    struct change *change = &comparison->changes.items[index];
+    int64_t *finding = ARRAY_PUSH(&comparison->findings);
+    if (finding)
+        *finding = index;
+    comparison->notes.out_of_memory |= !finding;
+    change->sentence = profile_format(&comparison->notes, "%s %s%s%s", label_of(comparison, change),
+                                      change_size(change).text, change->why ? ": " : "",
+                                      change->why ? change->why : "");
+}
+
+struct figure change_size(const struct change *change)
+{
+    struct figure size;
+    const char *sign = change->rise_ns < 0 ? "-" : "+";
+    double percent = fabs(change->percent);
+    if (isnan(percent) || (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
+        snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
+                 format_duration(llabs(change->rise_ns)).text);
+    else
+        snprintf(size.text, sizeof(size.text), "%s%.24s%%", sign,
+                 format_decimal(percent, percent < 9.95).text);
+    return size;
+}
+
+static int compare_findings(const void *left, const void *right, void *changes)
+{
+    const struct change *a = (struct change *)changes + *(const int64_t *)left;
+    const struct change *b = (struct change *)changes + *(const int64_t *)right;
+    if (a->fails != b->fails)
+        return b->fails - a->fails;
+    int order = compare64(llabs(b->rise_ns), llabs(a->rise_ns));
+    return order ? order : (a > b) - (a < b);
+}
+
+static bool waited_notably(const struct amount *run)
+{
+    return run->ready_ns >= SMALLEST_NS &&
+           (double)run->ready_ns >= NOTABLE_READY_SHARE * (double)run->ns;
+}
+
+static void add_warnings(struct comparison *comparison, bool shared_regions, bool any_regions)
+{
+    struct profile *notes = &comparison->notes;
+    const char *const *hosts = comparison->hosts;
+    if (hosts[SIDE_OLD] && hosts[SIDE_NEW] && hosts[SIDE_OLD] != hosts[SIDE_NEW])
+        profile_warn(notes, "the runs are from different hosts, %s and %s.", hosts[SIDE_OLD],
+                     hosts[SIDE_NEW]);
+    if (any_regions && !shared_regions)
+        profile_warn(notes, "the two sides have no region in common.");
+    const struct amount *whole = comparison->changes.items[WHOLE_RUN].typical;
+    if (comparison->ranks[SIDE_OLD] != comparison->ranks[SIDE_NEW])
+        profile_warn(
+            notes,
+            "a run has %s %s on the old side and %s on the new, and times are sums over them.",
+            format_count(comparison->ranks[SIDE_OLD]).text,
+            plural(comparison->ranks[SIDE_OLD], "recording", "recordings"),
+            format_count(comparison->ranks[SIDE_NEW]).text);
+    if (waited_notably(&whole[SIDE_OLD]) || waited_notably(&whole[SIDE_NEW]))
+        profile_warn(notes,
+                     "waiting for a CPU that other programs had is left out: %s of the old run and "
+                     "%s of the new; --wall counts it.",
+                     format_duration(whole[SIDE_OLD].ready_ns).text,
+                     format_duration(whole[SIDE_NEW].ready_ns).text);
+    for (int state = 0; state < STATE_COUNT; state++) {
+        int64_t before = whole[SIDE_OLD].time.state_ns[state];
+        int64_t after = whole[SIDE_NEW].time.state_ns[state];
+        if (known(before) != known(after) && max64(before, after) >= SMALLEST_NS)
+            profile_warn(
+                notes, "only %s measured the state '%s'; in the other it is part of run or sleep.",
+                comparison->paths[known(after)], state_styles[state].name);
+    }
+}
+
+static void judge_change(struct comparison *comparison, int64_t index, bool gated, double least_ns)
+{
+    struct change *change = &comparison->changes.items[index];
+    bool moved = change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
+    bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
+    if (change->subject > SUBJECT_LOCK || (!moved && !one_sided))
+        return;
+    change->why = change_explain(comparison, index);
+    int64_t ns = max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
+    if (ns < SMALLEST_NS || (change->subject != SUBJECT_RUN && (double)ns < least_ns))
+        return;
+    double limit = comparison->fail_over_percent;
+    change->fails =
+        gated && change->verdict == VERDICT_SLOWER && !isnan(limit) && !(change->percent <= limit);
+    comparison->failures += change->fails;
+    add_finding(comparison, index);
+}
+
+bool comparison_judge(struct comparison *comparison)
+{
+    double *values =
+        calloc(comparison->run_count[SIDE_OLD] + comparison->run_count[SIDE_NEW], sizeof(*values));
+    if (!values || comparison->notes.out_of_memory) {
+        free(values);
+        return false;
+    }
+    struct change *changes = comparison->changes.items;
+    double in_regions_ns = 0;
+    bool shared_regions = false;
+    for (size_t i = comparison->changes.count; i-- > 0;) {
+        struct change *change = &changes[i];
+        measure_change(comparison, change, values);
+        if (!known(change->parent))
+            continue;
+        change->next_sibling = changes[change->parent].first_child;
+        changes[change->parent].first_child = (int64_t)i;
+        shared_regions |= change->subject == SUBJECT_REGION && is_on_both_sides(change);
+        if (change->subject == SUBJECT_REGION && change->parent == WHOLE_RUN)
+            in_regions_ns +=
+                (double)max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
+    }
+    free(values);
+    /* Start-up is noisy and not what an author timed, so the run is judged only for want of
+     * regions. */
+    enum subject gated = shared_regions ? SUBJECT_REGION : SUBJECT_RUN;
+    comparison->comparable = shared_regions || is_on_both_sides(&changes[WHOLE_RUN]);
+    for (size_t i = 0; i < comparison->changes.count; i++)
+        judge_change(comparison, (int64_t)i, changes[i].subject == gated,
+                     in_regions_ns * MATTERING_SHARE);
+    if (comparison->findings.count)
+        qsort_r(comparison->findings.items, comparison->findings.count, sizeof(int64_t),
+                compare_findings, changes);
+    add_warnings(comparison, shared_regions, in_regions_ns > 0);
+    return !comparison->notes.out_of_memory;
+}

@@ -1,0 +1,242 @@
+#include "analysis/flame.h"
+
+#include "base/hash.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+const char *const flame_source_names[FLAME_SOURCE_COUNT] = {"regions", "samples", "locks"};
+
+static const char *printable_name(struct flame *flame, const char *name, size_t length)
+{
+    size_t plain = 0;
+    while (plain < length && name[plain] >= ' ' && name[plain] <= '~')
+        plain++;
+    const char *whole = length ? pool_intern(&flame->pool, name, length) : "(unnamed)";
+    if (!whole || plain == length)
+        return whole;
+    char *escaped = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&escaped, &size);
+    if (!stream)
+        return NULL;
+    text_print(stream, whole, INT_MAX);
+    const char *printable = fclose(stream) == 0 ? pool_intern(&flame->pool, escaped, size) : NULL;
+    free(escaped);
+    return printable;
+}
+
+/* Without memory it gives the parent. */
+static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *name, size_t length,
+                             const char *line)
+{
+    name = printable_name(flame, name, length);
+    uint64_t key = line ? hash_pair((uintptr_t)name, (uintptr_t)line) : (uintptr_t)name;
+    int64_t *index = name ? map_at(&flame->children, parent, key) : NULL;
+    if (index && known(*index))
+        return *index;
+    struct flame_frame *frame = index ? ARRAY_PUSH(&flame->frames) : NULL;
+    if (!frame) {
+        flame->out_of_memory = true;
+        return parent;
+    }
+    *frame = (struct flame_frame){parent, name, breakdown_unknown(), .line = line};
+    return *index = (int64_t)flame->frames.count - 1;
+}
+
+static int64_t frame_of(struct flame *flame, int64_t parent, const char *name)
+{
+    return frame_of_part(flame, parent, name, strlen(name), NULL);
+}
+
+static void charge(struct flame *flame, int64_t frame, const struct breakdown *time, int64_t count)
+{
+    if (!known(frame))
+        return;
+    breakdown_add(&flame->frames.items[frame].own, time);
+    flame->frames.items[frame].count = add_known(flame->frames.items[frame].count, count);
+}
+
+static int64_t frame_of_process(struct flame *flame, const struct profile *profile, int64_t process)
+{
+    return frame_of(flame, UNKNOWN,
+                    known(process) ? profile->processes.items[process].name : "(system)");
+}
+
+/* Threads get a frame where it tells them apart. */
+static int64_t frame_of_threads(struct flame *flame, const struct groups *groups, int64_t index)
+{
+    const struct thread_group *group = &groups->threads.items[index];
+    const struct program_group *program = &groups->programs.items[group->program];
+    int64_t frame = frame_of(flame, UNKNOWN, program->name);
+    const char *name = group->main ? "main" : group->name;
+    char label[2 * NAME_MAX];
+    if (groups->each_thread)
+        snprintf(label, sizeof(label), FLAME_THREAD "%s %s", name,
+                 format_integer(groups->profile->threads.items[group->first].tid).text);
+    else if (program->thread_groups > 1)
+        snprintf(label, sizeof(label), FLAME_THREAD "%s", name == program->name ? "others" : name);
+    else
+        return frame;
+    return frame_of(flame, frame, label);
+}
+
+/* A child that outlived its parent took away more than its share, which the self time shows. */
+static struct breakdown own_time(const struct region *region, const struct breakdown *children)
+{
+    struct breakdown own = region->time;
+    breakdown_subtract(&own, children);
+    if (region->self_ns > add_known(own.wall_ns, NS_PER_US)) {
+        own.wall_ns = region->self_ns;
+        breakdown_balance(&own, STATE_RUN);
+    }
+    return own;
+}
+
+/* Thread by thread, as a team's time in a region can exceed that of the parent on its leader. */
+static void add_regions(struct flame *flame, const struct groups *groups)
+{
+    const struct profile *profile = groups->profile;
+    struct place {
+        int64_t frame;
+        struct breakdown children;
+    } *places = calloc(profile->regions.count + 1, sizeof(*places));
+    if (!places) {
+        flame->out_of_memory = true;
+        return;
+    }
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        const struct region *region = &profile->regions.items[i];
+        int64_t threads = groups->thread_group_of[region->thread];
+        int64_t parent;
+        if (known(region->parent)) {
+            parent = places[region->parent].frame;
+            breakdown_add(&places[region->parent].children, &region->time);
+        } else if (groups->each_thread) {
+            parent = frame_of_threads(flame, groups, threads);
+        } else {
+            parent =
+                frame_of_process(flame, profile, profile->threads.items[region->thread].process);
+        }
+        places[i].frame = frame_of(flame, parent, region->name);
+    }
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        struct breakdown own = own_time(&profile->regions.items[i], &places[i].children);
+        charge(flame, places[i].frame, &own, profile->regions.items[i].calls);
+    }
+    free(places);
+    for (size_t i = 0; i < groups->threads.count; i++)
+        charge(flame, frame_of_threads(flame, groups, (int64_t)i),
+               &groups->threads.items[i].outside, 0);
+}
+
+/* Calls within "[file]", which has no symbols, tell nothing, and so are one frame. */
+static int64_t frame_of_place(struct flame *flame, int64_t caller, const char *place)
+{
+    size_t length = place_function_length(place);
+    if (*place == '[' && known(caller) && flame->frames.items[caller].is_function &&
+        flame->frames.items[caller].name == printable_name(flame, place, length))
+        return caller;
+    const char *source = place + place_symbol_length(place); /* " (file.c:88)" */
+    const char *line =
+        flame->by_line && *source ? printable_name(flame, source + 2, strlen(source) - 3) : NULL;
+    int64_t frame = frame_of_part(flame, caller, place, length, line);
+    if (!flame->out_of_memory)
+        flame->frames.items[frame].is_function = true;
+    return frame;
+}
+
+/* `stack` has one place a line, innermost first. */
+static int64_t frame_of_stack(struct flame *flame, int64_t frame, const char *stack)
+{
+    for (size_t end = stack ? strlen(stack) : 0; end;) {
+        const char *newline = memrchr(stack, '\n', end);
+        size_t start = newline ? (size_t)(newline - stack) + 1 : 0;
+        const char *place = pool_intern(&flame->pool, stack + start, end - start);
+        flame->out_of_memory |= !place;
+        if (place && *place)
+            frame = frame_of_place(flame, frame, place);
+        end = start ? start - 1 : 0;
+    }
+    return frame;
+}
+
+static void add_samples(struct flame *flame, const struct groups *groups)
+{
+    const struct profile *profile = groups->profile;
+    struct map groups_by_tid = {0};
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        int64_t *group = map_at(&groups_by_tid, thread->process, thread->tid);
+        if (group)
+            *group = groups->thread_group_of[i];
+        flame->out_of_memory |= !group;
+    }
+    FOR_EACH(sample, &profile->samples) {
+        int64_t group = map_get(&groups_by_tid, sample->process, sample->tid);
+        int64_t frame = known(group) ? frame_of_threads(flame, groups, group)
+                                     : frame_of_process(flame, profile, sample->process);
+        struct breakdown time = breakdown_unknown();
+        time.wall_ns = time.state_ns[STATE_RUN] = max64(sample->cpu_ns, 0);
+        frame = frame_of_stack(flame, frame, sample->stack ? sample->stack : sample->caller);
+        charge(flame, frame, &time, sample->count);
+    }
+    map_free(&groups_by_tid);
+}
+
+static void add_lock(struct flame *flame, const struct profile *profile, const struct lock *lock)
+{
+    const char *names[REGION_DEPTH_LIMIT];
+    size_t depth = profile_region_path(profile, lock->region, names);
+    int64_t frame = frame_of_process(flame, profile, lock->process);
+    for (size_t i = 0; i < depth; i++)
+        frame = frame_of(flame, frame, names[i]);
+    frame = frame_of_stack(flame, frame, lock->stack ? lock->stack : lock->caller);
+    frame = frame_of(flame, frame, lock->lock ? lock->lock : "(unnamed lock)");
+    struct breakdown time = breakdown_unknown();
+    time.wall_ns = lock->total_ns;
+    time.state_ns[STATE_SPIN] = lock->spin_ns;
+    breakdown_balance(&time, STATE_LOCK);
+    charge(flame, frame, &time, lock->count);
+}
+
+bool flame_build(struct flame *flame, const struct groups *groups, enum flame_source source)
+{
+    if (source == FLAME_REGIONS)
+        add_regions(flame, groups);
+    else if (source == FLAME_SAMPLES)
+        add_samples(flame, groups);
+    FOR_EACH(lock, &groups->profile->locks) {
+        if (source == FLAME_LOCKS && lock_is_contention(lock))
+            add_lock(flame, groups->profile, lock);
+    }
+    return !flame->out_of_memory;
+}
+
+void flame_free(struct flame *flame)
+{
+    ARRAY_FREE(&flame->frames);
+    map_free(&flame->children);
+    pool_free(&flame->pool);
+}
+
+enum flame_source flame_usual_source(const struct profile *profile)
+{
+    if (profile->samples.count)
+        return FLAME_SAMPLES;
+    FOR_EACH(lock, &profile->locks) {
+        if (!profile->regions.count && lock_is_contention(lock))
+            return FLAME_LOCKS;
+    }
+    return FLAME_REGIONS;
+}
+
+enum flame_source flame_source_named(const char *name)
+{
+    int source = 0;
+    while (source < FLAME_SOURCE_COUNT && strcmp(flame_source_names[source], name) != 0)
+        source++;
+    return source;
+}

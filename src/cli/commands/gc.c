@@ -1,0 +1,292 @@
+#include "base/number.h"
+#include "instruments/gc/gc_hooks.h"
+#include "instruments/gc/gc_logs.h"
+#include "instruments/gc/gc_polls.h"
+#include "instruments/gc/live/attach.h"
+#include "instruments/gc/logs/read.h"
+#include "render/text/collections.h"
+
+#include <errno.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_SECONDS = 1000000000
+};
+
+struct settings {
+    struct output output;
+    struct trace_form form;
+    bool read;
+    int64_t pid;
+    int64_t seconds;
+    bool no_go;
+
+    const struct launch *launch;
+    bool traced;
+    bool several;
+};
+
+static const struct option_spec options[] = {
+    {"level", 0, "N",
+     "0 prints only the summary, 1 a line for each collection too (the default), 2 adds the stack "
+     "and Prolog lines.",
+     OPTION_INTEGER, offsetof(struct settings, form.level), 0, TRACE_LEVEL_LIMIT},
+    {"classic", 0, NULL, "Print Poplog's exact form: CPU seconds, and memory in words.",
+     OPTION_FLAG, offsetof(struct settings, form.classic)},
+    {"word-size", 0, "BYTES",
+     "The size of a word in Poplog's lines, read or printed: 4 or 8 (the default).", OPTION_INTEGER,
+     offsetof(struct settings, form.word_bytes), 4, 8},
+    {"read", 0, NULL, "The arguments are logs to read; - is stdin.", OPTION_FLAG,
+     offsetof(struct settings, read)},
+    {"pid", 'p', "PID", "Attach to a running JVM, CPython or Ruby, until Ctrl-C or its end.",
+     OPTION_INTEGER, offsetof(struct settings, pid), 1, INT32_MAX},
+    {"duration", 0, "SECONDS", "With --pid: stop after this long.", OPTION_INTEGER,
+     offsetof(struct settings, seconds), 1, LONGEST_SECONDS},
+    {"no-go", 0, NULL, "Do not trace Go, so that the program keeps its own stderr and not a pipe.",
+     OPTION_FLAG, offsetof(struct settings, no_go)},
+    OUTPUT_OPTIONS(settings, "stderr (stdout with --read)"),
+    SAVE_OPTION(settings),
+    {0},
+};
+
+static int gc_main(int argc, char **argv);
+
+const struct command gc_command = {
+    .name = "gc",
+    .summary = "Print a line for each garbage collection, and a summary",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n"
+             "[OPTION...] --read LOG...\n"
+             "[OPTION...] --pid PID",
+    .description =
+        "Traces the collections of COMMAND and its children: Boehm GC and Guile, CPython, the JVM, "
+        "Node, Go, Ruby and SWI-Prolog. Each line gives the cause, C for a copying or N for a "
+        "non-copying collection, the pause, and how memory stands; ? is what the runtime does not "
+        "tell. The exit status is the program's.\n"
+        "--read takes the JVM's -Xlog:gc, Go's gctrace, V8's --trace-gc and Poplog's popgctrace, "
+        "gzipped or not, and rotated files in any order.",
+    .options = options,
+    .examples = "sojourn gc -- java -jar app.jar\n"
+                "sojourn gc --classic --level 2 -- swipl queens.pl\n"
+                "sojourn gc --level 0 --read gc.log*\n"
+                "sojourn gc --pid 4711 --duration 60 -o gc.json",
+    .runs_program = true,
+    .main = gc_main,
+};
+
+static bool is_text(const struct output *output)
+{
+    return output->format == formats;
+}
+
+/* The command's own process goes unnamed for as long as it is the only one that collects. */
+static void print_collection(void *context, const struct collection *collection, int64_t pid)
+{
+    struct settings *settings = context;
+    if (!settings->form.level || !is_text(&settings->output))
+        return;
+    settings->several |= settings->launch && known(pid) && pid != settings->launch->pid;
+    char text[TRACE_TEXT_BYTES];
+    size_t length =
+        trace_format(text, collection, &settings->form, settings->several ? pid : UNKNOWN);
+    FILE *stream = output_begin(&settings->output);
+    /* The program writes to the same place, and must not land in the middle of a line. */
+    if (__fpending(stream) + length > PIPE_BUF)
+        fflush(stream);
+    fwrite(text, 1, length, stream);
+    settings->traced = true;
+}
+
+static void flush_trace(void *context)
+{
+    fflush(((struct settings *)context)->output.stream);
+}
+
+static void poll_trace(void *context, struct measurement *measurement)
+{
+    (void)measurement;
+    flush_trace(context);
+}
+
+static void end_trace(struct settings *settings)
+{
+    if (settings->output.format == format_named("csv"))
+        settings->output.view.table = "collections";
+    if (settings->traced)
+        fputc('\n', settings->output.stream);
+}
+
+static void collect_trace(void *context, struct measurement *measurement)
+{
+    (void)measurement;
+    end_trace(context);
+}
+
+static int trace_command(struct settings *settings, char **words)
+{
+    struct collection_listener listener = {settings->form.level ? print_collection : NULL,
+                                           settings};
+    struct gc_jvm jvm = {.live.findings.listener = listener};
+    struct gc_go go = {.live.findings.listener = listener};
+    struct unhooked unhooked = {0};
+    struct gc_looks looks = {0};
+    const struct instrument instruments[] = {
+        gc_looks_instrument(&looks),
+        gc_hooks_instrument(listener.heard ? &listener : NULL),
+        gc_jvm_instrument(&jvm),
+        settings->no_go ? (struct instrument){0} : gc_go_instrument(&go),
+        gc_unhooked_instrument(&unhooked),
+        {.context = settings, .poll = poll_trace, .collect = collect_trace},
+    };
+    struct measurement measurement = {.output = &settings->output,
+                                      .usual_stream = stderr,
+                                      .text = render_collection_summary,
+                                      .instruments = instruments,
+                                      .instrument_count = COUNT_OF(instruments),
+                                      .launch.argv = words};
+    settings->launch = &measurement.launch;
+    return measure(&measurement);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat one;
+    struct stat other;
+    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* Only a command has threads, of which these formats make their stacks. */
+static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
+{
+    int result = output_open(output, usual, pid, error);
+    if (result == 0 &&
+        (output->format->render == render_folded || output->format->render == render_pprof))
+        return FAIL(
+            error, EINVAL,
+            "--read and --pid give no stacks for the format %s; use text, json, csv, html or trace",
+            output->format->name);
+    return result;
+}
+
+static int read_logs(struct settings *settings, char **paths, struct profile *profile,
+                     struct error *error)
+{
+    struct output *output = &settings->output;
+    int result = open_output(output, stdout, getpid(), error);
+    for (char **path = paths; result == 0 && *path; path++) {
+        if (output_is_file(output, *path) || is_same_file(output->save_path, *path))
+            result = FAIL(error, EINVAL, "the output would overwrite the log %s", *path);
+    }
+    if (result == 0)
+        result = gc_read_logs(paths, settings->form.word_bytes, profile, error);
+    if (result == 0 && is_text(output) && settings->form.level) {
+        collections_print_trace(profile, &settings->form, output_begin(output));
+        settings->traced = true;
+    }
+    return result;
+}
+
+static void announce(void *context, const char *runtime)
+{
+    struct settings *settings = context;
+    if (!is_text(&settings->output))
+        return;
+    fprintf(output_begin(&settings->output),
+            "Attached to process %s (%s). Ctrl-C ends the trace.\n",
+            format_integer(settings->pid).text, runtime);
+    flush_trace(settings);
+}
+
+static int attach(struct settings *settings, struct profile *profile, struct error *error)
+{
+    struct gc_attachment attachment = {settings->pid,
+                                       settings->seconds * NS_PER_S,
+                                       {print_collection, settings},
+                                       announce,
+                                       flush_trace};
+    int result = open_output(&settings->output, stderr, settings->pid, error);
+    return result == 0 ? gc_attach(&attachment, profile, error) : result;
+}
+
+static int report(struct settings *settings, char **words)
+{
+    struct output *output = &settings->output;
+    struct profile profile = {0};
+    struct error error;
+    struct error later;
+    int result = settings->read ? read_logs(settings, words, &profile, &error)
+                                : attach(settings, &profile, &error);
+    if (result == 0) {
+        end_trace(settings);
+        /* One failure must not cost the other copy of what was measured. */
+        result = output_save(output, &profile, &error);
+        if (output_render(output, &profile, render_collection_summary, &later) < 0 && result == 0)
+            result = FAIL(&error, EIO, "%s", later.message);
+    }
+    if (output_close(output, &later) < 0 && result == 0)
+        result = FAIL(&error, EIO, "%s", later.message);
+    profile_free(&profile);
+    if (result < 0)
+        complain("%s", error.message);
+    return result < 0 ? EXIT_BAD_INPUT : 0;
+}
+
+static const char *find_mistake(const struct settings *settings, char **words)
+{
+    if (settings->form.word_bytes != 4 && settings->form.word_bytes != 8)
+        return "--word-size must be 4 or 8";
+    if (settings->read && settings->pid)
+        return "--read and --pid contradict each other";
+    if (settings->seconds && !settings->pid)
+        return "--duration is for --pid";
+    if (settings->pid && *words)
+        return "--pid takes no command";
+    if (settings->read && !*words)
+        return "--read needs a log, or - for stdin";
+    if (!settings->read && *words && strstr(*words, ".log") && access(*words, R_OK) == 0 &&
+        access(*words, X_OK) != 0)
+        return "that looks like a log, not a command; put --read before it";
+    if (!settings->pid && !*words)
+        return "gc needs a command, --read LOG or --pid PID, as in `sojourn gc -- java -jar "
+               "app.jar`";
+    return NULL;
+}
+
+static bool takes_value(const char *word)
+{
+    for (const struct option_spec *option = options; *word == '-' && option->help; option++) {
+        if (word[1] == '-' ? strcmp(word + 2, option->name) == 0
+                           : word[1] && word[1] == option->letter && !word[2])
+            return option->value_name;
+    }
+    return false;
+}
+
+/* Only a command's own words end the options, and only then are failures 125. */
+static bool runs_program(char **argv)
+{
+    for (char **word = argv + 1; *word && strcmp(*word, "--") != 0; word++) {
+        if (strcmp(*word, "--read") == 0 || strncmp(*word, "--pid", strlen("--pid")) == 0 ||
+            strncmp(*word, "-p", strlen("-p")) == 0)
+            return false;
+        if (**word != '-' && !takes_value(word[-1]))
+            break;
+    }
+    return true;
+}
+
+static int gc_main(int argc, char **argv)
+{
+    struct settings settings = {.form = {.level = 1, .word_bytes = 8}};
+    struct command command = gc_command;
+    command.runs_program = runs_program(argv);
+    char **words = command_parse(&command, argc, argv, &settings);
+    const char *mistake = find_mistake(&settings, words);
+    if (mistake)
+        return command_fail(&command, "%s", mistake);
+    return settings.read || settings.pid ? report(&settings, words)
+                                         : trace_command(&settings, words);
+}

@@ -1,0 +1,60 @@
+#include "cli/command.h"
+#include "instruments/counters/catalogue.h"
+#include "render/formats/catalogue.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct settings {
+    const char *encode;
+    const char *format;
+};
+
+static const struct option_spec options[] = {
+    {"encode", 0, "EVENT", "Show what EVENT resolves to on each PMU, and open nothing.",
+     OPTION_TEXT, offsetof(struct settings, encode)},
+    {"format", 0, "FORMAT", "text or json.", OPTION_TEXT, offsetof(struct settings, format)},
+    {0},
+};
+
+static int list_main(int argc, char **argv);
+
+const struct command list_command = {
+    .name = "list",
+    .summary = "List the events that can be counted, and their encodings",
+    .usage = "[OPTION...] [PATTERN]\n--encode EVENT [--format json]",
+    .description =
+        "Shows each event, its encoding, and whether this user can open it here.\n"
+        "PATTERN is a part of a name, a wildcard, or a kind: hw, sw, cache, portable, pmu, libpfm "
+        "or tracepoint. Tracepoints are shown only for a pattern.",
+    .options = options,
+    .examples = "sojourn list\n"
+                "sojourn list 'sched:*'\n"
+                "sojourn list --encode 'cpu/event=0x3c,umask=1/' --format json",
+    .main = list_main,
+};
+
+static int list_main(int argc, char **argv)
+{
+    struct settings settings = {.format = "text"};
+    char **words = command_parse(&list_command, argc, argv, &settings);
+    if (words[0] && (words[1] || settings.encode))
+        return command_fail(&list_command, "list takes one pattern, or --encode; quote a wildcard");
+    bool as_json = strcmp(settings.format, "json") == 0;
+    if (!as_json && strcmp(settings.format, "text") != 0)
+        return command_fail(&list_command, "list has no format '%s'; use text or json",
+                            settings.format);
+    const char *pattern = words[0] ? words[0] : "";
+    struct catalogue catalogue = {0};
+    struct error error;
+    int result = settings.encode ? catalogue_encode(&catalogue, settings.encode, &error)
+                                 : catalogue_search(&catalogue, pattern, &error);
+    if (result == -ENOENT && !settings.encode && as_json)
+        result = 0; /* An empty list says as much. */
+    if (result == 0)
+        (as_json ? catalogue_print_json : catalogue_print_text)(&catalogue, stdout);
+    if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        result = FAIL(&error, errno, "cannot write the list: %s", strerror(errno));
+    catalogue_free(&catalogue);
+    return result < 0 ? command_fail(&list_command, "%s", error.message) : 0;
+}

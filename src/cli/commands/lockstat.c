@@ -1,0 +1,205 @@
+#include "render/text/lockstat.h"
+#include "cli/commands/lockstat_settings.h"
+#include "cli/recordings.h"
+#include "instruments/locks/kernel_locks.h"
+#include "instruments/locks/user_locks.h"
+#include "instruments/sampling/sampling.h"
+#include "session/target.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static int lockstat_main(int argc, char **argv);
+
+const struct command lockstat_command = {
+    .name = "lockstat",
+    .summary = "Show who waits for which lock, in nanoseconds, spin apart from block",
+    .usage = "[OPTION...] [--user] [--] COMMAND [ARGUMENT...]\n"
+             "[OPTION...] --kernel [COMMAND...]\n"
+             "[OPTION...] --pid PID [COMMAND...]\n"
+             "[OPTION...] --read RECORDING",
+    .description =
+        "Runs COMMAND and reports on its user locks and, given root or CAP_BPF and CAP_PERFMON, "
+        "its kernel locks. The options and the layout are those of lockstat on illumos and "
+        "Solaris.\n"
+        "With --kernel or --pid, COMMAND only says for how long to measure. Without one, measuring "
+        "ends with Ctrl-C or with the process.",
+    .options = lockstat_options,
+    .examples = "sojourn lockstat ./server\n"
+                "sojourn lockstat -P -D 5 -s 10 ./server\n"
+                "sojourn lockstat -H -l cache_lock ./server\n"
+                "sojourn lockstat --kernel -cP sleep 5\n"
+                "sojourn lockstat -kgIW -D 20 ./solver",
+    .runs_program = true,
+    .main = lockstat_main,
+};
+
+static void filter(void *context, struct measurement *measurement)
+{
+    const struct lockstat_settings *settings = context;
+    struct profile *profile = &measurement->profile;
+    uint32_t unwatched = lock_events_of(LOCK_HOLD) | lock_events_of(LOCK_ERROR);
+    if ((settings->kernel || settings->pid) && (settings->events & unwatched))
+        profile_warn(profile,
+                     "the kernel has no tracepoints for holds or errors, so those are n/a.");
+    lock_filter_apply(&settings->filter, profile);
+}
+
+static struct user_lock_options plan_user_locks(const struct lockstat_settings *settings)
+{
+    uint32_t events = settings->events & ~PROFILE_EVENTS;
+    return (struct user_lock_options){.off = !events || settings->kernel || settings->pid,
+                                      .events = events,
+                                      .histograms = settings->view.histograms,
+                                      .trace = settings->view.traces,
+                                      .stack_depth = settings->user_depth,
+                                      .min_ns = settings->shortest_ns,
+                                      .record_limit = settings->records};
+}
+
+static struct kernel_locks plan_kernel_locks(const struct lockstat_settings *settings)
+{
+    uint32_t events = settings->events & lock_events_of(LOCK_CONTENTION);
+    return (struct kernel_locks){
+        .wanted = events && !settings->user,
+        .optional = !settings->kernel && !settings->pid,
+        .options = {.pid = settings->pid,
+                    .whole_system = settings->kernel && !settings->pid,
+                    .events = events,
+                    .depth = settings->view.depth,
+                    .records = settings->records,
+                    .shortest_ns = settings->shortest_ns,
+                    .histograms = settings->view.histograms,
+                    .trace = settings->view.traces},
+    };
+}
+
+static struct sampling plan_sampling(const struct lockstat_settings *settings)
+{
+    return (struct sampling){
+        .wanted = settings->events & PROFILE_EVENTS,
+        .optional = settings->events != PROFILE_EVENTS,
+        .options = {.target = settings->pid      ? SAMPLE_PROCESS
+                              : settings->kernel ? SAMPLE_SYSTEM
+                                                 : SAMPLE_COMMAND,
+                    .pid = settings->pid,
+                    .rate_hz = settings->rate_hz,
+                    .depth = settings->view.depth,
+                    .records = settings->records,
+                    .each_cpu = true,
+                    .user_only = settings->user},
+    };
+}
+
+static int watch(struct lockstat_settings *settings, char **command)
+{
+    struct target target = {.pid = settings->pid};
+    struct error error;
+    if (target_open(&target, &error) < 0)
+        return command_fail(&lockstat_command, "%s", error.message);
+    struct user_lock_options user_locks = plan_user_locks(settings);
+    settings->view.user_wanted = !user_locks.off;
+    struct kernel_locks kernel_locks = plan_kernel_locks(settings);
+    struct sampling sampling = plan_sampling(settings);
+    const struct instrument instruments[] = {
+        target_instrument(&target),
+        user_locks_instrument(&user_locks),
+        kernel_locks_instrument(&kernel_locks),
+        sampling_instrument(&sampling),
+        {.context = settings, .collect = filter},
+    };
+    struct measurement measurement = {.output = &settings->output,
+                                      .usual_stream = stdout,
+                                      .text = render_lockstat,
+                                      .instruments = instruments,
+                                      .instrument_count = COUNT_OF(instruments),
+                                      .launch.argv = command};
+    return *command ? measure(&measurement) : measure_target(&measurement, &target);
+}
+
+/* So that what was never watched does not pass for having had no events. */
+static int check_watched(const struct lockstat_settings *settings, struct profile *profile,
+                         struct error *error)
+{
+    const char *path = settings->recordings.items[0];
+    const char *space = settings->filter.space;
+    uint32_t watched = profile->samples.count ? PROFILE_EVENTS : 0;
+    FOR_EACH(watch, &profile->lock_watches) {
+        if (!space || (watch->space && strcmp(watch->space, space) == 0))
+            watched |= lock_watch_events(watch);
+    }
+    if (!watched)
+        return FAIL(error, ENODATA, "no %s%slocks were watched in %s", space ? space : "",
+                    space ? " " : "", path);
+    uint32_t missing = settings->events == UINT32_MAX ? 0 : settings->events & ~watched;
+    if (watched & lock_events_of(LOCK_CONTENTION))
+        missing &= ~lock_events_of(LOCK_IMBALANCE); /* The kernel has no barriers. */
+    char names[256] = "";
+    for (int event = 0, length = 0; event <= EVENT_PROFILE; event++) {
+        if (missing >> event & 1)
+            length += snprintf(names + length, sizeof(names) - length, "%s%s", length ? ", " : "",
+                               event == EVENT_PROFILE ? "samples" : lock_event_types[event].name);
+    }
+    if (!(settings->events & watched))
+        return FAIL(error, ENODATA, "%s was recorded without %s", path,
+                    missing ? names : "those events");
+    if (missing)
+        profile_warn(profile, "%s was recorded without %s.", path, names);
+    if (settings->view.traces && profile->locks.count && !profile->lock_traces.count)
+        return FAIL(error, ENODATA, "%s was recorded without -T", path);
+    return 0;
+}
+
+static int read_recordings(struct lockstat_settings *settings, struct profile *profile,
+                           struct error *error)
+{
+    struct output *output = &settings->output;
+    int result = output_open(output, stdout, getpid(), error);
+    FOR_EACH(path, &settings->recordings) {
+        if (result == 0 && output_is_file(output, *path))
+            result = FAIL(error, EINVAL, "the report would overwrite the recording %s", *path);
+    }
+    if (result == 0 && !ARRAY_PUSH(&settings->recordings))
+        result = FAIL(error, ENOMEM, "out of memory");
+    if (result == 0)
+        result = recordings_load(profile, (char *const *)settings->recordings.items, false, error);
+    settings->filter.unwanted_events = ~settings->events;
+    settings->filter.space = settings->user ? SPACE_USER : settings->kernel ? SPACE_KERNEL : NULL;
+    if (result == 0)
+        result = check_watched(settings, profile, error);
+    if (result < 0)
+        return result;
+    lock_filter_apply(&settings->filter, profile);
+    result = profile->out_of_memory ? FAIL(error, ENOMEM, "out of memory")
+                                    : output_save(output, profile, error);
+    return result == 0 ? output_render(output, profile, render_lockstat, error) : result;
+}
+
+static int report(struct lockstat_settings *settings)
+{
+    struct profile profile = {0};
+    struct error error;
+    int result = read_recordings(settings, &profile, &error);
+    if (result < 0)
+        complain("%s", error.message);
+    output_close(&settings->output, &error);
+    profile_free(&profile);
+    return result < 0 ? EXIT_BAD_INPUT : 0;
+}
+
+static int lockstat_main(int argc, char **argv)
+{
+    struct lockstat_settings settings = {0};
+    char **command = command_parse(&lockstat_command, argc, argv, &settings);
+    struct error error;
+    int status = 0;
+    if (lockstat_lists_events(&settings))
+        lockstat_print_events(stdout);
+    else if (lockstat_settle(&settings, *command, &error) < 0)
+        status = command_fail(&lockstat_command, "%s", error.message);
+    else
+        status = settings.recordings.count ? report(&settings) : watch(&settings, command);
+    lockstat_settings_free(&settings);
+    return status;
+}

@@ -1,0 +1,130 @@
+#include "cli/recordings.h"
+#include "model/ops/filter.h"
+#include "model/ops/merge.h"
+#include "model/ops/order.h"
+#include "model/ops/ranks.h"
+#include "session/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+struct settings {
+    struct output output;
+    struct filter filter;
+};
+
+static const struct option_spec options[] = {
+    OUTPUT_OPTIONS(settings, "stdout"),
+    {"region", 0, "PATTERN",
+     "Only regions whose name, or path such as step/solve, matches; with what lies above and below "
+     "them. "
+     "Wildcards are the shell's.",
+     OPTION_TEXT, offsetof(struct settings, filter.region)},
+    {"thread", 0, "PATTERN", "Only threads whose name or tid matches.", OPTION_TEXT,
+     offsetof(struct settings, filter.thread)},
+    {"depth", 0, "N", "Only regions nested at most N deep.", OPTION_INTEGER,
+     offsetof(struct settings, filter.depth), 1, INT32_MAX},
+    {"sort", 0, "KEY",
+     "Order regions under their parent by " SORT_KEYS ". Default: first, the order of first use.",
+     OPTION_TEXT, offsetof(struct settings, output.view.sort_key)},
+    {"per-thread", 0, NULL, "Show every thread apart, not like ones together.", OPTION_FLAG,
+     offsetof(struct settings, output.view.each_thread)},
+    {"summary", 0, NULL, "Show the one-screen summary that `run` prints.", OPTION_FLAG,
+     offsetof(struct settings, output.view.one_screen)},
+    {"table", 0, "NAME",
+     "With CSV: write this table of the recording, such as processes, not threads and regions. "
+     "With folded: the stacks of regions, samples or locks.",
+     OPTION_TEXT, offsetof(struct settings, output.view.table)},
+    SAVE_OPTION(settings),
+    {0},
+};
+
+static int report_main(int argc, char **argv);
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Print recordings",
+    .usage = "[OPTION...] [RECORDING...]",
+    .description =
+        "Prints a recording in full: by default sojourn.sjr, or those of a job's "
+        "ranks if they are newer. Several are merged, and ranks are compared region by region.",
+    .options = options,
+    .examples = "sojourn report\n"
+                "sojourn report --sort self --depth 2 before.sjr\n"
+                "sojourn report --region 'solve*' --per-thread\n"
+                "sojourn report sojourn.*.sjr\n"
+                "sojourn report -o regions.csv",
+    .main = report_main,
+};
+
+static int check_settings(const struct output *output, char *const *paths, struct error *error)
+{
+    const struct view *view = &output->view;
+    if (view->sort_key && !sort_key_exists(view->sort_key))
+        return FAIL(error, EINVAL, "cannot sort by '%s'; use " SORT_KEYS, view->sort_key);
+    if (view->table && output->format->render != render_csv &&
+        output->format->render != render_folded)
+        return FAIL(error, EINVAL, "--table is for CSV and folded stacks; add --format csv");
+    if (view->table && list_named(view->table) == LIST_COUNT) {
+        error_format(error, "there is no table '%s'; use %s", view->table, list_types[0].name);
+        for (int list = 1; list < LIST_COUNT; list++)
+            error_format(error, "%s, %s", error->message, list_types[list].name);
+        return -EINVAL;
+    }
+    for (; *paths; paths++) {
+        if (output_is_file(output, *paths))
+            return FAIL(error, EINVAL, "the report would overwrite the recording %s", *paths);
+    }
+    return 0;
+}
+
+static int report(struct settings *settings, char *const *paths, struct profile *profile,
+                  struct profile *whole, struct error *error)
+{
+    struct output *output = &settings->output;
+    const struct filter *filter = &settings->filter;
+    int result = output_open(output, stdout, getpid(), error);
+    if (result == 0)
+        result = check_settings(output, paths, error);
+    if (result == 0)
+        result = recordings_load(profile, paths, output, error);
+    if (result == 0)
+        profile_check_ranks(profile);
+    if (result == 0 && (filter->region || filter->thread || filter->depth)) {
+        profile_find_imbalance(profile);
+        struct profile lighter = *profile;
+        lighter.rank_regions.count = 0; /* Only the imbalance needed them. */
+        profile_merge(whole, &lighter);
+        output->view.unfiltered = whole;
+        result = profile_filter(profile, filter, error);
+    }
+    if (result == 0) {
+        profile_sort_regions(profile, output->view.sort_key);
+        profile_find_imbalance(profile);
+    }
+    if (result == 0 && (profile->out_of_memory || whole->out_of_memory))
+        result = FAIL(error, ENOMEM, "out of memory");
+    if (result == 0)
+        result = output_save(output, profile, error);
+    return result == 0 ? output_render(output, profile, NULL, error) : result;
+}
+
+static int report_main(int argc, char **argv)
+{
+    struct settings settings = {0};
+    char *const *paths = command_parse(&report_command, argc, argv, &settings);
+    struct profile profile = {0};
+    struct profile whole = {0};
+    struct error error;
+    struct error close_error;
+    glob_t found = {0};
+    int result =
+        report(&settings, *paths ? paths : recordings_usual(&found), &profile, &whole, &error);
+    globfree(&found);
+    if (output_close(&settings.output, &close_error) < 0 && result == 0)
+        result = FAIL(&error, EIO, "%s", close_error.message);
+    profile_free(&profile);
+    profile_free(&whole);
+    return result < 0 ? command_fail(&report_command, "%s", error.message) : 0;
+}

@@ -1,0 +1,107 @@
+#include "base/job.h"
+#include "instruments/counters/region_events.h"
+#include "instruments/gc/gc_hooks.h"
+#include "instruments/gc/gc_logs.h"
+#include "instruments/locks/user_locks.h"
+#include "instruments/regions/timeline.h"
+#include "instruments/regions/warm_perf.h"
+#include "instruments/sampling/sampling.h"
+#include "session/measure.h"
+
+#include <string.h>
+
+/* A prime, and enough that a run of one second places its hottest function within a few percent. */
+enum {
+    SAMPLE_HZ = 499
+};
+
+struct settings {
+    struct output output;
+    bool no_save;
+    struct user_lock_options locks;
+    bool no_gc;
+    const char *gc;
+    struct texts events;
+    struct timeline_settings timeline;
+    struct sampling sampling;
+};
+
+static const struct option_spec options[] = {
+    REGION_EVENTS_OPTION(settings),
+    TIMELINE_OPTIONS(settings),
+    {"no-locks", 0, NULL, "Do not measure waits for locks and barriers.", OPTION_FLAG,
+     offsetof(struct settings, locks.off)},
+    {"sample", 0, NULL, "Sample the CPU, to add each thread's hottest functions and stacks.",
+     OPTION_FLAG, offsetof(struct settings, sampling.wanted)},
+    {"gc", 0, "go", "Trace Go's garbage collections too, which makes stderr a pipe.", OPTION_TEXT,
+     offsetof(struct settings, gc)},
+    {"no-gc", 0, NULL, "Do not trace garbage collections.", OPTION_FLAG,
+     offsetof(struct settings, no_gc)},
+    OUTPUT_OPTIONS(settings, "stderr"),
+    SAVE_OPTION(settings),
+    {"no-save", 0, NULL, "Write no recording.", OPTION_FLAG, offsetof(struct settings, no_save)},
+    {0},
+};
+
+static int run_main(int argc, char **argv);
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Run a program and show where its time went",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]",
+    .description =
+        "Runs COMMAND, changed or not, and follows its threads and child processes. When it ends, "
+        "however it ends, prints a summary by thread and by named region.\n"
+        "The whole profile is saved to sojourn.sjr (sojourn.RANK.sjr under MPI), and the previous "
+        "one is kept with .old added. The exit status is the program's.",
+    .options = options,
+    .examples = "sojourn run -- make -j8\n"
+                "sojourn run --save before.sjr -- ./server --port 8080\n"
+                "sojourn run -o profile.json -- python3 job.py",
+    .runs_program = true,
+    .main = run_main,
+};
+
+static int run_main(int argc, char **argv)
+{
+    struct settings settings = {
+        .output.view.one_screen = true,
+        .sampling = {.optional = true,
+                     .options = {.rate_hz = SAMPLE_HZ, .depth = SAMPLER_DEPTH_LIMIT}},
+    };
+    char **words = command_parse(&run_command, argc, argv, &settings);
+    if (!*words)
+        return command_fail(&run_command, "run needs a command, as in `sojourn run -- make`");
+    if (settings.no_save && settings.output.save_pattern)
+        return command_fail(&run_command, "--save and --no-save contradict each other");
+    if (settings.gc && strcmp(settings.gc, "go") != 0)
+        return command_fail(
+            &run_command,
+            "--gc takes only go, not \"%s\"; the other runtimes are traced without it",
+            settings.gc);
+    if (settings.gc && settings.no_gc)
+        return command_fail(&run_command, "--gc and --no-gc contradict each other");
+    struct gc_jvm jvm = {0};
+    struct gc_go go = {0};
+    void *perf_page = NULL;
+    const struct instrument instruments[] = {
+        warm_perf_instrument(&perf_page),
+        region_events_instrument(&settings.events),
+        user_locks_instrument(&settings.locks),
+        timeline_instrument(&settings.timeline),
+        sampling_instrument(&settings.sampling),
+        settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
+        settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(&jvm),
+        settings.gc ? gc_go_instrument(&go) : (struct instrument){0},
+    };
+    struct measurement measurement = {
+        .output = &settings.output,
+        .usual_stream = stderr,
+        .instruments = instruments,
+        .instrument_count = COUNT_OF(instruments),
+        .launch.argv = words,
+    };
+    if (!settings.no_save)
+        measurement.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
+    return measure(&measurement);
+}

@@ -1,0 +1,48 @@
+/* `sojourn stat`: stat.c makes a job of the options, and stat_run.c carries it out. */
+#pragma once
+
+#include "instruments/counters/counting.h"
+#include "pmu/l2cache.h"
+#include "render/text/stat.h"
+#include "session/output.h"
+
+struct stat_job {
+    char **command;        /* Its first word is NULL if there is none. */
+    struct thread_ids ids; /* From -p or -t. */
+    bool ids_are_processes;
+    char *subject;       /* What the title says was counted. */
+    int64_t runs;        /* 0 is until interrupted, each reported alone. */
+    int64_t interval_ns; /* Or 0, as are the next three. */
+    int64_t interval_limit;
+    int64_t timeout_ns;
+    int64_t delay_ns;
+    bool append;
+    bool plain_numbers;
+    bool has_tenure;
+    struct tenure tenure;
+    struct stat_layout layout;
+    struct counting counting;
+    struct output output;
+    struct profile profile;
+
+    /* What the runs have come to. */
+    int64_t runs_done;
+    int64_t parts_printed; /* Intervals, or the runs of -r 0. */
+    struct average user_ns;
+    struct average system_ns;
+    bool interrupted;
+};
+
+/* Has the count follow the threads that `ids` stand for now. False without memory. */
+bool stat_list_threads(struct stat_job *job);
+
+/* Returns the status to exit with. */
+int stat_run(struct stat_job *job);
+
+/* The rest is in stat_print.c. */
+int stat_open_output(struct stat_job *job, int64_t pid, struct error *error);
+
+/* Each moves the counts to the profile. In perf's layouts the first two print at once. */
+void stat_report_interval(struct stat_job *job, int64_t end_ns);
+void stat_report_run(struct stat_job *job);
+int stat_report(struct stat_job *job, struct error *error);

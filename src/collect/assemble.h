@@ -1,9 +1,0 @@
-/* Makes a profile of the evidence. Where a process speaks for itself, its word comes before
- * /proc's. */
-#pragma once
-
-#include "collect/evidence.h"
-#include "model/profile.h"
-
-/* Returns whether some process is still running. */
-bool assemble_profile(struct evidence *evidence, struct profile *profile);

@@ -1,0 +1,107 @@
+#include "instruments/gc/gc_hooks.h"
+
+#include "base/number.h"
+#include "instruments/gc/collection_feed.h"
+#include "segment/collections.h"
+
+#include <errno.h>
+
+#define SHORTEST_REST_NS (10 * NS_PER_MS)
+
+struct hooks {
+    struct collection_feed feed;
+    int64_t next_poll_ns;
+};
+
+static int prepare(void *context, struct measurement *measurement, struct error *error)
+{
+    const struct hooks *hooks = context;
+    struct launch *launch = &measurement->launch;
+    if (!hooks)
+        return FAIL(error, ENOMEM, "cannot trace collections: out of memory");
+    const char *limit = launch_getenv(launch, GC_LIMIT_VARIABLE);
+    int64_t count;
+    if (limit && *limit && !number_parse(limit, 0, INT64_MAX, &count))
+        return FAIL(error, EINVAL, GC_LIMIT_VARIABLE " must be a number of collections, not \"%s\"",
+                    limit);
+    launch_setenv(launch, GC_MODE_VARIABLE,
+                  hooks->feed.listener.heard ? GC_MODE_LIVE : GC_MODE_RECORD);
+    measurement->session.agents |= AGENT_GC;
+    return 0;
+}
+
+static void poll_feed(void *context, struct measurement *measurement)
+{
+    struct hooks *hooks = context;
+    bool last = measurement->launch.ended;
+    int64_t now_ns = clock_now_ns();
+    if (!last && now_ns < hooks->next_poll_ns)
+        return;
+    hooks->next_poll_ns = now_ns + SHORTEST_REST_NS;
+    collection_feed_poll(&hooks->feed, &measurement->session.folder,
+                         measurement_epoch_ns(measurement), last);
+}
+
+static void release(void *context)
+{
+    struct hooks *hooks = context;
+    if (hooks)
+        collection_feed_free(&hooks->feed);
+    free(hooks);
+}
+
+struct instrument gc_hooks_instrument(const struct collection_listener *listener)
+{
+    struct hooks *hooks = calloc(1, sizeof(*hooks));
+    struct instrument instrument = {.context = hooks, .prepare = prepare, .release = release};
+    if (hooks && listener && listener->heard) {
+        hooks->feed.listener = *listener;
+        instrument.poll = poll_feed;
+        instrument.period_ns = GC_LISTENING_PERIOD_NS;
+    }
+    return instrument;
+}
+
+static int note_command(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    unhooked_note_command(context, measurement->launch.pid, measurement->launch.argv[0]);
+    return 0;
+}
+
+static void note_programs(void *context, struct measurement *measurement)
+{
+    unhooked_note(context, &measurement->session.watcher);
+}
+
+static void warn_of_unhooked(void *context, struct measurement *measurement)
+{
+    unhooked_warn(context, &measurement->profile);
+}
+
+static void release_unhooked(void *context)
+{
+    unhooked_free(context);
+}
+
+struct instrument gc_unhooked_instrument(struct unhooked *unhooked)
+{
+    return (struct instrument){.context = unhooked,
+                               .attach = note_command,
+                               .poll = note_programs,
+                               .collect = warn_of_unhooked,
+                               .release = release_unhooked};
+}
+
+static int prepare_off(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)context;
+    (void)error;
+    launch_setenv(&measurement->launch, GC_MODE_VARIABLE, GC_MODE_OFF);
+    return 0;
+}
+
+struct instrument gc_hooks_off_instrument(void)
+{
+    return (struct instrument){.prepare = prepare_off};
+}

@@ -1,0 +1,111 @@
+#include "instruments/gc/gc_logs.h"
+
+#include "instruments/gc/gc_hooks.h"
+
+/* Without a listener, logs are read only so that their space can be given back. */
+#define LISTENED_READ_NS (10 * NS_PER_MS)
+#define USUAL_READ_NS (250 * NS_PER_MS)
+
+static bool is_due(int64_t *next_ns, const struct gc_findings *findings)
+{
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < *next_ns)
+        return false;
+    *next_ns = now_ns + (findings->listener.heard ? LISTENED_READ_NS : USUAL_READ_NS);
+    return true;
+}
+
+static int prepare_jvm(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    struct gc_jvm *jvm = context;
+    if (*measurement->session.folder.path)
+        live_jvms_open(&jvm->live, &measurement->session.folder, &jvm->handicap);
+    return 0;
+}
+
+static void poll_jvm(void *context, struct measurement *measurement)
+{
+    (void)measurement;
+    struct gc_jvm *jvm = context;
+    if (is_due(&jvm->next_read_ns, &jvm->live.findings))
+        live_jvms_read(&jvm->live);
+}
+
+static void collect_jvm(void *context, struct measurement *measurement)
+{
+    struct gc_jvm *jvm = context;
+    live_jvms_finish(&jvm->live, &measurement->profile, measurement_epoch_ns(measurement));
+    if (*jvm->handicap.message)
+        profile_warn(&measurement->profile, "JVMs were not traced: %s.", jvm->handicap.message);
+}
+
+static void release_jvm(void *context)
+{
+    live_jvms_close(&((struct gc_jvm *)context)->live);
+}
+
+struct instrument gc_jvm_instrument(struct gc_jvm *jvm)
+{
+    return (struct instrument){.context = jvm,
+                               .prepare = prepare_jvm,
+                               .poll = poll_jvm,
+                               .period_ns =
+                                   jvm->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
+                               .collect = collect_jvm,
+                               .release = release_jvm};
+}
+
+static int prepare_go(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    struct gc_go *go = context;
+    if (*measurement->session.folder.path)
+        live_go_open(&go->live, &measurement->session, &measurement->launch, &go->handicap);
+    else
+        go->handicap = measurement->session.handicap;
+    return 0;
+}
+
+static int attach_go(void *context, struct measurement *measurement, struct error *error)
+{
+    (void)error;
+    live_go_started(&((struct gc_go *)context)->live, &measurement->launch);
+    return 0;
+}
+
+static void poll_go(void *context, struct measurement *measurement)
+{
+    (void)measurement;
+    struct gc_go *go = context;
+    if (go->live.open)
+        go_processes_poll(&go->live.processes);
+    if (is_due(&go->next_read_ns, &go->live.findings))
+        live_go_read(&go->live);
+}
+
+static void collect_go(void *context, struct measurement *measurement)
+{
+    struct gc_go *go = context;
+    live_go_finish(&go->live, &measurement->profile, measurement_epoch_ns(measurement));
+    if (*go->handicap.message)
+        profile_warn(&measurement->profile, "Go programs were not traced: %s.",
+                     go->handicap.message);
+}
+
+static void release_go(void *context)
+{
+    live_go_close(&((struct gc_go *)context)->live);
+}
+
+struct instrument gc_go_instrument(struct gc_go *go)
+{
+    return (struct instrument){.context = go,
+                               .prepare = prepare_go,
+                               .attach = attach_go,
+                               .poll = poll_go,
+                               .period_ns =
+                                   go->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
+                               .collect = collect_go,
+                               .release = release_go};
+}

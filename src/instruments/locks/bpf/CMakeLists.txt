@@ -1,0 +1,1 @@
+sojourn_bpf_module(kernel-locks tracer.c records.c frames.c contention.bpf.c)

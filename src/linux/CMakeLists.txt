@@ -1,0 +1,1 @@
+sojourn_layer(linux USES base)

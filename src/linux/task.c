@@ -1,0 +1,145 @@
+#include "linux/task.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_THREADS = 20,
+    STAT_START_TIME = 22
+};
+
+/* The kernel's encoding of another task's CPU clock. */
+enum {
+    CLOCK_OF_PROCESS = 2,
+    CLOCK_OF_THREAD = 6
+};
+
+static int64_t cpu_clock_ns(int64_t id, unsigned kind)
+{
+    return clock_read_ns((clockid_t)(~(unsigned)id << 3 | kind));
+}
+
+struct task_path task_path(int64_t pid, int64_t tid, const char *file)
+{
+    struct task_path path;
+    char *end = stpcpy(stpcpy(path.text, "/proc/"), pid ? format_integer(pid).text : "self");
+    if (tid)
+        end = stpcpy(stpcpy(end, "/task/"), format_integer(tid).text);
+    *end++ = '/';
+    text_copy(end, path.text + sizeof(path.text) - end, file);
+    return path;
+}
+
+static bool read_schedstat(const char *path, struct task_sample *sample)
+{
+    char text[96];
+    if (file_read(path, text, sizeof(text)) <= 0)
+        return false;
+    const char *cursor = text;
+    sample->cpu_ns = number_scan(&cursor);
+    sample->ready_ns = number_scan(&cursor);
+    return true;
+}
+
+int64_t task_own_ready_ns(void)
+{
+    struct task_sample sample;
+    /* The kernel makes, and later destroys, an inode for each part of the longer path. */
+    const char *path =
+        __libc_single_threaded ? "/proc/self/schedstat" : "/proc/thread-self/schedstat";
+    return read_schedstat(path, &sample) ? sample.ready_ns : UNKNOWN;
+}
+
+struct task_sample task_sample_self(void)
+{
+    /* The wait comes first: one that strikes between the readings is then never counted early. */
+    struct task_sample sample = {.ready_ns = task_own_ready_ns()};
+    sample.at_ns = clock_now_ns();
+    sample.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    return sample;
+}
+
+bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
+{
+    *sample = (struct task_sample){.cpu_ns = UNKNOWN, .ready_ns = UNKNOWN};
+    read_schedstat(task_path(pid, tid, "schedstat").text, sample);
+    sample->at_ns = clock_now_ns();
+    if (!pid)
+        sample->cpu_ns = known_or(cpu_clock_ns(tid, CLOCK_OF_THREAD), sample->cpu_ns);
+    return known(sample->cpu_ns);
+}
+
+#define FLAG_FORKED_NO_EXEC 0x40
+
+bool task_status(int64_t pid, struct task_status *status)
+{
+    char text[512];
+    if (file_read(task_path(pid, 0, "stat").text, text, sizeof(text)) <= 0)
+        return false;
+    const char *name = strchr(text, '(');
+    char *name_end = strrchr(text, ')');
+    if (!name || !name_end || strlen(name_end) < strlen(") S "))
+        return false;
+    *name_end = '\0';
+    text_copy(status->name, sizeof(status->name), name + 1);
+    status->state = name_end[2];
+    const char *cursor = name_end + strlen(") S");
+    for (int field = STAT_PARENT; field <= STAT_START_TIME; field++) {
+        int64_t value = number_scan(&cursor);
+        if (field == STAT_PARENT)
+            status->parent_pid = value;
+        else if (field == STAT_FLAGS)
+            status->only_forked = value & FLAG_FORKED_NO_EXEC;
+        else if (field == STAT_THREADS)
+            status->threads = value;
+        status->born_tick = value;
+    }
+    return known(status->born_tick);
+}
+
+int64_t task_own_id(int64_t pid, int64_t tid)
+{
+    static const char key[] = "\nNSpid:";
+    char text[4096];
+    file_read(task_path(pid, tid, "status").text, text, sizeof(text));
+    const char *cursor = strstr(text, key);
+    if (!cursor)
+        return tid;
+    cursor += strlen(key);
+    for (int64_t inner; known(inner = number_scan(&cursor));)
+        tid = inner;
+    return tid;
+}
+
+int64_t task_process_cpu_ns(int64_t pid)
+{
+    return cpu_clock_ns(pid, CLOCK_OF_PROCESS);
+}
+
+int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample)
+{
+    int64_t latest_ns = sample->at_ns - known_or(sample->cpu_ns, 0) - known_or(sample->ready_ns, 0);
+    if (!known(born_tick))
+        return latest_ns;
+    int64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    int64_t boot_ns = clock_read_ns(CLOCK_BOOTTIME);
+    int64_t suspended_ns = max64(boot_ns - clock_now_ns(), 0);
+    return min64(latest_ns, (born_tick + 1) * tick_ns - suspended_ns);
+}
+
+int64_t task_allowed_cpus(void)
+{
+    cpu_set_t allowed[8];
+    return sched_getaffinity(0, sizeof(allowed), allowed) == 0
+               ? CPU_COUNT_S(sizeof(allowed), allowed)
+               : UNKNOWN;
+}

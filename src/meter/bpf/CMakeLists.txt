@@ -1,0 +1,20 @@
+add_library(sojourn_meter_probes STATIC loading.c interrupts.c holders.c
+    functions.c program_file.c exits.c instruction.c)
+sojourn_sees(sojourn_meter_probes meter)
+sojourn_uses(sojourn_meter_probes linux base)
+foreach(name interrupts functions holders)
+    sojourn_bpf(sojourn_meter_probes meter_${name}.bpf.c)
+endforeach()
+target_link_libraries(sojourn_meter_probes PRIVATE dw elf)
+
+# Timing a function takes a decoder of instructions, and Arm's are simple enough to need no library.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    find_package(zydis 4 QUIET NAMES zydis Zydis)
+    if(zydis_FOUND)
+        target_compile_definitions(sojourn_meter_probes PRIVATE HAVE_ZYDIS)
+        target_link_libraries(sojourn_meter_probes PRIVATE Zydis::Zydis)
+        sojourn_feature("Timed functions" "")
+    else()
+        sojourn_feature("Timed functions" "install libzydis-dev 4 or later")
+    endif()
+endif()

@@ -1,0 +1,132 @@
+#include "model/ops/filter.h"
+
+#include "base/map.h"
+#include "base/number.h"
+#include "model/ops/arrange.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+static bool matches(const char *pattern, const char *text)
+{
+    return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
+}
+
+/* Each marks what is to stay, and says whether anything does. */
+static bool mark_threads(const struct profile *profile, const char *pattern, bool *keep)
+{
+    bool any = false;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        keep[i] = matches(pattern, thread->name) ||
+                  strcmp(pattern, format_integer(thread->tid).text) == 0;
+        any |= keep[i];
+    }
+    return any;
+}
+
+static void mark_processes(const struct profile *profile, bool *keep)
+{
+    memset(keep, 0, profile->processes.count);
+    FOR_EACH(thread, &profile->threads)
+        keep[thread->process] = true;
+}
+
+/* Samples name their thread by its tid, so they do not go with it by themselves. */
+static void keep_samples_of_threads(struct profile *profile)
+{
+    struct map threads = {0};
+    bool *keep = calloc(profile->samples.count + 1, sizeof(*keep));
+    FOR_EACH(thread, &profile->threads) {
+        int64_t *kept = map_at(&threads, thread->process, thread->tid);
+        if (kept)
+            *kept = true;
+        profile->out_of_memory |= !kept;
+    }
+    for (size_t i = 0; keep && i < profile->samples.count; i++)
+        keep[i] = known(
+            map_get(&threads, profile->samples.items[i].process, profile->samples.items[i].tid));
+    if (keep)
+        profile_keep(profile, LIST_samples, keep);
+    profile->out_of_memory |= !keep;
+    map_free(&threads);
+    free(keep);
+}
+
+static bool mark_regions(const struct profile *profile, const char *pattern, bool *keep)
+{
+    const struct region *regions = profile->regions.items;
+    bool any = false;
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        keep[i] = (known(regions[i].parent) && keep[regions[i].parent]) ||
+                  matches(pattern, regions[i].name);
+        if (!keep[i] && strchr(pattern, '/')) {
+            char *path = profile_region_label(profile, (int64_t)i);
+            keep[i] = matches(pattern, path);
+            free(path);
+        }
+        any |= keep[i];
+    }
+    for (size_t i = profile->regions.count; i-- > 0;) {
+        if (keep[i] && known(regions[i].parent))
+            keep[regions[i].parent] = true;
+    }
+    return any;
+}
+
+static void mark_shallow(const struct profile *profile, int64_t limit, bool *keep)
+{
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        int64_t depth = 0;
+        for (int64_t at = (int64_t)i; known(at) && depth <= limit;
+             at = profile->regions.items[at].parent)
+            depth++;
+        keep[i] = depth <= limit;
+    }
+}
+
+static void lift_to_kept(const struct profile *profile, const bool *keep, int64_t *region)
+{
+    while (known(*region) && !keep[*region])
+        *region = profile->regions.items[*region].parent;
+}
+
+/* What happened in a deeper region also happened in those above it. */
+static void keep_shallow(struct profile *profile, const bool *keep)
+{
+    FOR_EACH(lock, &profile->locks)
+        lift_to_kept(profile, keep, &lock->region);
+    FOR_EACH(collection, &profile->collections)
+        lift_to_kept(profile, keep, &collection->region);
+    profile_keep(profile, LIST_regions, keep);
+}
+
+int profile_filter(struct profile *profile, const struct filter *filter, struct error *error)
+{
+    bool *keep =
+        calloc(profile->processes.count + profile->threads.count + profile->regions.count + 1, 1);
+    if (!keep)
+        return FAIL(error, ENOMEM, "out of memory");
+    int result = 0;
+    if (filter->thread && !mark_threads(profile, filter->thread, keep)) {
+        result = FAIL(error, ENOENT, "no thread's name or tid matches '%s'", filter->thread);
+    } else if (filter->thread) {
+        profile_keep(profile, LIST_threads, keep);
+        keep_samples_of_threads(profile);
+        mark_processes(profile, keep);
+        profile_keep(profile, LIST_processes, keep);
+    }
+    if (result == 0 && filter->region) {
+        if (mark_regions(profile, filter->region, keep))
+            profile_keep(profile, LIST_regions, keep);
+        else
+            result = FAIL(error, ENOENT, "no region's name or path matches '%s'", filter->region);
+    }
+    if (result == 0 && filter->depth) {
+        mark_shallow(profile, filter->depth, keep);
+        keep_shallow(profile, keep);
+    }
+    free(keep);
+    return result;
+}

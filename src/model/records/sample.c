@@ -1,0 +1,19 @@
+#include "model/records/sample.h"
+
+#include "model/schema.h"
+
+const struct schema sample_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(sample, process, REFERENCE, 0, LIST_processes),
+            FIELD(sample, tid, INTEGER),
+            FIELD(sample, cpu, INTEGER),
+            FIELD(sample, space, TEXT),
+            FIELD(sample, caller, TEXT),
+            FIELD(sample, stack, LINES),
+            FIELD(sample, count, INTEGER),
+            FIELD(sample, cpu_ns, INTEGER),
+            FIELD(sample, estimated, LINES, FIELD_OPTIONAL),
+            {0},
+        },
+};

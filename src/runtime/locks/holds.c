@@ -1,0 +1,97 @@
+/* A thread's stack of held locks, wherever the agent's fast paths do not serve. */
+#include "runtime/locks/state.h"
+#include "runtime/ticks.h"
+
+static void copy_hold(struct held_lock *to, const struct held_lock *from)
+{
+    STORE(to->address, from->address);
+    STORE(to->wanted_ns, LOAD(from->wanted_ns));
+    to->outer_sp = from->outer_sp;
+    to->since_ns = from->since_ns;
+    to->path = from->path;
+    for (int i = 0; i < SITE_FRAMES; i++)
+        STORE(to->site.frames[i], from->site.frames[i]);
+}
+
+static void remove_hold(struct lock_stack *stack, uint32_t at)
+{
+    uint32_t depth = stack->depth;
+    for (; at + 1 < depth; at++)
+        copy_hold(&stack->held[at], &stack->held[at + 1]);
+    STORE(stack->depth, at);
+}
+
+/* The innermost of the first `depth` entries that has the lock, or NULL. */
+static struct held_lock *find_hold(struct lock_stack *stack, uint32_t depth, uintptr_t address)
+{
+    while (depth-- > 0) {
+        if (stack->held[depth].address == address)
+            return &stack->held[depth];
+    }
+    return NULL;
+}
+
+void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    if (UNLIKELY(stack->depth == HELD_LIMIT)) {
+        remove_hold(stack, 0);
+        lock_thread_self()->overflowed = true;
+    }
+    struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
+    struct call_frame outer = {caller->pc, caller->sp, caller->fp};
+    bool doubtful;
+    unwind_site(&outer, hold->site.frames, SITE_FRAMES, stack->times_holds, &doubtful);
+    hold->outer_sp = outer.sp;
+    STORE(hold->wanted_ns, 0);
+    if (UNLIKELY(doubtful || caller->pc == stack->watched_pc))
+        lock_study_site(hold, address, &outer, doubtful);
+    RELEASE(hold->address, address);
+}
+
+void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    /* A signal handler may have used the entry meanwhile. */
+    if (stack->depth == HELD_LIMIT || stack->held[stack->depth].address != address)
+        sjp_lock_intend(address, caller);
+    uint32_t depth = stack->depth % HELD_LIMIT;
+    if (stack->times_holds)
+        stack->held[depth].since_ns = time_sources.now_ns();
+    STORE(stack->depth, depth + 1);
+}
+
+void sjp_lock_releasing(struct lock_release *release)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    struct held_lock *hold = find_hold(stack, stack->depth, release->address);
+    release->was_held = hold || lock_thread_self()->overflowed;
+    release->held_ns = UNKNOWN;
+    release->hold.wanted_ns = 0;
+    if (!hold)
+        return;
+    uint32_t at = (uint32_t)(hold - stack->held);
+    /* A recursive lock is held once, from its first acquisition. */
+    if (stack->times_holds && hold->since_ns && !find_hold(stack, at, release->address))
+        release->held_ns = time_sources.now_ns() - hold->since_ns;
+    if (known(release->held_ns) || LOAD(hold->wanted_ns)) {
+        copy_hold(&release->hold, hold);
+        hold->since_ns = 0;
+        STORE(hold->wanted_ns, 0);
+    }
+    if (!release->resumes)
+        remove_hold(stack, at);
+}
+
+void sjp_lock_resumed(uintptr_t address)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    struct held_lock *hold = find_hold(stack, stack->depth, address);
+    if (hold && stack->times_holds)
+        hold->since_ns = time_sources.now_ns();
+}
+
+bool sjp_lock_is_held(uintptr_t address)
+{
+    return find_hold(sjp_lock_stack, sjp_lock_stack->depth, address);
+}

@@ -1,0 +1,172 @@
+#include "runtime/stacks/unwind.h"
+
+#include <pthread.h>
+
+enum {
+    LARGEST_STACK_BYTES = 256 << 20,
+    FOREIGN_STACK_BYTES = 64 << 10,
+    RELEASE_FRAMES = 6,
+};
+
+struct cached_rule sjp_unwind_cache[UNWIND_SETS][UNWIND_WAYS] LARGE_TABLE;
+static bool cache_used;
+
+extern void *__libc_stack_end;
+
+/* What has been learnt of a rule is dear to learn again, so the others make way first. */
+static struct cached_rule *way_for(uintptr_t pc)
+{
+    struct cached_rule *set = unwind_set_of(pc);
+    int worth[UNWIND_WAYS];
+    for (int way = 0; way < UNWIND_WAYS; way++) {
+        uint64_t word = LOAD(set[way].rule);
+        uintptr_t held = LOAD(set[way].check) ^ word;
+        if (held == pc)
+            return &set[way];
+        struct unwind_rule rule;
+        memcpy(&rule, &word, sizeof(rule));
+        worth[way] = held ? 1 + !!(rule.flags & UNWIND_PAIR_TRIED) : 0;
+    }
+    return &set[worth[1] < worth[0]];
+}
+
+static void remember(uintptr_t pc, struct unwind_rule rule)
+{
+    uint64_t word;
+    memcpy(&word, &rule, sizeof(word));
+    struct cached_rule *way = way_for(pc);
+    STORE(way->rule, word);
+    STORE(way->check, word ^ pc);
+    STORE(cache_used, true);
+}
+
+static ALWAYS_INLINE struct unwind_rule rule_at(uintptr_t pc)
+{
+    struct unwind_rule rule;
+    if (LIKELY(unwind_recall(pc, &rule)))
+        return rule;
+    uintptr_t function;
+    rule = unwind_read_rule(pc, &function);
+    remember(pc, rule);
+    return rule;
+}
+
+/* glibc keeps a thread's descriptor just above its stack. A coroutine's stack has no known end. */
+static uintptr_t stack_end(uintptr_t sp)
+{
+    uintptr_t descriptor = (uintptr_t)pthread_self();
+    if (descriptor - sp < LARGEST_STACK_BYTES)
+        return descriptor;
+    if ((uintptr_t)__libc_stack_end - sp < LARGEST_STACK_BYTES)
+        return (uintptr_t)__libc_stack_end;
+    return sp + FOREIGN_STACK_BYTES;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static inline bool
+step(struct call_frame *frame, struct unwind_rule rule, uintptr_t end)
+{
+    uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
+    const uintptr_t *words = (const uintptr_t *)sp;
+    if (!(rule.flags & UNWIND_USABLE) || sp > end || sp % sizeof(*words) || sp <= frame->sp ||
+        (uintptr_t)(words + rule.return_slot) < frame->sp || !words[rule.return_slot])
+        return false;
+    if (rule.fp_slot && (uintptr_t)(words + rule.fp_slot) >= frame->sp)
+        frame->fp = words[rule.fp_slot];
+    frame->pc = without_signature(words[rule.return_slot]);
+    frame->sp = sp;
+    return true;
+}
+
+size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
+{
+    uintptr_t end = stack_end(frame.sp);
+    size_t count = 0;
+    do
+        STORE(frames[count++], frame.pc);
+    while (count < limit && step(&frame, rule_at(frame.pc), end));
+    return count;
+}
+
+size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
+                   bool *doubtful)
+{
+    struct call_frame frame = *caller;
+    uintptr_t end = stack_end(frame.sp);
+    unsigned all = UNWIND_PAIR_TRIED;
+    unsigned last = UNWIND_JUDGED | UNWIND_MAY_WRAP;
+    size_t count = 0;
+    STORE(frames[count++], frame.pc);
+    while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
+        struct unwind_rule rule = rule_at(frame.pc);
+        if (!step(&frame, rule, end))
+            break;
+        last = rule.flags;
+        all &= last;
+        STORE(frames[count++], frame.pc);
+    }
+    if (count < limit)
+        STORE(frames[count], 0);
+    *doubtful = !all || !(last & UNWIND_JUDGED);
+    *caller = frame;
+    return count;
+}
+
+bool unwind_to(struct call_frame *frame, uintptr_t pc, uintptr_t sp)
+{
+    uintptr_t end = stack_end(frame->sp);
+    while (frame->sp < sp && step(frame, rule_at(frame->pc), end))
+        continue;
+    return frame->sp == sp && frame->pc == pc;
+}
+
+/* `outer` is where the call's function will return to. An unlock that ends it returns there too. */
+static bool also_releases(uintptr_t pc, uintptr_t outer, const uint64_t *release, size_t count)
+{
+    uintptr_t function;
+    unwind_read_rule(pc, &function);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t other;
+        unwind_read_rule(release[i], &other);
+        if (other == function || release[i] == outer)
+            return true;
+    }
+    return false;
+}
+
+void unwind_learn(const uint64_t *frames, size_t count, struct call_frame release, bool balanced)
+{
+    uint64_t others[RELEASE_FRAMES];
+    size_t other_count = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        struct unwind_rule rule = rule_at(frames[i]);
+        unsigned before = rule.flags;
+        if (!(before & UNWIND_PAIR_TRIED) && before & UNWIND_MAY_WRAP) {
+            other_count = other_count ? other_count : unwind(release, others, RELEASE_FRAMES);
+            if (also_releases(frames[i], frames[i + 1], others, other_count))
+                rule.flags &= ~UNWIND_MAY_WRAP;
+        }
+        rule.flags |= UNWIND_PAIR_TRIED;
+        if (i + 2 == count && !(before & UNWIND_JUDGED))
+            rule.flags |= UNWIND_JUDGED | (balanced ? UNWIND_BALANCED : 0);
+        if (rule.flags != before && before & UNWIND_USABLE)
+            remember(frames[i], rule);
+    }
+}
+
+bool unwind_is_balanced(const uint64_t *frames, size_t count)
+{
+    return count > 1 && rule_at(frames[count - 2]).flags & UNWIND_BALANCED;
+}
+
+void unwind_forget(void)
+{
+    for (size_t set = 0; LOAD(cache_used) && set < UNWIND_SETS; set++) {
+        for (int way = 0; way < UNWIND_WAYS; way++) {
+            struct cached_rule *cached = &sjp_unwind_cache[set][way];
+            if (LOAD(cached->check)) {
+                STORE(cached->check, 0);
+                STORE(cached->rule, 0);
+            }
+        }
+    }
+}

@@ -1,0 +1,205 @@
+#include "session/evidence.h"
+
+#include <errno.h>
+
+struct gathering {
+    struct evidence *evidence;
+    struct map by_birth;
+};
+
+static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t born_tick,
+                            int64_t born_ns)
+{
+    struct evidence *evidence = gathering->evidence;
+    int64_t *index = map_at(&gathering->by_birth, pid, born_tick);
+    if (index && !known(*index)) {
+        struct life *added = ARRAY_PUSH(&evidence->lives);
+        if (added) {
+            *added = (struct life){
+                .pid = pid, .born_tick = born_tick, .born_ns = INT64_MAX, .process = UNKNOWN};
+            *index = (int64_t)evidence->lives.count - 1;
+        }
+    }
+    if (!index || !known(*index)) {
+        evidence->out_of_memory = true;
+        return NULL;
+    }
+    /* Every estimate of a birth is the latest that it can have been. */
+    struct life *life = &evidence->lives.items[*index];
+    life->born_ns = min64(life->born_ns, sane(born_ns));
+    return life;
+}
+
+/* False if it is not kept: a segment can be in the journal and in its file at once. */
+static bool add_image(struct gathering *gathering, struct program_image image)
+{
+    const struct segment_header *header = image.image.header;
+    struct life *life = life_of(gathering, header->pid, header->born_tick, header->born_ns);
+    if (!life)
+        return false;
+    size_t at = life->images.count;
+    while (at > 0 && life->images.items[at - 1].image.header->started_ns > header->started_ns)
+        at--;
+    if (at > 0 && life->images.items[at - 1].image.header->started_ns == header->started_ns)
+        return false;
+    if (!ARRAY_PUSH(&life->images)) {
+        gathering->evidence->out_of_memory = true;
+        return false;
+    }
+    for (size_t i = life->images.count - 1; i > at; i--)
+        life->images.items[i] = life->images.items[i - 1];
+    life->images.items[at] = image;
+    if (at == 0)
+        life->parent_pid = header->parent_pid;
+    return true;
+}
+
+static void add_file(const char *name, int descriptor, int64_t pid, void *context)
+{
+    (void)name;
+    (void)pid;
+    struct gathering *gathering = context;
+    struct program_image image = {.live = segment_is_live(descriptor), .owned = true};
+    int result = segment_image_read(&image.image, descriptor);
+    if (result == 0 && !add_image(gathering, image))
+        free((void *)image.image.header);
+    gathering->evidence->out_of_memory |= result == -ENOMEM;
+    gathering->evidence->unreadable_segments += result < 0 && result != -ENODATA;
+}
+
+static void add_archived(struct gathering *gathering)
+{
+    SEGMENT_FOR_EACH(archived_record, record, &gathering->evidence->journal, RECORD_ARCHIVED) {
+        struct program_image image = {0};
+        if ((size_t)record->size <= record_bytes(&record->head) - sizeof(*record) &&
+            segment_image_of(&image.image, record->bytes, record->size))
+            add_image(gathering, image);
+    }
+}
+
+/* Its segments, if it has any, name it by the pid that it has in its own namespace. */
+static struct life *life_of_watched(struct gathering *gathering,
+                                    const struct watched_process *record)
+{
+    int64_t index = map_get(&gathering->by_birth, record->own_pid, record->born_tick);
+    bool entered = known(index) && gathering->evidence->lives.items[index].images.count;
+    return life_of(gathering, entered ? record->own_pid : record->pid, record->born_tick,
+                   record->born_ns);
+}
+
+static void add_watched(struct gathering *gathering)
+{
+    struct evidence *evidence = gathering->evidence;
+    SEGMENT_FOR_EACH(watched_process, record, &evidence->journal, RECORD_WATCHED_PROCESS) {
+        struct life *life = life_of_watched(gathering, record);
+        if (!life)
+            return;
+        life->watched = record;
+        life->pid = record->pid;
+        if (!life->images.count || record->own_pid != record->pid)
+            life->parent_pid = record->parent_pid;
+    }
+    SEGMENT_FOR_EACH(watched_thread, record, &evidence->journal, RECORD_WATCHED_THREAD) {
+        const struct watched_process *owner = segment_record_at(
+            &evidence->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
+        struct life *life = owner ? life_of_watched(gathering, owner) : NULL;
+        /* Two namespaces can give out one pid in one tick. The segments then stand for both. */
+        if (!life || life->watched != owner)
+            continue;
+        const struct watched_thread **slot = ARRAY_PUSH(&life->watched_threads);
+        if (slot)
+            *slot = record;
+    }
+}
+
+static int compare_births(const void *left, const void *right)
+{
+    const struct life *a = left;
+    const struct life *b = right;
+    return a->born_ns != b->born_ns ? compare64(a->born_ns, b->born_ns) : compare64(a->pid, b->pid);
+}
+
+struct life *evidence_life_at(const struct evidence *evidence, int64_t pid, int64_t at_ns)
+{
+    const struct pid_use *uses = evidence->pid_uses.items;
+    int64_t index = map_get(&evidence->latest_of_pid, pid, 0);
+    /* A birth may be put up to a clock tick late, so the first life with a pid needs no proof. */
+    while (known(index) && uses[index].life->born_ns > at_ns && known(uses[index].earlier))
+        index = uses[index].earlier;
+    return known(index) ? uses[index].life : NULL;
+}
+
+static void add_pid_use(struct evidence *evidence, struct life *life, int64_t pid)
+{
+    int64_t *latest = map_at(&evidence->latest_of_pid, pid, 0);
+    struct pid_use *use = latest ? ARRAY_PUSH(&evidence->pid_uses) : NULL;
+    evidence->out_of_memory |= !use;
+    if (!use)
+        return;
+    *use = (struct pid_use){life, *latest};
+    *latest = (int64_t)evidence->pid_uses.count - 1;
+}
+
+static void match_reaped(struct evidence *evidence, const struct segment_image *image)
+{
+    SEGMENT_FOR_EACH(reaped_record, record, image, RECORD_REAPED) {
+        struct life *life = evidence_life_at(evidence, record->pid, record->at_ns);
+        if (life && !life->reaped)
+            life->reaped = record;
+        else
+            evidence->unseen_children++;
+    }
+}
+
+static void link_lives(struct evidence *evidence)
+{
+    ARRAY_SORT(&evidence->lives, compare_births);
+    FOR_EACH(life, &evidence->lives) {
+        add_pid_use(evidence, life, life->pid);
+        if (life->watched && life->watched->own_pid != life->pid)
+            add_pid_use(evidence, life, life->watched->own_pid);
+    }
+    evidence->root = evidence_life_at(evidence, evidence->run->pid, evidence->run->started.at_ns);
+    FOR_EACH(life, &evidence->lives) {
+        struct life *parent = evidence_life_at(evidence, life->parent_pid, life->born_ns);
+        if (parent)
+            parent->has_children = true;
+        FOR_EACH(image, &life->images)
+            match_reaped(evidence, &image->image);
+    }
+}
+
+int evidence_gather(struct evidence *evidence, struct segment_image journal,
+                    const struct folder *folder, struct error *error)
+{
+    *evidence = (struct evidence){.journal = journal};
+    evidence->run = segment_next(&journal, NULL, RECORD_RUN, sizeof(*evidence->run));
+    if (!evidence->run)
+        return FAIL(error, ENODATA, "no program was started");
+    struct gathering gathering = {.evidence = evidence};
+    add_archived(&gathering);
+    if (folder)
+        folder_visit_segments(folder, add_file, &gathering);
+    add_watched(&gathering);
+    map_free(&gathering.by_birth);
+    link_lives(evidence);
+    return evidence->out_of_memory
+               ? FAIL(error, ENOMEM, "out of memory while reading the measurements")
+               : 0;
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    FOR_EACH(life, &evidence->lives) {
+        FOR_EACH(image, &life->images) {
+            if (image->owned)
+                free((void *)image->image.header);
+        }
+        ARRAY_FREE(&life->images);
+        ARRAY_FREE(&life->watched_threads);
+    }
+    ARRAY_FREE(&evidence->lives);
+    ARRAY_FREE(&evidence->pid_uses);
+    map_free(&evidence->latest_of_pid);
+    free((void *)evidence->journal.header);
+}

@@ -1,0 +1,54 @@
+/* Everything that a session's folder holds, sorted by the life of a process that it belongs to. */
+#pragma once
+
+#include "base/map.h"
+#include "segment/image.h"
+#include "session/folder.h"
+#include "session/journal.h"
+
+struct program_image {
+    struct segment_image image;
+    bool live;
+    bool owned; /* Its bytes are to be freed; else they lie in the journal. */
+};
+
+/* A process from its fork to its death, through any number of execs. */
+struct life {
+    int64_t pid; /* In our pid namespace if it was seen in /proc, and else in its own. */
+    int64_t parent_pid;
+    int64_t born_tick;
+    int64_t born_ns;
+    bool has_children;
+    ARRAY(struct program_image) images; /* In order. */
+    const struct watched_process *watched;
+    ARRAY(const struct watched_thread *) watched_threads;
+    const struct reaped_record *reaped;
+    int64_t process; /* For whoever adds it to a profile: its latest image there. */
+};
+
+/* A life in a pid namespace below ours has two. */
+struct pid_use {
+    struct life *life;
+    int64_t earlier; /* The previous use of this pid, or UNKNOWN. */
+};
+
+struct evidence {
+    struct segment_image journal;
+    const struct run_record *run;
+    ARRAY(struct life) lives; /* In order of birth. */
+    ARRAY(struct pid_use) pid_uses;
+    struct map latest_of_pid;
+    struct life *root;
+    int64_t unseen_children; /* Known only from their parent's wait. */
+    int64_t unreadable_segments;
+    bool out_of_memory;
+};
+
+/* Takes over `journal`'s bytes. `folder` is optional. */
+int evidence_gather(struct evidence *evidence, struct segment_image journal,
+                    const struct folder *folder, struct error *error);
+
+/* The life that had `pid` at `at_ns`, or NULL. */
+struct life *evidence_life_at(const struct evidence *evidence, int64_t pid, int64_t at_ns);
+
+void evidence_free(struct evidence *evidence);

@@ -1,0 +1,303 @@
+#include "session/launch.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "linux/preload.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    WATCH_LIMIT = 63
+};
+
+/* What we were started with. Every child gets these, however many are launched in turn. */
+static struct {
+    bool saved;
+    sigset_t mask;
+    struct sigaction on_child;
+} inherited;
+
+const char *launch_getenv(const struct launch *launch, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = launch->settings.count; i-- > 0;) {
+        const char *setting = launch->settings.items[i];
+        if (strncmp(setting, name, length) == 0 && setting[length] == '=')
+            return setting + length + 1;
+    }
+    return getenv(name);
+}
+
+static void add_setting(struct launch *launch, const char *name, const char *old,
+                        const char *separator, const char *value)
+{
+    char *setting = NULL;
+    char **slot = NULL;
+    if (asprintf(&setting, "%s=%s%s%s", name, old, separator, value) >= 0) {
+        slot = ARRAY_PUSH(&launch->settings);
+        if (slot)
+            *slot = setting;
+        else
+            free(setting);
+    }
+    launch->out_of_memory |= !slot;
+}
+
+void launch_setenv(struct launch *launch, const char *name, const char *value)
+{
+    add_setting(launch, name, "", "", value);
+}
+
+void launch_append_env(struct launch *launch, const char *name, const char *separator,
+                       const char *item)
+{
+    const char *old = launch_getenv(launch, name);
+    add_setting(launch, name, old ? old : "", old && *old ? separator : "", item);
+}
+
+void launch_watch(struct launch *launch, int descriptor, launch_callback *callback, void *context)
+{
+    struct launch_watch *watch =
+        launch->watches.count < WATCH_LIMIT ? ARRAY_PUSH(&launch->watches) : NULL;
+    if (watch)
+        *watch = (struct launch_watch){descriptor, callback, context};
+    launch->out_of_memory |= !watch;
+}
+
+static void keep_preload_if_it_suits(const char *program)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, PRELOAD_SETTING, strlen(PRELOAD_SETTING)) != 0 ||
+            preload_suits(*entry, program, true))
+            continue;
+        char *theirs = strdup(*entry);
+        if (theirs) {
+            preload_remove_ours(theirs, *entry);
+            *entry = theirs;
+        }
+    }
+}
+
+static _Noreturn void become_command(const struct launch *launch, int channel)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(EXIT_OWN_FAILURE);
+    FOR_EACH(setting, &launch->settings)
+        putenv(*setting);
+    keep_preload_if_it_suits(launch->argv[0]);
+    if (launch->prepare_child)
+        launch->prepare_child(launch->prepare_context);
+    sigaction(SIGCHLD, &inherited.on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+    execvp(launch->argv[0], launch->argv);
+    int code = errno;
+    send(channel, &code, sizeof(code), MSG_NOSIGNAL);
+    _exit(EXIT_OWN_FAILURE);
+}
+
+/* Returns a descriptor from which every signal can be read. */
+static int hold_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, inherited.saved ? NULL : &inherited.mask);
+    /* With SIGCHLD ignored, the kernel would reap the child and its status would be lost. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL},
+              inherited.saved ? NULL : &inherited.on_child);
+    inherited.saved = true;
+    return signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int launch_begin(struct launch *launch, struct error *error)
+{
+    launch->exit_code = EXIT_OWN_FAILURE;
+    launch->signal = UNKNOWN;
+    if (launch->out_of_memory)
+        return FAIL(error, ENOMEM, "cannot start %s: out of memory", launch->argv[0]);
+    int signals = hold_signals();
+    int channel[2] = {-1, -1};
+    pid_t pid = -1;
+    if (signals >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0)
+        pid = fork();
+    if (pid == 0) {
+        close(channel[0]);
+        become_command(launch, channel[1]);
+    }
+    int code = errno;
+    close(channel[1]);
+    if (pid < 0) {
+        close(channel[0]);
+        close(signals);
+        return FAIL(error, code, "cannot start %s: %s", launch->argv[0], strerror(code));
+    }
+    launch->pid = pid;
+    launch->signals = signals;
+    launch->channel = channel[0];
+    witness_start(&launch->witness);
+    launch->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    launch->started_ns = clock_now_ns();
+    return 0;
+}
+
+int launch_release(struct launch *launch, struct error *error)
+{
+    int code = 0;
+    launch->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    launch->started_ns = clock_now_ns();
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+    bool failed = read(launch->channel, &code, sizeof(code)) == sizeof(code);
+    close(launch->channel);
+    launch->channel = -1;
+    if (!failed)
+        return 0;
+    launch_end(launch);
+    launch->exit_code = code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    if (code == ENOENT && !strchr(launch->argv[0], '/'))
+        return FAIL(error, code, "cannot run %s: command not found", launch->argv[0]);
+    return FAIL(error, code, "cannot run %s: %s", launch->argv[0], strerror(code));
+}
+
+void launch_let_go_of_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        int64_t descriptor;
+        if (number_parse(entry->d_name, STDERR_FILENO + 1, INT32_MAX, &descriptor) &&
+            fcntl((int)descriptor, F_GETFD) == 0)
+            close((int)descriptor);
+    }
+    closedir(folder);
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0)
+        return;
+    dup3(null, STDIN_FILENO, O_CLOEXEC);
+    dup3(null, STDOUT_FILENO, O_CLOEXEC);
+    close(null);
+}
+
+/* The shell watches us, not the child, so we stop when job control stops the child. */
+static void stop_like_child(int signal)
+{
+    if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
+        return;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void check_child(struct launch *launch)
+{
+    siginfo_t info = {0};
+    if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid) {
+        /* An instrument that holds the child with ptrace sees to its stops. */
+        if (info.si_code == CLD_TRAPPED)
+            return;
+        launch->ended_ns = clock_now_ns();
+        launch->ended = true;
+        launch->exit_code = info.si_code == CLD_EXITED ? info.si_status : UNKNOWN;
+        launch->signal = info.si_code == CLD_EXITED ? UNKNOWN : info.si_status;
+    } else if (waitid(P_PID, launch->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
+        stop_like_child(info.si_status);
+    }
+}
+
+static void take_signals(struct launch *launch)
+{
+    bool child_changed = false;
+    struct signalfd_siginfo info;
+    while (read(launch->signals, &info, sizeof(info)) == sizeof(info)) {
+        int signal = (int)info.ssi_signo;
+        child_changed |= signal == SIGCHLD;
+        /* Our own writes raise SIGPIPE and SIGXFSZ. */
+        if (signal == SIGCHLD || info.ssi_pid == (uint32_t)getpid())
+            continue;
+        sigaddset(&launch->received, signal);
+        bool whole_group = witness_saw(&launch->witness, signal, info.ssi_code == SI_KERNEL);
+        if (whole_group && getpgid(launch->pid) == getpgrp())
+            continue;
+        if (info.ssi_code == SI_QUEUE)
+            sigqueue(launch->pid, signal,
+                     (union sigval){.sival_ptr = (void *)(uintptr_t)info.ssi_ptr});
+        else
+            kill(launch->pid, signal);
+    }
+    if (child_changed)
+        check_child(launch);
+}
+
+bool launch_wait(struct launch *launch, int64_t timeout_ns)
+{
+    if (launch->ended)
+        return true;
+    struct pollfd polled[WATCH_LIMIT + 1] = {{launch->signals, POLLIN, 0}};
+    size_t count = launch->watches.count;
+    for (size_t i = 0; i < count; i++)
+        polled[i + 1] = (struct pollfd){launch->watches.items[i].descriptor, POLLIN, 0};
+    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+    if (ppoll(polled, count + 1, timeout_ns < 0 ? NULL : &timeout, NULL) <= 0)
+        return false;
+    if (polled[0].revents)
+        take_signals(launch);
+    for (size_t i = 0; i < count; i++) {
+        struct launch_watch watch = launch->watches.items[i];
+        if (polled[i + 1].revents && !watch.callback(watch.context))
+            launch->watches.items[i].descriptor = -1;
+    }
+    return launch->ended;
+}
+
+void launch_end(struct launch *launch)
+{
+    FOR_EACH(setting, &launch->settings)
+        free(*setting);
+    ARRAY_FREE(&launch->settings);
+    ARRAY_FREE(&launch->watches);
+    if (launch->pid <= 0 || launch->signals < 0)
+        return;
+    if (launch->channel >= 0) {
+        kill(launch->pid, SIGKILL);
+        close(launch->channel);
+    }
+    witness_stop(&launch->witness);
+    wait4(launch->pid, NULL, 0, &launch->usage);
+    close(launch->signals);
+    launch->signals = -1;
+}
+
+int launch_exit_status(const struct launch *launch)
+{
+    if (launch->pid <= 0)
+        return EXIT_OWN_FAILURE;
+    return (int)(known(launch->signal) ? 128 + launch->signal : launch->exit_code);
+}
+
+char *launch_command_line(char *const *argv)
+{
+    size_t size = 0;
+    for (char *const *word = argv; *word; word++)
+        size += strlen(*word) + 1;
+    char *words = malloc(size + 1);
+    if (!words)
+        return NULL;
+    char *end = words;
+    for (char *const *word = argv; *word; word++)
+        end = stpcpy(end, *word) + 1;
+    char *line = text_join_command(words, size);
+    free(words);
+    return line;
+}

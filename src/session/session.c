@@ -1,0 +1,270 @@
+#include "session/session.h"
+
+#include "base/job.h"
+#include "base/text.h"
+#include "session/assemble.h"
+#include "session/installation.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Looks are frequent at first, for short programs, and while some process has no other witness. */
+#define FIRST_LOOK_NS (1 * NS_PER_MS)
+#define OUTSIDER_LOOK_NS (10 * NS_PER_MS)
+#define USUAL_LOOK_NS (50 * NS_PER_MS)
+#define TIDY_NS (50 * NS_PER_MS)
+
+enum {
+    LOOKS_PER_DOUBLING = 4,
+    REST_PER_LOOK = 100, /* Looking takes at most this fraction of one CPU. */
+    LARGEST_ARCHIVED_BYTES = 64 << 10,
+    UNBORN_SECONDS = 10,
+};
+
+static int create_journal(struct session *session, struct error *error)
+{
+    if (folder_create(&session->folder, &session->handicap) == 0) {
+        char path[SEGMENT_PATH_BYTES];
+        snprintf(path, sizeof(path), "%s/" JOURNAL_NAME, session->folder.path);
+        int result = segment_create(&session->journal, path);
+        if (result == 0)
+            return 0;
+        error_format(&session->handicap,
+                     "cannot write in %s: %s; set SOJOURN_TMPDIR to a roomier tmpfs",
+                     session->folder.path, strerror(-result));
+        folder_remove(&session->folder);
+        *session->folder.path = '\0';
+    }
+    int result = segment_create(&session->journal, NULL);
+    return result < 0 ? FAIL(error, -result, "cannot start measuring: %s", strerror(-result)) : 0;
+}
+
+/* Lets `import sojourn` work without installing it. The module is an optional part. */
+static void offer_python_module(struct launch *launch)
+{
+    char path[PATH_MAX];
+    struct error absent;
+    if (installation_find("python", path, &absent) < 0 || strchr(path, ':'))
+        return;
+    const char *offered = launch_getenv(launch, "PYTHONPATH");
+    if (!offered || !strstr(offered, path))
+        launch_append_env(launch, "PYTHONPATH", ":", path);
+}
+
+int session_open(struct session *session, struct launch *launch, struct error *error)
+{
+    *session = (struct session){.watcher.journal = &session->journal};
+    int result = create_journal(session, error);
+    if (result < 0)
+        return result;
+    segment_publish(&session->journal);
+    /* The mapping holds the lock that says we are alive, so no child may keep it. */
+    madvise(session->journal.chunks[0].mapping, session->journal.chunks[0].size, MADV_DONTFORK);
+    offer_python_module(launch);
+    if (!*session->folder.path)
+        return 0;
+    launch_setenv(launch, SESSION_VARIABLE, session->folder.path);
+    /* AddressSanitizer otherwise refuses to start after a preloaded library. */
+    launch_append_env(launch, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
+    return 0;
+}
+
+static uint32_t append_string(struct session *session, const char *text)
+{
+    return text ? segment_append_text(&session->journal, text,
+                                      min64((int64_t)strlen(text), PATH_MAX - 1))
+                : 0;
+}
+
+void session_restart_clock(struct session *session)
+{
+    struct run_record *run = session->run;
+    task_sample(run->pid, run->pid, &run->started);
+    run->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    session->next_look_ns = run->started.at_ns + FIRST_LOOK_NS;
+}
+
+int session_start(struct session *session, const struct launch *launch, const char *save_path,
+                  struct error *error)
+{
+    struct run_record *run = segment_append(&session->journal, sizeof(*run));
+    if (!run)
+        return FAIL(error, ENOSPC, "cannot start measuring: %s", strerror(ENOSPC));
+    char *command = launch_command_line(launch->argv);
+    run->command = append_string(session, command);
+    free(command);
+    char *folder = *save_path && *save_path != '/' ? getcwd(NULL, 0) : NULL;
+    char absolute[2 * PATH_MAX];
+    snprintf(absolute, sizeof(absolute), "%s%s%s", folder ? folder : "", folder ? "/" : "",
+             save_path);
+    run->save_path = append_string(session, absolute);
+    free(folder);
+    run->pid = launch->pid;
+    run->rank = job_rank();
+    run->ranks = job_size();
+    run->job = append_string(session, job_name().text);
+    run->cpus = task_allowed_cpus();
+    watcher_follow(&session->watcher, launch->pid);
+    session->run = run;
+    session_restart_clock(session);
+    record_commit(&run->head, RECORD_RUN);
+    return 0;
+}
+
+int session_watch(struct session *session, int64_t pid, struct error *error)
+{
+    *session = (struct session){.watcher.journal = &session->journal};
+    if (segment_create(&session->journal, NULL) < 0)
+        return FAIL(error, ENOMEM, "out of memory");
+    const struct followed_process *process = watcher_follow(&session->watcher, pid);
+    struct run_record *run = process ? segment_append(&session->journal, sizeof(*run)) : NULL;
+    if (!run) {
+        session_close(session, false);
+        return FAIL(error, ESRCH, "there is no process %ld", pid);
+    }
+    *run = (struct run_record){.head = run->head,
+                               .pid = pid,
+                               .rank = UNKNOWN,
+                               .ranks = UNKNOWN,
+                               .cpus = UNKNOWN,
+                               .started_unix_ns = UNKNOWN,
+                               .started = {process->record->born_ns, 0, 0}};
+    record_commit(&run->head, RECORD_RUN);
+    session->run = run;
+    return 0;
+}
+
+/* A segment takes at least a page and an inode; in the journal it takes only its bytes. */
+static void tidy_segment(const char *name, int descriptor, int64_t pid, void *context)
+{
+    struct session *session = context;
+    struct segment_header header;
+    if (pread(descriptor, &header, sizeof(header), 0) != sizeof(header) ||
+        header.magic != SEGMENT_MAGIC)
+        return;
+    if (segment_is_live(descriptor)) {
+        /* This also finds orphans. In another pid namespace the number means some other process. */
+        struct task_status status;
+        if (!known(map_get(&session->watcher.index_of_pid, pid, 0)) &&
+            !(task_status(pid, &status) && status.born_tick == header.born_tick))
+            return;
+        struct followed_process *process = watcher_follow(&session->watcher, pid);
+        if (process)
+            process->entered = true;
+        return;
+    }
+    int64_t index = map_get(&session->watcher.index_of_pid, pid, 0);
+    if (known(index))
+        session->watcher.processes.items[index].entered = false;
+    struct segment_image image;
+    if (header.used > LARGEST_ARCHIVED_BYTES || segment_image_read(&image, descriptor) < 0)
+        return;
+    int64_t drops = session->journal.header->drops[DROP_NO_SPACE];
+    struct archived_record *record =
+        segment_append(&session->journal, sizeof(*record) + image.size);
+    session->journal.header->drops[DROP_NO_SPACE] = drops; /* Without room it just stays a file. */
+    if (record) {
+        record->size = (int64_t)image.size;
+        memcpy(record->bytes, image.header, image.size);
+        record_commit(&record->head, RECORD_ARCHIVED);
+        folder_remove_file(&session->folder, name);
+    }
+    free((void *)image.header);
+}
+
+void session_look(struct session *session)
+{
+    int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    watcher_look(&session->watcher);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    int64_t now_ns = clock_now_ns();
+    if (*session->folder.path && now_ns >= session->next_tidy_ns) {
+        folder_visit_segments(&session->folder, tidy_segment, session);
+        session->next_tidy_ns = now_ns + TIDY_NS;
+    }
+    int64_t rest_ns = watcher_has_outsiders(&session->watcher) ? OUTSIDER_LOOK_NS : USUAL_LOOK_NS;
+    rest_ns = max64(rest_ns, cost_ns * REST_PER_LOOK);
+    int64_t age_ns = now_ns - session->run->started.at_ns;
+    session->next_look_ns = now_ns + max64(min64(rest_ns, age_ns / LOOKS_PER_DOUBLING),
+                                           max64(FIRST_LOOK_NS, cost_ns * 10));
+}
+
+void session_finish(struct session *session, const struct launch *launch)
+{
+    session->run->exit_code = launch->exit_code;
+    session->run->signal = launch->signal;
+    session->run->family_cpu_ns = task_usage_cpu_ns(&launch->usage);
+    RELEASE(session->run->ended_ns, launch->ended_ns);
+}
+
+static int assemble(struct segment_image journal, const struct folder *folder,
+                    struct profile *profile, struct session_facts *facts, struct error *error)
+{
+    struct evidence evidence;
+    int result = evidence_gather(&evidence, journal, folder, error);
+    if (result == 0) {
+        const char *save_path = segment_text(&journal, evidence.run->save_path, NULL);
+        text_copy(facts->save_path, sizeof(facts->save_path), save_path ? save_path : "");
+        facts->epoch_ns = evidence.run->started.at_ns;
+        facts->running = assemble_profile(&evidence, profile);
+    }
+    evidence_free(&evidence);
+    return profile->out_of_memory
+               ? FAIL(error, ENOMEM, "out of memory while reading the measurements")
+               : result;
+}
+
+int session_collect(struct session *session, struct profile *profile, struct error *error)
+{
+    struct segment_header *copy = malloc(session->journal.used);
+    if (!copy)
+        return FAIL(error, ENOMEM, "out of memory while reading the measurements");
+    segment_copy_out(&session->journal, copy, session->journal.used);
+    if (*session->handicap.message)
+        profile_warn(profile, "regions were not measured: %s.", session->handicap.message);
+    struct session_facts facts;
+    return assemble((struct segment_image){copy, session->journal.used},
+                    *session->folder.path ? &session->folder : NULL, profile, &facts, error);
+}
+
+void session_close(struct session *session, bool keep)
+{
+    watcher_free(&session->watcher);
+    if (*session->folder.path && !keep)
+        folder_remove(&session->folder);
+    segment_detach(&session->journal);
+}
+
+int session_read(const struct folder *folder, struct profile *profile, struct session_facts *facts,
+                 struct error *error)
+{
+    struct segment_image journal = {0};
+    int descriptor = folder_open_file(folder, JOURNAL_NAME);
+    int result = descriptor < 0 ? error_result(errno == ENOENT ? ENODATA : errno)
+                                : segment_image_read(&journal, descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (result == -EINVAL)
+        return FAIL(error, EINVAL, "%s is damaged, or from another version of Sojourn",
+                    folder->path);
+    if (result < 0)
+        return FAIL(error, -result, "cannot read %s: %s", folder->path, strerror(-result));
+    return assemble(journal, folder, profile, facts, error);
+}
+
+bool session_is_attended(const struct folder *folder)
+{
+    struct stat status;
+    int descriptor = folder_open_file(folder, JOURNAL_NAME);
+    bool sized = descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_size > 0;
+    bool attended = sized && segment_is_live(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
+    /* A new folder has no journal yet. */
+    return sized
+               ? attended
+               : stat(folder->path, &status) == 0 && time(NULL) - status.st_mtime < UNBORN_SECONDS;
+}

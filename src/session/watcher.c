@@ -1,0 +1,272 @@
+#include "session/watcher.h"
+
+#include "base/file.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "segment/decode.h"
+
+#include <dirent.h>
+#include <string.h>
+
+enum {
+    COMMAND_BYTES = 1024,
+    SEPARATE_THREADS =
+        4096, /* In each process; the records of further ended ones are used again. */
+    NAME_EVERY_LOOKS = 16,
+};
+
+static void note_command(struct watcher *watcher, struct watched_process *record, const char *name)
+{
+    char words[COMMAND_BYTES];
+    ssize_t size = file_read(task_path(record->pid, 0, "cmdline").text, words, sizeof(words));
+    if (size > 0)
+        record->command = segment_append_text(watcher->journal, words, size);
+    /* In the middle of exec there are no arguments yet; a name that differs makes us look again. */
+    if (size > 0 || !*record->name)
+        text_copy(record->name, sizeof(record->name), name);
+}
+
+struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
+{
+    int64_t *index = map_at(&watcher->index_of_pid, pid, 0);
+    if (!index)
+        return NULL;
+    if (known(*index))
+        return &watcher->processes.items[*index];
+    struct task_status status;
+    struct task_sample sample;
+    if (!task_status(pid, &status) || map_get(&watcher->zombies, pid, 0) == status.born_tick)
+        return NULL;
+    task_sample(pid, pid, &sample);
+    struct watched_process *record = segment_append(watcher->journal, sizeof(*record));
+    struct followed_process *process = record ? ARRAY_PUSH(&watcher->processes) : NULL;
+    if (!process)
+        return NULL;
+    *index = (int64_t)watcher->processes.count - 1;
+    process->record = record;
+    record->pid = pid;
+    record->own_pid = task_own_id(pid, pid);
+    record->parent_pid = status.parent_pid;
+    record->born_tick = status.born_tick;
+    record->seen_ns = record->born_ns = task_birth_ns(status.born_tick, &sample);
+    record->cpu_ns = UNKNOWN;
+    note_command(watcher, record, status.name);
+    record_commit(&record->head, RECORD_WATCHED_PROCESS);
+    return process;
+}
+
+static struct followed_thread *follow_thread(struct watcher *watcher,
+                                             struct followed_process *process, int64_t tid,
+                                             const struct task_sample *sample)
+{
+    struct watched_thread *record =
+        watcher->spare_records.count ? watcher->spare_records.items[--watcher->spare_records.count]
+                                     : segment_append(watcher->journal, sizeof(*record));
+    struct followed_thread *thread = record ? ARRAY_PUSH(&process->threads) : NULL;
+    if (!thread)
+        return NULL;
+    struct task_status status = {.born_tick = UNKNOWN};
+    int64_t born_ns = process->record->born_ns;
+    if (tid != process->record->pid) {
+        task_status(tid, &status);
+        born_ns = max64(born_ns, task_birth_ns(status.born_tick, sample));
+    }
+    *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,
+                                      .latest = {born_ns, 0, 0}};
+    const struct watched_process *owner = process->record;
+    memcpy(record->name, owner->name,
+           sizeof(record->name)); /* In case it ends before it is read. */
+    record->own_tid = owner->own_pid == owner->pid ? tid : task_own_id(owner->pid, tid);
+    record_commit(&record->head, RECORD_WATCHED_THREAD);
+    thread->record = record;
+    return thread;
+}
+
+static void look_at_thread(struct watcher *watcher, struct followed_process *process,
+                           struct map *by_tid, int64_t tid, bool renamed)
+{
+    struct task_sample sample;
+    int64_t pid = process->record->pid;
+    /* On a kernel without schedstat the thread is still listed, with its states unknown. */
+    if (!task_sample(pid, tid, &sample) && known(task_own_ready_ns()))
+        return;
+    int64_t index = map_get(by_tid, tid, 0);
+    struct followed_thread *thread = known(index) ? &process->threads.items[index]
+                                                  : follow_thread(watcher, process, tid, &sample);
+    if (!thread)
+        return;
+    thread->record->previous = thread->record->latest;
+    thread->record->latest = sample;
+    /* Threads name themselves soon after they start. */
+    char name[TASK_NAME_BYTES + 1];
+    int64_t looks = thread->looks++;
+    if ((renamed || looks % NAME_EVERY_LOOKS == 0 || (looks & (looks - 1)) == 0) &&
+        file_read_line(task_path(pid, tid, "comm").text, name, sizeof(name)) >= 0)
+        text_copy(thread->record->name, sizeof(thread->record->name), name);
+}
+
+/* May move the entries of `processes`. */
+static void follow_children(struct watcher *watcher, int64_t pid, int64_t tid)
+{
+    FILE *list = fopen(task_path(pid, tid, "children").text, "re");
+    if (!list)
+        return;
+    char *word = NULL;
+    size_t size = 0;
+    while (getdelim(&word, &size, ' ', list) > 0) {
+        const char *cursor = word;
+        int64_t child = number_scan(&cursor);
+        if (child > 0)
+            watcher_follow(watcher, child);
+    }
+    free(word);
+    fclose(list);
+}
+
+static void fold_thread(struct watcher *watcher, struct followed_process *process,
+                        struct watched_thread *record)
+{
+    struct watched_thread **spare = ARRAY_PUSH(&watcher->spare_records);
+    if (!spare)
+        return;
+    *spare = record;
+    record_commit(&record->head, RECORD_UNFINISHED);
+    struct task_sample *folded = &process->record->folded;
+    folded->at_ns += record->latest.at_ns - record->born_ns;
+    folded->cpu_ns = add_known(folded->cpu_ns, record->latest.cpu_ns);
+    folded->ready_ns = add_known(folded->ready_ns, record->latest.ready_ns);
+    process->record->folded_threads++;
+}
+
+static void retire_threads(struct watcher *watcher, struct followed_process *process,
+                           int64_t looked_ns)
+{
+    for (size_t i = process->threads.count; i-- > 0;) {
+        struct watched_thread *record = process->threads.items[i].record;
+        if (record->latest.at_ns >= looked_ns)
+            continue;
+        record->gone_ns = looked_ns;
+        if (++process->ended_threads > SEPARATE_THREADS)
+            fold_thread(watcher, process, record);
+        process->threads.items[i] = process->threads.items[--process->threads.count];
+    }
+}
+
+static struct map index_threads(const struct followed_process *process)
+{
+    struct map by_tid = {0};
+    for (size_t i = 0; i < process->threads.count; i++) {
+        int64_t *place = map_at(&by_tid, process->threads.items[i].record->tid, 0);
+        if (place)
+            *place = (int64_t)i;
+    }
+    return by_tid;
+}
+
+static void look_at_threads(struct watcher *watcher, size_t index, int64_t looked_ns, bool renamed)
+{
+    struct followed_process *process = &watcher->processes.items[index];
+    int64_t pid = process->record->pid;
+    DIR *tasks = opendir(task_path(pid, 0, "task").text);
+    if (!tasks)
+        return;
+    struct map by_tid = index_threads(process);
+    for (const struct dirent *entry; (entry = readdir(tasks));) {
+        int64_t tid;
+        if (!number_parse(entry->d_name, 1, INT32_MAX, &tid))
+            continue;
+        look_at_thread(watcher, &watcher->processes.items[index], &by_tid, tid, renamed);
+        follow_children(watcher, pid, tid);
+    }
+    closedir(tasks);
+    map_free(&by_tid);
+    /* Threads that vanish with their process are not retired: they lasted to its end. */
+    struct task_status status;
+    process = &watcher->processes.items[index];
+    bool lost_some = false;
+    FOR_EACH(thread, &process->threads)
+        lost_some |= thread->record->latest.at_ns < looked_ns;
+    if (lost_some && task_status(pid, &status) && (status.state != 'Z' || status.threads > 1))
+        retire_threads(watcher, process, looked_ns);
+}
+
+/* A zombie still has the exact totals of its main thread, and the CPU time of them all. */
+static void look_at_zombie(struct watcher *watcher, struct followed_process *process)
+{
+    struct map by_tid = index_threads(process);
+    int64_t looked_ns = clock_now_ns();
+    look_at_thread(watcher, process, &by_tid, process->record->pid, true);
+    map_free(&by_tid);
+    FOR_EACH(thread, &process->threads)
+        thread->record->final = thread->record->latest.at_ns >= looked_ns;
+    int64_t cpu_ns = task_process_cpu_ns(process->record->pid);
+    process->record->cpu_final = known(cpu_ns);
+    process->record->cpu_ns = known_or(cpu_ns, process->record->cpu_ns);
+}
+
+static void look_at_process(struct watcher *watcher, size_t index)
+{
+    struct watched_process *record = watcher->processes.items[index].record;
+    int64_t looked_ns = clock_now_ns();
+    struct task_status status;
+    if (!task_status(record->pid, &status) || status.born_tick != record->born_tick) {
+        record->gone_ns = looked_ns;
+        return;
+    }
+    if (status.state == 'Z' && status.threads <= 1) {
+        if (strcmp(status.name, record->name) != 0)
+            record->command = 0;
+        text_copy(record->name, sizeof(record->name), status.name);
+        look_at_zombie(watcher, &watcher->processes.items[index]);
+        record->gone_ns = looked_ns;
+        int64_t *ended = map_at(&watcher->zombies, record->pid, 0);
+        if (ended)
+            *ended = record->born_tick;
+        return;
+    }
+    bool renamed = strcmp(status.name, record->name) != 0;
+    if (renamed || !record->command)
+        note_command(watcher, record, status.name);
+    look_at_threads(watcher, index, looked_ns, renamed);
+    record->cpu_ns = known_or(task_process_cpu_ns(record->pid), record->cpu_ns);
+    record->seen_ns = looked_ns;
+}
+
+void watcher_look(struct watcher *watcher)
+{
+    for (size_t i = 0; i < watcher->processes.count; i++)
+        look_at_process(watcher, i);
+    map_free(&watcher->index_of_pid);
+    size_t kept = 0;
+    FOR_EACH(process, &watcher->processes) {
+        int64_t *index = process->record->gone_ns
+                             ? NULL
+                             : map_at(&watcher->index_of_pid, process->record->pid, 0);
+        if (!index) {
+            ARRAY_FREE(&process->threads);
+            continue;
+        }
+        *index = (int64_t)kept;
+        watcher->processes.items[kept++] = *process;
+    }
+    watcher->processes.count = kept;
+}
+
+bool watcher_has_outsiders(const struct watcher *watcher)
+{
+    FOR_EACH(process, &watcher->processes) {
+        if (!process->entered)
+            return true;
+    }
+    return false;
+}
+
+void watcher_free(struct watcher *watcher)
+{
+    FOR_EACH(process, &watcher->processes)
+        ARRAY_FREE(&process->threads);
+    ARRAY_FREE(&watcher->processes);
+    ARRAY_FREE(&watcher->spare_records);
+    map_free(&watcher->index_of_pid);
+    map_free(&watcher->zombies);
+}

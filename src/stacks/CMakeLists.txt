@@ -1,0 +1,1 @@
+sojourn_layer(stacks USES model linux base)
