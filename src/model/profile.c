@@ -18,6 +18,8 @@ void profile_free(struct profile *profile)
     for (int list = 0; list < LIST_COUNT; list++)
         free(list_of(profile, list)->items);
     pool_free(&profile->pool);
+    map_free(&profile->frame_index);
+    map_free(&profile->stack_index);
     *profile = (struct profile){0};
 }
 
@@ -196,6 +198,11 @@ int profile_validate(const struct profile *profile, struct error *error)
                                 field->name);
             }
         }
+    }
+
+    for (int64_t i = 0; i < (int64_t)profile->stacks.count; i++) {
+        if (stack_caller(profile, i) >= i)
+            return FAIL(error, EINVAL, "row %zu of stacks has an impossible caller", (size_t)i);
     }
     return validate_region_tree(profile, error);
 }

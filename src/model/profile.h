@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/map.h"
 #include "base/pool.h"
 #include "model/records/collection.h"
 #include "model/records/counter.h"
@@ -17,7 +18,9 @@
 #include "model/records/notice.h"
 #include "model/records/program.h"
 #include "model/records/sample.h"
+#include "model/records/stack.h"
 #include "model/records/steps.h"
+#include "model/records/wall.h"
 #include "model/schema.h"
 
 /* A zeroed profile is empty. */
@@ -27,6 +30,8 @@ struct profile {
     PROFILE_LISTS(LIST_MEMBER)
 #undef LIST_MEMBER
     struct pool pool;
+    struct map frame_index; /* Of those that profile_frame and profile_stack have added. */
+    struct map stack_index;
     bool out_of_memory;
 };
 

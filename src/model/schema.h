@@ -13,6 +13,8 @@
     X(processes, process)              \
     X(threads, thread)                 \
     X(regions, region)                 \
+    X(frames, frame)                   \
+    X(stacks, stack)                   \
     X(region_counters, region_counter) \
     X(rank_regions, rank_region)       \
     X(imbalance, imbalance)            \
@@ -22,6 +24,9 @@
     X(lock_waits, lock_wait)           \
     X(lock_watches, lock_watch)        \
     X(samples, sample)                 \
+    X(wall_samples, wall_sample)       \
+    X(bottlenecks, bottleneck)         \
+    X(intervals, interval)             \
     X(collections, collection)         \
     X(events, event)                   \
     X(counters, counter)               \

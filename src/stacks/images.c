@@ -127,26 +127,26 @@ static struct symbol_file *open_file(int64_t pid, const char *path)
     return symbols_file(differs ? theirs : path, NULL);
 }
 
-struct frame image_frame(struct image *image, uint64_t address, bool is_return)
+struct raw_frame image_frame(struct image *image, uint64_t address, bool is_return)
 {
     for (size_t i = image->mappings.count; i-- > 0;) {
         struct mapping *mapping = &image->mappings.items[i];
         if (address - is_return < mapping->start || address - is_return >= mapping->end)
             continue;
         if (mapping->path[0] == '[')
-            return (struct frame){.label = mapping->path};
+            return (struct raw_frame){.label = mapping->path};
         if (mapping->path[0] != '/' || mapping->path[1] == '/')
-            return (struct frame){.label = "[generated code]"};
+            return (struct raw_frame){.label = "[generated code]"};
         if (!mapping->file)
             mapping->file = open_file(image->pid, mapping->path);
         if (!mapping->file)
             break;
         uint64_t offset = address - mapping->start + mapping->offset;
-        return (struct frame){.file = mapping->file,
-                              .address = symbols_address_at(mapping->file, offset),
-                              .is_return = is_return};
+        return (struct raw_frame){.file = mapping->file,
+                                  .address = symbols_address_at(mapping->file, offset),
+                                  .is_return = is_return};
     }
-    return (struct frame){.label = unknown_frame_label};
+    return (struct raw_frame){.label = unknown_frame_label};
 }
 
 void images_free(struct images *images)

@@ -33,7 +33,7 @@ struct images {
 extern const char unknown_frame_label[];
 
 /* An address in a file, in the kernel, or somewhere that has only a label. */
-struct frame {
+struct raw_frame {
     struct symbol_file *file;
     const char *label;
     uint64_t address;
@@ -51,6 +51,6 @@ void images_exit(struct images *images, int64_t pid);
 /* Takes a running process's mappings from /proc. */
 void images_adopt(struct images *images, int64_t pid, int64_t threads);
 
-struct frame image_frame(struct image *image, uint64_t address, bool is_return);
+struct raw_frame image_frame(struct image *image, uint64_t address, bool is_return);
 
 void images_free(struct images *images);

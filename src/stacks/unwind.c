@@ -88,7 +88,7 @@ static struct unwind_rule find_rule(struct symbol_file *file, uint64_t address)
     return rule;
 }
 
-static struct unwind_rule rule_for(struct unwinder *unwinder, const struct frame *frame)
+static struct unwind_rule rule_for(struct unwinder *unwinder, const struct raw_frame *frame)
 {
     if (!frame->file)
         return by_frame_pointer;
@@ -137,12 +137,12 @@ static bool step(const struct unwind_rule *rule, const struct stack_copy *copy,
 }
 
 size_t unwind(struct unwinder *unwinder, struct image *image, const struct stack_copy *copy,
-              struct frame *frames, size_t limit)
+              struct raw_frame *frames, size_t limit)
 {
     struct registers registers = copy->registers;
     size_t count = 0;
     while (count < limit) {
-        struct frame frame = image_frame(image, registers.instruction, count > 0);
+        struct raw_frame frame = image_frame(image, registers.instruction, count > 0);
         if (count > 0 && frame.label == unknown_frame_label)
             break;
         frames[count++] = frame;

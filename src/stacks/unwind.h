@@ -38,6 +38,6 @@ struct unwinder {
 
 /* Fills `frames`, innermost first, and returns how many there are. */
 size_t unwind(struct unwinder *unwinder, struct image *image, const struct stack_copy *copy,
-              struct frame *frames, size_t limit);
+              struct raw_frame *frames, size_t limit);
 
 void unwinder_free(struct unwinder *unwinder);

@@ -95,7 +95,7 @@ static void begin(struct object *information)
     sjp_gc_pause_begin(&cycle);
     cycle.label = (struct gc_label){
         .runtime = "python",
-        .cause = requested ? CAUSE_USER : (exiting ? CAUSE_OTHER : CAUSE_AUTO),
+        .cause = requested ? CAUSE_USER : (exiting ? CAUSE_MISC : CAUSE_AUTO),
         .runtime_cause = requested ? "gc.collect" : (exiting ? "exit" : NULL),
         .algorithm = ALGORITHM_NON_COPYING,
         .kind = sound ? kinds[generation] : NULL,

@@ -82,14 +82,14 @@ static void on_start(void)
         const char *cause;
         const char *name;
     } causes[] = {
-        {symbols.newobj, CAUSE_AUTO, "newobj"},  {symbols.malloc, CAUSE_EXTERNAL, "malloc"},
-        {symbols.method, CAUSE_USER, "method"},  {symbols.capi, CAUSE_USER, "capi"},
-        {symbols.stress, CAUSE_OTHER, "stress"},
+        {symbols.newobj, CAUSE_AUTO, "newobj"}, {symbols.malloc, CAUSE_EXTERNAL, "malloc"},
+        {symbols.method, CAUSE_USER, "method"}, {symbols.capi, CAUSE_USER, "capi"},
+        {symbols.stress, CAUSE_MISC, "stress"},
     };
     value by = api.rb_gc_latest_gc_info(symbols.gc_by);
     bool major = api.rb_gc_latest_gc_info(symbols.major_by) != nil;
     cycle.label = (struct gc_label){
-        "ruby", CAUSE_OTHER, NULL, ALGORITHM_NON_COPYING, major ? "major" : "minor", major};
+        "ruby", CAUSE_MISC, NULL, ALGORITHM_NON_COPYING, major ? "major" : "minor", major};
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         if (causes[i].symbol == by) {
             cycle.label.cause = causes[i].cause;

@@ -119,7 +119,7 @@ static bool find_stack_copy(const uint64_t *words, struct stack_copy *copy)
 }
 
 static size_t find_frames(struct sampler *sampler, const struct sample_record *sample,
-                          struct image *image, struct frame *frames)
+                          struct image *image, struct raw_frame *frames)
 {
     size_t limit = sampler->options.depth;
     size_t count = 0;
@@ -128,18 +128,18 @@ static size_t find_frames(struct sampler *sampler, const struct sample_record *s
     uint64_t chain_length = limit ? sample->rest[0] : 0;
     for (uint64_t i = 1; i <= chain_length && count < limit; i++) {
         if (sample->rest[i] < (uint64_t)PERF_CONTEXT_MAX) {
-            frames[count] = (struct frame){.address = sample->rest[i], .is_return = count > 0};
+            frames[count] = (struct raw_frame){.address = sample->rest[i], .is_return = count > 0};
             count++;
         }
     }
     if (in_kernel && !count)
-        frames[count++] = (struct frame){.address = sample->address};
+        frames[count++] = (struct raw_frame){.address = sample->address};
     struct stack_copy copy;
     if (image && limit && find_stack_copy(sample->rest + 1 + chain_length, &copy))
         count += unwind(&sampler->unwinder, image, &copy, frames + count, limit - count);
     if (!count)
         frames[count++] = image ? image_frame(image, sample->address, false)
-                                : (struct frame){.label = "(usermode)"};
+                                : (struct raw_frame){.label = "(usermode)"};
     return count;
 }
 
@@ -148,7 +148,7 @@ static void count_sample(struct sampler *sampler, const struct sample_record *sa
     const struct sampler_options *options = &sampler->options;
     struct image *image =
         options->target == SAMPLE_SYSTEM ? NULL : images_of(&sampler->images, sample->origin.pid);
-    struct frame frames[SAMPLER_DEPTH_LIMIT];
+    struct raw_frame frames[SAMPLER_DEPTH_LIMIT];
     tally_add(&sampler->tally, (struct tally_entry){
                                    .pid = image ? sample->origin.pid : 0,
                                    .tid = image ? sample->origin.tid : 0,

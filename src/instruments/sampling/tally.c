@@ -22,7 +22,7 @@ static struct tally_entry *find(struct tally *tally, const struct tally_entry *s
 {
     uint64_t where = 0;
     for (size_t i = 0; i < sample->depth; i++) {
-        const struct frame *frame = &sample->frames[i];
+        const struct raw_frame *frame = &sample->frames[i];
         where = hash_pair(hash_pair(where, frame->address),
                           (uintptr_t)frame->file ^ (uintptr_t)frame->label);
     }
@@ -33,7 +33,7 @@ static struct tally_entry *find(struct tally *tally, const struct tally_entry *s
     if (tally->entries.count >= limit)
         return NULL;
     size_t size = sample->depth * sizeof(*sample->frames);
-    struct frame *frames = pool_allocate(&tally->frames, size);
+    struct raw_frame *frames = pool_allocate(&tally->frames, size);
     int64_t *place = frames ? map_at(&tally->index_of_hash, where, who) : NULL;
     struct tally_entry *entry = place ? ARRAY_PUSH(&tally->entries) : NULL;
     if (!entry)
@@ -60,12 +60,12 @@ void tally_add(struct tally *tally, struct tally_entry sample)
         tally->dropped++;
 }
 
-static bool is_kernel(const struct frame *frame)
+static bool is_kernel(const struct raw_frame *frame)
 {
     return !frame->file && !frame->label;
 }
 
-static struct kernel_place name_kernel_frame(struct namer *namer, const struct frame *frame)
+static struct kernel_place name_kernel_frame(struct namer *namer, const struct raw_frame *frame)
 {
     struct error error;
     if (!namer->kernel_sought &&
@@ -87,7 +87,7 @@ static void write_place(const struct place *place, uint64_t address, FILE *strea
 }
 
 /* Writes a line for the frame, or for each function inlined there, and returns how many. */
-static int64_t write_frame(struct namer *namer, const struct frame *frame, int64_t room,
+static int64_t write_frame(struct namer *namer, const struct raw_frame *frame, int64_t room,
                            FILE *stream)
 {
     if (!frame->file) {

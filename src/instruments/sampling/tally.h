@@ -11,7 +11,7 @@ struct tally_entry {
     int64_t image;
     int64_t first_ns;
     int64_t count;
-    const struct frame
+    const struct raw_frame
         *frames; /* Innermost first. One with no file and no label is the kernel's. */
     size_t depth;
 };

@@ -26,9 +26,9 @@ static int64_t find_or_adopt(struct folding *folding, int seen, uint64_t owner, 
     int64_t *at =
         map_at(&folding->merger->seen[seen], owner, (uintptr_t)profile_text(profile, name));
     *added = at && !known(*at);
-    if (*added && profile_adopt(profile, list, profile_record(folding->other, list, index),
-                                folding->moves, folding->shift_ns))
-        *at = (int64_t)profile_count(profile, list) - 1;
+    if (*added)
+        *at = profile_adopt(profile, list, profile_record(folding->other, list, index),
+                            folding->moves, folding->shift_ns);
     profile->out_of_memory |= !at;
     return at ? *at : UNKNOWN;
 }
@@ -122,9 +122,8 @@ static int64_t fold_record(struct folding *folding, enum list list, size_t index
     case LIST_warnings:
         return UNKNOWN;
     default:
-        profile_adopt(folding->profile, list, profile_record(folding->other, list, index),
-                      folding->moves, folding->shift_ns);
-        return (int64_t)profile_count(folding->profile, list) - 1;
+        return profile_adopt(folding->profile, list, profile_record(folding->other, list, index),
+                             folding->moves, folding->shift_ns);
     }
 }
 

@@ -36,16 +36,24 @@ static void adopt_field(struct profile *profile, void *record, const struct fiel
     }
 }
 
-bool profile_adopt(struct profile *profile, enum list list, const void *theirs,
-                   int64_t *const *moves, int64_t shift_ns)
+int64_t profile_adopt(struct profile *profile, enum list list, const void *theirs,
+                      int64_t *const *moves, int64_t shift_ns)
 {
+    if (list == LIST_frames)
+        return profile_frame(profile, theirs);
+    if (list == LIST_stacks) {
+        const struct stack *stack = theirs;
+        return profile_stack(profile, moves[LIST_frames][stack->frame],
+                             known(stack->caller) ? moves[LIST_stacks][stack->caller] : UNKNOWN);
+    }
+
     void *record = profile_add(profile, list);
     if (!record)
-        return false;
+        return UNKNOWN;
     memcpy(record, theirs, list_types[list].record_size);
     for (const struct field *field = list_types[list].schema->fields; field->name; field++)
         adopt_field(profile, record, field, moves, shift_ns);
-    return true;
+    return (int64_t)profile_count(profile, list) - 1;
 }
 
 int64_t profile_align(struct profile *profile, const struct profile *other)
@@ -81,7 +89,8 @@ void profile_merge(struct profile *profile, const struct profile *other)
         if (list == LIST_drops || list == LIST_warnings)
             continue;
         for (size_t i = 0; i < profile_count(other, list) && !profile->out_of_memory; i++)
-            profile_adopt(profile, list, profile_record(other, list, i), moves, shift_ns);
+            moves[list][i] =
+                profile_adopt(profile, list, profile_record(other, list, i), moves, shift_ns);
     }
     for (int list = 0; list < LIST_COUNT; list++)
         free(moves[list]);

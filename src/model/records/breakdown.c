@@ -1,7 +1,17 @@
 #include "model/records/breakdown.h"
 
+#include <string.h>
+
 #define STATE_STYLE(identifier, name, ...) {#name, #name "_ns", __VA_ARGS__},
 const struct state_style state_styles[STATE_COUNT] = {STATES(STATE_STYLE)};
+
+enum state state_named(const char *name)
+{
+    int state = 0;
+    while (state < STATE_COUNT && strcmp(state_styles[state].name, name) != 0)
+        state++;
+    return state;
+}
 
 struct breakdown breakdown_unknown(void)
 {

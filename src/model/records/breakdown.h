@@ -19,6 +19,9 @@ struct state_style {
 
 extern const struct state_style state_styles[STATE_COUNT];
 
+/* STATE_COUNT if there is none of that name. */
+enum state state_named(const char *name);
+
 /* Nothing known; adding to it gives the addend. */
 struct breakdown breakdown_unknown(void);
 

@@ -12,7 +12,7 @@
 #define CAUSE_EXTERNAL "extm" /* Memory outside the heap. */
 #define CAUSE_TOOL "tool"     /* A tool asked, as for a heap dump. */
 #define CAUSE_LAST "last"     /* The last resort before running out of memory. */
-#define CAUSE_OTHER "misc"    /* The runtime named a cause that is none of these. */
+#define CAUSE_MISC "misc"     /* The runtime named a cause that is none of these. */
 
 #define ALGORITHM_COPYING "C"
 #define ALGORITHM_NON_COPYING "N"

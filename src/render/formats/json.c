@@ -34,6 +34,14 @@ static void write_path(struct writer *writer, const char *key, int64_t region)
     json_close(&writer->json, ']');
 }
 
+static void write_stack(struct writer *writer, const char *key, int64_t stack)
+{
+    json_open(&writer->json, key, '[');
+    for (; known(stack); stack = stack_caller(writer->profile, stack))
+        json_put_text(&writer->json, NULL, stack_frame(writer->profile, stack)->function);
+    json_close(&writer->json, ']');
+}
+
 static void write_lines(struct json_writer *json, const char *key, const char *lines)
 {
     char *copy = strdup(lines);
@@ -66,6 +74,8 @@ static void write_field(struct writer *writer, const char *key, const void *reco
         json_put_breakdown(json, key, &FIELD_IN(record, field, struct breakdown));
     else if (field->type == FIELD_HISTOGRAM)
         write_histogram(json, key, &FIELD_IN(record, field, struct histogram));
+    else if (field->type == FIELD_REFERENCE && field->target == LIST_stacks)
+        write_stack(writer, key, FIELD_IN(record, field, int64_t));
     else if (field_is_null(record, field))
         json_put_raw(json, key, "null");
     else if (field->type == FIELD_TEXT)

@@ -91,7 +91,7 @@ int sj_gc_begin(sj_gc *gc, const char *cause, unsigned flags)
     sjp_gc_pause_begin(&gc->cycle);
     gc->cycle.label = (struct gc_label){
         .runtime = gc->runtime,
-        .cause = is_short ? gc->cause : CAUSE_OTHER,
+        .cause = is_short ? gc->cause : CAUSE_MISC,
         .runtime_cause = gc->cause,
         .algorithm = flags & SJ_GC_COPYING ? ALGORITHM_COPYING : ALGORITHM_NON_COPYING,
         .full = !(flags & SJ_GC_PARTIAL),

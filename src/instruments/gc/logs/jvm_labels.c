@@ -27,7 +27,7 @@ static const struct cause_rule causes[] = {
     {"Allocation", CAUSE_AUTO},      {"G1 ", CAUSE_AUTO},
     {"Ergonomics", CAUSE_AUTO},      {"GCLocker", CAUSE_AUTO},
     {"Warmup", CAUSE_AUTO},          {"Proactive", CAUSE_AUTO},
-    {"High Usage", CAUSE_AUTO},      {"", CAUSE_OTHER},
+    {"High Usage", CAUSE_AUTO},      {"", CAUSE_MISC},
 };
 
 static const struct meaning {
@@ -60,7 +60,7 @@ static const struct meaning {
 const char *jvm_cause_of_trigger(struct gc_log *log, const char *trigger)
 {
     const char *cause = cause_of(log, causes, trigger);
-    return strcmp(cause, CAUSE_OTHER) == 0 ? profile_text(log->profile, CAUSE_AUTO) : cause;
+    return strcmp(cause, CAUSE_MISC) == 0 ? profile_text(log->profile, CAUSE_AUTO) : cause;
 }
 
 /* The bracket that opens the cause. G1 and Shenandoah may put a kind of pause in one before it. */

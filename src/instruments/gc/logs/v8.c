@@ -6,12 +6,17 @@
 #include "instruments/gc/logs/formats.h"
 
 static const struct cause_rule causes[] = {
-    {"testing", CAUSE_USER},     {"external memory", CAUSE_EXTERNAL},
-    {"last resort", CAUSE_LAST}, {"heap profiler", CAUSE_TOOL},
-    {"debugger", CAUSE_TOOL},    {"memory reducer", CAUSE_TIME},
-    {"idle", CAUSE_TIME},        {"alloc", CAUSE_AUTO},
-    {"task", CAUSE_AUTO},        {"finalize", CAUSE_AUTO},
-    {"", CAUSE_OTHER},
+    {"testing", CAUSE_USER},
+    {"external memory", CAUSE_EXTERNAL},
+    {"last resort", CAUSE_LAST},
+    {"heap profiler", CAUSE_TOOL},
+    {"debugger", CAUSE_TOOL},
+    {"memory reducer", CAUSE_TIME},
+    {"idle", CAUSE_TIME},
+    {"alloc", CAUSE_AUTO},
+    {"task", CAUSE_AUTO},
+    {"finalize", CAUSE_AUTO},
+    {"", CAUSE_MISC},
 };
 
 struct v8_head {

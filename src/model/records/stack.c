@@ -1,0 +1,147 @@
+#include "model/records/stack.h"
+
+#include "base/hash.h"
+#include "model/profile.h"
+
+#include <assert.h>
+#include <string.h>
+
+const struct schema frame_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(frame, function, TEXT, FIELD_REQUIRED),
+            FIELD(frame, module, TEXT),
+            FIELD(frame, file, TEXT),
+            FIELD(frame, line, INTEGER),
+            FIELD(frame, offset, INTEGER),
+            FIELD(frame, kind, TEXT),
+            {0},
+        },
+    .shape = SHAPE_HIDDEN,
+};
+
+const struct schema stack_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(stack, frame, REFERENCE, FIELD_REQUIRED, LIST_frames),
+            FIELD(stack, caller, REFERENCE, 0, LIST_stacks),
+            {0},
+        },
+    .shape = SHAPE_HIDDEN,
+};
+
+/* Texts are interned, so records without padding are equal if their bytes are. */
+static int64_t intern(struct profile *profile, struct map *index, enum list list,
+                      const void *record)
+{
+    size_t size = list_types[list].record_size;
+    uint64_t hash = hash_bytes(record, size);
+    for (uint64_t attempt = 0;; attempt++) {
+        int64_t *at = map_at(index, hash, attempt);
+        if (at && known(*at)) {
+            if (memcmp(profile_record(profile, list, *at), record, size) == 0)
+                return *at;
+            continue;
+        }
+
+        void *added = at ? profile_add(profile, list) : NULL;
+        if (!added) {
+            profile->out_of_memory = true;
+            return UNKNOWN;
+        }
+        memcpy(added, record, size);
+        return *at = (int64_t)profile_count(profile, list) - 1;
+    }
+}
+
+int64_t profile_frame(struct profile *profile, const struct frame *frame)
+{
+    struct frame own = {
+        .function = profile_text(profile, frame->function ? frame->function : "[unknown]"),
+        .module = profile_text(profile, frame->module),
+        .file = profile_text(profile, frame->file),
+        .line = frame->line > 0 ? frame->line : UNKNOWN,
+        .offset = frame->offset,
+        .kind = profile_text(profile, frame->kind),
+    };
+    return intern(profile, &profile->frame_index, LIST_frames, &own);
+}
+
+int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller)
+{
+    assert(frame < (int64_t)profile->frames.count && caller < (int64_t)profile->stacks.count);
+    if (!known(frame))
+        return UNKNOWN;
+    return intern(profile, &profile->stack_index, LIST_stacks, &(struct stack){frame, caller});
+}
+
+const struct frame *stack_frame(const struct profile *profile, int64_t stack)
+{
+    return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+int64_t stack_caller(const struct profile *profile, int64_t stack)
+{
+    return profile->stacks.items[stack].caller;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; text && *prefixes; prefixes++) {
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool frame_is_own_code(const struct frame *frame)
+{
+    static const char *const modules[] = {
+        "libc.so",   "libc-2.", "libpthread", "librt.so",   "libm.so", "ld-linux",    "ld-musl",
+        "libstdc++", "libc++",  "libgcc_s",   "libgomp",    "libomp",  "libgfortran", "libstd-",
+        "libasan",   "libtsan", "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     NULL,
+    };
+    /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
+    static const char *const functions[] = {
+        "std::",
+        "<std::",
+        "core::",
+        "<core::",
+        "alloc::",
+        "<alloc::",
+        "runtime.",
+        "syscall.",
+        "internal/",
+        "__libc_",
+        "__GI_",
+        "__gthread_",
+        "__gnu_cxx::",
+        "__futex_",
+        "__lll_",
+        "__pthread_",
+        "pthread_",
+        "_IO_",
+        "__syscall_",
+        "__internal_syscall",
+        "__clock_nanosleep",
+        "__nanosleep",
+        NULL,
+    };
+    static const char *const files[] = {"/rustc/", "/usr/include/", NULL};
+    static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
+
+    const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
+    return !starts_with_any(frame->kind, kinds) &&
+           !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
+           !starts_with_any(frame->function, functions) && !starts_with_any(frame->file, files) &&
+           strcmp(frame->function, "_start") != 0;
+}
+
+int64_t stack_own_code(const struct profile *profile, int64_t stack)
+{
+    for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
+        if (frame_is_own_code(stack_frame(profile, at)))
+            return at;
+    }
+    return stack;
+}

@@ -1,0 +1,89 @@
+/* Where threads spent their wall-clock time, on a CPU and off it, and what they waited for. */
+#pragma once
+
+#include "base/macros.h"
+
+/* Identifier, name, and the words that follow "waiting for". */
+#define CAUSES(X)                                       \
+    X(DISK, "disk", "the disk")                         \
+    X(NETWORK, "network", "the network")                \
+    X(PIPE, "pipe", "a pipe")                           \
+    X(TERMINAL, "terminal", "the terminal")             \
+    X(POLL, "poll", "one of several descriptors")       \
+    X(TIMER, "timer", "a timer")                        \
+    X(CHILD, "child", "a child process")                \
+    X(JOIN, "join", "a thread to end")                  \
+    X(CONDITION, "condition", "a condition")            \
+    X(FUTEX, "futex", "a futex")                        \
+    X(FILE_LOCK, "file-lock", "a file lock")            \
+    X(SIGNAL, "signal", "a signal")                     \
+    X(STOPPED, "stopped", "a signal to continue")       \
+    X(PAGE_FAULT, "page-fault", "a page from the disk") \
+    X(THROTTLED, "throttled", "its cgroup's CPU quota") \
+    X(GIL, "gil", "the interpreter's lock")             \
+    X(MONITOR, "monitor", "a Java monitor")             \
+    X(MPI, "mpi", "an MPI call")                        \
+    X(BARRIER, "barrier", "a barrier")                  \
+    X(OTHER, "other", "a system call")
+
+#define CAUSE_IDENTIFIER(identifier, name, words) CAUSE_##identifier,
+enum cause {
+    CAUSE_NONE,
+    CAUSES(CAUSE_IDENTIFIER) CAUSE_COUNT
+};
+#undef CAUSE_IDENTIFIER
+
+struct cause_type {
+    const char *name; /* NULL for CAUSE_NONE. */
+    const char *words;
+};
+
+extern const struct cause_type cause_types[CAUSE_COUNT];
+
+/* CAUSE_NONE for NULL; CAUSE_COUNT if there is none of that name. */
+enum cause cause_named(const char *name);
+
+/* The samples of one thread that are alike. A thread's add up to its `time`, state by state. */
+struct wall_sample {
+    int64_t process;
+    int64_t thread;
+    int64_t tid;
+    const char *state;
+    const char *cause;  /* NULL for plain running, and in a wait for a lock. */
+    const char *object; /* What was waited on: a path, a peer, a lock's name, a command. */
+    int64_t stack;
+    int64_t region; /* The innermost that was open. */
+    int64_t idle;   /* Whether the thread was only waiting for work. */
+    int64_t count;
+    int64_t wall_ns;
+    const char *estimated;
+};
+
+/* A part of what set a run's elapsed time. The largest comes first. */
+struct bottleneck {
+    int64_t run;
+    int64_t ns;
+    int64_t process;
+    int64_t thread;
+    int64_t tid;
+    const char *state;
+    const char *cause;
+    const char *object;
+    int64_t stack;
+    int64_t region;
+    const char *waiters;   /* The names of the threads that waited behind it, nearest first. */
+    const char *estimated; /* Has "tid" where the step to this thread was inferred. */
+};
+
+/* A stretch of a thread's life in one state. They are coarsened to keep their number bounded. */
+struct interval {
+    int64_t thread;
+    int64_t start_ns;
+    int64_t duration_ns;
+    const char *state;
+    const char *cause;
+    const char *object;
+    int64_t stack;
+    int64_t idle;
+    int64_t critical; /* Whether it is on the path that set the elapsed time. */
+};
