@@ -1,5 +1,6 @@
 #include "tally.h"
 
+#include "analysis/imbalance/imbalance.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/ops/order.h"

@@ -19,7 +19,6 @@
 #include "model/records/program.h"
 #include "model/records/sample.h"
 #include "model/records/stack.h"
-#include "model/records/steps.h"
 #include "model/records/wall.h"
 #include "model/schema.h"
 

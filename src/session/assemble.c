@@ -1,5 +1,6 @@
 #include "session/assemble.h"
 
+#include "analysis/imbalance/imbalance.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "instruments/locks/read_locks.h"

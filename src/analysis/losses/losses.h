@@ -24,6 +24,15 @@ struct losses {
 
 void losses_find(struct losses *losses, const struct groups *groups);
 
+/* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
+static inline int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
+{
+    int64_t ns;
+    if (lost_ns <= 0 || ranks <= 0)
+        return 0;
+    return __builtin_mul_overflow(lost_ns, ranks, &ns) ? INT64_MAX : ns;
+}
+
 /* For the finders. Whether a loss of this size would be listed. */
 bool losses_admit(const struct losses *losses, int64_t ns);
 void losses_add(struct losses *losses, int64_t ns, enum state state, const char *format, ...)

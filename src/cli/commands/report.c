@@ -1,3 +1,4 @@
+#include "analysis/imbalance/imbalance.h"
 #include "cli/recordings.h"
 #include "model/ops/filter.h"
 #include "model/ops/merge.h"

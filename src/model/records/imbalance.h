@@ -1,10 +1,4 @@
-/*
- * How unevenly a region's time is spread over the ranks of a job, or the threads of a process.
- *
- * Only those that entered a region count. A rank's time is that of its slowest thread, since that
- * is how long the rank is held up. The time lost is the maximum less the mean: what the slowest
- * would save if the work were shared out evenly.
- */
+/* How unevenly regions' times are spread over ranks and threads: see analysis/imbalance. */
 #pragma once
 
 #include "base/macros.h"
@@ -26,6 +20,22 @@ struct imbalance {
     int64_t max_at;
     int64_t lost_ns;
     int64_t in_step; /* Whether they are known to wait for each other: ranks, or an OpenMP team. */
+};
+
+/* One call path. Times are sums over the steps that every rank's timeline still has. */
+struct step_imbalance {
+    int64_t region; /* One of the regions with that path. */
+    int64_t step;   /* The region, itself or one above, whose calls are the steps. */
+    int64_t ranks;
+    int64_t steps;
+    int64_t mean_ns;
+    int64_t max_ns;        /* Of each step's slowest rank. */
+    int64_t lost_ns;       /* The difference of those two. */
+    int64_t hidden_ns;     /* What the ranks' totals do not show of it. */
+    int64_t slowest_ranks; /* How many were the slowest at least once. */
+    int64_t worst_step;
+    int64_t worst_rank;
+    int64_t waiting; /* Ranks come to it apart and leave together: its unevenness is an effect. */
 };
 
 /* Times that can be summed in any order. A zeroed one is empty. */
@@ -53,25 +63,7 @@ static inline struct spread spread_of_one(int64_t calls, int64_t ns, int64_t at)
     return (struct spread){1, calls, ns, ns, ns, at, at};
 }
 
-/* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
-static inline int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
-{
-    int64_t ns;
-    if (lost_ns <= 0 || ranks <= 0)
-        return 0;
-    return __builtin_mul_overflow(lost_ns, ranks, &ns) ? INT64_MAX : ns;
-}
-
 /* Ties go to the lowest rank or tid. */
 void spread_add(struct spread *sum, const struct spread *other);
-
-struct profile;
-
-/* Adds a row. `over` is OVER_RANKS or OVER_THREADS. NULL without memory. */
-struct imbalance *profile_add_imbalance(struct profile *profile, int64_t region, const char *over,
-                                        const struct spread *spread);
-
-/* Fills the profile's `imbalance` anew: parents before children, in the order of its regions. */
-void profile_find_imbalance(struct profile *profile);
 
 bool imbalance_is_over_ranks(const struct imbalance *imbalance);

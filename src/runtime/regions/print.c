@@ -1,4 +1,5 @@
 /* The report from inside the program: on request, or at exit with SOJOURN_REPORT. */
+#include "analysis/imbalance/imbalance.h"
 #include "base/job.h"
 #include "base/number.h"
 #include "base/text.h"

@@ -1,28 +1,19 @@
-#include "model/records/steps.h"
+/*
+ * Imbalance over ranks, step by step, from the timeline. When a different rank is slow in each
+ * step, the totals are even and yet every step waits.
+ *
+ * A step is one call of the outermost repeated region that all ranks call equally often, or of one
+ * inside it in which they are seen to keep pace. Only durations are compared, so the hosts' clocks
+ * need not agree.
+ */
+#include "analysis/imbalance/imbalance.h"
 
 #include "model/ops/paths.h"
 
+#include <assert.h>
+
 /* Ranks keep pace if this much of the slowest calls fits before every rank's next one. */
 #define PACED_SHARE 0.9
-
-const struct schema step_imbalance_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(step_imbalance, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(step_imbalance, step, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(step_imbalance, ranks, INTEGER),
-            FIELD(step_imbalance, steps, INTEGER),
-            FIELD(step_imbalance, mean_ns, INTEGER),
-            FIELD(step_imbalance, max_ns, INTEGER),
-            FIELD(step_imbalance, lost_ns, INTEGER),
-            FIELD(step_imbalance, hidden_ns, INTEGER),
-            FIELD(step_imbalance, slowest_ranks, INTEGER),
-            FIELD(step_imbalance, worst_step, INTEGER),
-            FIELD(step_imbalance, worst_rank, INTEGER),
-            FIELD(step_imbalance, waiting, BOOLEAN),
-            {0},
-        },
-};
 
 /* A region's finished calls that the timeline has. Their numbers are consecutive. */
 struct calls {
@@ -59,6 +50,7 @@ struct range {
 
 static const struct event *call_numbered(const struct calls *calls, int64_t number)
 {
+    assert(number >= calls->items[0]->call && number - calls->items[0]->call < calls->count);
     return calls->items[number - calls->items[0]->call];
 }
 
@@ -77,6 +69,7 @@ static struct range shared_steps(const struct finder *finder)
         const struct calls *steps = &finder->calls[member->step];
         if (!steps->count)
             return (struct range){0, 0};
+
         /* The oldest step of a ring that wrapped may have lost calls from inside it. */
         bool cut =
             member->step != member->region && finder->calls[member->region].items[0]->call > 1;
@@ -112,6 +105,7 @@ static struct rhythm find_rhythm(const struct finder *finder, struct range range
             ends = (struct range){min64(ends.first, end_ns), max64(ends.last, end_ns)};
             longest_ns = max64(longest_ns, call->duration_ns);
         }
+
         slowest_ns += (double)longest_ns;
         fitting_ns += (double)min64(longest_ns, starts.first);
         start_scatter_ns += (double)starts.last - (double)starts.first;
@@ -128,6 +122,7 @@ static double time_in_step(const struct finder *finder, struct member *member, i
     const struct calls *calls = &finder->calls[member->region];
     if (member->step == member->region)
         return (double)step->duration_ns;
+
     double ns = 0;
     for (; member->next < calls->count && calls->items[member->next]->start_ns < end_of(step);
          member->next++) {
@@ -149,6 +144,7 @@ static void add_row(struct finder *finder, struct range range, bool waiting)
         return;
     *row = (struct step_imbalance){finder->team->region, finder->team->step, (int64_t)finder->size,
                                    range.last - range.first + 1, .waiting = waiting};
+
     double max_ns = 0;
     double mean_ns = 0;
     double worst_ns = -1;
@@ -163,6 +159,7 @@ static void add_row(struct finder *finder, struct range range, bool waiting)
             slowest = ns > slowest_ns ? member : slowest;
             slowest_ns = ns > slowest_ns ? ns : slowest_ns;
         }
+
         row->slowest_ranks += slowest_ns > 0 && !slowest->was_slowest;
         slowest->was_slowest |= slowest_ns > 0;
         max_ns += slowest_ns;
@@ -173,6 +170,7 @@ static void add_row(struct finder *finder, struct range range, bool waiting)
             row->worst_rank = slowest->rank;
         }
     }
+
     row->max_ns = row->hidden_ns = whole_ns(max_ns);
     row->mean_ns = whole_ns(mean_ns);
     row->lost_ns = row->max_ns - row->mean_ns;
@@ -197,6 +195,7 @@ static void study_path(struct finder *finder)
     int64_t above = known(parent) ? finder->step_paths[parent] : UNKNOWN;
     struct range range = shared_steps(finder);
     struct rhythm rhythm = find_rhythm(finder, range);
+
     finder->step_paths[path] = above;
     if (range.last > range.first && (!known(above) || rhythm.paced))
         finder->step_paths[path] = path;
@@ -250,6 +249,7 @@ static void study_paths(struct finder *finder, struct member *members)
             members[count++] = (struct member){finder->paths->of_region[i], rank,
                                                region->time.wall_ns, (int64_t)i, (int64_t)i};
     }
+
     qsort(members, count, sizeof(*members), compare_members);
     for (size_t i = 0; i < finder->paths->tree.count; i++)
         finder->step_paths[i] = UNKNOWN;
@@ -285,6 +285,7 @@ void profile_find_step_imbalance(struct profile *profile, const struct paths *pa
     profile->step_imbalance.count = 0;
     if (!profile->events.count || !has_ranks_apart(profile))
         return;
+
     struct finder finder = {
         .profile = profile,
         .calls = calloc(profile->regions.count + 1, sizeof(*finder.calls)),
@@ -299,6 +300,7 @@ void profile_find_step_imbalance(struct profile *profile, const struct paths *pa
     } else {
         profile->out_of_memory = true;
     }
+
     free(finder.calls);
     free(finder.step_paths);
     free((void *)sorted);

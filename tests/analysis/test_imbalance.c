@@ -1,4 +1,5 @@
 #include "analysis/groups.h"
+#include "analysis/imbalance/imbalance.h"
 #include "analysis/losses/losses.h"
 #include "model/ops/fold.h"
 #include "model/ops/ranks.h"
