@@ -9,31 +9,33 @@
 
 const char *const flame_source_names[FLAME_SOURCE_COUNT] = {"regions", "samples", "locks"};
 
-static const char *printable_name(struct flame *flame, const char *name, size_t length)
+static const char *printable_name(struct flame *flame, const char *name)
 {
     size_t plain = 0;
-    while (plain < length && name[plain] >= ' ' && name[plain] <= '~')
+    while (name[plain] >= ' ' && name[plain] <= '~')
         plain++;
-    const char *whole = length ? pool_intern(&flame->pool, name, length) : "(unnamed)";
-    if (!whole || plain == length)
-        return whole;
+    if (!name[plain])
+        return pool_intern(&flame->pool, plain ? name : "(unnamed)", SIZE_MAX);
+
     char *escaped = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&escaped, &size);
     if (!stream)
         return NULL;
-    text_print(stream, whole, INT_MAX);
+    text_print(stream, name, INT_MAX);
     const char *printable = fclose(stream) == 0 ? pool_intern(&flame->pool, escaped, size) : NULL;
     free(escaped);
     return printable;
 }
 
 /* Without memory it gives the parent. */
-static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *name, size_t length,
-                             const char *line)
+static int64_t frame_at(struct flame *flame, int64_t parent, const char *name, const char *file,
+                        int64_t line)
 {
-    name = printable_name(flame, name, length);
-    uint64_t key = line ? hash_pair((uintptr_t)name, (uintptr_t)line) : (uintptr_t)name;
+    name = printable_name(flame, name);
+    file = file && known(line) ? printable_name(flame, file) : NULL;
+    uint64_t key =
+        file ? hash_pair((uintptr_t)name, hash_pair((uintptr_t)file, line)) : (uintptr_t)name;
     int64_t *index = name ? map_at(&flame->children, parent, key) : NULL;
     if (index && known(*index))
         return *index;
@@ -42,13 +44,14 @@ static int64_t frame_of_part(struct flame *flame, int64_t parent, const char *na
         flame->out_of_memory = true;
         return parent;
     }
-    *frame = (struct flame_frame){parent, name, breakdown_unknown(), .line = line};
+    *frame = (struct flame_frame){parent, name, breakdown_unknown(), .file = file,
+                                  .line = file ? line : 0};
     return *index = (int64_t)flame->frames.count - 1;
 }
 
 static int64_t frame_of(struct flame *flame, int64_t parent, const char *name)
 {
-    return frame_of_part(flame, parent, name, strlen(name), NULL);
+    return frame_at(flame, parent, name, NULL, UNKNOWN);
 }
 
 static void charge(struct flame *flame, int64_t frame, const struct breakdown *time, int64_t count)
@@ -133,32 +136,43 @@ static void add_regions(struct flame *flame, const struct groups *groups)
 }
 
 /* Calls within "[file]", which has no symbols, tell nothing, and so are one frame. */
-static int64_t frame_of_place(struct flame *flame, int64_t caller, const char *place)
+static int64_t frame_of_function(struct flame *flame, int64_t caller, const struct frame *code)
 {
-    size_t length = place_function_length(place);
-    if (*place == '[' && known(caller) && flame->frames.items[caller].is_function &&
-        flame->frames.items[caller].name == printable_name(flame, place, length))
+    const char *name = code->function ? code->function : "";
+    if (*name == '[' && known(caller) && flame->frames.items[caller].is_function &&
+        flame->frames.items[caller].name == printable_name(flame, name))
         return caller;
-    const char *source = place + place_symbol_length(place); /* " (file.c:88)" */
-    const char *line =
-        flame->by_line && *source ? printable_name(flame, source + 2, strlen(source) - 3) : NULL;
-    int64_t frame = frame_of_part(flame, caller, place, length, line);
+
+    int64_t frame = frame_at(flame, caller, name, flame->by_line ? code->file : NULL, code->line);
     if (!flame->out_of_memory)
         flame->frames.items[frame].is_function = true;
     return frame;
 }
 
-/* `stack` has one place a line, innermost first. */
-static int64_t frame_of_stack(struct flame *flame, int64_t frame, const char *stack)
+/* A record without a stack may still have a call site. */
+static int64_t frame_of_stack(struct flame *flame, const struct profile *profile, int64_t root,
+                              int64_t stack, const char *call_site)
 {
-    for (size_t end = stack ? strlen(stack) : 0; end;) {
-        const char *newline = memrchr(stack, '\n', end);
-        size_t start = newline ? (size_t)(newline - stack) + 1 : 0;
-        const char *place = pool_intern(&flame->pool, stack + start, end - start);
-        flame->out_of_memory |= !place;
-        if (place && *place)
-            frame = frame_of_place(flame, frame, place);
-        end = start ? start - 1 : 0;
+    if (!known(stack) && call_site) {
+        struct frame code = call_site_parse(&flame->pool, call_site);
+        return frame_of_function(flame, root, &code);
+    }
+
+    /* Outward as far as a stack that has its frame already, then inward again. */
+    for (; known(stack) && !known(map_get(&flame->of_stack, root, stack));
+         stack = stack_caller(profile, stack)) {
+        int64_t *pending = ARRAY_PUSH(&flame->pending);
+        if (pending)
+            *pending = stack;
+        flame->out_of_memory |= !pending;
+    }
+    int64_t frame = known_or(map_get(&flame->of_stack, root, stack), root);
+    while (flame->pending.count) {
+        stack = flame->pending.items[--flame->pending.count];
+        frame = frame_of_function(flame, frame, stack_frame(profile, stack));
+        int64_t *remembered = map_at(&flame->of_stack, root, stack);
+        if (remembered)
+            *remembered = frame;
     }
     return frame;
 }
@@ -180,7 +194,7 @@ static void add_samples(struct flame *flame, const struct groups *groups)
                                      : frame_of_process(flame, profile, sample->process);
         struct breakdown time = breakdown_unknown();
         time.wall_ns = time.state_ns[STATE_RUN] = max64(sample->cpu_ns, 0);
-        frame = frame_of_stack(flame, frame, sample->stack ? sample->stack : sample->caller);
+        frame = frame_of_stack(flame, profile, frame, sample->stack, sample->caller);
         charge(flame, frame, &time, sample->count);
     }
     map_free(&groups_by_tid);
@@ -193,7 +207,7 @@ static void add_lock(struct flame *flame, const struct profile *profile, const s
     int64_t frame = frame_of_process(flame, profile, lock->process);
     for (size_t i = 0; i < depth; i++)
         frame = frame_of(flame, frame, names[i]);
-    frame = frame_of_stack(flame, frame, lock->stack ? lock->stack : lock->caller);
+    frame = frame_of_stack(flame, profile, frame, lock->stack, lock->caller);
     frame = frame_of(flame, frame, lock->lock ? lock->lock : "(unnamed lock)");
     struct breakdown time = breakdown_unknown();
     time.wall_ns = lock->total_ns;
@@ -218,7 +232,9 @@ bool flame_build(struct flame *flame, const struct groups *groups, enum flame_so
 void flame_free(struct flame *flame)
 {
     ARRAY_FREE(&flame->frames);
+    ARRAY_FREE(&flame->pending);
     map_free(&flame->children);
+    map_free(&flame->of_stack);
     pool_free(&flame->pool);
 }
 

@@ -23,12 +23,15 @@ struct flame_frame {
     struct breakdown own; /* Without its children's. */
     int64_t count;        /* Of calls, samples or waits. */
     int64_t is_function;  /* Else a program, a thread, a region or a lock. */
-    const char *line;     /* With `by_line`, "file.c:88" where that is known. Else NULL. */
+    const char *file;     /* With `by_line`, where that is known. Else NULL. */
+    int64_t line;
 };
 
 struct flame {
     ARRAY(struct flame_frame) frames;
     struct map children;
+    struct map of_stack; /* By the frame that it stands on, and the profile's stack. */
+    ARRAY(int64_t) pending;
     struct pool pool;
     bool by_line; /* Each source line of a function has a frame of its own. */
     bool out_of_memory;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/pool.h"
+#include "model/records/call_site.h"
 #include "model/records/collection.h"
 #include "model/records/counter.h"
 #include "model/records/event.h"

@@ -55,10 +55,11 @@ enum field_type {
 };
 
 enum field_flags {
-    FIELD_OWNER = 1,    /* A reference that is always set. JSON nests the record in its owner. */
-    FIELD_REQUIRED = 2, /* Never null. */
-    FIELD_OPTIONAL = 4, /* Left out of JSON when null. */
-    FIELD_UNLISTED = 8, /* In recordings, but not in JSON or CSV. */
+    FIELD_OWNER = 1,       /* A reference that is always set. JSON nests the record in its owner. */
+    FIELD_REQUIRED = 2,    /* Never null. */
+    FIELD_OPTIONAL = 4,    /* Left out of JSON when null. */
+    FIELD_UNLISTED = 8,    /* In recordings, but not in JSON or CSV. */
+    FIELD_CALL_SITES = 16, /* A stack that is written with offsets and lines, not as bare names. */
 };
 
 struct field {

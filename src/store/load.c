@@ -120,12 +120,34 @@ static void read_histogram(struct profile *profile, struct histogram *histogram,
     }
 }
 
+/* As version 1 has it: a call site a line, innermost first. */
+static int64_t read_stack_text(struct profile *profile, const char *text)
+{
+    char *lines = strdup(text);
+    profile->out_of_memory |= !lines;
+
+    int64_t stack = UNKNOWN;
+    for (size_t end = lines ? strlen(lines) : 0; end > 0;) {
+        lines[end] = '\0';
+        const char *newline = memrchr(lines, '\n', end);
+        struct frame frame = call_site_parse(&profile->pool, newline ? newline + 1 : lines);
+        stack = profile_stack(profile, profile_frame(profile, &frame), stack);
+        end = newline ? newline - lines : 0;
+    }
+    free(lines);
+    return stack;
+}
+
 static void read_record(struct profile *profile, sqlite3_stmt *select, const int *columns,
                         void *record, const struct field *fields)
 {
     for (const struct field *field = fields; field->name; field++) {
         int column = *columns++;
-        if (field->type <= FIELD_REFERENCE) {
+        if (field->flags & FIELD_CALL_SITES &&
+            sqlite3_column_type(select, column) != SQLITE_INTEGER) {
+            const char *text = (const char *)sqlite3_column_text(select, column);
+            FIELD_IN(record, field, int64_t) = read_stack_text(profile, text ? text : "");
+        } else if (field->type <= FIELD_REFERENCE) {
             FIELD_IN(record, field, int64_t) = integer_at(select, column);
         } else if (field->type == FIELD_BREAKDOWN) {
             struct breakdown *time = &FIELD_IN(record, field, struct breakdown);

@@ -1,6 +1,7 @@
 /*
  * A recording: an SQLite file with a table for each list of the profile. A column or table that a
  * file lacks reads as null or empty, so adding one needs no new version. Any other change does.
+ * Version 1 had no tables of frames and stacks, but each stack as text.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 enum {
     RECORDING_APPLICATION_ID = 0x536a5263, /* "SjRc" */
-    RECORDING_VERSION = 1,
+    RECORDING_VERSION = 2,
 };
 
 /* Whether recording_save could write there, as far as can be told beforehand. */

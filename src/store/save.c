@@ -156,6 +156,17 @@ static int write_list(sqlite3 *database, const struct profile *profile, enum lis
     return status;
 }
 
+/* For people's queries: each stack as text, a call site a line and innermost first. */
+static const char stack_view[] =
+    "CREATE VIEW stack_texts AS WITH RECURSIVE\n"
+    "sites AS (SELECT stacks.id, caller, function\n"
+    "  || CASE WHEN \"offset\" THEN printf('+0x%x', \"offset\") ELSE '' END\n"
+    "  || ifnull(' (' || substr(file, length(rtrim(file, replace(file, '/', ''))) + 1)\n"
+    "    || ':' || line || ')', '') AS site FROM stacks JOIN frames ON frames.id = frame),\n"
+    "texts(id, text) AS (SELECT id, site FROM sites WHERE caller IS NULL UNION ALL\n"
+    "  SELECT sites.id, site || char(10) || text FROM texts JOIN sites ON caller = texts.id)\n"
+    "SELECT * FROM texts";
+
 /* Returns an errno. A draft needs no journal: until it is whole, nothing refers to it. */
 static int write_database(const struct profile *profile, const char *path)
 {
@@ -172,6 +183,8 @@ static int write_database(const struct profile *profile, const char *path)
         status = sqlite3_exec(database, begin, NULL, NULL, NULL);
     for (int list = 0; status == SQLITE_OK && list < LIST_COUNT; list++)
         status = write_list(database, profile, list);
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(database, stack_view, NULL, NULL, NULL);
     if (status == SQLITE_OK)
         status = sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
     int code = 0;

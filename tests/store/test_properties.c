@@ -48,12 +48,26 @@ static void fill_field(struct profile *profile, void *record, const struct field
     }
 }
 
+/* Frames and stacks are interned, so no two may be equal. */
+static void add_stack(struct profile *profile)
+{
+    struct frame frame;
+    record_clear(LIST_frames, &frame);
+    for (const struct field *field = frame_schema.fields; field->name; field++)
+        fill_field(profile, &frame, field, LIST_frames);
+
+    int64_t caller = draw((int64_t)profile->stacks.count + 1) - 1;
+    profile_stack(profile, profile_frame(profile, &frame), caller < 0 ? UNKNOWN : caller);
+}
+
 static struct profile random_profile(unsigned seed)
 {
     struct profile profile = {0};
     srandom(seed);
+    for (int i = 0; i < RECORDS; i++)
+        add_stack(&profile);
     for (int list = 0; list < LIST_COUNT; list++) {
-        for (int i = 0; i < RECORDS; i++) {
+        for (size_t i = profile_count(&profile, list); i < RECORDS; i++) {
             void *record = profile_add(&profile, list);
             require(record);
             for (const struct field *field = list_types[list].schema->fields; field->name; field++)

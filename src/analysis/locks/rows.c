@@ -54,21 +54,21 @@ static const char *next_line(const char *lines)
     return end ? end + 1 : NULL;
 }
 
-static const char *view_stack(struct lock_sections *sections, const char *stack)
+/* The lines that the view shows of a stack. */
+static const char *view_stack(struct lock_sections *sections, int64_t stack)
 {
-    if (!stack || !sections->view->depth)
+    if (!known(stack) || !sections->view->depth)
         return NULL;
-    char *joined = calloc(strlen(stack) + 1, 1);
-    sections->out_of_memory |= !joined;
-    char *end = joined;
-    for (int64_t i = 0; joined && stack && i < sections->view->depth; i++) {
-        const char *place = view_place(sections, stack);
-        end = stpcpy(stpcpy(end, i ? "\n" : ""), place ? place : "");
-        stack = next_line(stack);
-    }
-    stack = joined ? intern(sections, joined, SIZE_MAX) : NULL;
-    free(joined);
-    return stack;
+
+    char *lines = stack_lines(sections->profile, stack, !sections->view->whole_functions);
+    sections->out_of_memory |= !lines;
+    const char *end = lines;
+    for (int64_t i = 0; end && i < sections->view->depth; i++)
+        end = next_line(end);
+    const char *shown =
+        lines ? intern(sections, lines, end ? (size_t)(end - lines - 1) : SIZE_MAX) : NULL;
+    free(lines);
+    return shown;
 }
 
 static void weigh(struct lock_sections *sections, struct lock_section *section,
@@ -146,7 +146,8 @@ static void add_generated(struct lock_sections *sections, struct lock_section *s
     }
 }
 
-static void add_item(struct lock_sections *sections, struct section_key key, struct lock_row item)
+static void add_item(struct lock_sections *sections, struct section_key key, int64_t stack,
+                     struct lock_row item)
 {
     const struct lock_view *view = sections->view;
     struct lock_section *section = section_for(sections, key);
@@ -160,8 +161,7 @@ static void add_item(struct lock_sections *sections, struct section_key key, str
             intern(sections, lock, view->whole_arrays ? lock_family_length(lock) : SIZE_MAX);
     item.caller.text = view_place(sections, item.caller.text);
     item.holder.text = view_place(sections, item.holder.text);
-    item.holder_stack.text = view_stack(sections, item.holder_stack.text);
-    item.stack = view->any_caller && !view->generated ? NULL : view_stack(sections, item.stack);
+    item.stack = view->any_caller && !view->generated ? NULL : view_stack(sections, stack);
     if (view->generated && !view->any_caller)
         add_generated(sections, section, item);
     else
@@ -175,12 +175,11 @@ static void add_lock(struct lock_sections *sections, const struct lock *lock)
     bool shared = lock->access && strcmp(lock->access, ACCESS_READ) == 0;
     if (key.event == EVENT_COUNT || !key.space || lock->count == 0)
         return;
-    add_item(sections, key,
+    add_item(sections, key, lock->stack,
              (struct lock_row){.lock.text = lock->lock,
                                .caller.text = lock->caller,
                                .holder.text = lock->holder,
-                               .holder_stack.text = lock->holder_stack,
-                               .stack = lock->stack,
+                               .holder_stack.text = view_stack(sections, lock->holder_stack),
                                .count = lock->count,
                                .total_ns = lock->total_ns,
                                .readers = shared ? lock->readers : lock->count,
@@ -195,11 +194,10 @@ static void add_trace(struct lock_sections *sections, const struct lock_trace *t
         key.event == EVENT_RW_SPIN || key.event == EVENT_RW_BLOCK || key.event == EVENT_RW_HOLD;
     if (key.event == EVENT_COUNT || !key.space)
         return;
-    add_item(sections, key,
+    add_item(sections, key, trace->stack,
              (struct lock_row){.lock.text = trace->lock,
                                .caller.text = trace->caller,
                                .holder.text = trace->holder,
-                               .stack = trace->stack,
                                .count = 1,
                                .total_ns = trace->duration_ns,
                                .readers = maybe_shared ? UNKNOWN : 1,
@@ -211,10 +209,9 @@ static void add_sample(struct lock_sections *sections, const struct sample *samp
 {
     char cpu[32];
     snprintf(cpu, sizeof(cpu), "cpu[%d]", (int)known_or(sample->cpu, 0));
-    add_item(sections, (struct section_key){.event = EVENT_PROFILE},
+    add_item(sections, (struct section_key){.event = EVENT_PROFILE}, sample->stack,
              (struct lock_row){.lock.text = known(sample->cpu) ? cpu : NULL,
                                .caller.text = sample->caller,
-                               .stack = sample->stack,
                                .count = sample->count,
                                .total_ns = sample->cpu_ns,
                                .readers = sample->count,
@@ -243,7 +240,7 @@ static int compare_sections(const void *left, const void *right)
 void lock_sections_build(struct lock_sections *sections, const struct profile *profile,
                          const struct lock_view *view)
 {
-    *sections = (struct lock_sections){.view = view};
+    *sections = (struct lock_sections){.profile = profile, .view = view};
     if (view->traces) {
         FOR_EACH(trace, &profile->lock_traces)
             add_trace(sections, trace);

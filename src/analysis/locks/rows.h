@@ -63,6 +63,7 @@ struct lock_section {
 struct lock_sections {
     ARRAY(struct lock_section) each;
     struct pool pool;
+    const struct profile *profile;
     const struct lock_view *view;
     bool out_of_memory;
 };

@@ -95,40 +95,44 @@ static size_t find_places(struct lock_namer *namer, const uint64_t *frames, size
     return total;
 }
 
-static const char *describe_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
-                                  size_t depth, uint32_t as_of)
+static int64_t describe_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
+                              size_t depth, uint32_t as_of)
 {
     struct place places[PLACE_LIMIT];
     size_t total = find_places(namer, frames, count, as_of, places);
     size_t first = 0;
     while (first + 1 < total && name_is_lock_wrapper(places[first].function))
         first++;
-    char *text = NULL;
-    size_t size;
-    FILE *stream = total ? open_memstream(&text, &size) : NULL;
-    for (size_t i = first; stream && i < total && i < first + depth; i++)
-        fprintf(stream, "%s%s", i > first ? "\n" : "", places[i].text);
-    if (stream)
-        fclose(stream);
-    const char *kept = profile_text(namer->profile, text);
-    free(text);
-    return kept;
+
+    int64_t stack = UNKNOWN;
+    for (size_t i = total < first + depth ? total : first + depth; i-- > first;) {
+        struct frame frame = call_site_parse(&namer->profile->pool, places[i].text);
+        frame.kind = FRAME_NATIVE;
+        stack = profile_stack(namer->profile, profile_frame(namer->profile, &frame), stack);
+    }
+    return stack;
 }
 
-const char *lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
-                             size_t depth, uint32_t as_of)
+int64_t lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
+                         size_t depth, uint32_t as_of)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < count && frames[i]; i++)
         hash = hash_pair(hash_pair(hash, frames[i]), (uintptr_t)module_at(namer, frames[i], as_of));
     int64_t earlier = map_get(&namer->texts, hash, depth);
     if (known(earlier))
-        return (const char *)earlier;
-    const char *text = describe_stack(namer, frames, count, depth, as_of);
+        return earlier;
+    int64_t stack = describe_stack(namer, frames, count, depth, as_of);
     int64_t *slot = map_at(&namer->texts, hash, depth);
     if (slot)
-        *slot = (int64_t)text;
-    return text;
+        *slot = stack;
+    return stack;
+}
+
+const char *lock_namer_site(struct lock_namer *namer, int64_t stack)
+{
+    struct profile *profile = namer->profile;
+    return known(stack) ? call_site_text(&profile->pool, stack_frame(profile, stack)) : NULL;
 }
 
 const char *lock_namer_address(struct lock_namer *namer, uint64_t address)
@@ -158,8 +162,8 @@ const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
         return profile_format(profile, "omp critical(%s)", variable + strlen(CRITICAL_PREFIX));
     if (variable)
         return profile_text(profile, variable);
-    const char *origin =
-        lock_namer_stack(namer, record->origin, ORIGIN_FRAMES, 1, record->head.offset);
+    const char *origin = lock_namer_site(
+        namer, lock_namer_stack(namer, record->origin, ORIGIN_FRAMES, 1, record->head.offset));
     if (origin)
         return profile_format(profile, "init@%s", origin);
     if (module)

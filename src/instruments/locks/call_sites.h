@@ -19,11 +19,14 @@ void lock_namer_prepare(struct lock_namer *namer);
 void lock_namer_free(struct lock_namer *namer);
 
 /*
- * At most `depth` places, a line each, from the first that is not a lock's wrapper. NULL if there
+ * At most `depth` frames, from the first that is not a lock's wrapper. UNKNOWN if there
  * are no frames. `as_of` is the offset of the record, since addresses are reused after dlclose.
  */
-const char *lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
-                             size_t depth, uint32_t as_of);
+int64_t lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
+                         size_t depth, uint32_t as_of);
+
+/* The call site with which a stack begins, or NULL. */
+const char *lock_namer_site(struct lock_namer *namer, int64_t stack);
 
 const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
                             const struct lock_record *record);

@@ -47,10 +47,11 @@ struct lock lock_record_describe(struct lock_reader *reader, const struct lock_r
     lock.space = profile_text(profile, SPACE_USER);
     lock.lock = lock_namer_lock(namer, record->address, record);
     lock.address = lock_namer_address(namer, record->address);
-    lock.caller = lock_namer_stack(namer, record->frames, record->depth, 1, as_of);
     lock.stack = lock_namer_stack(namer, record->frames, record->depth,
                                   max64(header->lock_stack_depth, 1), as_of);
-    lock.holder = lock_namer_stack(namer, record->holder.frames, SITE_FRAMES, 1, as_of);
+    lock.caller = lock_namer_site(namer, lock.stack);
+    lock.holder = lock_namer_site(
+        namer, lock_namer_stack(namer, record->holder.frames, SITE_FRAMES, 1, as_of));
     lock.region = reader_index(reader->segment, RECORD_REGION, record->region);
     return lock;
 }
@@ -82,7 +83,7 @@ int64_t lock_reader_add(struct lock_reader *reader, const struct lock *like,
     if (!like->event)
         return UNKNOWN;
     const void *const identity[] = {like->event,   like->access, like->lock,
-                                    like->address, like->holder, like->stack};
+                                    like->address, like->holder, (const void *)like->stack};
     int64_t *slot = map_at(&reader->rows, hash_bytes(identity, sizeof(identity)), like->region);
     struct lock *added = slot && !known(*slot) ? PROFILE_ADD(profile, locks) : NULL;
     if (added) {
@@ -118,16 +119,16 @@ static void read_holder_stacks(struct lock_reader *reader)
         if (record->activity != ACTIVITY_HOLDER_STACK ||
             !lock_record_at(reader, record->head.offset))
             continue;
-        const char *stack =
+        int64_t stack =
             lock_namer_stack(&reader->namer, record->frames, record->depth,
                              max64(image->header->lock_stack_depth, 1), record->head.offset);
         uint64_t hold = hold_identity(record);
         int64_t ns = sane(record->tallies[false].total_ns);
-        int64_t *slot = stack && known(leaders_add(&reader->leaders, hold, (uintptr_t)stack, ns))
+        int64_t *slot = known(stack) && known(leaders_add(&reader->leaders, hold, stack, ns))
                             ? map_at(&reader->holder_stacks, hold, 0)
                             : NULL;
         if (slot)
-            *slot = (int64_t)stack;
+            *slot = stack;
     }
 }
 
@@ -136,11 +137,10 @@ static void offer_holder_stack(struct lock_reader *reader, int64_t index,
                                const struct lock_record *record, int64_t waited_ns)
 {
     struct lock *row = &reader->segment->profile->locks.items[index];
-    int64_t found = map_get(&reader->holder_stacks, hold_identity(record), 0);
-    const char *stack = (const char *)known_or(found, 0);
-    if (stack && row->holder && record->activity == ACTIVITY_WAIT &&
-        place_begins_stack(row->holder, stack) &&
-        known(leaders_add(&reader->leaders, index, (uintptr_t)stack, sane(waited_ns))))
+    int64_t stack = map_get(&reader->holder_stacks, hold_identity(record), 0);
+    if (row->holder && record->activity == ACTIVITY_WAIT &&
+        lock_namer_site(&reader->namer, stack) == row->holder &&
+        known(leaders_add(&reader->leaders, index, stack, sane(waited_ns))))
         row->holder_stack = stack;
 }
 
@@ -149,7 +149,7 @@ static void mark_holder_stacks(const struct lock_reader *reader, size_t first_ro
     struct profile *profile = reader->segment->profile;
     for (size_t i = first_row; i < profile->locks.count; i++) {
         struct lock *row = &profile->locks.items[i];
-        if (row->holder_stack)
+        if (known(row->holder_stack))
             row->estimated = profile_text(profile, row->estimated ? ESTIMATED_SPLIT "\nholder_stack"
                                                                   : "holder_stack");
     }

@@ -138,8 +138,9 @@ static void add_wait(struct lock_reader *reader, const struct waiter *waiter)
     };
     if (waiter->holder) {
         wait->holder_tid = profile->threads.items[waiter->holder->thread].tid;
-        wait->holder =
-            lock_namer_stack(&reader->namer, waiter->hold->site.frames, SITE_FRAMES, 1, UINT32_MAX);
+        wait->holder = lock_namer_site(&reader->namer,
+                                       lock_namer_stack(&reader->namer, waiter->hold->site.frames,
+                                                        SITE_FRAMES, 1, UINT32_MAX));
     }
 }
 

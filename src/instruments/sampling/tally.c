@@ -113,7 +113,15 @@ static void name_sample(struct namer *namer, const struct tally_entry *entry, st
         room -= write_frame(namer, &entry->frames[i], room, stream);
     if (stream && fclose(stream) == 0 && size) {
         sample->caller = profile_text_cut(namer->profile, text, strcspn(text, "\n"));
-        sample->stack = namer->depth ? profile_text_cut(namer->profile, text, size - 1) : NULL;
+        for (text[--size] = '\0'; namer->depth && size;) {
+            char *newline = memrchr(text, '\n', size);
+            struct frame frame =
+                call_site_parse(&namer->profile->pool, newline ? newline + 1 : text);
+            sample->stack =
+                profile_stack(namer->profile, profile_frame(namer->profile, &frame), sample->stack);
+            size = newline ? newline - text : 0;
+            text[size] = '\0';
+        }
     } else {
         namer->profile->out_of_memory = true;
     }

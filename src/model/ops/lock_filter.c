@@ -19,7 +19,7 @@ struct subject {
     const char *lock;
     const char *address;
     const char *caller;
-    const char *stack;
+    int64_t stack;
 };
 
 static bool is_hexadecimal(const char *text)
@@ -106,17 +106,22 @@ static bool wants_lock(const struct lock_filter *filter, const struct subject *s
     return !filter->locks.count;
 }
 
-static bool wants_function(const struct lock_filter *filter, const char *lines)
+static bool wants_site(const struct lock_filter *filter, const char *site)
 {
-    while (lines && *lines) {
-        char place[PLACE_BYTES];
-        lines = text_take_line(lines, place, sizeof(place));
-        FOR_EACH(selector, &filter->functions) {
-            if (selects(selector, place, place_function_length(place)))
-                return true;
-        }
+    FOR_EACH(selector, &filter->functions) {
+        if (site && selects(selector, site, place_function_length(site)))
+            return true;
     }
     return !filter->functions.count;
+}
+
+static bool wants_function(const struct lock_filter *filter, struct profile *profile,
+                           const struct subject *subject)
+{
+    bool wanted = wants_site(filter, subject->caller);
+    for (int64_t at = subject->stack; !wanted && known(at); at = stack_caller(profile, at))
+        wanted = wants_site(filter, call_site_text(&profile->pool, stack_frame(profile, at)));
+    return wanted;
 }
 
 static bool wants_space(const struct lock_filter *filter, const char *space)
@@ -124,7 +129,7 @@ static bool wants_space(const struct lock_filter *filter, const char *space)
     return !filter->space || (space && strcmp(space, filter->space) == 0);
 }
 
-static bool wants(const struct lock_filter *filter, const struct profile *profile, enum list list,
+static bool wants(const struct lock_filter *filter, struct profile *profile, enum list list,
                   size_t index)
 {
     if (list == LIST_lock_watches) {
@@ -151,8 +156,7 @@ static bool wants(const struct lock_filter *filter, const struct profile *profil
                                    NULL,          sample->caller, sample->stack};
     }
     return !(filter->unwanted_events >> subject.event & 1) && wants_space(filter, subject.space) &&
-           wants_lock(filter, &subject) &&
-           (wants_function(filter, subject.caller) || wants_function(filter, subject.stack));
+           wants_lock(filter, &subject) && wants_function(filter, profile, &subject);
 }
 
 void lock_filter_apply(const struct lock_filter *filter, struct profile *profile)

@@ -40,16 +40,26 @@ static uint64_t region_identity(const struct profile *profile, int64_t index)
                      region->name);
 }
 
+static uint64_t with_stack(uint64_t hash, const struct profile *profile, int64_t stack)
+{
+    for (; known(stack); stack = stack_caller(profile, stack)) {
+        const struct frame *frame = stack_frame(profile, stack);
+        hash = with_text(with_text(with_text(hash, frame->function), frame->module), frame->file);
+        hash = hash_pair(hash_pair(hash, frame->line), frame->offset);
+    }
+    return hash;
+}
+
 static uint64_t lock_identity(const struct profile *profile, int64_t index)
 {
     const struct lock *lock = &profile->locks.items[index];
     uint64_t hash =
         hash_pair(process_identity(profile, lock->process), region_identity(profile, lock->region));
-    const char *const texts[] = {lock->event,  lock->access, lock->address,
-                                 lock->caller, lock->holder, lock->stack};
+    const char *const texts[] = {lock->event, lock->access, lock->address, lock->caller,
+                                 lock->holder};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         hash = with_text(hash, texts[i]);
-    return hash;
+    return with_stack(hash, profile, lock->stack);
 }
 
 static int64_t less(int64_t later, int64_t earlier)

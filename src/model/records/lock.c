@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "model/profile.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define LOCK_EVENT_TYPE(identifier, name, class, title) {name, LOCK_##class, title},
@@ -20,8 +19,8 @@ const struct schema lock_schema = {
             FIELD(lock, address, TEXT),
             FIELD(lock, caller, TEXT),
             FIELD(lock, holder, TEXT),
-            FIELD(lock, stack, LINES),
-            FIELD(lock, holder_stack, LINES, FIELD_OPTIONAL),
+            FIELD(lock, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
+            FIELD(lock, holder_stack, REFERENCE, FIELD_CALL_SITES | FIELD_OPTIONAL, LIST_stacks),
             FIELD(lock, region, REFERENCE, 0, LIST_regions),
             FIELD(lock, count, INTEGER),
             FIELD(lock, total_ns, INTEGER),
@@ -47,7 +46,7 @@ const struct schema lock_trace_schema = {
             FIELD(lock_trace, address, TEXT),
             FIELD(lock_trace, caller, TEXT),
             FIELD(lock_trace, holder, TEXT),
-            FIELD(lock_trace, stack, LINES),
+            FIELD(lock_trace, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
             FIELD(lock_trace, start_ns, INSTANT),
             FIELD(lock_trace, duration_ns, INTEGER),
             FIELD(lock_trace, spin_ns, INTEGER),
@@ -65,7 +64,7 @@ const struct schema lock_wait_schema = {
             FIELD(lock_wait, lock, TEXT),
             FIELD(lock_wait, address, TEXT),
             FIELD(lock_wait, caller, TEXT),
-            FIELD(lock_wait, stack, LINES),
+            FIELD(lock_wait, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
             FIELD(lock_wait, holder, TEXT),
             FIELD(lock_wait, holder_tid, INTEGER),
             FIELD(lock_wait, waited_ns, INTEGER),
@@ -126,39 +125,6 @@ const char *lock_event_names(struct profile *profile, uint32_t events)
                                    lock_event_types[event].name);
     }
     return names;
-}
-
-size_t place_symbol_length(const char *place)
-{
-    size_t length = strlen(place);
-    if (length == 0 || place[length - 1] != ')')
-        return length;
-    size_t digits = length - 1;
-    while (digits > 0 && isdigit((unsigned char)place[digits - 1]))
-        digits--;
-    if (digits == 0 || digits == length - 1 || place[digits - 1] != ':')
-        return length;
-    for (size_t at = digits - 1; at-- > 0;) {
-        if (place[at] == ' ' && place[at + 1] == '(')
-            return at;
-    }
-    return length;
-}
-
-size_t place_function_length(const char *place)
-{
-    size_t length = place_symbol_length(place);
-    size_t digits = length;
-    while (digits > 0 && isxdigit((unsigned char)place[digits - 1]))
-        digits--;
-    bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
-    return has_offset ? digits - 3 : length;
-}
-
-bool place_begins_stack(const char *place, const char *stack)
-{
-    size_t length = strcspn(stack, "\n");
-    return length == strlen(place) && memcmp(place, stack, length) == 0;
 }
 
 bool lock_split_is_estimated(const struct lock *lock)

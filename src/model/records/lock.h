@@ -61,11 +61,11 @@ struct lock {
     const char *access; /* Of a R/W lock, one of the ACCESS_ names. */
     const char *lock;
     const char *address; /* "0x..." */
-    /* Places are "function+0x1c" or "function", then " (file.c:88)" if that is known. */
+    /* Call sites, as in model/records/call_site.h. */
     const char *caller;
     const char *holder;
-    const char *stack;        /* Innermost first, beginning with the caller. */
-    const char *holder_stack; /* Sampled. It begins with the holder. */
+    int64_t stack;        /* It begins with the caller. */
+    int64_t holder_stack; /* Sampled. It begins with the holder. */
     int64_t region;
     int64_t count;
     int64_t total_ns; /* Waited or held. UNKNOWN for errors. */
@@ -96,7 +96,7 @@ struct lock_trace {
     const char *address;
     const char *caller;
     const char *holder;
-    const char *stack;
+    int64_t stack;
     int64_t start_ns;
     int64_t duration_ns;
     int64_t spin_ns;
@@ -111,7 +111,7 @@ struct lock_wait {
     const char *lock;
     const char *address;
     const char *caller;
-    const char *stack;
+    int64_t stack;
     const char *holder;
     int64_t holder_tid;
     int64_t waited_ns;
@@ -142,11 +142,3 @@ uint32_t lock_watch_events(const struct lock_watch *watch);
 /* A set of events as the `events` of a watch. */
 struct profile;
 const char *lock_event_names(struct profile *profile, uint32_t events);
-
-/* The length of a place's function name: without its offset, file and line. */
-size_t place_function_length(const char *place);
-
-/* The same, with the offset. */
-size_t place_symbol_length(const char *place);
-
-bool place_begins_stack(const char *place, const char *stack);

@@ -10,7 +10,7 @@ const struct schema sample_schema = {
             FIELD(sample, cpu, INTEGER),
             FIELD(sample, space, TEXT),
             FIELD(sample, caller, TEXT),
-            FIELD(sample, stack, LINES),
+            FIELD(sample, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
             FIELD(sample, count, INTEGER),
             FIELD(sample, cpu_ns, INTEGER),
             FIELD(sample, estimated, LINES, FIELD_OPTIONAL),

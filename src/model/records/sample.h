@@ -9,8 +9,8 @@ struct sample {
     int64_t tid;
     int64_t cpu;        /* UNKNOWN where they are summed over CPUs. */
     const char *space;  /* Of the innermost frame: SPACE_USER or SPACE_KERNEL. */
-    const char *caller; /* The innermost frame, as a place (see model/records/lock.h). */
-    const char *stack;  /* Innermost first, beginning with the caller. */
+    const char *caller; /* The innermost frame, as a call site. */
+    int64_t stack;      /* It begins with the caller. */
     int64_t count;
     int64_t cpu_ns; /* The count times the sampling period, so an estimate. */
     const char *estimated;

@@ -75,6 +75,14 @@ int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller)
     return intern(profile, &profile->stack_index, LIST_stacks, &(struct stack){frame, caller});
 }
 
+int64_t profile_stack_of(struct profile *profile, const struct frame *frames, size_t count)
+{
+    int64_t stack = UNKNOWN;
+    while (count-- > 0)
+        stack = profile_stack(profile, profile_frame(profile, &frames[count]), stack);
+    return stack;
+}
+
 const struct frame *stack_frame(const struct profile *profile, int64_t stack)
 {
     return &profile->frames.items[profile->stacks.items[stack].frame];

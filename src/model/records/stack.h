@@ -32,6 +32,9 @@ struct profile;
 int64_t profile_frame(struct profile *profile, const struct frame *frame);
 int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller);
 
+/* The stack of `count` frames, innermost first. UNKNOWN for none. */
+int64_t profile_stack_of(struct profile *profile, const struct frame *frames, size_t count);
+
 /* A stack's innermost frame, and the rest of it. */
 const struct frame *stack_frame(const struct profile *profile, int64_t stack);
 int64_t stack_caller(const struct profile *profile, int64_t stack);

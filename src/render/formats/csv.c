@@ -98,6 +98,12 @@ static void write_field(struct writer *writer, const void *record, const struct 
             fprintf(writer->stream, "%.15g", FIELD_IN(record, field, double));
     } else if (field->type == FIELD_REFERENCE && field->target == LIST_regions) {
         write_path(writer, FIELD_IN(record, field, int64_t));
+    } else if (field->type == FIELD_REFERENCE && field->target == LIST_stacks &&
+               strcmp(field->name, "caller") != 0) {
+        char *lines = stack_lines(writer->profile, FIELD_IN(record, field, int64_t),
+                                  field->flags & FIELD_CALL_SITES);
+        write_text(writer, lines);
+        free(lines);
     } else {
         write_integer(writer, FIELD_IN(record, field, int64_t));
     }

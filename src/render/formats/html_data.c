@@ -39,6 +39,13 @@ static void put_histogram(struct json_writer *json, const struct histogram *hist
     json_close(json, ']');
 }
 
+static void put_stack(struct writer *writer, int64_t stack)
+{
+    char *lines = known(stack) ? stack_lines(writer->profile, stack, true) : NULL;
+    json_put_text(&writer->json, NULL, lines);
+    free(lines);
+}
+
 static void put_record(struct writer *writer, const void *record, const struct field *fields)
 {
     struct json_writer *json = &writer->json;
@@ -47,6 +54,8 @@ static void put_record(struct writer *writer, const void *record, const struct f
     for (const struct field *field = fields; field->name; field++) {
         if (field->type == FIELD_TEXT || field->type == FIELD_LINES)
             json_put_text(json, NULL, FIELD_IN(record, field, const char *));
+        else if (field->flags & FIELD_CALL_SITES)
+            put_stack(writer, FIELD_IN(record, field, int64_t));
         else if (field->type == FIELD_BREAKDOWN)
             put_breakdown(json, &FIELD_IN(record, field, struct breakdown));
         else if (field->type == FIELD_HISTOGRAM)
@@ -220,11 +229,16 @@ static void put_meter_steps(struct writer *writer)
 
 static void put_lists(struct writer *writer)
 {
+    /* The page has these as sums or as flame graphs. */
+    static const bool left_out[LIST_COUNT] = {
+        [LIST_regions] = true,      [LIST_rank_regions] = true, [LIST_meter_steps] = true,
+        [LIST_frames] = true,       [LIST_stacks] = true,       [LIST_samples] = true,
+        [LIST_wall_samples] = true, [LIST_intervals] = true,
+    };
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct list_type *type = &list_types[list];
         size_t count = profile_count(writer->profile, list);
-        if (list != LIST_regions && list != LIST_rank_regions && list != LIST_samples &&
-            list != LIST_meter_steps)
+        if (!left_out[list])
             put_records(writer, type->name, type->schema->fields,
                         count ? profile_record(writer->profile, list, 0) : NULL, count,
                         type->record_size);

@@ -16,6 +16,7 @@ struct writer {
     const struct profile *profile;
     struct json_writer json;
     struct children owned[LIST_COUNT]; /* For the lists whose records have an owner. */
+    struct pool pool;
 };
 
 static const struct field *owner_field(enum list list)
@@ -34,14 +35,6 @@ static void write_path(struct writer *writer, const char *key, int64_t region)
     json_close(&writer->json, ']');
 }
 
-static void write_stack(struct writer *writer, const char *key, int64_t stack)
-{
-    json_open(&writer->json, key, '[');
-    for (; known(stack); stack = stack_caller(writer->profile, stack))
-        json_put_text(&writer->json, NULL, stack_frame(writer->profile, stack)->function);
-    json_close(&writer->json, ']');
-}
-
 static void write_lines(struct json_writer *json, const char *key, const char *lines)
 {
     char *copy = strdup(lines);
@@ -51,6 +44,24 @@ static void write_lines(struct json_writer *json, const char *key, const char *l
         json_put_text(json, NULL, strsep(&rest, "\n"));
     json_close(json, ']');
     free(copy);
+}
+
+static void write_stack(struct writer *writer, const char *key, int64_t stack, bool call_sites)
+{
+    const struct profile *profile = writer->profile;
+    if (call_sites && !known(stack)) {
+        json_put_raw(&writer->json, key, "null");
+        return;
+    }
+
+    json_open(&writer->json, key, '[');
+    for (; known(stack); stack = stack_caller(profile, stack)) {
+        const struct frame *frame = stack_frame(profile, stack);
+        const char *text = call_sites ? call_site_text(&writer->pool, frame) : frame->function;
+        writer->json.out_of_memory |= !text;
+        json_put_text(&writer->json, NULL, text);
+    }
+    json_close(&writer->json, ']');
 }
 
 static void write_histogram(struct json_writer *json, const char *key,
@@ -75,7 +86,7 @@ static void write_field(struct writer *writer, const char *key, const void *reco
     else if (field->type == FIELD_HISTOGRAM)
         write_histogram(json, key, &FIELD_IN(record, field, struct histogram));
     else if (field->type == FIELD_REFERENCE && field->target == LIST_stacks)
-        write_stack(writer, key, FIELD_IN(record, field, int64_t));
+        write_stack(writer, key, FIELD_IN(record, field, int64_t), field->flags & FIELD_CALL_SITES);
     else if (field_is_null(record, field))
         json_put_raw(json, key, "null");
     else if (field->type == FIELD_TEXT)
@@ -177,5 +188,6 @@ int render_json(const struct profile *profile, const struct view *view, FILE *st
     }
     for (int list = 0; list < LIST_COUNT; list++)
         children_free(&writer.owned[list]);
+    pool_free(&writer.pool);
     return json->out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing JSON") : 0;
 }

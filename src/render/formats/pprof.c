@@ -5,6 +5,7 @@
 #include "render/formats/formats.h"
 
 #include "analysis/flame.h"
+#include "base/hash.h"
 
 #include <errno.h>
 #include <string.h>
@@ -134,32 +135,31 @@ static void compress_pending(struct writer *writer, int flush)
     writer->profile.count = 0;
 }
 
-static int64_t add_part(struct writer *writer, const char *text, size_t length)
+static int64_t add_string(struct writer *writer, const char *text)
 {
-    put_bytes(&writer->profile, PROFILE_STRING, text, length);
+    put_bytes(&writer->profile, PROFILE_STRING, text, strlen(text));
     return writer->strings++;
 }
 
-static int64_t add_string(struct writer *writer, const char *text)
+static int64_t *location_of(struct writer *writer, const struct flame_frame *frame)
 {
-    return add_part(writer, text, strlen(text));
+    return map_at(&writer->locations, (uintptr_t)frame->name,
+                  hash_pair((uintptr_t)frame->file, frame->line));
 }
 
 /* A frame's name, function and location share one number. Readers join equal functions. */
 static void add_location(struct writer *writer, const struct flame_frame *frame)
 {
-    int64_t *id = map_at(&writer->locations, (uintptr_t)frame->name, (uintptr_t)frame->line);
+    int64_t *id = location_of(writer, frame);
     writer->profile.failed |= !id;
     if (!id || known(*id))
         return;
     *id = add_string(writer, frame->name);
     put_number(&writer->record, ANY_ID, *id);
     put_number(&writer->record, FUNCTION_NAME, *id);
-    const char *colon = frame->line ? strrchr(frame->line, ':') : NULL;
-    if (colon) {
-        put_number(&writer->record, FUNCTION_FILE,
-                   add_part(writer, frame->line, colon - frame->line));
-        put_number(&writer->list, LINE_NUMBER, strtoll(colon + 1, NULL, 10));
+    if (frame->file) {
+        put_number(&writer->record, FUNCTION_FILE, add_string(writer, frame->file));
+        put_number(&writer->list, LINE_NUMBER, frame->line);
     }
     put_message(&writer->profile, PROFILE_FUNCTION, &writer->record);
     put_number(&writer->record, ANY_ID, *id);
@@ -183,9 +183,10 @@ static void add_sample(struct writer *writer, const struct flame *flame, enum fl
     add_location(writer, &frames[index]);
     if (frames[index].own.wall_ns <= 0 && frames[index].count <= 0)
         return;
-    for (int64_t at = index; known(at); at = frames[at].parent)
-        put_varint(&writer->list, map_get(&writer->locations, (uintptr_t)frames[at].name,
-                                          (uintptr_t)frames[at].line));
+    for (int64_t at = index; known(at); at = frames[at].parent) {
+        const int64_t *location = location_of(writer, &frames[at]);
+        put_varint(&writer->list, location ? *location : 0);
+    }
     put_message(&writer->record, SAMPLE_LOCATIONS, &writer->list);
     for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
         const struct sample_type *type = &sample_types[i];

@@ -220,7 +220,10 @@ static int print_bar(FILE *stream, const struct powers *powers, int power)
 static const char *holder_stack_of(const struct lock_row *row)
 {
     const char *stack = row->holder_stack.text;
-    return stack && row->holder.text && place_begins_stack(row->holder.text, stack) ? stack : NULL;
+    const char *holder = row->holder.text;
+    bool same = stack && holder && strcspn(stack, "\n") == strlen(holder) &&
+                memcmp(stack, holder, strlen(holder)) == 0;
+    return same ? stack : NULL;
 }
 
 /* The histogram, with the stacks beside it. */

@@ -133,7 +133,7 @@ class Reports(Case):
 
     def test_impossible_contents(self):
         whole = self.recording.read_bytes()
-        for statement, says in (("PRAGMA user_version = 2", "newer version"),
+        for statement, says in (("PRAGMA user_version = 99", "newer version"),
                                 ("UPDATE regions SET parent = id", "impossible parent"),
                                 ("UPDATE regions SET thread = 9", "impossible thread"),
                                 ("UPDATE regions SET name = NULL", "impossible name"),

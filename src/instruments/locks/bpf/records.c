@@ -15,12 +15,12 @@ struct reader {
     struct map merged; /* Sites differ in frames past the caller; their records need not. */
 };
 
-/* A site's texts, each belonging to the profile or NULL. */
+/* A site's texts, each belonging to the profile or NULL, and its stack. */
 struct names {
     const char *lock;
     const char *address;
     const char *caller;
-    const char *stack;
+    int64_t stack;
 };
 
 static struct frames read_frames(const struct reader *reader, __u64 key,
@@ -43,12 +43,15 @@ static void name_frames(const struct reader *reader, struct frames frames, bool 
         return;
     names->caller = profile_text(reader->profile,
                                  kernel_place_of(symbols, frames.addresses[caller], true).text);
-    char stack[FRAME_LIMIT * sizeof(struct kernel_place)];
-    char *end = stack;
-    for (size_t i = caller; i < frames.count && i < caller + reader->tracer->options.depth; i++)
-        end = stpcpy(stpcpy(end, i > caller ? "\n" : ""),
-                     kernel_place_of(symbols, frames.addresses[i], true).text);
-    names->stack = end > stack ? profile_text(reader->profile, stack) : NULL;
+
+    size_t end = min64(frames.count, caller + reader->tracer->options.depth);
+    for (size_t i = end; i-- > caller;) {
+        struct frame frame = call_site_parse(
+            &reader->profile->pool, kernel_place_of(symbols, frames.addresses[i], true).text);
+        frame.kind = FRAME_KERNEL;
+        names->stack =
+            profile_stack(reader->profile, profile_frame(reader->profile, &frame), names->stack);
+    }
 }
 
 static struct names name_site(const struct reader *reader, const struct site *site,
@@ -57,7 +60,7 @@ static struct names name_site(const struct reader *reader, const struct site *si
     const struct kernel_symbols *symbols = &reader->tracer->symbols;
     __u64 addresses[FRAME_LIMIT];
     struct frames frames = read_frames(reader, site->stack, addresses);
-    struct names names = {0};
+    struct names names = {.stack = UNKNOWN};
     name_frames(reader, frames, site->flags & WAIT_SPIN, &names);
     if (!site->lock)
         return names;
@@ -82,8 +85,9 @@ static struct lock *record_like(struct reader *reader, const struct lock *model,
     uint64_t kind = (uint64_t)known_or(model->process, -1) << 8 | event << 2 |
                     (model->access ? 1 + (*model->access == *ACCESS_READ) : 0);
     /* Texts are interned, so a pointer stands for each. The first pair gets a number. */
-    int64_t *place = map_at(&reader->merged, (uintptr_t)model->lock,
-                            (uintptr_t)(model->stack ? model->stack : model->caller));
+    int64_t *place =
+        map_at(&reader->merged, (uintptr_t)model->lock,
+               known(model->stack) ? ~(uint64_t)model->stack : (uintptr_t)model->caller);
     if (place && !known(*place))
         *place = (int64_t)reader->merged.count;
     int64_t *index = place ? map_at(&reader->merged, *place * 2 + known(model->count), kind) : NULL;
@@ -149,7 +153,7 @@ static void add_sampled(struct reader *reader, const struct site *site,
     /* A sample does not tell how long its wait was. */
     if (!(tracer->options.events >> kind & 1) || tracer->options.shortest_ns)
         return;
-    struct names names = {0};
+    struct names names = {.stack = UNKNOWN};
     name_frames(reader, frames, frames_begin_in_spinlock(&tracer->symbols, frames), &names);
     struct lock model = empty_record(reader, site, &names, sampled->first_ns);
     model.estimated = profile_text(reader->profile, "total_ns\nspin_ns");

@@ -1,0 +1,93 @@
+#include "model/records/call_site.h"
+
+#include "model/profile.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void print_frame(FILE *stream, const struct frame *frame, bool as_call_site)
+{
+    for (const char *at = frame->function; *at; at++)
+        fputc_unlocked(*at == '\n' ? ' ' : *at, stream);
+    if (as_call_site && known_or(frame->offset, 0))
+        fprintf(stream, "+0x%" PRIx64, frame->offset);
+    if (as_call_site && frame->file && known(frame->line))
+        fprintf(stream, " (%s:%" PRId64 ")", basename(frame->file), frame->line);
+}
+
+const char *call_site_text(struct pool *pool, const struct frame *frame)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+
+    print_frame(stream, frame, true);
+    const char *kept = fclose(stream) == 0 ? pool_intern(pool, text, size) : NULL;
+    free(text);
+    return kept;
+}
+
+char *stack_lines(const struct profile *profile, int64_t stack, bool call_sites)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+
+    for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
+        fputs(at == stack ? "" : "\n", stream);
+        print_frame(stream, stack_frame(profile, at), call_sites);
+    }
+    if (fclose(stream) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+size_t place_symbol_length(const char *place)
+{
+    size_t length = strlen(place);
+    if (length == 0 || place[length - 1] != ')')
+        return length;
+    size_t digits = length - 1;
+    while (digits > 0 && isdigit((unsigned char)place[digits - 1]))
+        digits--;
+    if (digits == 0 || digits == length - 1 || place[digits - 1] != ':')
+        return length;
+    for (size_t at = digits - 1; at-- > 0;) {
+        if (place[at] == ' ' && place[at + 1] == '(')
+            return at;
+    }
+    return length;
+}
+
+size_t place_function_length(const char *place)
+{
+    size_t length = place_symbol_length(place);
+    size_t digits = length;
+    while (digits > 0 && isxdigit((unsigned char)place[digits - 1]))
+        digits--;
+    bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
+    return has_offset ? digits - 3 : length;
+}
+
+struct frame call_site_parse(struct pool *pool, const char *text)
+{
+    size_t name_length = place_function_length(text);
+    const char *source = text + place_symbol_length(text); /* " (file.c:88)" */
+    struct frame frame = {pool_intern(pool, text, name_length), .line = UNKNOWN, .offset = UNKNOWN};
+    if (text[name_length] == '+')
+        frame.offset = (int64_t)strtoull(text + name_length + 1, NULL, 16);
+
+    if (*source) {
+        const char *colon = strrchr(source, ':');
+        frame.file = pool_intern(pool, source + 2, colon - source - 2);
+        frame.line = strtoll(colon + 1, NULL, 10);
+    }
+    return frame;
+}
