@@ -1,12 +1,12 @@
 #include "top/programs.h"
 
-#include "analysis/losses/losses.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/ops/arrange.h"
 #include "model/ops/merge.h"
 #include "model/ops/subtract.h"
 #include "render/text/report.h"
+#include "render/text/sentence.h"
 
 #include <string.h>
 
@@ -150,7 +150,7 @@ static void print_stuck(const struct profile *profile, const struct profile *rec
                 continue;
             char line[LINE_BYTES];
             snprintf(line, sizeof(line), "%s (%s) has been in %s for %s, now %s.", thread->name,
-                     format_integer(thread->tid).text, loss_region_label(profile, region).text,
+                     format_integer(thread->tid).text, region_label(profile, region).text,
                      format_duration(profile->regions.items[region].open_ns).text,
                      doings[main_state(&lately->time)]);
             style_print_paragraph(stream, style, "Open: ", line);

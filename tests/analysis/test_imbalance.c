@@ -102,8 +102,8 @@ static void check_job(const struct profile *profile)
     struct losses losses;
     losses_find(&losses, &groups);
     assert_int_equal(losses.count, 2);
-    assert_string_equal(losses.items[0].text, "to imbalance over 3 ranks in step/work, 50.0 ms "
-                                              "each: rank 2 took 90.0 ms, the mean 40.0 ms");
+    assert_int_equal(losses.items[0].kind, LOSS_IMBALANCE);
+    assert_ptr_equal(losses.items[0].imbalance, &rows[1]);
     groups_free(&groups);
     int64_t cycles = 0;
     FOR_EACH(counter, &profile->region_counters)

@@ -2,9 +2,7 @@
 #include "analysis/diff/comparison.h"
 
 #include "analysis/groups.h"
-#include "base/number.h"
-
-#include <string.h>
+#include "base/hash.h"
 
 /* Of the CPU time. The other threads are helpers that hold nothing up. */
 #define FITTING_SHARE 0.95
@@ -12,23 +10,26 @@
 #define VERDICT_NAME(identifier, name) name,
 const char *const verdict_names[VERDICT_COUNT] = {VERDICTS(VERDICT_NAME)};
 
-/* UNKNOWN without memory. */
-static int64_t change_of(struct comparison *comparison, enum subject subject, int64_t parent,
-                         const char *name)
+/* The change that is like `key` in what tells changes apart. UNKNOWN without memory. */
+static int64_t change_of(struct comparison *comparison, struct change key)
 {
-    name = profile_text(&comparison->notes, name);
-    int64_t *index = map_at(&comparison->indices, known_or(parent, 0) * SUBJECT_COUNT + subject,
-                            (uintptr_t)name);
+    struct profile *notes = &comparison->notes;
+    key.name = profile_text(notes, key.name);
+    key.function = profile_text(notes, key.function);
+    uint64_t place = (known_or(key.parent, 0) * SUBJECT_COUNT + key.subject) * 2 + key.in_kernel;
+    int64_t *index = map_at(&comparison->indices, place,
+                            hash_pair((uintptr_t)key.name, (uintptr_t)key.function));
     if (index && known(*index))
         return *index;
+
     struct change *change = index ? ARRAY_PUSH(&comparison->changes) : NULL;
     if (!change) {
-        comparison->notes.out_of_memory = true;
+        notes->out_of_memory = true;
         return UNKNOWN;
     }
-    int depth = known(parent) ? comparison->changes.items[parent].depth + 1 : 0;
-    *change = (struct change){
-        subject, parent, name, depth, .first_child = UNKNOWN, .next_sibling = UNKNOWN};
+    key.depth = known(key.parent) ? comparison->changes.items[key.parent].depth + 1 : 0;
+    key.first_child = key.next_sibling = UNKNOWN;
+    *change = key;
     return *index = (int64_t)comparison->changes.count - 1;
 }
 
@@ -57,21 +58,24 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
                      const struct lock *lock, const int64_t *indices)
 {
     struct amount amount = {lock->total_ns, lock->count, breakdown_unknown()};
-    bool in_kernel = lock->space && strcmp(lock->space, SPACE_KERNEL) == 0;
-    const char *name = lock->lock;
+    struct change key = {SUBJECT_LOCK, WHOLE_RUN, lock->lock,
+                         .in_kernel = lock->space && strcmp(lock->space, SPACE_KERNEL) == 0};
     /* An address differs from run to run, and the function that waits does not. */
-    if ((!name || strncmp(name, "0x", 2) == 0) && lock->caller)
-        name = profile_format(&comparison->notes, "a lock in %.*s",
-                              (int)place_function_length(lock->caller), lock->caller);
-    name = profile_format(&comparison->notes, "%s%s", name ? name : "a lock",
-                          in_kernel ? " (kernel)" : "");
-    add_amount(comparison, change_of(comparison, SUBJECT_LOCK, WHOLE_RUN, name), side, amount);
+    if ((!key.name || strncmp(key.name, "0x", 2) == 0) && lock->caller) {
+        key.name = NULL;
+        key.function =
+            profile_text_cut(&comparison->notes, lock->caller, place_function_length(lock->caller));
+    }
+    add_amount(comparison, change_of(comparison, key), side, amount);
+
     /* A worker's wait is no part of the time of the regions that its team's leader has open. */
     const struct region *regions = profile->regions.items;
+    key.subject = SUBJECT_LOCK_IN_REGION;
     for (int64_t at = lock->region; known(at) && !region_is_unused(&regions[at]);
-         at = regions[at].parent)
-        add_amount(comparison, change_of(comparison, SUBJECT_LOCK_IN_REGION, indices[at], name),
-                   side, amount);
+         at = regions[at].parent) {
+        key.parent = indices[at];
+        add_amount(comparison, change_of(comparison, key), side, amount);
+    }
 }
 
 static void add_sample(struct comparison *comparison, enum side side, const struct sample *sample)
@@ -80,7 +84,8 @@ static void add_sample(struct comparison *comparison, enum side side, const stru
         return;
     const char *name =
         profile_text_cut(&comparison->notes, sample->caller, place_function_length(sample->caller));
-    add_amount(comparison, change_of(comparison, SUBJECT_FUNCTION, WHOLE_RUN, name), side,
+    add_amount(comparison,
+               change_of(comparison, (struct change){SUBJECT_FUNCTION, WHOLE_RUN, name}), side,
                (struct amount){sample->cpu_ns, sample->count, breakdown_unknown()});
 }
 
@@ -121,21 +126,28 @@ static int64_t longest_ready_ns(const struct profile *profile)
     return ns;
 }
 
-static void add_warnings(struct comparison *comparison, enum side side,
-                         const struct profile *profile, const char *path)
+void comparison_add_caveat(struct comparison *comparison, struct caveat caveat)
 {
-    struct profile *notes = &comparison->notes;
+    struct caveat *added = ARRAY_PUSH(&comparison->caveats);
+    comparison->notes.out_of_memory |= !added;
+    if (added)
+        *added = (struct caveat){caveat.kind, profile_text(&comparison->notes, caveat.path),
+                                 profile_text(&comparison->notes, caveat.what), caveat.figure};
+}
+
+static void add_caveats(struct comparison *comparison, enum side side,
+                        const struct profile *profile, const char *path)
+{
     FOR_EACH(run, &profile->runs) {
         if (known(run->signal) || run->exit_code > 0)
-            profile_warn(notes, "%s ended with %s %s, so it may not have done all its work.", path,
-                         known(run->signal) ? "signal" : "exit status",
-                         format_integer(known_or(run->signal, run->exit_code)).text);
+            comparison_add_caveat(
+                comparison, (struct caveat){known(run->signal) ? CAVEAT_SIGNAL : CAVEAT_STATUS,
+                                            path, .figure = known_or(run->signal, run->exit_code)});
     }
-    if (!comparison->hosts[side] && profile->runs.count)
-        comparison->hosts[side] = profile_text(notes, profile->runs.items[0].host);
     FOR_EACH(drop, &profile->drops) {
         if (drop->what && strcmp(drop->what, DROPPED_EVENTS) != 0)
-            profile_warn(notes, "%s dropped %s.", comparison->paths[side], drop->what);
+            comparison_add_caveat(
+                comparison, (struct caveat){CAVEAT_DROP, comparison->paths[side], drop->what});
     }
 }
 
@@ -146,7 +158,7 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     int64_t *indices = calloc(profile->regions.count + 1, sizeof(*indices));
     comparison->notes.out_of_memory |= !groups_build(&groups, profile, false) || !indices;
     comparison->run_count[side]++;
-    int64_t whole = change_of(comparison, SUBJECT_RUN, UNKNOWN, "the whole run");
+    int64_t whole = change_of(comparison, (struct change){SUBJECT_RUN, UNKNOWN});
     if (known(groups.elapsed_ns))
         add_amount(comparison, whole, side,
                    (struct amount){groups.elapsed_ns, 1, groups.time, longest_ready_ns(profile)});
@@ -154,7 +166,7 @@ void comparison_add_run(struct comparison *comparison, enum side side,
          i++) {
         const struct region *region = &profile->regions.items[i];
         int64_t parent = known(region->parent) ? indices[region->parent] : WHOLE_RUN;
-        indices[i] = change_of(comparison, SUBJECT_REGION, parent, region->name);
+        indices[i] = change_of(comparison, (struct change){SUBJECT_REGION, parent, region->name});
         add_amount(comparison, indices[i], side,
                    (struct amount){region->time.wall_ns, add_known(region->calls, region->open),
                                    region->time, breakdown_part(&region->time, STATE_READY)});
@@ -168,7 +180,9 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     comparison->unsampled |= !profile->samples.count;
     comparison->counts_ready |= !had_enough_cpus(profile);
     comparison->ranks[side] = (int64_t)profile->runs.count;
-    add_warnings(comparison, side, profile, path);
+    if (!comparison->hosts[side] && profile->runs.count)
+        comparison->hosts[side] = profile_text(&comparison->notes, profile->runs.items[0].host);
+    add_caveats(comparison, side, profile, path);
     groups_free(&groups);
     free(indices);
 }
@@ -181,6 +195,7 @@ void comparison_free(struct comparison *comparison)
     }
     ARRAY_FREE(&comparison->changes);
     ARRAY_FREE(&comparison->findings);
+    ARRAY_FREE(&comparison->caveats);
     map_free(&comparison->indices);
     profile_free(&comparison->notes);
 }

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/number.h"
 #include "model/profile.h"
 
 enum side {
@@ -51,10 +50,20 @@ struct amount {
     int64_t ready_ns;      /* The part of `ns` that waited for a CPU, or that is left out of it. */
 };
 
+/* A state whose time moved the way that its subject did. */
+struct reason {
+    enum state state;           /* STATE_LOCK stands for spinning too. */
+    int64_t ns;                 /* 0 if there is no such reason. */
+    const struct change *lock;  /* The one behind most of a lock wait. Or NULL. */
+    const struct change *place; /* The inner region or the function that has most of it. Or NULL. */
+};
+
 struct change {
     enum subject subject;
-    int64_t parent; /* An earlier region, or the run. */
-    const char *name;
+    int64_t parent;       /* An earlier region, or the run. */
+    const char *name;     /* NULL for the run, and for a lock that has none. */
+    const char *function; /* Of such a lock: the one that waits. */
+    bool in_kernel;
     int depth;
     /* One for each run, up to the last that had the subject. */
     ARRAY(struct amount) runs[SIDE_COUNT];
@@ -66,14 +75,31 @@ struct change {
     int64_t noise_ns; /* UNKNOWN without repeated runs. */
     enum verdict verdict;
     bool fails;
-    const char *why;      /* Or NULL. */
-    const char *sentence; /* Of a finding: "solve +41%: lock wait on grid_lock rose by 800 ms". */
+    bool explained; /* It moved, came or went, and so has reasons. */
+    struct reason reasons[2];
     int64_t first_child;
     int64_t next_sibling;
 };
 
 enum {
     WHOLE_RUN = 0 /* The first change. */
+};
+
+/* What the reader should know before trusting the figures. */
+struct caveat {
+    enum {
+        CAVEAT_SIGNAL,     /* path, figure */
+        CAVEAT_STATUS,     /* path, figure */
+        CAVEAT_DROP,       /* path, what */
+        CAVEAT_UNMEASURED, /* Only `path` measured the state `what`. */
+        CAVEAT_HOSTS,
+        CAVEAT_RANKS,
+        CAVEAT_NO_SHARED_REGION,
+        CAVEAT_READY_LEFT_OUT,
+    } kind;
+    const char *path;
+    const char *what;
+    int64_t figure;
 };
 
 /* Set `paths`, `fail_over_percent` and `counts_ready`, and zero the rest. */
@@ -88,7 +114,8 @@ struct comparison {
     bool unsampled; /* Some run is. */
     ARRAY(struct change) changes;
     struct map indices;
-    struct profile notes; /* Holds the texts and warnings, and says if memory ran out. */
+    ARRAY(struct caveat) caveats;
+    struct profile notes; /* Holds the texts, and says if memory ran out. */
 
     /* Set by comparison_judge. */
     ARRAY(int64_t) findings; /* The changes worth a sentence: failures, then the largest. */
@@ -96,7 +123,7 @@ struct comparison {
     bool comparable; /* Whether the gate had anything to judge. */
 };
 
-/* `path` names the run in warnings. */
+/* `path` names the run in caveats. */
 void comparison_add_run(struct comparison *comparison, enum side side,
                         const struct profile *profile, const char *path);
 
@@ -105,11 +132,6 @@ bool comparison_judge(struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
 
-/* From here on a percentage tells less than the times do. */
-#define HUGE_PERCENT 999.5
-
-/* "+41%", or "+1.20 s" where there is no percentage, or a lock has a huge one. */
-struct figure change_size(const struct change *change);
-
-/* For comparison_judge: the reason for a change, once all have their figures. Or NULL. */
-const char *change_explain(struct comparison *comparison, int64_t index);
+/* For the folder's own files. */
+void comparison_add_caveat(struct comparison *comparison, struct caveat caveat);
+void change_explain(const struct comparison *comparison, struct change *change);

@@ -2,11 +2,8 @@
 #include "analysis/diff/comparison.h"
 
 #include "analysis/diff/repeats.h"
-#include "base/number.h"
-#include "base/text.h"
 
 #include <math.h>
-#include <stdio.h>
 
 /* One preemption or a few page faults move a figure this much. */
 #define SMALLEST_NS NS_PER_MS
@@ -120,43 +117,6 @@ static bool is_on_both_sides(const struct change *change)
     return change->runs[SIDE_OLD].count && change->runs[SIDE_NEW].count;
 }
 
-static const char *label_of(struct comparison *comparison, const struct change *change)
-{
-    if (change->subject == SUBJECT_LOCK)
-        return profile_format(&comparison->notes, "waiting for %s", change->name);
-    if (change->subject == SUBJECT_RUN || change->parent == WHOLE_RUN)
-        return change->name;
-    return profile_format(&comparison->notes, "%s/%s",
-                          label_of(comparison, &comparison->changes.items[change->parent]),
-                          change->name);
-}
-
-static void add_finding(struct comparison *comparison, int64_t index)
-{
-    struct change *change = &comparison->changes.items[index];
-    int64_t *finding = ARRAY_PUSH(&comparison->findings);
-    if (finding)
-        *finding = index;
-    comparison->notes.out_of_memory |= !finding;
-    change->sentence = profile_format(&comparison->notes, "%s %s%s%s", label_of(comparison, change),
-                                      change_size(change).text, change->why ? ": " : "",
-                                      change->why ? change->why : "");
-}
-
-struct figure change_size(const struct change *change)
-{
-    struct figure size;
-    const char *sign = change->rise_ns < 0 ? "-" : "+";
-    double percent = fabs(change->percent);
-    if (isnan(percent) || (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
-        snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
-                 format_duration(llabs(change->rise_ns)).text);
-    else
-        snprintf(size.text, sizeof(size.text), "%s%.24s%%", sign,
-                 format_decimal(percent, percent < 9.95).text);
-    return size;
-}
-
 static int compare_findings(const void *left, const void *right, void *changes)
 {
     const struct change *a = (struct change *)changes + *(const int64_t *)left;
@@ -173,36 +133,26 @@ static bool waited_notably(const struct amount *run)
            (double)run->ready_ns >= NOTABLE_READY_SHARE * (double)run->ns;
 }
 
-static void add_warnings(struct comparison *comparison, bool shared_regions, bool any_regions)
+static void add_caveats(struct comparison *comparison, bool regions_apart)
 {
-    struct profile *notes = &comparison->notes;
     const char *const *hosts = comparison->hosts;
-    if (hosts[SIDE_OLD] && hosts[SIDE_NEW] && hosts[SIDE_OLD] != hosts[SIDE_NEW])
-        profile_warn(notes, "the runs are from different hosts, %s and %s.", hosts[SIDE_OLD],
-                     hosts[SIDE_NEW]);
-    if (any_regions && !shared_regions)
-        profile_warn(notes, "the two sides have no region in common.");
     const struct amount *whole = comparison->changes.items[WHOLE_RUN].typical;
+    if (hosts[SIDE_OLD] && hosts[SIDE_NEW] && hosts[SIDE_OLD] != hosts[SIDE_NEW])
+        comparison_add_caveat(comparison, (struct caveat){CAVEAT_HOSTS});
+    if (regions_apart)
+        comparison_add_caveat(comparison, (struct caveat){CAVEAT_NO_SHARED_REGION});
     if (comparison->ranks[SIDE_OLD] != comparison->ranks[SIDE_NEW])
-        profile_warn(
-            notes,
-            "a run has %s %s on the old side and %s on the new, and times are sums over them.",
-            format_count(comparison->ranks[SIDE_OLD]).text,
-            plural(comparison->ranks[SIDE_OLD], "recording", "recordings"),
-            format_count(comparison->ranks[SIDE_NEW]).text);
+        comparison_add_caveat(comparison, (struct caveat){CAVEAT_RANKS});
     if (waited_notably(&whole[SIDE_OLD]) || waited_notably(&whole[SIDE_NEW]))
-        profile_warn(notes,
-                     "waiting for a CPU that other programs had is left out: %s of the old run and "
-                     "%s of the new; --wall counts it.",
-                     format_duration(whole[SIDE_OLD].ready_ns).text,
-                     format_duration(whole[SIDE_NEW].ready_ns).text);
+        comparison_add_caveat(comparison, (struct caveat){CAVEAT_READY_LEFT_OUT});
+
     for (int state = 0; state < STATE_COUNT; state++) {
         int64_t before = whole[SIDE_OLD].time.state_ns[state];
         int64_t after = whole[SIDE_NEW].time.state_ns[state];
         if (known(before) != known(after) && max64(before, after) >= SMALLEST_NS)
-            profile_warn(
-                notes, "only %s measured the state '%s'; in the other it is part of run or sleep.",
-                comparison->paths[known(after)], state_styles[state].name);
+            comparison_add_caveat(comparison, (struct caveat){CAVEAT_UNMEASURED,
+                                                              comparison->paths[known(after)],
+                                                              state_styles[state].name});
     }
 }
 
@@ -213,7 +163,10 @@ static void judge_change(struct comparison *comparison, int64_t index, bool gate
     bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
     if (change->subject > SUBJECT_LOCK || (!moved && !one_sided))
         return;
-    change->why = change_explain(comparison, index);
+    change->explained = true;
+    if (moved)
+        change_explain(comparison, change);
+
     int64_t ns = max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
     if (ns < SMALLEST_NS || (change->subject != SUBJECT_RUN && (double)ns < least_ns))
         return;
@@ -221,7 +174,11 @@ static void judge_change(struct comparison *comparison, int64_t index, bool gate
     change->fails =
         gated && change->verdict == VERDICT_SLOWER && !isnan(limit) && !(change->percent <= limit);
     comparison->failures += change->fails;
-    add_finding(comparison, index);
+
+    int64_t *finding = ARRAY_PUSH(&comparison->findings);
+    if (finding)
+        *finding = index;
+    comparison->notes.out_of_memory |= !finding;
 }
 
 bool comparison_judge(struct comparison *comparison)
@@ -258,6 +215,6 @@ bool comparison_judge(struct comparison *comparison)
     if (comparison->findings.count)
         qsort_r(comparison->findings.items, comparison->findings.count, sizeof(int64_t),
                 compare_findings, changes);
-    add_warnings(comparison, shared_regions, in_regions_ns > 0);
+    add_caveats(comparison, !shared_regions && in_regions_ns > 0);
     return !comparison->notes.out_of_memory;
 }

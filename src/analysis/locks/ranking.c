@@ -2,7 +2,6 @@
 
 #include "analysis/locks/leaders.h"
 
-#include <stdio.h>
 #include <string.h>
 
 struct tallies {
@@ -71,18 +70,4 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
     map_free(&tallies.ranks);
     leaders_free(&tallies.leaders);
     return !tallies.out_of_memory && !tallies.leaders.out_of_memory;
-}
-
-struct short_place place_shorten(const char *place)
-{
-    enum {
-        FUNCTION_BYTES = 120
-    };
-    struct short_place shortened;
-    place = place ? place : "n/a";
-    const char *line = place + place_symbol_length(place);
-    size_t length = *line ? place_function_length(place) : strlen(place);
-    snprintf(shortened.text, sizeof(shortened.text), "%.*s%s",
-             (int)min64((int64_t)length, FUNCTION_BYTES), place, line);
-    return shortened;
 }

@@ -29,10 +29,3 @@ typedef ARRAY(struct ranked_lock) lock_ranking;
 
 /* Largest first. False without memory; free it either way. */
 bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum lock_class class);
-
-struct short_place {
-    char text[200];
-};
-
-/* A place without its offset, if it has a line to say where it is. */
-struct short_place place_shorten(const char *place);

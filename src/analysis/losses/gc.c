@@ -1,30 +1,11 @@
 /* Time lost to garbage collectors: by region where the ledger knows it, and else by program. */
 #include "analysis/losses/losses.h"
 
-#include "base/number.h"
-#include "base/text.h"
-
-#include <stdio.h>
-
 struct tally {
     int64_t count;
     int64_t longest_ns;
     int64_t ns;
 };
-
-struct tally_words {
-    char text[96];
-};
-
-static struct tally_words describe(const struct tally *tally)
-{
-    struct tally_words words = {""};
-    if (tally->count)
-        snprintf(words.text, sizeof(words.text), ": %s %s, longest pause %s",
-                 format_count(tally->count).text, plural(tally->count, "collection", "collections"),
-                 format_duration(tally->longest_ns).text);
-    return words;
-}
 
 /* A collection that the ledger has is in its region's tally, or else in its program's. */
 static void count_collections(const struct groups *groups, struct tally *regions,
@@ -69,20 +50,22 @@ void find_gc_losses(struct losses *losses)
         return;
     struct tally *programs = regions + groups->regions.count;
     count_collections(groups, regions, programs);
+
     for (size_t i = 0; i < groups->regions.count; i++) {
         const struct region_spread *spread = &groups->spreads.items[i];
-        int64_t ns = breakdown_part(&spread->own, STATE_GC);
-        if (losses_admit(losses, ns))
-            losses_add(losses, ns, STATE_GC, "collecting garbage in %s, %s of its time%s",
-                       loss_region_label(groups->profile, spread->first).text,
-                       format_share(ns, groups->regions.items[i].time.wall_ns).text,
-                       describe(&regions[i]).text);
+        losses_add(losses,
+                   (struct loss){LOSS_IN_REGION, STATE_GC, breakdown_part(&spread->own, STATE_GC),
+                                 groups->regions.items[i].time.wall_ns, .region = spread->first,
+                                 .count = regions[i].count, .longest_ns = regions[i].longest_ns});
     }
     for (size_t i = 0; i < groups->programs.count; i++) {
         if (programs[i].count)
-            losses_add(losses, add_known(outside_ns(groups, (int64_t)i), programs[i].ns), STATE_GC,
-                       "collecting garbage in %s%s", groups->programs.items[i].name,
-                       describe(&programs[i]).text);
+            losses_add(losses,
+                       (struct loss){LOSS_GC, STATE_GC,
+                                     add_known(outside_ns(groups, (int64_t)i), programs[i].ns),
+                                     .name = groups->programs.items[i].name,
+                                     .count = programs[i].count,
+                                     .longest_ns = programs[i].longest_ns});
     }
     free(regions);
 }

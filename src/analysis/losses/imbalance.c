@@ -1,10 +1,7 @@
 /* Time that ranks, or the threads of a team, lose waiting for the slowest of them. */
 #include "analysis/losses/losses.h"
 
-#include "base/number.h"
-
 #include <math.h>
-#include <stdio.h>
 
 /* A region is not named if one inside it explains this much of its loss. */
 #define EXPLAINED_SHARE 0.8
@@ -14,6 +11,18 @@
 
 /* Work and the wait for it are spread as widely, to within this share. */
 #define MIRROR_SHARE 0.2
+
+/* Of a loss per step. With less hidden from the totals, they say it all. */
+#define HIDDEN_SHARE 0.25
+
+/* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
+static int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
+{
+    int64_t ns;
+    if (lost_ns <= 0 || ranks <= 0)
+        return 0;
+    return __builtin_mul_overflow(lost_ns, ranks, &ns) ? INT64_MAX : ns;
+}
 
 bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t outer)
 {
@@ -64,33 +73,31 @@ static const struct imbalance *find_mirrored(const struct profile *profile,
     return NULL;
 }
 
-static void add_loss_of_threads(struct losses *losses, const struct imbalance *row)
+static bool steps_are_explained(const struct losses *losses, const struct step_imbalance *row)
 {
-    char slowest[2 * sizeof(struct figure)] = "the slowest";
-    if (known(row->rank))
-        snprintf(slowest, sizeof(slowest), "the slowest of rank %s",
-                 format_integer(row->rank).text);
-    losses_add(losses, row->lost_ns, STATE_SLEEP,
-               "to imbalance over %s threads in %s: %s took %s, the mean %s",
-               format_count(row->count).text,
-               loss_region_label(losses->groups->profile, row->region).text, slowest,
-               format_duration(row->max_ns).text, format_duration(row->mean_ns).text);
+    const struct groups *groups = losses->groups;
+    FOR_EACH(inner, &groups->profile->step_imbalance) {
+        if (inner->waiting != true &&
+            (double)inner->lost_ns >= EXPLAINED_SHARE * (double)row->lost_ns &&
+            groups->regions.items[groups->region_group_of[inner->region]].parent ==
+                groups->region_group_of[row->region])
+            return true;
+    }
+    return false;
 }
 
-static void add_loss_of_ranks(struct losses *losses, const struct imbalance *row, int64_t ns)
+static void find_step_losses(struct losses *losses)
 {
     const struct profile *profile = losses->groups->profile;
-    if (only_waits(losses->groups, row))
-        return;
-    const struct imbalance *mirrored = find_mirrored(profile, row);
-    losses_add(losses, ns, STATE_SLEEP,
-               "to imbalance over %s ranks in %s, %s each: rank %s took %s, the mean %s%s%s%s",
-               format_count(row->count).text, loss_region_label(profile, row->region).text,
-               format_duration(row->lost_ns).text, format_integer(row->max_at).text,
-               format_duration(row->max_ns).text, format_duration(row->mean_ns).text,
-               mirrored ? "; it mirrors " : "",
-               mirrored ? loss_region_label(profile, mirrored->region).text : "",
-               mirrored ? ", so one of them may only be waiting" : "");
+    FOR_EACH(row, &profile->step_imbalance) {
+        int64_t ns = lost_by_all(row->lost_ns, row->ranks);
+        if (row->waiting == true || !losses_admit(losses, ns) ||
+            (double)row->hidden_ns < SMALLEST_SHARE * (double)row->max_ns ||
+            (double)row->hidden_ns < HIDDEN_SHARE * (double)row->lost_ns ||
+            steps_are_explained(losses, row))
+            continue;
+        losses_add(losses, (struct loss){LOSS_STEPS, STATE_SLEEP, ns, .steps = row});
+    }
 }
 
 void find_imbalance_losses(struct losses *losses)
@@ -103,9 +110,10 @@ void find_imbalance_losses(struct losses *losses)
             (double)row->lost_ns < SMALLEST_SHARE * (double)row->max_ns ||
             is_explained(profile, row) || barrier_tells_of(losses, row))
             continue;
-        if (over_ranks)
-            add_loss_of_ranks(losses, row, ns);
-        else
-            add_loss_of_threads(losses, row);
+        if (!over_ranks || !only_waits(losses->groups, row))
+            losses_add(losses,
+                       (struct loss){LOSS_IMBALANCE, STATE_SLEEP, ns, .imbalance = row,
+                                     .mirror = over_ranks ? find_mirrored(profile, row) : NULL});
     }
+    find_step_losses(losses);
 }

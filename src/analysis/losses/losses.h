@@ -1,21 +1,42 @@
-/* The largest losses of time, in plain words. */
+/* The largest losses of time. Each is summed over the threads and ranks that suffered it. */
 #pragma once
 
-#include "analysis/groups.h"
+#include "analysis/locks/ranking.h"
 
 enum {
-    LOSS_LIMIT = 5,
-    LOSS_TEXT_BYTES = 640,
-    LOSS_LABEL_BYTES = 96
+    LOSS_LIMIT = 5
+};
+
+/* Each with the members of struct loss that it sets. */
+enum loss_kind {
+    LOSS_IN_REGION,    /* In one state: region, whole_ns. For gc also count and longest_ns. */
+    LOSS_GC,           /* Outside regions: name, count, longest_ns. */
+    LOSS_RUN_QUEUE,    /* Outside regions: name. If it crowded itself: runnable, count of CPUs. */
+    LOSS_STANDSTILL,   /* No thread was awake: name. */
+    LOSS_IDLE_WORKERS, /* name, count, whole_ns */
+    LOSS_LOCK,         /* lock */
+    LOSS_BARRIER,      /* lock, and the imbalance that caused it if that is known. */
+    LOSS_IMBALANCE,    /* imbalance, and its mirror if it has one. */
+    LOSS_STEPS,        /* steps */
 };
 
 struct loss {
-    int64_t ns;
+    enum loss_kind kind;
     enum state state;
-    char text[LOSS_TEXT_BYTES]; /* Follows the duration: "asleep in read, 62% of its time". */
+    int64_t ns;
+    int64_t whole_ns; /* All the time of that region, or those threads. */
+    const char *name; /* Of a program, or of threads. */
+    int64_t region;
+    int64_t count;
+    int64_t longest_ns;
+    double runnable; /* Threads, on average. */
+    struct ranked_lock lock;
+    const struct imbalance *imbalance;
+    const struct imbalance *mirror;
+    const struct step_imbalance *steps;
 };
 
-/* Largest first. */
+/* Largest first. They point into the groups and their profile. */
 struct losses {
     const struct groups *groups;
     size_t count;
@@ -24,26 +45,9 @@ struct losses {
 
 void losses_find(struct losses *losses, const struct groups *groups);
 
-/* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
-static inline int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
-{
-    int64_t ns;
-    if (lost_ns <= 0 || ranks <= 0)
-        return 0;
-    return __builtin_mul_overflow(lost_ns, ranks, &ns) ? INT64_MAX : ns;
-}
-
 /* For the finders. Whether a loss of this size would be listed. */
 bool losses_admit(const struct losses *losses, int64_t ns);
-void losses_add(struct losses *losses, int64_t ns, enum state state, const char *format, ...)
-    PRINTF_LIKE(4, 5);
-
-struct loss_label {
-    char text[LOSS_LABEL_BYTES];
-};
-
-/* The end of a profile's region's path, as much as fits a sentence. */
-struct loss_label loss_region_label(const struct profile *profile, int64_t region);
+void losses_add(struct losses *losses, struct loss loss);
 
 /* Whether the first of these regions has the second's path, and then more. */
 bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t outer);
@@ -52,9 +56,7 @@ bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t oute
 bool barrier_tells_of(const struct losses *losses, const struct imbalance *row);
 
 /* Each adds the losses that one instrument knows of. */
-typedef void loss_finder(struct losses *losses);
-loss_finder find_waiting_losses;
-loss_finder find_lock_losses;
-loss_finder find_imbalance_losses;
-loss_finder find_step_losses;
-loss_finder find_gc_losses;
+void find_waiting_losses(struct losses *losses);
+void find_lock_losses(struct losses *losses);
+void find_imbalance_losses(struct losses *losses);
+void find_gc_losses(struct losses *losses);

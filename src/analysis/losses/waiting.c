@@ -5,31 +5,17 @@
  */
 #include "analysis/losses/losses.h"
 
-#include "base/number.h"
-#include "base/text.h"
-
-#include <stdio.h>
-
 /* Workers that ran less than a tenth of the time are helpers standing by. */
 enum {
     STANDING_BY_SHARE = 10
 };
 
-static void add_region_losses(struct losses *losses, size_t index)
+static void add_region_loss(struct losses *losses, size_t index, enum state state)
 {
-    const struct groups *groups = losses->groups;
-    const struct region_spread *spread = &groups->spreads.items[index];
-    static const struct {
-        enum state state;
-        const char *words;
-    } waits[] = {{STATE_SLEEP, "asleep"}, {STATE_READY, "waiting for a CPU"}};
-    for (size_t i = 0; i < COUNT_OF(waits); i++) {
-        int64_t ns = breakdown_part(&spread->own, waits[i].state);
-        if (losses_admit(losses, ns))
-            losses_add(losses, ns, waits[i].state, "%s in %s, %s of its time", waits[i].words,
-                       loss_region_label(groups->profile, spread->first).text,
-                       format_share(ns, groups->regions.items[index].time.wall_ns).text);
-    }
+    const struct region_spread *spread = &losses->groups->spreads.items[index];
+    losses_add(losses, (struct loss){LOSS_IN_REGION, state, breakdown_part(&spread->own, state),
+                                     losses->groups->regions.items[index].time.wall_ns,
+                                     .region = spread->first});
 }
 
 static void add_crowding(struct losses *losses, int64_t index, int64_t ready_ns)
@@ -41,13 +27,10 @@ static void add_crowding(struct losses *losses, int64_t index, int64_t ready_ns)
                        (double)breakdown_part(&groups->time, STATE_SPIN) +
                        (double)breakdown_part(&groups->time, STATE_READY);
     double wanted = wanted_ns / (double)max64(groups->elapsed_ns, 1);
-    char reason[128] = "";
-    if (known(cpus) && wanted > (double)cpus + 0.05)
-        snprintf(reason, sizeof(reason), ": %s threads competed for %s %s",
-                 format_decimal(wanted, 1).text, format_count(cpus).text,
-                 plural(cpus, "CPU", "CPUs"));
-    losses_add(losses, ready_ns, STATE_READY, "waiting for a CPU in %s%s",
-               groups->programs.items[index].name, reason);
+    bool crowded = known(cpus) && wanted > (double)cpus + 0.05;
+    losses_add(losses, (struct loss){LOSS_RUN_QUEUE, STATE_READY, ready_ns,
+                                     .name = groups->programs.items[index].name, .count = cpus,
+                                     .runnable = crowded ? wanted : 0});
 }
 
 static void add_ready_outside(struct losses *losses)
@@ -86,9 +69,10 @@ static void add_standstill(struct losses *losses)
         }
     }
     if (sleeper && idle_ns > 0 && idle_ns <= (double)groups->elapsed_ns)
-        losses_add(losses, min64((int64_t)idle_ns, sleeper->outside.state_ns[STATE_SLEEP]),
-                   STATE_SLEEP, "asleep in %s while nothing ran: input, output or a timer",
-                   groups->programs.items[sleeper->program].name);
+        losses_add(losses,
+                   (struct loss){LOSS_STANDSTILL, STATE_SLEEP,
+                                 min64((int64_t)idle_ns, sleeper->outside.state_ns[STATE_SLEEP]),
+                                 .name = groups->programs.items[sleeper->program].name});
 }
 
 static void add_idle_workers(struct losses *losses, const struct thread_group *group)
@@ -97,15 +81,16 @@ static void add_idle_workers(struct losses *losses, const struct thread_group *g
     if (group->main || group->count < 2 ||
         breakdown_part(&group->time, STATE_RUN) < group->time.wall_ns / STANDING_BY_SHARE)
         return;
-    losses_add(losses, asleep_ns, STATE_SLEEP, "asleep in %s %s threads, %s of their time",
-               format_count(group->count).text, group->name,
-               format_share(asleep_ns, group->time.wall_ns).text);
+    losses_add(losses, (struct loss){LOSS_IDLE_WORKERS, STATE_SLEEP, asleep_ns, group->time.wall_ns,
+                                     group->name, .count = group->count});
 }
 
 void find_waiting_losses(struct losses *losses)
 {
-    for (size_t i = 0; i < losses->groups->regions.count; i++)
-        add_region_losses(losses, i);
+    for (size_t i = 0; i < losses->groups->regions.count; i++) {
+        add_region_loss(losses, i, STATE_SLEEP);
+        add_region_loss(losses, i, STATE_READY);
+    }
     add_ready_outside(losses);
     add_standstill(losses);
     FOR_EACH(group, &losses->groups->threads)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diff/comparison.h"
+#include "render/text/sentence.h"
 #include "render/view.h"
 
 /* As a render_function. On one screen, text leaves out the rows that did not change. */
@@ -11,6 +12,23 @@ typedef int diff_function(const struct comparison *comparison, const struct view
 diff_function render_diff_text;
 diff_function render_diff_json;
 diff_function render_diff_html;
+
+/* From here on a percentage tells less than the times do. */
+#define HUGE_PERCENT 999.5
+
+/* "+41%", or "+1.20 s" where there is no percentage, or a lock has a huge one. */
+struct figure change_size(const struct change *change);
+
+void say_name(struct sentence *line, const struct change *change);
+
+/* "lock wait on grid_lock rose by 800 ms", or nothing. */
+void say_why(struct sentence *line, const struct change *change);
+
+/* "solve +41%: " and why. */
+void say_finding(struct sentence *line, const struct comparison *comparison, int64_t index);
+
+/* Puts the caveats into words, as the warnings of `notes`. */
+void diff_warn(const struct comparison *comparison, struct profile *notes);
 
 /* The JSON, which is also the page's data. */
 struct json_writer;

@@ -51,7 +51,9 @@ static void write_change(struct json_writer *json, const char *key,
         write_names(json, comparison, change);
         json_close(json, ']');
     } else if (change->subject == SUBJECT_LOCK) {
-        json_put_text(json, "lock", change->name);
+        struct sentence name = {0};
+        say_name(&name, change);
+        json_put_text(json, "lock", name.text);
     }
     json_put_text(json, "verdict", verdict_names[change->verdict]);
     json_put_boolean(json, "fails", change->fails);
@@ -60,7 +62,10 @@ static void write_change(struct json_writer *json, const char *key,
     json_put_integer(json, "change_ns", change->rise_ns);
     json_put_real(json, "change_percent", change->percent, PERCENT_DIGITS);
     json_put_integer(json, "noise_ns", change->noise_ns);
-    json_put_text(json, "why", change->why);
+
+    struct sentence why = {0};
+    say_why(&why, change);
+    json_put_text(json, "why", why.length ? why.text : NULL);
     json_close(json, '}');
 }
 
@@ -81,15 +86,21 @@ static void write_sentences(struct json_writer *json, const struct comparison *c
     json_end_line(json);
     json_open(json, "findings", '[');
     FOR_EACH(finding, &comparison->findings) {
+        struct sentence line = {0};
+        say_finding(&line, comparison, *finding);
         json_end_line(json);
-        json_put_text(json, NULL, comparison->changes.items[*finding].sentence);
+        json_put_text(json, NULL, line.text);
     }
     json_close(json, ']');
+
+    struct profile notes = {0};
+    diff_warn(comparison, &notes);
     json_end_line(json);
     json_open(json, "warnings", '[');
-    FOR_EACH(warning, &comparison->notes.warnings)
+    FOR_EACH(warning, &notes.warnings)
         json_put_text(json, NULL, warning->text);
     json_close(json, ']');
+    profile_free(&notes);
 }
 
 int diff_write_json(const struct comparison *comparison, struct json_writer *json,

@@ -1,10 +1,8 @@
 #include "render/formats/diff.h"
 
 #include "base/text.h"
-#include "render/text/report.h"
-#include "render/text/table.h"
+#include "render/text/page.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <math.h>
 
@@ -13,20 +11,13 @@ enum {
     SCREEN_ROWS = 30
 };
 
-struct diff_page {
-    const struct comparison *comparison;
-    const struct view *view;
-    FILE *stream;
-    bool out_of_memory;
-};
-
-static void print_sides(const struct diff_page *page)
+static void print_sides(const struct page *page, const struct comparison *comparison)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
-        int64_t runs = (int64_t)page->comparison->run_count[side];
+        int64_t runs = (int64_t)comparison->run_count[side];
         fputs(side == SIDE_OLD ? "old: " : "new: ", page->stream);
-        text_print(page->stream, page->comparison->paths[side], INT_MAX);
-        fprintf(page->stream, ", %s %s\n", format_count(runs).text, plural(runs, "run", "runs"));
+        text_print(page->stream, comparison->paths[side], INT_MAX);
+        fprintf(page->stream, ", %s\n", format_counted(runs, "run").text);
     }
 }
 
@@ -34,19 +25,21 @@ static void add_row(struct table *table, const struct change *change)
 {
     bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
     const struct amount *typical = change->typical;
-    struct figure size = change_size(change);
     bool has_noise = known(change->noise_ns) && typical[SIDE_OLD].ns > 0 && !one_sided;
     struct figure noise = format_share(change->noise_ns, typical[SIDE_OLD].ns);
     if (100 * (double)change->noise_ns >= HUGE_PERCENT * (double)typical[SIDE_OLD].ns)
         noise = (struct figure){">999%"};
+
+    struct sentence name = {0};
+    say_name(&name, change);
     table_add_row(
         table,
         (struct cell[]){
-            {.text = change->name, .indent = change->subject == SUBJECT_REGION ? change->depth : 0},
+            {.text = name.text, .indent = change->subject == SUBJECT_REGION ? change->depth : 0},
             {.text = change->verdict == VERDICT_ADDED ? "-" : NULL, .number = typical[SIDE_OLD].ns},
             {.text = change->verdict == VERDICT_REMOVED ? "-" : NULL,
              .number = typical[SIDE_NEW].ns},
-            {.text = size.text},
+            {.text = change_size(change).text},
             {.text = has_noise ? noise.text : NULL},
             {.text = change->fails ? "FAILS" : verdict_names[change->verdict]},
         });
@@ -66,10 +59,9 @@ static bool *choose_rows(const struct comparison *comparison, bool all)
     return shown;
 }
 
-static void print_table(struct diff_page *page, enum subject subject, const char *title,
-                        const char *titles)
+static void print_table(struct page *page, const struct comparison *comparison,
+                        enum subject subject, const char *title)
 {
-    const struct comparison *comparison = page->comparison;
     const struct column columns[] = {
         {title, COLUMN_TEXT},
         {"old", COLUMN_DURATION},
@@ -91,46 +83,40 @@ static void print_table(struct diff_page *page, enum subject subject, const char
         add_row(&table, &comparison->changes.items[i]);
         left_out--;
     }
-    if (table_rows(&table)) {
-        fputc('\n', page->stream);
-        table_print(&table, page->stream, &page->view->style);
-    }
+
+    page_print_table(page, &table);
     if (left_out)
-        fprintf(page->stream, "(%s more %s; --all shows them)\n", format_count(left_out).text,
-                plural(left_out, title, titles));
-    page->out_of_memory |= !shown || table.out_of_memory;
-    table_free(&table);
+        fprintf(page->stream, "(%s more %s%s; --all shows them)\n", format_count(left_out).text,
+                title, plural(left_out, "", "s"));
+    page->out_of_memory |= !shown;
     free(shown);
 }
 
-static void print_findings(const struct diff_page *page)
+static void print_findings(const struct page *page, const struct comparison *comparison)
 {
-    const struct comparison *comparison = page->comparison;
-    const struct style *style = &page->view->style;
     size_t count = comparison->findings.count;
     size_t shown = page->view->one_screen && count > SCREEN_FINDINGS ? SCREEN_FINDINGS : count;
-    fprintf(page->stream, "\n%s%s%s\n", style_bold(style),
-            count ? "What changed" : "No change stands out.", style_plain(style));
-    for (size_t i = 0; i < shown; i++)
-        style_print_paragraph(page->stream, style, "  ",
-                              comparison->changes.items[comparison->findings.items[i]].sentence);
+    page_print_title(page, count ? "What changed" : "No change stands out.");
+    for (size_t i = 0; i < shown; i++) {
+        struct sentence line = {0};
+        say_finding(&line, comparison, comparison->findings.items[i]);
+        page_print(page, "  ", line.text);
+    }
+
     if (shown < count)
         fprintf(page->stream, "  (%s more; --all shows them)\n",
                 format_count((int64_t)(count - shown)).text);
     if (count && !known(comparison->changes.items[WHOLE_RUN].noise_ns))
-        style_print_paragraph(
-            page->stream, style, "",
-            "One run a side cannot tell change from noise; folders of repeated runs can.");
+        page_print(page, "",
+                   "One run a side cannot tell change from noise; folders of repeated runs can.");
 }
 
-static void print_gate(const struct diff_page *page)
+static void print_gate(const struct page *page, const struct comparison *comparison)
 {
-    const struct comparison *comparison = page->comparison;
-    const struct style *style = &page->view->style;
     if (isnan(comparison->fail_over_percent))
         return;
-    fprintf(page->stream, "\n%s%s:%s ", style_bold(style),
-            comparison->failures ? "FAILED" : "Passed", style_plain(style));
+    fprintf(page->stream, "\n%s%s:%s ", style_bold(page->style),
+            comparison->failures ? "FAILED" : "Passed", style_plain(page->style));
     if (!comparison->failures)
         fputs("nothing that matters is", page->stream);
     else if (comparison->changes.items[WHOLE_RUN].fails)
@@ -144,13 +130,17 @@ static void print_gate(const struct diff_page *page)
 int render_diff_text(const struct comparison *comparison, const struct view *view, FILE *stream,
                      struct error *error)
 {
-    struct diff_page page = {comparison, view, stream, false};
-    print_sides(&page);
-    print_table(&page, SUBJECT_REGION, "region", "regions");
-    print_table(&page, SUBJECT_LOCK, "lock", "locks");
-    report_print_notices(&comparison->notes, &(struct view){.style = view->style}, stream);
-    print_findings(&page);
-    print_gate(&page);
-    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the comparison")
-                              : 0;
+    struct profile notes = {0};
+    struct view whole = {.style = view->style};
+    struct page page = PAGE_OF(&notes, view, stream);
+    diff_warn(comparison, &notes);
+
+    print_sides(&page, comparison);
+    print_table(&page, comparison, SUBJECT_REGION, "region");
+    print_table(&page, comparison, SUBJECT_LOCK, "lock");
+    print_notices(&(struct page)PAGE_OF(&notes, &whole, stream));
+    print_findings(&page, comparison);
+    print_gate(&page, comparison);
+    profile_free(&notes);
+    return page_end(&page, error);
 }

@@ -5,8 +5,8 @@
 #include "render/formats/html_data.h"
 
 #include "analysis/flame.h"
-#include "analysis/losses/losses.h"
 #include "render/formats/json_writer.h"
+#include "render/text/sentence.h"
 
 #include <errno.h>
 
@@ -185,9 +185,12 @@ static void put_losses(struct writer *writer, const struct groups *groups)
     struct losses losses;
     losses_find(&losses, groups);
     open_list(writer, "losses", fields);
-    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++)
-        put_record(writer, &(struct row){loss->ns, state_styles[loss->state].name, loss->text},
+    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
+        struct sentence line = {0};
+        say_loss(&line, groups->profile, loss);
+        put_record(writer, &(struct row){loss->ns, state_styles[loss->state].name, line.text},
                    fields);
+    }
     close_list(writer);
 }
 

@@ -1,43 +1,15 @@
 #include "render/text/collections.h"
 
 #include "analysis/collection_summary.h"
-#include "base/number.h"
-#include "base/text.h"
 #include "render/text/page.h"
-#include "render/text/report.h"
-#include "render/text/table.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 enum {
-    LINE_BYTES = 512,
     HEAP_ROWS = 10,
     FEWEST_FULL = 3, /* With fewer full collections, the trend is taken after all of them. */
 };
-
-struct sentence {
-    char text[LINE_BYTES];
-    size_t length;
-};
-
-static PRINTF_LIKE(2, 3) void say(struct sentence *sentence, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(sentence->text + sentence->length, LINE_BYTES - sentence->length, format,
-                           arguments);
-    va_end(arguments);
-    sentence->length = (size_t)clamp64((int64_t)sentence->length + length, 0, LINE_BYTES - 1);
-}
-
-static void print_sentence(const struct page *page, const char *lead,
-                           const struct sentence *sentence)
-{
-    style_print_paragraph(page->stream, page->style, lead, sentence->text);
-}
 
 /* Shares of GC are often under one percent. */
 static struct figure format_fine_share(int64_t part, int64_t whole)
@@ -89,10 +61,9 @@ static void say_slope(struct sentence *sentence, const struct heap_summary *heap
         format_bytes(to_bytes(bytes)).text, unit);
 }
 
-static void say_count(struct sentence *sentence, const struct collection_summary *summary)
+static void say_collections(struct sentence *sentence, const struct collection_summary *summary)
 {
-    int64_t count = summary->totals.count;
-    say(sentence, "%s %s", format_count(count).text, plural(count, "collection", "collections"));
+    say(sentence, "%s", format_counted(summary->totals.count, "collection").text);
     if (summary->heaps.count > 1)
         say(sentence, " in %zu heaps", summary->heaps.count);
     else if (summary->heaps.items[0].runtime)
@@ -124,9 +95,9 @@ static void print_time(const struct page *page, const struct collection_summary 
     if (totals->untimed == totals->count)
         say(&time, "; none were logged, as by ZGC without -Xlog:gc*");
     else if (totals->untimed)
-        say(&time, "; no pauses were logged for %s %s", format_count(totals->untimed).text,
-            plural(totals->untimed, "collection", "collections"));
-    print_sentence(page, "Time:        ", &time);
+        say(&time, "; no pauses were logged for %s",
+            format_counted(totals->untimed, "collection").text);
+    page_print(page, "Time:        ", time.text);
 
     struct sentence pauses = {0};
     const char *mark = summary->percentiles_estimated ? "~" : "";
@@ -137,14 +108,14 @@ static void print_time(const struct page *page, const struct collection_summary 
             format_duration(collection_summary_percentile(summary, percents[i])).text);
     if (known(totals->max_pause_ns))
         say(&pauses, ", max %s", format_duration(totals->max_pause_ns).text);
-    print_sentence(page, "Pauses:      ", &pauses);
+    page_print(page, "Pauses:      ", pauses.text);
 
     struct sentence stalls = {0};
     if (known(totals->stalls) || !known(totals->stall_ns))
         say(&stalls, "%s%s", format_count(totals->stalls).text, totals->stall_ns > 0 ? "; " : "");
     if (totals->stall_ns > 0 || !stalls.length)
         say(&stalls, "%s, summed over threads", format_duration(totals->stall_ns).text);
-    print_sentence(page, "Stalls:      ", &stalls);
+    page_print(page, "Stalls:      ", stalls.text);
 }
 
 static void print_memory(const struct page *page, const struct heap_summary *heap)
@@ -156,7 +127,7 @@ static void print_memory(const struct page *page, const struct heap_summary *hea
         say(&allocation, "%s/s, ", format_bytes(allocation_rate(heap)).text);
     say(&allocation, "%s%s", format_bytes(heap->allocated_bytes).text,
         known(heap->allocated_bytes) ? " from the first collection to the last" : "");
-    print_sentence(page, "Allocation:  ", &allocation);
+    page_print(page, "Allocation:  ", allocation.text);
 
     const struct memory_trend *trend = trend_of(heap);
     struct sentence live = {0};
@@ -170,15 +141,7 @@ static void print_memory(const struct page *page, const struct heap_summary *hea
             trend == &heap->after_full ? "full collections" : "any collection");
     else
         say(&live, "%s", format_bytes(trend->count ? trend->last_bytes : UNKNOWN).text);
-    print_sentence(page, "Live memory: ", &live);
-}
-
-static void finish_table(struct page *page, struct table *table)
-{
-    fputc('\n', page->stream);
-    table_print(table, page->stream, page->style);
-    page->out_of_memory |= table->out_of_memory;
-    table_free(table);
+    page_print(page, "Live memory: ", live.text);
 }
 
 static void print_causes(struct page *page, const struct collection_summary *summary)
@@ -196,7 +159,7 @@ static void print_causes(struct page *page, const struct collection_summary *sum
                                               {.number = totals->pause_ns},
                                               {.number = totals->max_pause_ns}});
     }
-    finish_table(page, &table);
+    page_print_table(page, &table);
 }
 
 /* A process that is known only from a log goes by the name of that. */
@@ -217,17 +180,17 @@ static void add_heap_row(struct table *table, const struct profile *profile,
     const struct memory_trend *trend = trend_of(heap);
     struct sentence slope = {0};
     say_slope(&slope, heap);
-    struct figure pid = format_integer(process ? process->pid : UNKNOWN);
-    struct figure share = format_fine_share(heap->totals.pause_ns, heap->elapsed_ns);
-    table_add_row(table, (struct cell[]){{.text = name_of(profile, process)},
-                                         {.text = pid.text},
-                                         {.text = heap->runtime ? heap->runtime : "?"},
-                                         {.number = heap->totals.count},
-                                         {.number = heap->totals.pause_ns},
-                                         {.text = share.text},
-                                         {.number = allocation_rate(heap)},
-                                         {.number = trend->count ? trend->last_bytes : UNKNOWN},
-                                         {.text = slope.text}});
+    table_add_row(
+        table,
+        (struct cell[]){{.text = name_of(profile, process)},
+                        {.text = format_integer(process ? process->pid : UNKNOWN).text},
+                        {.text = heap->runtime ? heap->runtime : "?"},
+                        {.number = heap->totals.count},
+                        {.number = heap->totals.pause_ns},
+                        {.text = format_fine_share(heap->totals.pause_ns, heap->elapsed_ns).text},
+                        {.number = allocation_rate(heap)},
+                        {.number = trend->count ? trend->last_bytes : UNKNOWN},
+                        {.text = slope.text}});
 }
 
 static void print_heaps(struct page *page, const struct collection_summary *summary)
@@ -240,7 +203,7 @@ static void print_heaps(struct page *page, const struct collection_summary *summ
     struct table table = TABLE_OF(columns);
     for (size_t i = 0; i < summary->heaps.count && i < HEAP_ROWS; i++)
         add_heap_row(&table, page->profile, &summary->heaps.items[i]);
-    finish_table(page, &table);
+    page_print_table(page, &table);
     if (summary->heaps.count > HEAP_ROWS)
         fprintf(page->stream, "(%zu more that paused less)\n", summary->heaps.count - HEAP_ROWS);
 }
@@ -248,8 +211,8 @@ static void print_heaps(struct page *page, const struct collection_summary *summ
 static void print_in_full(struct page *page, const struct collection_summary *summary)
 {
     struct sentence count = {0};
-    say_count(&count, summary);
-    print_sentence(page, "GC:          ", &count);
+    say_collections(&count, summary);
+    page_print(page, "GC:          ", count.text);
     print_time(page, summary);
     if (summary->heaps.count == 1)
         print_memory(page, &summary->heaps.items[0]);
@@ -261,14 +224,14 @@ static void print_in_full(struct page *page, const struct collection_summary *su
 static void print_in_brief(struct page *page, const struct collection_summary *summary)
 {
     struct sentence line = {0};
-    say_count(&line, summary);
+    say_collections(&line, summary);
     say(&line, ", ");
     say_time(&line, summary);
     if (known(summary->totals.max_pause_ns))
         say(&line, ", longest %s", format_duration(summary->totals.max_pause_ns).text);
     if (summary->totals.stall_ns > 0)
         say(&line, "; %s stalled", format_duration(summary->totals.stall_ns).text);
-    print_sentence(page, "GC: ", &line);
+    page_print(page, "GC: ", line.text);
 }
 
 static void print_summary(struct page *page, bool brief)
@@ -292,13 +255,13 @@ void print_collections(struct page *page)
 int render_collection_summary(const struct profile *profile, const struct view *view, FILE *stream,
                               struct error *error)
 {
-    struct page page = {.profile = profile, .view = view, .style = &view->style, .stream = stream};
+    struct page page = PAGE_OF(profile, view, stream);
     if (profile->collections.count)
         print_summary(&page, false);
     else
         fputs("GC: no collections were seen.\n", stream);
-    report_print_notices(profile, view, stream);
-    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+    print_notices(&page);
+    return page_end(&page, error);
 }
 
 void collections_print_trace(const struct profile *profile, const struct trace_form *form,

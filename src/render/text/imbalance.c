@@ -1,10 +1,5 @@
-/* Each region's least, mean and greatest time over ranks, and over threads. */
+/* Each region's least, mean and greatest time over ranks and over threads, and step by step. */
 #include "render/text/page.h"
-
-#include "base/number.h"
-#include "render/text/table.h"
-
-#include <string.h>
 
 enum {
     SCREEN_ROWS = 3
@@ -30,23 +25,19 @@ static void add_row(const struct profile *profile, struct table *table, const st
                     int indent)
 {
     char *path = indent ? NULL : profile_region_label(profile, row->region);
-    struct figure rank = format_integer(row->rank);
-    struct figure min_at = format_integer(row->min_at);
-    struct figure max_at = format_integer(row->max_at);
-    struct figure share = format_share(row->lost_ns, row->max_ns);
     table_add_row(table,
                   (struct cell[]){
                       {path ? path : profile->regions.items[row->region].name, .indent = indent},
-                      {known(row->rank) ? rank.text : NULL},
+                      {known(row->rank) ? format_integer(row->rank).text : NULL},
                       {NULL, row->count},
                       {NULL, row->calls},
                       {NULL, row->min_ns},
-                      {min_at.text},
+                      {format_integer(row->min_at).text},
                       {NULL, row->mean_ns},
                       {NULL, row->max_ns},
-                      {max_at.text},
+                      {format_integer(row->max_at).text},
                       {NULL, row->lost_ns},
-                      {share.text},
+                      {format_share(row->lost_ns, row->max_ns).text},
                   });
     free(path);
 }
@@ -98,17 +89,46 @@ static void print_table(struct page *page, bool ranks)
     };
     struct table table = TABLE_OF(columns);
     fill_table(page, &table, ranks);
-    if (table_rows(&table)) {
-        fputc('\n', page->stream);
-        table_print(&table, page->stream, page->style);
+    page_print_table(page, &table);
+}
+
+static void print_steps(struct page *page)
+{
+    static const struct column columns[] = {
+        {"per step", COLUMN_TEXT},
+        {"steps", COLUMN_COUNT},
+        {"mean", COLUMN_DURATION, .expendable = 2},
+        {"slowest", COLUMN_DURATION, .expendable = 1},
+        {"lost", COLUMN_DURATION},
+        {"hidden", COLUMN_DURATION},
+        {"worst step", COLUMN_COUNT, .expendable = 3},
+        {"rank", COLUMN_FIGURE, .expendable = 3},
+        {"", COLUMN_FIGURE, .hide_if_empty = true},
+    };
+    struct table table = TABLE_OF(columns);
+    FOR_EACH(row, &page->profile->step_imbalance) {
+        char *path = profile_region_label(page->profile, row->region);
+        table_add_row(&table, (struct cell[]){
+                                  {path},
+                                  {NULL, row->steps},
+                                  {NULL, row->mean_ns},
+                                  {NULL, row->max_ns},
+                                  {NULL, row->lost_ns},
+                                  {NULL, row->hidden_ns},
+                                  {NULL, row->worst_step},
+                                  {format_integer(row->worst_rank).text},
+                                  {row->waiting == true ? "waits" : NULL},
+                              });
+        free(path);
     }
-    page->out_of_memory |= table.out_of_memory;
-    table_free(&table);
+    page_print_table(page, &table);
 }
 
 void print_imbalance(struct page *page)
 {
     print_table(page, true);
-    if (!page->view->one_screen) /* There, the list of losses names those that matter. */
-        print_table(page, false);
+    if (page->view->one_screen) /* There, the list of losses names what matters of the rest. */
+        return;
+    print_table(page, false);
+    print_steps(page);
 }

@@ -2,8 +2,6 @@
 #include "render/text/page.h"
 
 #include "analysis/locks/ranking.h"
-#include "base/number.h"
-#include "render/text/table.h"
 
 enum {
     SCREEN_LOCKS = 3,
@@ -12,7 +10,6 @@ enum {
     REPORT_ROWS = 20,
     /* On one screen, a row must be worth a thousandth of the run. */
     SMALLEST_SHARE = 1000,
-    LINE_BYTES = 1024,
 };
 
 /* A briefer one merely happened to be going on at the end. */
@@ -33,18 +30,16 @@ static const struct column barrier_columns[] = {
 
 static void add_row(struct table *table, const struct ranked_lock *lock)
 {
-    struct short_place name = place_shorten(lock->lock);
-    struct short_place caller = place_shorten(lock->caller);
-    struct short_place holder = place_shorten(lock->holder);
+    struct phrase caller = call_site_label(lock->caller);
     char spin[sizeof(struct figure) + 1];
     snprintf(spin, sizeof(spin), "%s%s", lock->estimated ? "~" : "",
              format_share(lock->spin_ns, lock->total_ns).text);
-    table_add_row(table, (struct cell[]){{name.text},
+    table_add_row(table, (struct cell[]){{call_site_label(lock->lock).text},
                                          {.number = lock->count},
                                          {.number = lock->total_ns},
                                          {table->columns == lock_columns ? spin : caller.text},
                                          {caller.text},
-                                         {holder.text}});
+                                         {call_site_label(lock->holder).text}});
 }
 
 static void print_ranking(struct page *page, enum lock_class class, struct table table,
@@ -59,15 +54,10 @@ static void print_ranking(struct page *page, enum lock_class class, struct table
             lock->total_ns >= smallest_ns)
             add_row(&table, lock);
     }
-    if (table_rows(&table)) {
-        fputc('\n', page->stream);
-        table_print(&table, page->stream, page->style);
-    }
+    page_print_table(page, &table);
     if (!brief && ranking.count > REPORT_ROWS)
         fprintf(page->stream, "(%s more in `sojourn report --format json`)\n",
                 format_count((int64_t)ranking.count - REPORT_ROWS).text);
-    page->out_of_memory |= table.out_of_memory;
-    table_free(&table);
     ARRAY_FREE(&ranking);
 }
 
@@ -79,16 +69,15 @@ void print_locks(struct page *page)
 
 static void print_wait(const struct page *page, const struct lock_wait *wait)
 {
-    char holder[LINE_BYTES / 2] = "";
+    struct sentence line = {0};
+    say(&line, "thread %s waited %s for %s in %s", format_integer(wait->tid).text,
+        format_duration(wait->waited_ns).text, call_site_label(wait->lock).text,
+        call_site_label(wait->caller).text);
     if (known(wait->holder_tid))
-        snprintf(holder, sizeof(holder), ", held by thread %s%s%s",
-                 format_integer(wait->holder_tid).text, wait->holder ? " since " : "",
-                 wait->holder ? place_shorten(wait->holder).text : "");
-    char line[2 * LINE_BYTES];
-    snprintf(line, sizeof(line), "thread %s waited %s for %s in %s%s",
-             format_integer(wait->tid).text, format_duration(wait->waited_ns).text,
-             place_shorten(wait->lock).text, place_shorten(wait->caller).text, holder);
-    style_print_paragraph(page->stream, page->style, "  ", line);
+        say(&line, ", held by thread %s", format_integer(wait->holder_tid).text);
+    if (known(wait->holder_tid) && wait->holder)
+        say(&line, " since %s", call_site_label(wait->holder).text);
+    page_print(page, "  ", line.text);
 }
 
 static void print_waits(const struct page *page, bool deadlocked, const char *title)
@@ -100,8 +89,7 @@ static void print_waits(const struct page *page, bool deadlocked, const char *ti
             (!deadlocked && wait->waited_ns < STALLED_NS))
             continue;
         if (count == 0)
-            fprintf(page->stream, "\n%s%s%s\n", style_bold(page->style), title,
-                    style_plain(page->style));
+            page_print_title(page, title);
         if (count++ < limit)
             print_wait(page, wait);
     }

@@ -1,15 +1,11 @@
 #include "render/text/lockstat.h"
 
-#include "base/number.h"
 #include "base/text.h"
-
-#include <errno.h>
 
 #include <string.h>
 
 enum {
-    NAMED_OUTSIDERS = 3,
-    LINE_BYTES = 512
+    NAMED_OUTSIDERS = 3
 };
 
 static bool same(const char *a, const char *b)
@@ -48,15 +44,14 @@ static struct lock_watch watch_of(const struct profile *profile, const char *spa
 static bool print_outsiders(struct page *page)
 {
     int64_t count = 0;
-    char line[LINE_BYTES];
     FOR_EACH(process, &page->profile->processes) {
         if (process->entered != 0 || ++count > NAMED_OUTSIDERS)
             continue;
-        snprintf(line, sizeof(line),
-                 "%.64s (pid %s) could not be entered; it may be static or setuid.", process->name,
-                 format_integer(process->pid).text);
+        struct sentence line = {0};
+        say(&line, "%.64s (pid %s) could not be entered; it may be static or setuid.",
+            process->name, format_integer(process->pid).text);
         fputs(count == 1 ? "\n" : "", page->stream);
-        style_print_paragraph(page->stream, page->style, "n/a: ", line);
+        page_print(page, "n/a: ", line.text);
     }
     if (count > NAMED_OUTSIDERS)
         fprintf(page->stream, "n/a: %s more %s.\n", format_count(count - NAMED_OUTSIDERS).text,
@@ -69,30 +64,29 @@ static void print_spin_share(struct page *page, const struct lock_watch *watch)
     int64_t spin_ns = add_known(watch->spin_ns, watch->untraced_spin_ns);
     if (!known(spin_ns))
         return;
-    bool sampled = watch->untraced_spin_ns > 0;
-    char line[LINE_BYTES];
-    char parts[LINE_BYTES / 2] = "";
-    if (sampled)
-        snprintf(parts, sizeof(parts), " (%s timed, and ~%s estimated from %s %s)",
-                 format_duration(watch->spin_ns).text,
-                 format_duration(watch->untraced_spin_ns).text,
-                 format_count(watch->untraced_samples).text,
-                 plural(watch->untraced_samples, "sample", "samples"));
+
+    const char *about = watch->untraced_spin_ns > 0 ? "~" : "";
+    struct sentence time = {0};
+    say(&time, "%s%s", about, format_duration(spin_ns).text);
+    if (*about)
+        say(&time, " (%s timed, and ~%s estimated from %s)", format_duration(watch->spin_ns).text,
+            format_duration(watch->untraced_spin_ns).text,
+            format_counted(watch->untraced_samples, "sample").text);
+
     /* The kernel counts system time in ticks, which a short run can miss. */
+    struct sentence line = {0};
+    struct figure system = format_duration(watch->system_cpu_ns);
     if (watch->system_cpu_ns > 0 && spin_ns <= watch->system_cpu_ns)
-        snprintf(line, sizeof(line), "Lock spinning was %s%s%% of %s of system CPU time: %s%s%s.",
-                 sampled ? "~" : "",
-                 format_decimal(100.0 * (double)spin_ns / (double)watch->system_cpu_ns, 1).text,
-                 format_duration(watch->system_cpu_ns).text, sampled ? "~" : "",
-                 format_duration(spin_ns).text, parts);
+        say(&line, "Lock spinning was %s%s%% of %s of system CPU time: %s.", about,
+            format_decimal(100.0 * (double)spin_ns / (double)watch->system_cpu_ns, 1).text,
+            system.text, time.text);
     else
-        snprintf(line, sizeof(line),
-                 "Lock spinning took %s%s%s. Its share of system CPU time is n/a: the kernel "
-                 "counted only %s.",
-                 sampled ? "~" : "", format_duration(spin_ns).text, parts,
-                 format_duration(watch->system_cpu_ns).text);
+        say(&line,
+            "Lock spinning took %s. Its share of system CPU time is n/a: the kernel counted only "
+            "%s.",
+            time.text, system.text);
     fputc('\n', page->stream);
-    style_print_paragraph(page->stream, page->style, "", line);
+    page_print(page, "", line.text);
 }
 
 static size_t print_sections(struct page *page, const struct lock_sections *sections,
@@ -152,7 +146,7 @@ static void print_lockstat(struct page *page)
 int render_lockstat(const struct profile *profile, const struct view *view, FILE *stream,
                     struct error *error)
 {
-    struct page page = {.profile = profile, .view = view, .style = &view->style, .stream = stream};
+    struct page page = PAGE_OF(profile, view, stream);
     print_lockstat(&page);
     /* What is meant for programs to read stays free of sentences. */
     if (view->locks->parsable) {
@@ -163,5 +157,5 @@ int render_lockstat(const struct profile *profile, const struct view *view, FILE
 
     print_lock_waits(&page);
     print_notices(&page);
-    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+    return page_end(&page, error);
 }

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#define ROUNDS_TO_ALL 0.995
+
 enum {
     BAR_WIDTH = 30,
     POWER_LIMIT = 63,
@@ -66,9 +68,10 @@ static void print_title(const struct sheet *sheet)
                 format_duration(sheet->section->total_ns).text);
         return;
     }
-    if (key->access && strncmp(title, "R/W lock", strlen("R/W lock")) == 0)
+    if (key->access && (key->event == EVENT_RW_SPIN || key->event == EVENT_RW_BLOCK ||
+                        key->event == EVENT_RW_HOLD))
         fprintf(stream, "R/W %s%s", strcmp(key->access, ACCESS_READ) == 0 ? "reader" : "writer",
-                title + strlen("R/W lock"));
+                strrchr(title, ' '));
     else
         fputs(title, stream);
     fprintf(stream, ": %s events in %s seconds (%s events/sec)",
@@ -177,9 +180,8 @@ static void print_holder(const struct sheet *sheet, const struct lock_row *row)
         return;
     int column = fprintf(stream, "%*s", (int)(lock - sheet->titles) + 2, "");
     fputs(style_dim(sheet->page->style), stream);
-    struct figure share = format_share(row->holder.weight, row->total_ns);
-    if (row->total_ns > 0 && strcmp(share.text, "100%") != 0)
-        column += fprintf(stream, "%s ", share.text);
+    if (row->total_ns > 0 && (double)row->holder.weight < ROUNDS_TO_ALL * (double)row->total_ns)
+        column += fprintf(stream, "%s ", format_share(row->holder.weight, row->total_ns).text);
     column += fprintf(stream, "held by ");
     text_print(stream, row->holder.text, room_after(sheet, column));
     fprintf(stream, "%s\n", style_plain(sheet->page->style));

@@ -1,10 +1,11 @@
 #include "render/text/page.h"
 
-#include "analysis/losses/losses.h"
-#include "base/number.h"
 #include "base/text.h"
 
 #include <limits.h>
+
+/* A call site that accounts for less of a wait than this is given with its share. */
+#define NEARLY_ALL 0.9
 
 enum {
     SCREEN_LOSSES = 3,
@@ -12,18 +13,115 @@ enum {
     TEXT_COLUMN = DURATION_WIDTH + 1
 };
 
+static bool is_partial(const struct ranked_lock *lock, enum aspect aspect)
+{
+    return (double)lock->led_ns[aspect] < NEARLY_ALL * (double)lock->total_ns;
+}
+
+static void say_lock(struct sentence *line, const struct profile *profile, const struct loss *loss)
+{
+    const struct ranked_lock *lock = &loss->lock;
+    enum aspect aspect = known(lock->region) ? ASPECT_REGION : ASPECT_CALLER;
+    say(line, "%s %s",
+        loss->kind == LOSS_LOCK ? "waiting for" : "of imbalance: waiting for other threads at",
+        call_site_label(lock->lock).text);
+    if (is_partial(lock, aspect))
+        say(line, ", %s of it", format_share(lock->led_ns[aspect], lock->total_ns).text);
+    say(line, " in %s",
+        known(lock->region) ? region_label(profile, lock->region).text
+                            : call_site_label(lock->caller).text);
+
+    const struct imbalance *cause = loss->imbalance;
+    if (cause)
+        say(line, "; in %s the slowest of %s took %s, the mean %s",
+            region_label(profile, cause->region).text, format_count(cause->count).text,
+            format_duration(cause->max_ns).text, format_duration(cause->mean_ns).text);
+    if (loss->kind == LOSS_LOCK && lock->holder)
+        say(line, ", held %sby %s", is_partial(lock, ASPECT_HOLDER) ? "most " : "",
+            call_site_label(lock->holder).text);
+}
+
+static void say_imbalance(struct sentence *line, const struct profile *profile,
+                          const struct loss *loss)
+{
+    const struct imbalance *row = loss->imbalance;
+    say(line, "to imbalance over %s %s in %s", format_count(row->count).text, row->over,
+        region_label(profile, row->region).text);
+    if (imbalance_is_over_ranks(row))
+        say(line, ", %s each: rank %s", format_duration(row->lost_ns).text,
+            format_integer(row->max_at).text);
+    else
+        say(line, ": the slowest");
+    if (known(row->rank))
+        say(line, " of rank %s", format_integer(row->rank).text);
+    say(line, " took %s, the mean %s", format_duration(row->max_ns).text,
+        format_duration(row->mean_ns).text);
+    if (loss->mirror)
+        say(line, "; it mirrors %s, so one of them may only be waiting",
+            region_label(profile, loss->mirror->region).text);
+}
+
+void say_loss(struct sentence *line, const struct profile *profile, const struct loss *loss)
+{
+    static const char *const doings[STATE_COUNT] = {[STATE_GC] = "collecting garbage",
+                                                    [STATE_READY] = "waiting for a CPU",
+                                                    [STATE_SLEEP] = "asleep"};
+    const struct step_imbalance *steps = loss->steps;
+    switch (loss->kind) {
+    case LOSS_IN_REGION:
+        say(line, "%s in %s", doings[loss->state], region_label(profile, loss->region).text);
+        break;
+    case LOSS_GC:
+    case LOSS_RUN_QUEUE:
+        say(line, "%s in %s", doings[loss->state], loss->name);
+        break;
+    case LOSS_STANDSTILL:
+        say(line, "asleep in %s while nothing ran: input, output or a timer", loss->name);
+        break;
+    case LOSS_IDLE_WORKERS:
+        say(line, "asleep in %s %s threads", format_count(loss->count).text, loss->name);
+        break;
+    case LOSS_LOCK:
+    case LOSS_BARRIER:
+        say_lock(line, profile, loss);
+        break;
+    case LOSS_IMBALANCE:
+        say_imbalance(line, profile, loss);
+        break;
+    case LOSS_STEPS:
+        say(line,
+            "to imbalance per step in %s, %s each: over %s steps, %s of %s ranks took turns at "
+            "being slowest, so totals show only %s",
+            region_label(profile, steps->region).text, format_duration(steps->lost_ns).text,
+            format_count(steps->steps).text, format_count(steps->slowest_ranks).text,
+            format_count(steps->ranks).text,
+            format_duration(steps->lost_ns - steps->hidden_ns).text);
+    }
+
+    if (loss->whole_ns)
+        say(line, ", %s of %s time", format_share(loss->ns, loss->whole_ns).text,
+            loss->kind == LOSS_IN_REGION ? "its" : "their");
+    if (loss->state == STATE_GC && loss->count)
+        say(line, ": %s, longest pause %s", format_counted(loss->count, "collection").text,
+            format_duration(loss->longest_ns).text);
+    if (loss->runnable > 0)
+        say(line, ": %s threads competed for %s", format_decimal(loss->runnable, 1).text,
+            format_counted(loss->count, "CPU").text);
+}
+
 static void print_list(const struct page *page, const struct losses *losses)
 {
     const struct style *style = page->style;
     size_t count =
         page->view->one_screen && losses->count > SCREEN_LOSSES ? SCREEN_LOSSES : losses->count;
-    fprintf(page->stream, "\n%sLargest %s%s\n", style_bold(style),
-            plural((int64_t)count, "loss", "losses"), style_plain(style));
+    page_print_title(page, count == 1 ? "Largest loss" : "Largest losses");
     for (size_t i = 0; i < count; i++) {
+        struct sentence line = {0};
+        say_loss(&line, losses->groups->profile, &losses->items[i]);
         style_print_state_colour(page->stream, style, losses->items[i].state);
         fprintf(page->stream, "%s%*s%s ", style_bold(style), DURATION_WIDTH,
                 format_duration(losses->items[i].ns).text, style_plain(style));
-        text_print_wrapped(page->stream, losses->items[i].text, TEXT_COLUMN,
+        text_print_wrapped(page->stream, line.text, TEXT_COLUMN,
                            style->width ? style->width : INT_MAX);
     }
 }
@@ -46,9 +144,8 @@ void print_losses(struct page *page)
         print_list(page, &losses);
     } else {
         fputc('\n', page->stream);
-        style_print_paragraph(
-            page->stream, page->style, "",
-            "No loss stands out: no wait held up the work for 2% of the run and 1 ms.");
+        page_print(page, "",
+                   "No loss stands out: no wait held up the work for 2% of the run and 1 ms.");
     }
     groups_free(&whole);
 }

@@ -3,21 +3,19 @@
 
 #include "base/text.h"
 #include "render/text/report.h"
-#include "render/text/table.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
 enum {
-    FEW_CPUS = 4,
-    LINE_BYTES = 256,
+    FEW_CPUS = 4
 };
 
 #define DAY_NS (86400 * NS_PER_S)
 
-static struct figure format_moment(const struct profile *profile, int64_t instant_ns, bool with_day)
+static struct figure format_timestamp(const struct profile *profile, int64_t instant_ns,
+                                      bool with_day)
 {
     struct figure figure = {"n/a"};
     time_t seconds = add_known(profile_started_unix_ns(profile), instant_ns) / NS_PER_S;
@@ -38,13 +36,11 @@ static struct figure format_coverage(const struct meter_entry *entry)
                         entry->span_ns > 0 ? entry->span_ns : UNKNOWN);
 }
 
-static const char *label_of(struct page *page, struct table *table, const struct meter_entry *entry)
+static struct phrase label_of(const struct meter_entry *entry)
 {
-    char label[LINE_BYTES];
-    snprintf(label, sizeof(label), "%s%s", entry->name, entry->shared > 0 ? " *" : "");
-    const char *copy = pool_intern(&table->pool, label, sizeof(label));
-    page->out_of_memory |= !copy;
-    return copy;
+    struct phrase label;
+    snprintf(label.text, sizeof(label.text), "%s%s", entry->name, entry->shared > 0 ? " *" : "");
+    return label;
 }
 
 static void finish_table(struct page *page, struct table *table, int64_t cpu)
@@ -103,18 +99,16 @@ static void print_cpu(struct page *page, int64_t index, size_t *step_cursor)
         struct meter_reading reading = meter_read(entry);
         const struct meter_step *peak =
             find_peak(profile, entry - profile->meter_entries.items, step_cursor);
-        struct figure level = meter_format_level(entry, reading.level);
         struct figure value =
             reading.is_share ? format_duration(entry->value) : format_count(entry->value);
-        struct figure coverage = format_coverage(entry);
         struct figure highest = meter_format_level(entry, peak ? meter_step_level(entry, peak) : 0);
         struct figure when =
-            format_moment(profile, peak ? peak->start_ns : 0, is_long_window(profile));
-        table_add_row(&table, (struct cell[]){{label_of(page, &table, entry)},
-                                              {level.text},
+            format_timestamp(profile, peak ? peak->start_ns : 0, is_long_window(profile));
+        table_add_row(&table, (struct cell[]){{label_of(entry).text},
+                                              {meter_format_level(entry, reading.level).text},
                                               {value.text},
                                               {.number = entry->elapsed_ns},
-                                              {coverage.text},
+                                              {format_coverage(entry).text},
                                               {peak ? highest.text : ""},
                                               {peak ? when.text : ""}});
     }
@@ -164,7 +158,7 @@ static void print_overall(struct page *page, size_t cpus)
     FOR_EACH(row, &rows)
         table_add_row(
             &table, (struct cell[]){
-                        {label_of(page, &table, &row->sum)},
+                        {label_of(&row->sum).text},
                         {meter_format_level(&row->sum, meter_read(&row->sum).level).text},
                         {meter_format_level(row->highest, meter_read(row->highest).level).text},
                         {format_integer(page->profile->meter.items[row->highest->meter].cpu).text},
@@ -194,12 +188,9 @@ void print_meter(struct page *page)
             print_cpu(page, (int64_t)i, &step_cursor);
     }
     fprintf(page->stream, "\n%s", style_dim(page->style));
-    style_print_paragraph(
-        page->stream, page->style, "",
-        "A reading is an estimate from the time for which its entry was watched.");
+    page_print(page, "", "A reading is an estimate from the time for which its entry was watched.");
     if (shared)
-        style_print_paragraph(page->stream, page->style, "* ",
-                              "Belongs to a device or cluster, and is counted on one CPU only.");
+        page_print(page, "* ", "Belongs to a device or cluster, and is counted on one CPU only.");
     fputs(style_plain(page->style), page->stream);
 }
 
@@ -228,7 +219,7 @@ static void print_series(struct page *page, size_t first, size_t count)
         if (start_ns == INT64_MAX)
             break;
         struct figure figures[TABLE_COLUMN_LIMIT] = {
-            format_moment(profile, start_ns, is_long_window(profile))};
+            format_timestamp(profile, start_ns, is_long_window(profile))};
         struct cell cells[TABLE_COLUMN_LIMIT] = {{figures[0].text}};
         for (size_t i = 0; i < count; i++) {
             bool has_step = next[i] < end && next[i]->start_ns == start_ns;
@@ -249,7 +240,7 @@ static void print_all_series(struct page *page)
     const struct profile *profile = page->profile;
     const struct meter_entry *entries = profile->meter_entries.items;
     for (size_t first = 0, count; first < profile->meter_entries.count; first += count) {
-        int width = text_width(format_moment(profile, 0, is_long_window(profile)).text);
+        int width = text_width(format_timestamp(profile, 0, is_long_window(profile)).text);
         for (count = 0;
              first + count < profile->meter_entries.count &&
              entries[first + count].meter == entries[first].meter && count + 1 < TABLE_COLUMN_LIMIT;
@@ -266,16 +257,17 @@ static void print_all_series(struct page *page)
 static int render(const struct profile *profile, const struct view *view, FILE *stream,
                   void (*print_tables)(struct page *), struct error *error)
 {
-    struct page page = {.profile = profile, .view = view, .style = &view->style, .stream = stream};
+    struct page page = PAGE_OF(profile, view, stream);
     int64_t length_ns = profile->runs.count ? profile->runs.items[0].elapsed_ns : UNKNOWN;
     if (known(length_ns))
-        fprintf(stream, "Meter history from %s to %s (%s)\n", format_moment(profile, 0, true).text,
-                format_moment(profile, length_ns, true).text, format_duration(length_ns).text);
+        fprintf(stream, "Meter history from %s to %s (%s)\n",
+                format_timestamp(profile, 0, true).text,
+                format_timestamp(profile, length_ns, true).text, format_duration(length_ns).text);
     else if (profile->runs.count)
-        fprintf(stream, "Meter totals at %s\n", format_moment(profile, 0, true).text);
+        fprintf(stream, "Meter totals at %s\n", format_timestamp(profile, 0, true).text);
     print_tables(&page);
     print_notices(&page);
-    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+    return page_end(&page, error);
 }
 
 int render_meter_text(const struct profile *profile, const struct view *view, FILE *stream,

@@ -1,25 +1,17 @@
 #include "render/text/page.h"
 
-#include "base/number.h"
 #include "base/text.h"
 
 enum {
-    SCREEN_NOTICES = 3,
-    LINE_BYTES = 2048
+    SCREEN_NOTICES = 3
 };
 
-struct notices {
-    const struct page *page;
-    int64_t count;
-};
-
-static void print_notice(struct notices *notices, const char *lead, const char *text)
+static void print_notice(const struct page *page, int64_t number, const char *lead,
+                         const char *text)
 {
-    const struct page *page = notices->page;
-    if (notices->count++ == 0)
-        fputc('\n', page->stream);
-    if (!page->view->one_screen || notices->count <= SCREEN_NOTICES)
-        style_print_paragraph(page->stream, page->style, lead, text);
+    fputs(number == 1 ? "\n" : "", page->stream);
+    if (!page->view->one_screen || number <= SCREEN_NOTICES)
+        page_print(page, lead, text);
 }
 
 static bool has_estimates(const struct page *page)
@@ -33,19 +25,20 @@ static bool has_estimates(const struct page *page)
 
 void print_notices(struct page *page)
 {
-    struct notices notices = {page, 0};
-    char line[LINE_BYTES];
+    int64_t count = 0;
     FOR_EACH(drop, &page->profile->drops) {
-        snprintf(line, sizeof(line), "%s (%s)%s%s.", drop->what, format_count(drop->count).text,
-                 drop->remedy ? ": " : "", drop->remedy ? drop->remedy : "");
-        print_notice(&notices, "Dropped: ", line);
+        struct sentence line = {0};
+        say(&line, "%s (%s)%s%s.", drop->what, format_count(drop->count).text,
+            drop->remedy ? ": " : "", drop->remedy ? drop->remedy : "");
+        print_notice(page, ++count, "Dropped: ", line.text);
     }
     FOR_EACH(warning, &page->profile->warnings)
-        print_notice(&notices, "Warning: ", warning->text);
+        print_notice(page, ++count, "Warning: ", warning->text);
     if (has_estimates(page) && !page->view->live)
-        print_notice(&notices, "~ ",
+        print_notice(page, ++count, "~ ",
                      "The time since these threads were last seen in /proc is estimated.");
-    int64_t unshown = page->view->one_screen ? notices.count - SCREEN_NOTICES : 0;
+
+    int64_t unshown = page->view->one_screen ? count - SCREEN_NOTICES : 0;
     if (unshown > 0)
         fprintf(page->stream, "(%s more %s in `sojourn report`)\n", format_count(unshown).text,
                 plural(unshown, "notice", "notices"));

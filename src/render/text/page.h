@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/groups.h"
+#include "render/text/sentence.h"
+#include "render/text/table.h"
 #include "render/view.h"
 
 struct page {
@@ -13,12 +15,26 @@ struct page {
     bool out_of_memory;
 };
 
+#define PAGE_OF(profile, view, stream)              \
+    {                                               \
+        profile, NULL, view, &(view)->style, stream \
+    }
+
+/* Gives what a render_function returns. */
+int page_end(const struct page *page, struct error *error);
+
+/* Each begins with an empty line. The table is freed, and not printed if it has no rows. */
+void page_print_title(const struct page *page, const char *title);
+void page_print_table(struct page *page, struct table *table);
+
+/* Prints `lead`, then `text` wrapped beneath itself. */
+void page_print(const struct page *page, const char *lead, const char *text);
+
 /* A section begins with an empty line, or prints nothing. On one screen it keeps to a few lines. */
 typedef void page_section(struct page *page);
 
 page_section print_heading;
 page_section print_imbalance;
-page_section print_steps;
 page_section print_samples;
 page_section print_counters;
 page_section print_region_counters;
@@ -38,5 +54,4 @@ size_t thread_rows(const struct page *page);
 size_t region_rows(const struct page *page);
 
 /* Adds the row that names a program or a thread, above its regions. */
-struct table;
 void add_section_row(const struct page *page, struct table *table, int64_t section);

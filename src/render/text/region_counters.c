@@ -2,10 +2,8 @@
 #include "render/text/page.h"
 
 #include "base/map.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "model/ops/order.h"
-#include "render/text/table.h"
 
 #include <string.h>
 
@@ -157,10 +155,7 @@ static void print_sheet(struct page *page, struct sheet *sheet, const size_t *or
     struct table table = {.columns = columns, .column_count = sheet->count + 2};
     add_up(page, sheet);
     add_rows(page, sheet, order, &table);
-    fputc('\n', page->stream);
-    table_print(&table, page->stream, page->style);
-    page->out_of_memory |= table.out_of_memory;
-    table_free(&table);
+    page_print_table(page, &table);
     for (; sheet->count; sheet->count--)
         free(titles[sheet->count - 1]);
 }

@@ -1,9 +1,7 @@
 /* The region tree, summed over like threads. */
 #include "render/text/page.h"
 
-#include "base/number.h"
 #include "model/ops/order.h"
-#include "render/text/table.h"
 
 enum {
     LABEL_BYTES = 256
@@ -186,16 +184,13 @@ void print_regions(struct page *page, size_t rows)
         ready = choice.shown && choice.section_shown && choose_rows(groups, &choice);
     }
     struct table table = TABLE_OF(columns);
-    if (ready) {
-        int64_t hidden = fill_table(page, &table, order, choice.shown);
-        fputc('\n', page->stream);
-        table_print(&table, page->stream, page->style);
-        if (hidden)
-            fprintf(page->stream, "%s(%s more in `sojourn report`)%s\n", style_dim(page->style),
-                    format_count(hidden).text, style_plain(page->style));
-    }
-    page->out_of_memory |= !ready || table.out_of_memory;
-    table_free(&table);
+    int64_t hidden = ready ? fill_table(page, &table, order, choice.shown) : 0;
+    page_print_table(page, &table);
+    if (hidden)
+        fprintf(page->stream, "%s(%s more in `sojourn report`)%s\n", style_dim(page->style),
+                format_count(hidden).text, style_plain(page->style));
+
+    page->out_of_memory |= !ready;
     free(choice.shown);
     free(choice.section_shown);
     free(order);

@@ -2,8 +2,6 @@
 
 #include "render/text/page.h"
 
-#include <errno.h>
-
 enum {
     SCREEN_LINES = 23, /* And one for the prompt. */
     TABLE_LINES = 2,   /* An empty one and the titles. */
@@ -25,7 +23,6 @@ static const struct section {
     {print_meter},
     {print_locks, "locks"},
     {print_imbalance, "imbalance"},
-    {print_steps},
     {print_lock_waits},
     {print_notices},
     {print_losses},
@@ -122,11 +119,10 @@ int render_text(const struct profile *profile, const struct view *view, FILE *st
     else
         page.out_of_memory = true;
     groups_free(&groups);
-    return page.out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing the report") : 0;
+    return page_end(&page, error);
 }
 
 void report_print_notices(const struct profile *profile, const struct view *view, FILE *stream)
 {
-    print_notices(
-        &(struct page){.profile = profile, .view = view, .style = &view->style, .stream = stream});
+    print_notices(&(struct page)PAGE_OF(profile, view, stream));
 }

@@ -1,9 +1,6 @@
 /* A row for each group of like threads: a program's main threads, then its others beneath. */
 #include "render/text/page.h"
 
-#include "base/number.h"
-#include "render/text/table.h"
-
 #include <string.h>
 
 enum {
@@ -121,9 +118,6 @@ void print_threads(struct page *page, size_t rows)
     }
     if (shown < count)
         add_rest(groups, &table, order + shown, count - shown);
-    fputc('\n', page->stream);
-    table_print(&table, page->stream, page->style);
-    page->out_of_memory |= table.out_of_memory;
-    table_free(&table);
+    page_print_table(page, &table);
     free(order);
 }

@@ -1,0 +1,144 @@
+/* A comparison's conclusions as sentences, for every format. */
+#include "render/formats/diff.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A number of calls that moved by less is not worth a word. */
+#define CALLS_SHARE 0.05
+
+static const char *const state_words[STATE_COUNT] = {
+    [STATE_RUN] = "CPU time",          [STATE_LOCK] = "lock wait",
+    [STATE_GC] = "garbage collection", [STATE_READY] = "waiting for a CPU",
+    [STATE_SLEEP] = "time asleep",
+};
+
+struct figure change_size(const struct change *change)
+{
+    struct figure size;
+    const char *sign = change->rise_ns < 0 ? "-" : "+";
+    double percent = fabs(change->percent);
+    if (isnan(percent) || (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
+        snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
+                 format_duration(llabs(change->rise_ns)).text);
+    else
+        snprintf(size.text, sizeof(size.text), "%s%.24s%%", sign,
+                 format_decimal(percent, percent < 9.95).text);
+    return size;
+}
+
+void say_name(struct sentence *line, const struct change *change)
+{
+    if (change->name)
+        say(line, "%s", change->name);
+    else if (change->function)
+        say(line, "a lock in %s", change->function);
+    else
+        say(line, "%s", change->subject == SUBJECT_RUN ? "the whole run" : "a lock");
+    say(line, "%s", change->in_kernel ? " (kernel)" : "");
+}
+
+static void say_reason(struct sentence *line, const struct reason *reason, bool rose)
+{
+    say(line, "%s%s", state_words[reason->state], reason->lock ? " on " : "");
+    if (reason->lock)
+        say_name(line, reason->lock);
+    say(line, " %s by %s", rose ? "rose" : "fell", format_duration(reason->ns).text);
+    if (reason->place)
+        say(line, ", mostly in %s%s",
+            reason->place->subject == SUBJECT_FUNCTION ? "the function " : "", reason->place->name);
+}
+
+void say_why(struct sentence *line, const struct change *change)
+{
+    if (!change->explained)
+        return;
+    if (change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED) {
+        say(line, "it is %s", change->verdict == VERDICT_ADDED ? "new" : "gone");
+        return;
+    }
+
+    const struct amount *before = &change->typical[SIDE_OLD];
+    const struct amount *after = &change->typical[SIDE_NEW];
+    if (change->subject == SUBJECT_LOCK)
+        say(line, "from %s to %s", format_duration(before->ns).text,
+            format_duration(after->ns).text);
+    for (size_t i = 0; i < COUNT_OF(change->reasons) && change->reasons[i].ns; i++) {
+        say(line, "%s", i ? "; " : "");
+        say_reason(line, &change->reasons[i], change->rise_ns > 0);
+    }
+    if (fabs((double)after->count - (double)before->count) > CALLS_SHARE * (double)before->count)
+        say(line, "%s%s went from %s to %s", line->length ? "; " : "",
+            change->subject == SUBJECT_REGION ? "calls" : "waits", format_count(before->count).text,
+            format_count(after->count).text);
+}
+
+/* The regions above a change, as many of the nearest as leave room for the rest. */
+static void say_path(struct sentence *line, const struct change *changes, int64_t index,
+                     size_t room)
+{
+    if (index <= WHOLE_RUN)
+        return;
+    size_t length = strlen(changes[index].name) + 1;
+    if (length <= room)
+        say_path(line, changes, changes[index].parent, room - length);
+    say(line, "%s/", length <= room ? changes[index].name : "..");
+}
+
+void say_finding(struct sentence *line, const struct comparison *comparison, int64_t index)
+{
+    const struct change *change = &comparison->changes.items[index];
+    struct sentence why = {0};
+    say_why(&why, change);
+    say(line, "%s", change->subject == SUBJECT_LOCK ? "waiting for " : "");
+    say_path(line, comparison->changes.items, change->parent, SENTENCE_BYTES / 4);
+    say_name(line, change);
+    say(line, " %s%s%s", change_size(change).text, why.length ? ": " : "", why.text);
+}
+
+void diff_warn(const struct comparison *comparison, struct profile *notes)
+{
+    const struct amount *whole = comparison->changes.items[WHOLE_RUN].typical;
+    const int64_t *ranks = comparison->ranks;
+    FOR_EACH(caveat, &comparison->caveats) {
+        switch (caveat->kind) {
+        case CAVEAT_SIGNAL:
+        case CAVEAT_STATUS:
+            profile_warn(notes, "%s ended with %s %s, so it may not have done all its work.",
+                         caveat->path, caveat->kind == CAVEAT_SIGNAL ? "signal" : "exit status",
+                         format_integer(caveat->figure).text);
+            break;
+        case CAVEAT_DROP:
+            profile_warn(notes, "%s dropped %s.", caveat->path, caveat->what);
+            break;
+        case CAVEAT_UNMEASURED:
+            profile_warn(
+                notes, "only %s measured the state '%s'; in the other it is part of run or sleep.",
+                caveat->path, caveat->what);
+            break;
+        case CAVEAT_HOSTS:
+            profile_warn(notes, "the runs are from different hosts, %s and %s.",
+                         comparison->hosts[SIDE_OLD], comparison->hosts[SIDE_NEW]);
+            break;
+        case CAVEAT_RANKS:
+            profile_warn(
+                notes,
+                "a run has %s %s on the old side and %s on the new, and times are sums over them.",
+                format_count(ranks[SIDE_OLD]).text,
+                plural(ranks[SIDE_OLD], "recording", "recordings"),
+                format_count(ranks[SIDE_NEW]).text);
+            break;
+        case CAVEAT_NO_SHARED_REGION:
+            profile_warn(notes, "the two sides have no region in common.");
+            break;
+        case CAVEAT_READY_LEFT_OUT:
+            profile_warn(notes,
+                         "waiting for a CPU that other programs had is left out: %s of the old run "
+                         "and %s of the new; --wall counts it.",
+                         format_duration(whole[SIDE_OLD].ready_ns).text,
+                         format_duration(whole[SIDE_NEW].ready_ns).text);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+/* A sentence for people, put together piece by piece. What does not fit is cut off. */
+#pragma once
+
+#include "analysis/losses/losses.h"
+#include "base/number.h"
+
+enum {
+    SENTENCE_BYTES = 4608 /* A file's path, and words around it. */
+};
+
+/* A zeroed one is empty. */
+struct sentence {
+    char text[SENTENCE_BYTES];
+    size_t length;
+};
+
+void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* What follows a loss's duration: "asleep in read, 62% of its time". */
+void say_loss(struct sentence *sentence, const struct profile *profile, const struct loss *loss);
+
+struct phrase {
+    char text[200];
+};
+
+/* "1 collection" or "1,200 collections". */
+struct phrase format_counted(int64_t count, const char *noun);
+
+/* The end of a region's path, as much as suits a sentence. */
+struct phrase region_label(const struct profile *profile, int64_t region);
+
+/* A call site without its offset, if it has a line to say where it is. */
+struct phrase call_site_label(const char *call_site);
