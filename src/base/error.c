@@ -1,6 +1,9 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,4 +18,17 @@ void error_format(struct error *error, const char *format, ...)
     va_end(arguments);
     memcpy(error->message, message, sizeof(message));
     errno = saved_errno;
+}
+
+void complain(const char *format, ...)
+{
+    char line[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+
+    fputs("sojourn: ", stderr);
+    text_print(stderr, line, INT_MAX);
+    fputc('\n', stderr);
 }

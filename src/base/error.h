@@ -9,6 +9,9 @@ struct error {
 
 void error_format(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Prints one line, "sojourn: ...", on stderr. Users' text in it is escaped. */
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
 /* Sets the message and gives the negated errno `code`: `return FAIL(error, EINVAL, "...")`. */
 #define FAIL(error, code, ...) (error_format(error, __VA_ARGS__), error_result(code))
 

@@ -18,29 +18,15 @@ enum {
     NEAR_EDITS = 2
 };
 
-static void complain_with(const char *format, va_list arguments)
-{
-    char line[2 * PATH_MAX];
-    vsnprintf(line, sizeof(line), format, arguments);
-    fputs("sojourn: ", stderr);
-    text_print(stderr, line, INT_MAX);
-    fputc('\n', stderr);
-}
-
-void complain(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    complain_with(format, arguments);
-    va_end(arguments);
-}
-
 int command_fail(const struct command *command, const char *format, ...)
 {
+    char line[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
-    complain_with(format, arguments);
+    vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
+
+    complain("%s", line);
     return command->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
 }
 

@@ -3,7 +3,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/instruments/[^/]*/bpf/")
 sojourn_layer(instruments SOURCES ${sources}
     USES session render segment stacks analysis model pmu linux base LIBRARIES PkgConfig::ZLIB)
-sojourn_sees(sojourn_instruments cli)
 
 if(SOJOURN_BPF)
     add_subdirectory(gc/bpf)

@@ -106,18 +106,30 @@ bool task_status(int64_t pid, struct task_status *status)
     return known(status->born_tick);
 }
 
-int64_t task_own_id(int64_t pid, int64_t tid)
+/* The last number on a line of the file `status`, or UNKNOWN. */
+static int64_t read_status_number(int64_t pid, int64_t tid, const char *key)
 {
-    static const char key[] = "\nNSpid:";
     char text[4096];
     file_read(task_path(pid, tid, "status").text, text, sizeof(text));
     const char *cursor = strstr(text, key);
     if (!cursor)
-        return tid;
+        return UNKNOWN;
+
+    int64_t last = UNKNOWN;
     cursor += strlen(key);
-    for (int64_t inner; known(inner = number_scan(&cursor));)
-        tid = inner;
-    return tid;
+    for (int64_t number; known(number = number_scan(&cursor));)
+        last = number;
+    return last;
+}
+
+int64_t task_process_of(int64_t tid)
+{
+    return read_status_number(tid, 0, "\nTgid:");
+}
+
+int64_t task_own_id(int64_t pid, int64_t tid)
+{
+    return known_or(read_status_number(pid, tid, "\nNSpid:"), tid);
 }
 
 int64_t task_process_cpu_ns(int64_t pid)
@@ -136,10 +148,20 @@ int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample)
     return min64(latest_ns, (born_tick + 1) * tick_ns - suspended_ns);
 }
 
-int64_t task_allowed_cpus(void)
+int64_t task_allowed_cpus(int64_t tid)
 {
     cpu_set_t allowed[8];
-    return sched_getaffinity(0, sizeof(allowed), allowed) == 0
+    return sched_getaffinity((pid_t)tid, sizeof(allowed), allowed) == 0
                ? CPU_COUNT_S(sizeof(allowed), allowed)
                : UNKNOWN;
+}
+
+ssize_t task_command(int64_t pid, char *words, size_t size)
+{
+    ssize_t length = file_read(task_path(pid, 0, "cmdline").text, words, size);
+    ssize_t end = length;
+    while (end > 0 && !words[end - 1])
+        end--;
+    /* A process that sets its title pads it with NULs. One more NUL is an empty argument. */
+    return length - end > 2 ? end + (end > 0) : length;
 }

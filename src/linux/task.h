@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 #include <sys/resource.h>
+#include <sys/types.h>
 
 enum {
     TASK_NAME_BYTES = 16
@@ -45,6 +46,15 @@ bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample);
 
 bool task_status(int64_t pid, struct task_status *status);
 
+/* A process lives on while threads outlast its first. */
+static inline bool task_has_ended(const struct task_status *status)
+{
+    return status->state == 'Z' && status->threads <= 1;
+}
+
+/* The pid of a thread's process, or UNKNOWN. */
+int64_t task_process_of(int64_t tid);
+
 /* The id by which a thread knows itself: another than `tid` in a pid namespace below ours. */
 int64_t task_own_id(int64_t pid, int64_t tid);
 
@@ -57,8 +67,11 @@ int64_t task_process_cpu_ns(int64_t pid);
  */
 int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample);
 
-/* How many CPUs the calling thread may use, or UNKNOWN. */
-int64_t task_allowed_cpus(void);
+/* How many CPUs a thread may use, or UNKNOWN. A tid of 0 is the caller. */
+int64_t task_allowed_cpus(int64_t tid);
+
+/* A process's arguments, each ended by NUL. Gives their size; not positive if it has none. */
+ssize_t task_command(int64_t pid, char *words, size_t size);
 
 /* User and system time together. */
 static inline int64_t task_usage_cpu_ns(const struct rusage *usage)

@@ -117,7 +117,7 @@ struct run *profile_add_run(struct profile *profile, const char *command, int64_
     struct utsname system;
     if (uname(&system) == 0)
         run->host = profile_text(profile, system.nodename);
-    run->cpus = task_allowed_cpus();
+    run->cpus = task_allowed_cpus(0);
     run->command = profile_text(profile, command);
     run->version = profile_text(profile, SOJOURN_VERSION);
     run->started_unix_ns = started_unix_ns;

@@ -35,6 +35,11 @@ void reader_set_index(struct segment_reader *reader, const struct record *record
     if (place)
         *place = (int64_t)index;
     reader->profile->out_of_memory |= !place;
+
+    bool wanted = reader->frame->regions && record->kind == RECORD_REGION;
+    place = wanted ? map_at(reader->frame->regions, reader->process, record->offset) : NULL;
+    if (place)
+        *place = (int64_t)index;
 }
 
 static void describe_process(const struct segment_reader *reader, struct process *process)

@@ -31,6 +31,7 @@ struct segment_frame {
     struct observed_thread *observed;
     size_t observed_count;
     void (*read_locks)(struct segment_reader *reader); /* Optional: naming them takes symbols. */
+    struct map *regions; /* Optional: gets each region, by its process and its record's offset. */
 };
 
 struct segment_reader {

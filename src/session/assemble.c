@@ -3,22 +3,12 @@
 #include "analysis/imbalance/imbalance.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "instruments/locks/read_locks.h"
 #include "session/observed.h"
 
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
 enum {
     UNEXPLAINED_SHARE = 20
-};
-
-struct assembly {
-    struct evidence *evidence;
-    struct profile *profile;
-    int64_t epoch_ns;
-    int64_t now_ns;
-    int64_t run;
-    int64_t running;
 };
 
 /* How a life ended. */
@@ -70,11 +60,11 @@ static int64_t time_of_unseen_death(const struct life *life)
 
 static struct death find_death(const struct assembly *assembly, const struct life *life)
 {
-    const struct run_record *run = assembly->evidence->run;
+    const struct run_record *run = assembly->table->run;
     const struct program_image *last = last_image(life);
     const struct segment_header *header = last ? last->image.header : NULL;
     struct death death = {.exit_code = UNKNOWN, .signal = UNKNOWN, .cpu_ns = UNKNOWN};
-    if (life == assembly->evidence->root && run->ended_ns) {
+    if (life == assembly->table->root && run->ended_ns && !run->attached) {
         death = (struct death){sane(run->ended_ns), run->exit_code, run->signal, UNKNOWN};
     } else if (last && header->ending == ENDING_EXIT) {
         death.at_ns = sane(header->ender.at_ns);
@@ -85,7 +75,10 @@ static struct death find_death(const struct assembly *assembly, const struct lif
                 max64(sane(life->reaped->family_cpu_ns) - sane(header->family_cpu_ns), 0);
     } else {
         death.running = is_running(life);
-        death.at_ns = death.running ? assembly->now_ns : time_of_unseen_death(life);
+        death.at_ns =
+            death.running && !run->attached ? assembly->now_ns : time_of_unseen_death(life);
+        if (run->attached && run->ended_ns)
+            death.at_ns = min64(death.at_ns, sane(run->ended_ns));
     }
     if (life->reaped) {
         death.exit_code = life->reaped->exit_code;
@@ -105,7 +98,7 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
         return;
     struct process *process = &assembly->profile->processes.items[index];
     const struct life *parent =
-        evidence_life_at(assembly->evidence, life->parent_pid, life->born_ns);
+        process_table_find(assembly->table, life->parent_pid, life->born_ns);
     process->run = assembly->run;
     process->host = assembly->profile->runs.items[assembly->run].host;
     process->parent = known_or(life->process, parent ? parent->process : UNKNOWN);
@@ -117,6 +110,8 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
             break;
         process->parent = image->parent;
     }
+    if (!known(life->process))
+        life->first_process = index;
     life->process = index;
     const char *end = END_EXEC;
     if (death) {
@@ -151,14 +146,14 @@ static int64_t add_outsider(struct assembly *assembly, const struct life *life,
     if (!process)
         return UNKNOWN;
     size_t size = 0;
-    const char *words = segment_text(&assembly->evidence->journal, watched->command, &size);
+    const char *words = segment_text(&assembly->table->journal, watched->command, &size);
     char *command = words ? text_join_command(words, size) : NULL;
     process->pid = life->pid;
     process->name = profile_text_cut(profile, watched->name, sizeof(watched->name));
     process->command = command ? profile_text(profile, command) : process->name;
-    if (life == assembly->evidence->root && !life->images.count && !command)
+    if (life == assembly->table->root && !life->images.count && !command)
         process->command = profile->runs.items[assembly->run].command;
-    process->rank = assembly->evidence->run->rank;
+    process->rank = assembly->table->run->rank;
     process->start_ns = frame->birth.at_ns - frame->epoch_ns;
     process->elapsed_ns = max64(frame->end_ns - frame->birth.at_ns, 0);
     process->entered = false;
@@ -180,10 +175,15 @@ static int64_t add_outsider(struct assembly *assembly, const struct life *life,
 static void add_life(struct assembly *assembly, struct life *life)
 {
     struct death death = find_death(assembly, life);
+    bool attached = assembly->table->run->attached;
+    if (attached && death.at_ns < assembly->epoch_ns)
+        return;
+
     assembly->running += death.running;
-    struct task_sample birth = {life->born_ns, 0, 0};
-    if (life == assembly->evidence->root)
-        birth = sane_sample(&assembly->evidence->run->started);
+    struct task_sample birth = {attached ? max64(life->born_ns, assembly->epoch_ns) : life->born_ns,
+                                0, 0};
+    if (life == assembly->table->root)
+        birth = sane_sample(&assembly->table->run->started);
     bool outside_at_end = !life->images.count;
     FOR_EACH(image, &life->images) {
         const struct segment_header *header = image->image.header;
@@ -200,7 +200,8 @@ static void add_life(struct assembly *assembly, struct life *life)
             frame.teardown_cpu_ns = death.teardown_cpu_ns;
             observe_threads(life, &frame, header->started_ns, death.cpu_ns);
         }
-        frame.read_locks = read_user_locks;
+        frame.read_locks = assembly->readers->locks;
+        frame.regions = &assembly->regions;
         int64_t index = segment_read(&image->image, &frame, assembly->profile);
         finish_process(assembly, life, index, last && !execs ? &death : NULL);
         free(frame.observed);
@@ -213,23 +214,23 @@ static void add_life(struct assembly *assembly, struct life *life)
 
 static void add_notices(const struct assembly *assembly, size_t first_process)
 {
-    const struct evidence *evidence = assembly->evidence;
+    const struct process_table *table = assembly->table;
     struct profile *profile = assembly->profile;
-    profile_drop(profile, "processes that ended before they were seen", evidence->unseen_children,
+    profile_drop(profile, "processes that ended before they were seen", table->unseen_children,
                  "they are static, or were started without LD_PRELOAD; link them dynamically");
     profile_drop(profile, "processes whose measurements were overwritten",
-                 evidence->unreadable_segments, "look for a stray write in the program");
+                 table->unreadable_segments, "look for a stray write in the program");
     profile_drop(profile, "observations for which there was no memory",
-                 sane(evidence->journal.header->drops[DROP_NO_SPACE]),
+                 sane(table->journal.header->drops[DROP_NO_SPACE]),
                  "free space in /dev/shm, or set SOJOURN_TMPDIR to a roomier tmpfs");
-    if (assembly->running)
+    if (assembly->running && !table->run->attached)
         profile_warn(profile, "%s %s still running; %s figures end here.",
                      format_count(assembly->running).text,
                      plural(assembly->running, "process was", "processes were"),
                      plural(assembly->running, "its", "their"));
-    int64_t total_ns = sane(evidence->run->family_cpu_ns);
+    int64_t total_ns = sane(table->run->family_cpu_ns);
     /* After its last word, whichever thread goes last unmaps the memory; that is no mystery. */
-    const struct program_image *last = evidence->root ? last_image(evidence->root) : NULL;
+    const struct program_image *last = table->root ? last_image(table->root) : NULL;
     if (last && last->image.header->ending == ENDING_EXIT)
         total_ns = min64(total_ns, sane(last->image.header->family_cpu_ns));
     int64_t unexplained_ns = total_ns;
@@ -244,34 +245,58 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
                      format_duration(unexplained_ns).text);
 }
 
-bool assemble_profile(struct evidence *evidence, struct profile *profile)
+static void describe_run(struct assembly *assembly)
 {
-    const struct run_record *record = evidence->run;
-    struct assembly assembly = {evidence, profile, sane(record->started.at_ns), clock_now_ns(),
-                                (int64_t)profile->runs.count};
-    if (!profile_add_run(profile, segment_text(&evidence->journal, record->command, NULL),
-                         record->started_unix_ns))
-        return false;
-    size_t first_process = profile->processes.count;
-    if (evidence->root)
-        add_life(&assembly, evidence->root);
-    FOR_EACH(life, &evidence->lives) {
-        if (life != evidence->root)
-            add_life(&assembly, life);
-    }
-    struct run *run = &profile->runs.items[assembly.run];
+    const struct process_table *table = assembly->table;
+    const struct run_record *record = table->run;
+    struct run *run = &assembly->profile->runs.items[assembly->run];
+    const char *job = segment_text(&table->journal, record->job, NULL);
     run->cpus = record->cpus;
     run->rank = record->rank;
     run->ranks = record->ranks;
-    const char *job = segment_text(&evidence->journal, record->job, NULL);
-    run->job = job && *job ? profile_text(profile, job) : NULL;
-    if (evidence->root) {
-        struct death death = find_death(&assembly, evidence->root);
-        run->elapsed_ns = max64(death.at_ns - assembly.epoch_ns, 0);
+    run->job = job && *job ? profile_text(assembly->profile, job) : NULL;
+
+    if (table->root) {
+        struct death death = find_death(assembly, table->root);
+        run->elapsed_ns = max64(death.at_ns - assembly->epoch_ns, 0);
         run->exit_code = death.exit_code;
         run->signal = death.signal;
     }
-    add_notices(&assembly, first_process);
+    if (record->ended_ns)
+        run->elapsed_ns = max64(sane(record->ended_ns) - assembly->epoch_ns, 0);
+}
+
+void assemble_profile(struct assembly *assembly)
+{
+    struct process_table *table = assembly->table;
+    struct profile *profile = assembly->profile;
+    assembly->journal = &table->journal;
+    assembly->now_ns = clock_now_ns();
+    assembly->epoch_ns = sane(table->run->started.at_ns);
+    assembly->run = (int64_t)profile->runs.count;
+    if (!profile_add_run(profile, segment_text(&table->journal, table->run->command, NULL),
+                         table->run->started_unix_ns))
+        return;
+
+    size_t first_process = profile->processes.count;
+    if (table->root)
+        add_life(assembly, table->root);
+    FOR_EACH(life, &table->lives) {
+        if (life != table->root)
+            add_life(assembly, life);
+    }
+    describe_run(assembly);
+    add_notices(assembly, first_process);
     profile_find_imbalance(profile);
-    return assembly.running > 0;
+
+    if (*assembly->readers->journal)
+        assembly_index_threads(assembly);
+    for (journal_reader *const *read = assembly->readers->journal; *read; read++) {
+        if (!profile->out_of_memory)
+            (*read)(assembly);
+    }
+
+    map_free(&assembly->regions);
+    map_free(&assembly->threads);
+    free(assembly->earlier);
 }

@@ -14,7 +14,8 @@ struct run_record {
     struct record head;
     uint32_t command;   /* A text, as is the next. */
     uint32_t save_path; /* Absolute. */
-    int64_t pid;
+    int64_t pid;        /* 0 if there is no target. */
+    int64_t attached;   /* It was running already, and its figures count from `started`. */
     int64_t rank;
     int64_t ranks;
     uint32_t job; /* A text. */
@@ -39,6 +40,7 @@ struct watched_process {
     int64_t seen_ns;        /* Last alive. */
     int64_t gone_ns;        /* First found to have ended. */
     int64_t cpu_ns;         /* Of all the threads that it has had. */
+    int64_t first_cpu_ns;   /* Its part from before we attached. */
     int64_t cpu_final;      /* Whether that was read from the zombie. */
     int64_t folded_threads; /* Ended ones whose records were used again, and their totals. */
     struct task_sample folded;
@@ -54,7 +56,8 @@ struct watched_thread {
     struct task_sample latest;
     int64_t gone_ns;
     int64_t own_tid;
-    int64_t final; /* Whether `latest` was read from the zombie. */
+    int64_t final;            /* Whether `latest` was read from the zombie. */
+    struct task_sample first; /* Its totals when we attached; zero if it was born later. */
 };
 
 struct archived_record {

@@ -8,16 +8,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    WATCH_LIMIT = 63
-};
 
 /* What we were started with. Every child gets these, however many are launched in turn. */
 static struct {
@@ -62,15 +57,6 @@ void launch_append_env(struct launch *launch, const char *name, const char *sepa
 {
     const char *old = launch_getenv(launch, name);
     add_setting(launch, name, old ? old : "", old && *old ? separator : "", item);
-}
-
-void launch_watch(struct launch *launch, int descriptor, launch_callback *callback, void *context)
-{
-    struct launch_watch *watch =
-        launch->watches.count < WATCH_LIMIT ? ARRAY_PUSH(&launch->watches) : NULL;
-    if (watch)
-        *watch = (struct launch_watch){descriptor, callback, context};
-    launch->out_of_memory |= !watch;
 }
 
 static void keep_preload_if_it_suits(const char *program)
@@ -144,16 +130,12 @@ int launch_begin(struct launch *launch, struct error *error)
     launch->signals = signals;
     launch->channel = channel[0];
     witness_start(&launch->witness);
-    launch->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    launch->started_ns = clock_now_ns();
     return 0;
 }
 
 int launch_release(struct launch *launch, struct error *error)
 {
     int code = 0;
-    launch->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    launch->started_ns = clock_now_ns();
     send(launch->channel, "", 1, MSG_NOSIGNAL);
     bool failed = read(launch->channel, &code, sizeof(code)) == sizeof(code);
     close(launch->channel);
@@ -216,7 +198,16 @@ static void check_child(struct launch *launch)
     }
 }
 
-static void take_signals(struct launch *launch)
+/* A signal that we were started to ignore does not. */
+static bool asks_to_end(int signal)
+{
+    sigset_t ending = launch_ending_signals();
+    struct sigaction action;
+    return sigismember(&ending, signal) && sigaction(signal, NULL, &action) == 0 &&
+           action.sa_handler != SIG_IGN;
+}
+
+bool launch_take_signals(struct launch *launch)
 {
     bool child_changed = false;
     struct signalfd_siginfo info;
@@ -226,7 +217,7 @@ static void take_signals(struct launch *launch)
         /* Our own writes raise SIGPIPE and SIGXFSZ. */
         if (signal == SIGCHLD || info.ssi_pid == (uint32_t)getpid())
             continue;
-        sigaddset(&launch->received, signal);
+        launch->told_to_end |= asks_to_end(signal);
         bool whole_group = witness_saw(&launch->witness, signal, info.ssi_code == SI_KERNEL);
         if (whole_group && getpgid(launch->pid) == getpgrp())
             continue;
@@ -238,27 +229,17 @@ static void take_signals(struct launch *launch)
     }
     if (child_changed)
         check_child(launch);
+    return launch->ended;
 }
 
-bool launch_wait(struct launch *launch, int64_t timeout_ns)
+sigset_t launch_ending_signals(void)
 {
-    if (launch->ended)
-        return true;
-    struct pollfd polled[WATCH_LIMIT + 1] = {{launch->signals, POLLIN, 0}};
-    size_t count = launch->watches.count;
-    for (size_t i = 0; i < count; i++)
-        polled[i + 1] = (struct pollfd){launch->watches.items[i].descriptor, POLLIN, 0};
-    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
-    if (ppoll(polled, count + 1, timeout_ns < 0 ? NULL : &timeout, NULL) <= 0)
-        return false;
-    if (polled[0].revents)
-        take_signals(launch);
-    for (size_t i = 0; i < count; i++) {
-        struct launch_watch watch = launch->watches.items[i];
-        if (polled[i + 1].revents && !watch.callback(watch.context))
-            launch->watches.items[i].descriptor = -1;
-    }
-    return launch->ended;
+    static const int ending[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(ending); i++)
+        sigaddset(&set, ending[i]);
+    return set;
 }
 
 void launch_end(struct launch *launch)
@@ -266,7 +247,6 @@ void launch_end(struct launch *launch)
     FOR_EACH(setting, &launch->settings)
         free(*setting);
     ARRAY_FREE(&launch->settings);
-    ARRAY_FREE(&launch->watches);
     if (launch->pid <= 0 || launch->signals < 0)
         return;
     if (launch->channel >= 0) {

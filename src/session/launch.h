@@ -1,10 +1,10 @@
 /*
  * The one launcher: runs a command so that it cannot tell that it was not run directly.
  *
- *   launch_begin    forks the child, which waits; tracers can now attach to `pid`
- *   launch_release  lets it exec
- *   launch_wait     sleeps until it ends, a watched descriptor is readable or time is up
- *   launch_end      reaps it
+ *   launch_begin         forks the child, which waits; tracers can now attach to `pid`
+ *   launch_release       lets it exec
+ *   launch_take_signals  whenever `signals` is readable, until it has ended
+ *   launch_end           reaps it
  *
  * The child shares our process group and terminal, and gets the signal mask and dispositions that
  * we were given. A signal sent to us alone is passed on; one sent to the whole group is not, as the
@@ -25,15 +25,6 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
-/* Returns false when it wants no more calls, as at the end of a pipe. */
-typedef bool launch_callback(void *context);
-
-struct launch_watch {
-    int descriptor;
-    launch_callback *callback;
-    void *context;
-};
-
 /* Set `argv` and zero the rest. */
 struct launch {
     char *const *argv;
@@ -42,16 +33,13 @@ struct launch {
     void *prepare_context;
 
     pid_t pid;
-    int64_t started_ns; /* Monotonic, as is the next. */
-    int64_t ended_ns;
-    int64_t started_unix_ns;
+    int64_t ended_ns;  /* Monotonic. */
     int64_t exit_code; /* One of these two is UNKNOWN. */
     int64_t signal;
     struct rusage usage;
-    sigset_t received; /* What others sent us meanwhile. */
+    bool told_to_end; /* We got an ending signal, which the child may have caught. */
 
     ARRAY(char *) settings;
-    ARRAY(struct launch_watch) watches;
     bool out_of_memory;
     bool ended;
     int channel;
@@ -67,9 +55,6 @@ void launch_setenv(struct launch *launch, const char *name, const char *value);
 void launch_append_env(struct launch *launch, const char *name, const char *separator,
                        const char *item);
 
-/* Has launch_wait call `callback` whenever `descriptor` is readable. */
-void launch_watch(struct launch *launch, int descriptor, launch_callback *callback, void *context);
-
 int launch_begin(struct launch *launch, struct error *error);
 
 /* On failure `exit_code` is 126 or 127, as for env. */
@@ -81,8 +66,11 @@ int launch_release(struct launch *launch, struct error *error);
  */
 void launch_let_go_of_descriptors(void);
 
-/* True once the child has ended; it stays a zombie. A negative timeout is none. */
-bool launch_wait(struct launch *launch, int64_t timeout_ns);
+/* True once the child has ended; it stays a zombie. */
+bool launch_take_signals(struct launch *launch);
+
+/* The signals by which a user or a closed pipe asks a command to end. */
+sigset_t launch_ending_signals(void);
 
 /* Safe at any stage. Kills a child that was never released. */
 void launch_end(struct launch *launch);

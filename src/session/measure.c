@@ -1,111 +1,134 @@
-#include "session/measure.h"
-
+/* The two instruments that session_measure puts before and after the caller's. */
 #include "base/job.h"
 #include "session/ranks.h"
+#include "session/session.h"
 
-static int start(struct measurement *measurement, struct error *error)
+#include <assert.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    INSTRUMENT_LIMIT = 32
+};
+
+struct outcome {
+    int status;
+    bool assembled;
+    bool unsaved; /* The measurements are nowhere but in the folder. */
+};
+
+static int open_journal(void *context, struct session *session, struct error *error)
 {
-    struct launch *launch = &measurement->launch;
-    struct output *output = measurement->output;
-    int result = session_open(&measurement->session, launch, error);
-    FOR_EACH_INSTRUMENT(instrument, measurement) {
-        if (result == 0 && instrument->prepare)
-            result = instrument->prepare(instrument->context, measurement, error);
-    }
-    if (result == 0 && *measurement->session.folder.path)
-        result = agents_preload(launch, measurement->session.agents, error);
-    if (result == 0)
-        result = launch_begin(launch, error);
-    if (result == 0)
-        result = output_open(output, measurement->usual_stream, launch->pid, error);
-    if (result == 0 && !output->save_pattern && measurement->default_save)
-        output->keep_old = job_expand_path(measurement->default_save, launch->pid,
-                                           output->save_path, sizeof(output->save_path));
-    if (result == 0)
-        result = session_start(&measurement->session, launch, output->save_path, error);
-    FOR_EACH_INSTRUMENT(instrument, measurement) {
-        if (result == 0 && instrument->attach) {
-            result = instrument->attach(instrument->context, measurement, error);
-            session_restart_clock(&measurement->session);
-        }
-    }
-    return result == 0 ? launch_release(launch, error) : result;
+    (void)context;
+    return session_open(session, error);
 }
 
-static void follow(struct measurement *measurement)
+static int start_journal(void *context, struct session *session, struct error *error)
 {
-    struct session *session = &measurement->session;
-    launch_let_go_of_descriptors();
-    for (bool ended = false; !ended;) {
-        int64_t rest_ns = max64(session->next_look_ns - clock_now_ns(), 0);
-        FOR_EACH_INSTRUMENT(instrument, measurement)
-            rest_ns = instrument->period_ns ? min64(rest_ns, instrument->period_ns) : rest_ns;
-        ended = launch_wait(&measurement->launch, rest_ns);
-        FOR_EACH_INSTRUMENT(instrument, measurement) {
-            if (instrument->poll)
-                instrument->poll(instrument->context, measurement);
-        }
-        if (ended || clock_now_ns() >= session->next_look_ns)
-            session_look(session);
-    }
-    launch_end(&measurement->launch);
-    session_finish(session, &measurement->launch);
+    (void)context;
+    struct output *output = session->output;
+    int64_t pid = session->target.pid ? session->target.pid : getpid();
+    int result = session_launches(session) ? 0 : session_open(session, error);
+    if (result == 0)
+        result = output_open(output, session->usual_stream, pid, error);
+    if (result == 0 && !output->save_pattern && session->default_save)
+        output->keep_old = job_expand_path(session->default_save, pid, output->save_path,
+                                           sizeof(output->save_path));
+    return result == 0 ? session_start(session, output->save_path, error) : result;
 }
 
-/* Returns the status to exit with, and says in `unsaved` whether the data is nowhere else. */
-static int conclude(struct measurement *measurement, bool *unsaved)
+static void read_journal(void *context, struct session *session)
 {
-    struct output *output = measurement->output;
+    struct outcome *outcome = context;
     struct error error;
-    if (session_collect(&measurement->session, &measurement->profile, &error) < 0) {
+    session_finish(session);
+    outcome->assembled = session_collect(session, &session->profile, &error) == 0;
+    if (!outcome->assembled) {
         complain("%s", error.message);
-        *unsaved = true;
-        return EXIT_OWN_FAILURE;
+        outcome->unsaved = true;
     }
-    FOR_EACH_INSTRUMENT(instrument, measurement) {
-        if (instrument->collect)
-            instrument->collect(instrument->context, measurement);
-    }
-    int status = launch_exit_status(&measurement->launch);
+}
+
+static int preload(void *context, struct session *session, struct error *error)
+{
+    (void)context;
+    if (!*session->folder.path || session->target.attached)
+        return 0;
+    return agents_preload(&session->launch, session->agents, error);
+}
+
+static int begin(void *context, struct session *session, struct error *error)
+{
+    (void)context;
+    (void)error;
+    if (session_launches(session))
+        launch_let_go_of_descriptors();
+    else if (!session->quiet && !session->target.duration_ns && isatty(STDERR_FILENO))
+        fputs("Measuring; press Ctrl-C to stop.\n", stderr);
+
+    session_restart_clock(session);
+    return 0;
+}
+
+static int64_t poll_processes(void *context, struct session *session)
+{
+    (void)context;
+    if (session->ended || clock_now_ns() >= session->next_poll_ns)
+        session_poll_processes(session);
+    return session->next_poll_ns;
+}
+
+static void report(void *context, struct session *session)
+{
+    struct outcome *outcome = context;
+    if (!outcome->assembled)
+        return;
+
+    struct output *output = session->output;
+    struct error error;
     struct error save_error;
-    *unsaved = output_save(output, &measurement->profile, &save_error) < 0;
-    output->view.saved_to = *output->save_path && !*unsaved ? output->save_path : NULL;
-    int result = ranks_render(output, &measurement->profile, measurement->text, &error);
+    int status = session_launches(session) ? launch_exit_status(&session->launch) : 0;
+    bool unsaved = output_save(output, &session->profile, &save_error) < 0;
+    output->view.saved_to = *output->save_path && !unsaved ? output->save_path : NULL;
+    int result = ranks_render(output, &session->profile, session->text, &error);
     /* Nobody reads a closed stderr, and the program's status matters more than that. */
-    if (result < 0 && output->path) {
+    if (result < 0 && (output->path || !session_launches(session))) {
         complain("%s", error.message);
-        *unsaved |= !*output->save_path;
+        unsaved |= !*output->save_path;
         status = EXIT_OWN_FAILURE;
-    } else if (*unsaved) {
+    } else if (unsaved) {
         status = output->save_pattern ? EXIT_OWN_FAILURE : status;
     }
-    if (*unsaved && *output->save_path)
+
+    if (unsaved && *output->save_path)
         complain("%s%s", save_error.message,
-                 *measurement->session.folder.path
-                     ? "; `sojourn recover --save FILE` can still save it"
-                     : "");
-    return status;
+                 *session->folder.path ? "; `sojourn recover --save FILE` can still save it" : "");
+    outcome->status = status;
+    outcome->unsaved = unsaved;
 }
 
-int measure(struct measurement *measurement)
+int session_measure(struct session *session)
 {
+    struct outcome outcome = {.status = EXIT_OWN_FAILURE};
+    struct instrument instruments[INSTRUMENT_LIMIT + 2] = {
+        {&outcome, .prepare = open_journal, .attach = start_journal, .collect = read_journal}};
+    size_t count = session->instrument_count;
+    assert(count <= INSTRUMENT_LIMIT);
+    memcpy(instruments + 1, session->instruments, count * sizeof(*instruments));
+    instruments[count + 1] = (struct instrument){&outcome, .prepare = preload, .attach = begin,
+                                                 .poll = poll_processes, .collect = report};
+    session->instruments = instruments;
+    session->instrument_count = count + 2;
+
     struct error error;
-    bool unsaved = false;
-    int status;
-    if (start(measurement, &error) == 0) {
-        follow(measurement);
-        status = conclude(measurement, &unsaved);
-    } else {
+    if (session_loop(session, &error) < 0) {
         complain("%s", error.message);
-        launch_end(&measurement->launch);
-        status = launch_exit_status(&measurement->launch);
+        outcome.status = launch_exit_status(&session->launch);
     }
-    FOR_EACH_INSTRUMENT(instrument, measurement) {
-        if (instrument->release)
-            instrument->release(instrument->context);
-    }
-    output_close(measurement->output, &error);
-    session_close(&measurement->session, unsaved);
-    profile_free(&measurement->profile);
-    return status;
+    session->instruments = NULL;
+
+    output_close(session->output, &error);
+    session_close(session, outcome.unsaved);
+    profile_free(&session->profile);
+    return outcome.status;
 }

@@ -35,12 +35,13 @@ static struct fit fit_tails(const struct life *life, int64_t end_ns, int64_t cpu
 {
     if (!known(cpu_ns))
         return (struct fit){1, 0, 0};
-    double left_ns = (double)cpu_ns - (double)sane(life->watched->folded.cpu_ns);
+    double left_ns = (double)cpu_ns - (double)sane(life->watched->first_cpu_ns) -
+                     (double)sane(life->watched->folded.cpu_ns);
     double guessed_ns = 0;
     double spare_ns = 0;
     FOR_EACH(thread, &life->watched_threads) {
         struct tail tail = guess_tail(*thread, end_ns);
-        left_ns -= (double)sane((*thread)->latest.cpu_ns);
+        left_ns -= (double)(sane((*thread)->latest.cpu_ns) - sane((*thread)->first.cpu_ns));
         guessed_ns += (double)tail.cpu_ns;
         spare_ns += (double)(tail.wall_ns - tail.cpu_ns);
     }
@@ -71,14 +72,16 @@ int64_t observe_threads(const struct life *life, struct segment_frame *frame, in
                                         fit.spare_share * (double)(tail.wall_ns - tail.cpu_ns));
         observed->tid = thread->tid;
         observed->own_tid = thread->own_tid;
-        observed->start_ns = sane(thread->born_ns);
+        observed->start_ns =
+            max64(sane(thread->born_ns), thread->first.at_ns ? frame->epoch_ns : 0);
         memcpy(observed->name, thread->name, sizeof(thread->name));
         observed->sample = sane_sample(&thread->latest);
         observed->sample.at_ns = min64(observed->sample.at_ns + tail.wall_ns, frame->end_ns);
         if (known(observed->sample.cpu_ns))
-            observed->sample.cpu_ns += tail_cpu_ns;
+            observed->sample.cpu_ns += tail_cpu_ns - sane(thread->first.cpu_ns);
         if (known(observed->sample.ready_ns))
-            observed->sample.ready_ns += min64(tail.ready_ns, tail.wall_ns - tail_cpu_ns);
+            observed->sample.ready_ns +=
+                min64(tail.ready_ns, tail.wall_ns - tail_cpu_ns) - sane(thread->first.ready_ns);
         observed->estimated = tail.wall_ns > NS_PER_MS;
     }
     return fit.unexplained_ns;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "segment/reader.h"
-#include "session/evidence.h"
+#include "session/process_table.h"
 
 /*
  * Fills `frame->observed`, to free, with the threads born from `since_ns` to `frame->end_ns`, and

@@ -1,7 +1,8 @@
 /* --format, -o and --save, alike for every command. */
 #pragma once
 
-#include "cli/command.h"
+#include "base/error.h"
+#include "base/option.h"
 #include "render/formats/formats.h"
 
 #include <limits.h>

@@ -2,9 +2,9 @@
 
 #include "base/job.h"
 #include "base/text.h"
-#include "session/assemble.h"
 #include "session/installation.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -26,13 +26,13 @@ enum {
 
 static int create_journal(struct session *session, struct error *error)
 {
-    if (folder_create(&session->folder, &session->handicap) == 0) {
+    if (folder_create(&session->folder, &session->folder_error) == 0) {
         char path[SEGMENT_PATH_BYTES];
         snprintf(path, sizeof(path), "%s/" JOURNAL_NAME, session->folder.path);
         int result = segment_create(&session->journal, path);
         if (result == 0)
             return 0;
-        error_format(&session->handicap,
+        error_format(&session->folder_error,
                      "cannot write in %s: %s; set SOJOURN_TMPDIR to a roomier tmpfs",
                      session->folder.path, strerror(-result));
         folder_remove(&session->folder);
@@ -54,15 +54,19 @@ static void offer_python_module(struct launch *launch)
         launch_append_env(launch, "PYTHONPATH", ":", path);
 }
 
-int session_open(struct session *session, struct launch *launch, struct error *error)
+int session_open(struct session *session, struct error *error)
 {
-    *session = (struct session){.watcher.journal = &session->journal};
+    struct launch *launch = &session->launch;
+    session->watcher.journal = &session->journal;
     int result = create_journal(session, error);
     if (result < 0)
         return result;
     segment_publish(&session->journal);
     /* The mapping holds the lock that says we are alive, so no child may keep it. */
     madvise(session->journal.chunks[0].mapping, session->journal.chunks[0].size, MADV_DONTFORK);
+    if (!session_launches(session) || session->target.attached)
+        return 0;
+
     offer_python_module(launch);
     if (!*session->folder.path)
         return 0;
@@ -79,44 +83,74 @@ static uint32_t append_string(struct session *session, const char *text)
                 : 0;
 }
 
+/* What the processes have used so far is not the run's. */
+static void note_totals_at_attach(struct session *session)
+{
+    watcher_look(&session->watcher);
+    session->run->started = (struct task_sample){clock_now_ns(), 0, 0};
+    FOR_EACH(process, &session->watcher.processes) {
+        process->record->first_cpu_ns = known_or(process->record->cpu_ns, 0);
+        FOR_EACH(thread, &process->threads)
+            thread->record->first = thread->record->previous = thread->record->latest;
+    }
+}
+
 void session_restart_clock(struct session *session)
 {
     struct run_record *run = session->run;
-    task_sample(run->pid, run->pid, &run->started);
+    if (run->pid && !run->attached)
+        task_sample(run->pid, run->pid, &run->started);
+    else
+        note_totals_at_attach(session);
     run->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    session->next_look_ns = run->started.at_ns + FIRST_LOOK_NS;
+    session->next_poll_ns = run->started.at_ns + FIRST_LOOK_NS;
 }
 
-int session_start(struct session *session, const struct launch *launch, const char *save_path,
-                  struct error *error)
+/* To free, or NULL. */
+static char *describe_command(const struct session *session)
+{
+    if (!session->target.attached)
+        return session_launches(session) ? launch_command_line(session->launch.argv) : NULL;
+
+    char words[PATH_MAX];
+    ssize_t size = task_command(session->target.pid, words, sizeof(words));
+    return size > 0 ? text_join_command(words, size) : NULL;
+}
+
+int session_start(struct session *session, const char *save_path, struct error *error)
 {
     struct run_record *run = segment_append(&session->journal, sizeof(*run));
     if (!run)
         return FAIL(error, ENOSPC, "cannot start measuring: %s", strerror(ENOSPC));
-    char *command = launch_command_line(launch->argv);
+    char *command = describe_command(session);
     run->command = append_string(session, command);
     free(command);
+
     char *folder = *save_path && *save_path != '/' ? getcwd(NULL, 0) : NULL;
     char absolute[2 * PATH_MAX];
     snprintf(absolute, sizeof(absolute), "%s%s%s", folder ? folder : "", folder ? "/" : "",
              save_path);
     run->save_path = append_string(session, absolute);
     free(folder);
-    run->pid = launch->pid;
+
+    run->pid = session->target.pid;
+    run->attached = session->target.attached;
     run->rank = job_rank();
     run->ranks = job_size();
     run->job = append_string(session, job_name().text);
-    run->cpus = task_allowed_cpus();
-    watcher_follow(&session->watcher, launch->pid);
+    run->cpus = task_allowed_cpus(run->attached ? run->pid : 0);
+    if (run->pid)
+        watcher_follow(&session->watcher, run->pid);
+
     session->run = run;
     session_restart_clock(session);
     record_commit(&run->head, RECORD_RUN);
     return 0;
 }
 
-int session_watch(struct session *session, int64_t pid, struct error *error)
+int session_observe(struct session *session, int64_t pid, struct error *error)
 {
-    *session = (struct session){.watcher.journal = &session->journal};
+    session->watcher.journal = &session->journal;
     if (segment_create(&session->journal, NULL) < 0)
         return FAIL(error, ENOMEM, "out of memory");
     const struct followed_process *process = watcher_follow(&session->watcher, pid);
@@ -125,6 +159,7 @@ int session_watch(struct session *session, int64_t pid, struct error *error)
         session_close(session, false);
         return FAIL(error, ESRCH, "there is no process %ld", pid);
     }
+
     *run = (struct run_record){.head = run->head,
                                .pid = pid,
                                .rank = UNKNOWN,
@@ -175,7 +210,7 @@ static void tidy_segment(const char *name, int descriptor, int64_t pid, void *co
     free((void *)image.header);
 }
 
-void session_look(struct session *session)
+void session_poll_processes(struct session *session)
 {
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     watcher_look(&session->watcher);
@@ -188,31 +223,40 @@ void session_look(struct session *session)
     int64_t rest_ns = watcher_has_outsiders(&session->watcher) ? OUTSIDER_LOOK_NS : USUAL_LOOK_NS;
     rest_ns = max64(rest_ns, cost_ns * REST_PER_LOOK);
     int64_t age_ns = now_ns - session->run->started.at_ns;
-    session->next_look_ns = now_ns + max64(min64(rest_ns, age_ns / LOOKS_PER_DOUBLING),
+    session->next_poll_ns = now_ns + max64(min64(rest_ns, age_ns / LOOKS_PER_DOUBLING),
                                            max64(FIRST_LOOK_NS, cost_ns * 10));
 }
 
-void session_finish(struct session *session, const struct launch *launch)
+void session_finish(struct session *session)
 {
-    session->run->exit_code = launch->exit_code;
-    session->run->signal = launch->signal;
-    session->run->family_cpu_ns = task_usage_cpu_ns(&launch->usage);
-    RELEASE(session->run->ended_ns, launch->ended_ns);
+    assert(session->ended);
+    const struct launch *launch = &session->launch;
+    bool is_ours = session_launches(session) && !session->target.attached;
+    session->run->exit_code = is_ours ? launch->exit_code : UNKNOWN;
+    session->run->signal = is_ours ? launch->signal : UNKNOWN;
+    session->run->family_cpu_ns = task_usage_cpu_ns(&launch->usage) * is_ours;
+    RELEASE(session->run->ended_ns, session->ended_ns);
 }
 
-static int assemble(struct segment_image journal, const struct folder *folder,
-                    struct profile *profile, struct session_facts *facts, struct error *error)
+/* Takes over the journal's bytes. */
+static int assemble(struct segment_image journal, struct assembly assembly,
+                    struct session_facts *facts, struct error *error)
 {
-    struct evidence evidence;
-    int result = evidence_gather(&evidence, journal, folder, error);
+    struct process_table table;
+    int result = process_table_gather(&table, journal, assembly.folder, error);
     if (result == 0) {
-        const char *save_path = segment_text(&journal, evidence.run->save_path, NULL);
+        assembly.table = &table;
+        assemble_profile(&assembly);
+
+        const char *save_path = segment_text(&journal, table.run->save_path, NULL);
         text_copy(facts->save_path, sizeof(facts->save_path), save_path ? save_path : "");
-        facts->epoch_ns = evidence.run->started.at_ns;
-        facts->running = assemble_profile(&evidence, profile);
+        facts->epoch_ns = table.run->started.at_ns;
+        facts->running = assembly.running > 0;
+        facts->attached = table.run->attached;
     }
-    evidence_free(&evidence);
-    return profile->out_of_memory
+
+    process_table_free(&table);
+    return assembly.profile->out_of_memory
                ? FAIL(error, ENOMEM, "out of memory while reading the measurements")
                : result;
 }
@@ -223,11 +267,13 @@ int session_collect(struct session *session, struct profile *profile, struct err
     if (!copy)
         return FAIL(error, ENOMEM, "out of memory while reading the measurements");
     segment_copy_out(&session->journal, copy, session->journal.used);
-    if (*session->handicap.message)
-        profile_warn(profile, "regions were not measured: %s.", session->handicap.message);
+    if (*session->folder_error.message && session_launches(session) && !session->target.attached)
+        profile_warn(profile, "regions were not measured: %s.", session->folder_error.message);
     struct session_facts facts;
-    return assemble((struct segment_image){copy, session->journal.used},
-                    *session->folder.path ? &session->folder : NULL, profile, &facts, error);
+    struct assembly assembly = {.profile = profile,
+                                .folder = *session->folder.path ? &session->folder : NULL,
+                                .readers = session->readers};
+    return assemble((struct segment_image){copy, session->journal.used}, assembly, &facts, error);
 }
 
 void session_close(struct session *session, bool keep)
@@ -238,8 +284,8 @@ void session_close(struct session *session, bool keep)
     segment_detach(&session->journal);
 }
 
-int session_read(const struct folder *folder, struct profile *profile, struct session_facts *facts,
-                 struct error *error)
+int session_read(const struct folder *folder, const struct readers *readers,
+                 struct profile *profile, struct session_facts *facts, struct error *error)
 {
     struct segment_image journal = {0};
     int descriptor = folder_open_file(folder, JOURNAL_NAME);
@@ -252,7 +298,12 @@ int session_read(const struct folder *folder, struct profile *profile, struct se
                     folder->path);
     if (result < 0)
         return FAIL(error, -result, "cannot read %s: %s", folder->path, strerror(-result));
-    return assemble(journal, folder, profile, facts, error);
+
+    struct assembly assembly = {.profile = profile,
+                                .folder = folder,
+                                .abandoned = !session_is_attended(folder),
+                                .readers = readers};
+    return assemble(journal, assembly, facts, error);
 }
 
 bool session_is_attended(const struct folder *folder)

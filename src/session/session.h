@@ -1,46 +1,106 @@
 /*
- * One measured run: a folder for the processes' segments, the journal, and the watcher.
+ * One measurement: a target, a list of instruments, and the loop that drives them.
  *
- *   session_open     before launch_begin: makes the folder, and names it to the launch
- *   session_start    before launch_release
- *   session_look     whenever `next_look_ns` has come, and once more when the child is a zombie
- *   session_finish   after launch_end
- *   session_collect
- *   session_close
+ * The target is a command that we launch, a process that is running already, or nothing, as when
+ * whole CPUs are measured. Beside a running process, a command only says for how long to measure.
+ *
+ * session_loop is the loop alone. session_measure puts two instruments of its own around the
+ * caller's: they keep the journal, poll the target's processes, and make the report.
  */
 #pragma once
 
 #include "model/profile.h"
 #include "session/agents.h"
+#include "session/assemble.h"
 #include "session/folder.h"
+#include "session/instrument.h"
 #include "session/launch.h"
+#include "session/output.h"
+#include "session/target.h"
 #include "session/watcher.h"
 
+#include <poll.h>
+
+/* Returns false when it wants no more calls, as at the end of a pipe. */
+typedef bool watch_callback(void *context);
+
+struct watch {
+    watch_callback *callback;
+    void *context;
+};
+
 struct session {
-    struct folder folder; /* Its path is empty if there is none; /proc is then the only source. */
+    /* Set these, and zero the rest. */
+    struct target target;
+    struct launch launch; /* Its `argv` may be NULL or empty. */
+    const struct instrument *instruments;
+    size_t instrument_count;
+
+    /* And these, for session_measure. */
+    const struct readers *readers;
+    struct output *output;
+    FILE *usual_stream;
+    render_function *text;    /* Replaces the usual text report, if set. */
+    const char *default_save; /* Where to save without --save, keeping the old file; or NULL. */
+    bool quiet;               /* Do not tell a terminal how to stop measuring. */
+
+    /* The loop's. */
+    bool ended;
+    int64_t ended_ns;
+    ARRAY(struct pollfd) descriptors;
+    ARRAY(struct watch) watches; /* One for each descriptor. */
+    bool out_of_memory;
+
+    struct folder folder;      /* Its path is empty if there is none; /proc is then all we have. */
+    struct error folder_error; /* Why there is none. */
     struct segment_writer journal;
     struct run_record *run;
     struct watcher watcher;
-    struct error handicap; /* Why programs cannot be entered, or empty. */
-    unsigned agents;       /* The AGENT_ bits that instruments have asked for. */
-    int64_t next_look_ns;
+    unsigned agents; /* The AGENT_ bits that instruments have asked for. */
+    int64_t next_poll_ns;
     int64_t next_tidy_ns;
+    struct profile profile;
 };
 
-int session_open(struct session *session, struct launch *launch, struct error *error);
+/* Calls the instruments' hooks, from first to last. Fails if measuring could not begin. */
+int session_loop(struct session *session, struct error *error);
+
+/* Measures, saves and reports. Returns the status to exit with. */
+int session_measure(struct session *session);
+
+/* Has the loop call `callback` whenever `descriptor` is readable. */
+void session_watch(struct session *session, int descriptor, watch_callback *callback,
+                   void *context);
+
+/* Ends a session that launched no command, as Ctrl-C does. */
+void session_end(struct session *session);
+
+static inline bool session_launches(const struct session *session)
+{
+    return session->launch.argv && *session->launch.argv;
+}
+
+/* The monotonic instant from which the profile's instants count. Valid after `attach`. */
+static inline int64_t session_epoch_ns(const struct session *session)
+{
+    return session->run->started.at_ns;
+}
+
+/* The steps of session_measure, in their order. */
+
+/* Makes the folder and the journal, and names them to the command. */
+int session_open(struct session *session, struct error *error);
 
 /* `save_path` is where `sojourn recover` should put the recording; it may be empty. */
-int session_start(struct session *session, const struct launch *launch, const char *save_path,
-                  struct error *error);
-
-/* Instead of opening and starting: watches a running process, through /proc alone. */
-int session_watch(struct session *session, int64_t pid, struct error *error);
+int session_start(struct session *session, const char *save_path, struct error *error);
 
 /* Makes the run begin now, so that slow preparations are not charged to the program. */
 void session_restart_clock(struct session *session);
 
-void session_look(struct session *session);
-void session_finish(struct session *session, const struct launch *launch);
+/* Due at `next_poll_ns`, and once more at the end. */
+void session_poll_processes(struct session *session);
+
+void session_finish(struct session *session);
 
 /* May be called while the program runs, too. */
 int session_collect(struct session *session, struct profile *profile, struct error *error);
@@ -48,16 +108,20 @@ int session_collect(struct session *session, struct profile *profile, struct err
 /* With `keep` the folder stays, for `sojourn recover`. */
 void session_close(struct session *session, bool keep);
 
+/* Instead of opening and starting: follows a running process since its birth, with no folder. */
+int session_observe(struct session *session, int64_t pid, struct error *error);
+
 /* What session_read tells of a folder beside its profile. */
 struct session_facts {
     bool running;     /* Some process is. */
+    bool attached;    /* No process writes in the folder. */
     int64_t epoch_ns; /* The monotonic instant from which the profile's instants count. */
     char save_path[4096];
 };
 
 /* Reads a folder that another `sojourn` has or had. -ENODATA if no program was started in it. */
-int session_read(const struct folder *folder, struct profile *profile, struct session_facts *facts,
-                 struct error *error);
+int session_read(const struct folder *folder, const struct readers *readers,
+                 struct profile *profile, struct session_facts *facts, struct error *error);
 
 /* Whether the `sojourn` that made a folder is still at work in it. */
 bool session_is_attended(const struct folder *folder);

@@ -1,24 +1,19 @@
-/* Measuring from outside: a process that was already running, or the whole system. */
+/* The process that a session measures, with its descendants. */
 #pragma once
 
-#include "linux/task.h"
-#include "session/measure.h"
+#include "base/error.h"
 
-/* Set `pid` and zero the rest. */
+/* To attach, set `pid`. */
 struct target {
-    int64_t pid; /* 0 for none. */
-    int descriptor;
-    struct task_status status;
-    char *command;
+    int64_t pid;         /* From `attach` on it is also set for a launched command. 0 for none. */
+    int64_t duration_ns; /* Without a command: after how long to stop, or 0. */
+
+    bool attached; /* It was running already. */
+    int64_t born_tick;
 };
 
-int target_open(struct target *target, struct error *error);
+/* Checks that `pid` is a process that can be measured. */
+int target_attach(struct target *target, struct error *error);
 
-/* Adds the process to the profile, so it goes before instruments that refer to it. */
-struct instrument target_instrument(struct target *target);
-
-/*
- * Like `measure`, but runs no program: it lasts until the target ends or we are interrupted.
- * Instruments are not prepared, and `launch` has no pid.
- */
-int measure_target(struct measurement *measurement, const struct target *target);
+/* Whether the process that we attached to has ended. */
+bool target_has_ended(const struct target *target);

@@ -18,7 +18,7 @@ enum {
 static void note_command(struct watcher *watcher, struct watched_process *record, const char *name)
 {
     char words[COMMAND_BYTES];
-    ssize_t size = file_read(task_path(record->pid, 0, "cmdline").text, words, sizeof(words));
+    ssize_t size = task_command(record->pid, words, sizeof(words));
     if (size > 0)
         record->command = segment_append_text(watcher->journal, words, size);
     /* In the middle of exec there are no arguments yet; a name that differs makes us look again. */
@@ -131,10 +131,12 @@ static void fold_thread(struct watcher *watcher, struct followed_process *proces
         return;
     *spare = record;
     record_commit(&record->head, RECORD_UNFINISHED);
+    record->first.at_ns = max64(record->first.at_ns, record->born_ns);
+    struct task_sample spent = sample_since(&record->latest, &record->first);
     struct task_sample *folded = &process->record->folded;
-    folded->at_ns += record->latest.at_ns - record->born_ns;
-    folded->cpu_ns = add_known(folded->cpu_ns, record->latest.cpu_ns);
-    folded->ready_ns = add_known(folded->ready_ns, record->latest.ready_ns);
+    folded->at_ns += spent.at_ns;
+    folded->cpu_ns = add_known(folded->cpu_ns, spent.cpu_ns);
+    folded->ready_ns = add_known(folded->ready_ns, spent.ready_ns);
     process->record->folded_threads++;
 }
 

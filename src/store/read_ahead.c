@@ -63,7 +63,7 @@ struct read_ahead *read_ahead_open(char *const *paths, size_t count)
     /* Its statistics put one lock round every allocation. Once it has started, this does nothing.
      */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    int64_t wanted = min64(task_allowed_cpus(), THREAD_LIMIT);
+    int64_t wanted = min64(task_allowed_cpus(0), THREAD_LIMIT);
     if (count < FEWEST_FOR_THREADS || wanted < 2 || !sqlite3_threadsafe() ||
         sqlite3_initialize() != SQLITE_OK)
         return reader;

@@ -131,16 +131,16 @@ static bool terminal_is_gone(void)
 static void interact(struct display *display)
 {
     struct top *top = display->top;
-    int64_t next_look_ns = 0;
+    int64_t next_poll_ns = 0;
     for (int64_t looks = 0;;) {
-        if (clock_now_ns() >= next_look_ns) {
+        if (clock_now_ns() >= next_poll_ns) {
             if (top->looks && looks++ == top->looks)
                 return;
             top_look(top);
-            next_look_ns = clock_now_ns() + top->interval_ns;
+            next_poll_ns = clock_now_ns() + top->interval_ns;
         }
         draw(display);
-        timeout((int)(max64(next_look_ns - clock_now_ns(), 0) / NS_PER_MS) + 1);
+        timeout((int)(max64(next_poll_ns - clock_now_ns(), 0) / NS_PER_MS) + 1);
         if (!obey(display, getch()) || terminal_is_gone())
             return;
     }

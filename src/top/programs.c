@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "instruments/readers.h"
 #include "model/ops/arrange.h"
 #include "model/ops/merge.h"
 #include "model/ops/subtract.h"
@@ -56,7 +57,7 @@ static void look_in_folder(const struct folder *folder, void *context)
     struct profile profile = {0};
     struct session_facts facts = {0};
     struct error error;
-    if (session_read(folder, &profile, &facts, &error) == 0 && facts.running &&
+    if (session_read(folder, &instrument_readers, &profile, &facts, &error) == 0 && facts.running &&
         (!programs->pid || involves(&profile, programs->pid)))
         update(programs, folder, &profile);
     else
@@ -68,9 +69,10 @@ static void look_from_outside(struct programs *programs)
     struct session *session = &programs->outsider;
     struct profile profile = {0};
     struct error error;
-    if (!session->run && session_watch(session, programs->pid, &error) < 0)
+    session->readers = &instrument_readers;
+    if (!session->run && session_observe(session, programs->pid, &error) < 0)
         return;
-    session_look(session);
+    session_poll_processes(session);
     if (session->watcher.processes.count && session_collect(session, &profile, &error) == 0)
         update(programs, &session->folder, &profile);
     else

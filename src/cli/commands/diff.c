@@ -1,4 +1,5 @@
 #include "render/formats/diff.h"
+#include "cli/command.h"
 #include "session/output.h"
 #include "store/runs.h"
 

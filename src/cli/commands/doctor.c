@@ -1,10 +1,9 @@
+#include "base/check.h"
 #include "base/text.h"
-#include "cli/checks.h"
 #include "cli/command.h"
 #include "render/formats/json_value.h"
 #include "render/text/style.h"
 
-#include <stdarg.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -53,16 +52,6 @@ const struct command doctor_command = {
     .examples = "sojourn doctor",
     .main = doctor_main,
 };
-
-struct finding finding_of(enum verdict verdict, const char *format, ...)
-{
-    struct finding finding = {.verdict = verdict};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(finding.detail, sizeof(finding.detail), format, arguments);
-    va_end(arguments);
-    return finding;
-}
 
 /* Adds to `list` if there is one, and else prints. */
 static void tell(json_t *list, const char *name, struct finding finding)

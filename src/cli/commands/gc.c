@@ -1,9 +1,11 @@
 #include "base/number.h"
+#include "cli/command.h"
 #include "instruments/gc/gc_hooks.h"
 #include "instruments/gc/gc_logs.h"
 #include "instruments/gc/gc_polls.h"
 #include "instruments/gc/live/attach.h"
 #include "instruments/gc/logs/read.h"
+#include "instruments/readers.h"
 #include "render/text/collections.h"
 
 #include <errno.h>
@@ -104,10 +106,11 @@ static void flush_trace(void *context)
     fflush(((struct settings *)context)->output.stream);
 }
 
-static void poll_trace(void *context, struct measurement *measurement)
+static int64_t poll_trace(void *context, struct session *session)
 {
-    (void)measurement;
+    (void)session;
     flush_trace(context);
+    return NEVER;
 }
 
 static void end_trace(struct settings *settings)
@@ -118,9 +121,9 @@ static void end_trace(struct settings *settings)
         fputc('\n', settings->output.stream);
 }
 
-static void collect_trace(void *context, struct measurement *measurement)
+static void collect_trace(void *context, struct session *session)
 {
-    (void)measurement;
+    (void)session;
     end_trace(context);
 }
 
@@ -140,14 +143,15 @@ static int trace_command(struct settings *settings, char **words)
         gc_unhooked_instrument(&unhooked),
         {.context = settings, .poll = poll_trace, .collect = collect_trace},
     };
-    struct measurement measurement = {.output = &settings->output,
-                                      .usual_stream = stderr,
-                                      .text = render_collection_summary,
-                                      .instruments = instruments,
-                                      .instrument_count = COUNT_OF(instruments),
-                                      .launch.argv = words};
-    settings->launch = &measurement.launch;
-    return measure(&measurement);
+    struct session session = {.readers = &instrument_readers,
+                              .output = &settings->output,
+                              .usual_stream = stderr,
+                              .text = render_collection_summary,
+                              .instruments = instruments,
+                              .instrument_count = COUNT_OF(instruments),
+                              .launch.argv = words};
+    settings->launch = &session.launch;
+    return session_measure(&session);
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -158,16 +162,15 @@ static bool is_same_file(const char *a, const char *b)
            one.st_ino == other.st_ino;
 }
 
-/* Only a command has threads, of which these formats make their stacks. */
+/* A log has no threads, of which these formats make their stacks. */
 static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
 {
     int result = output_open(output, usual, pid, error);
     if (result == 0 &&
         (output->format->render == render_folded || output->format->render == render_pprof))
-        return FAIL(
-            error, EINVAL,
-            "--read and --pid give no stacks for the format %s; use text, json, csv, html or trace",
-            output->format->name);
+        return FAIL(error, EINVAL,
+                    "--read gives no stacks for the format %s; use text, json, csv, html or trace",
+                    output->format->name);
     return result;
 }
 
@@ -200,15 +203,25 @@ static void announce(void *context, const char *runtime)
     flush_trace(settings);
 }
 
-static int attach(struct settings *settings, struct profile *profile, struct error *error)
+static int trace_process(struct settings *settings)
 {
-    struct gc_attachment attachment = {settings->pid,
-                                       settings->seconds * NS_PER_S,
-                                       {print_collection, settings},
-                                       announce,
-                                       flush_trace};
-    int result = open_output(&settings->output, stderr, settings->pid, error);
-    return result == 0 ? gc_attach(&attachment, profile, error) : result;
+    struct gc_attachment attachment = {.findings.listener = {print_collection, settings},
+                                       .on_attached = announce};
+    struct gc_looks looks = {0};
+    const struct instrument instruments[] = {
+        gc_looks_instrument(&looks),
+        gc_attach_instrument(&attachment),
+        {.context = settings, .poll = poll_trace, .collect = collect_trace},
+    };
+    struct session session = {.target = {settings->pid, settings->seconds * NS_PER_S},
+                              .instruments = instruments,
+                              .instrument_count = COUNT_OF(instruments),
+                              .readers = &instrument_readers,
+                              .output = &settings->output,
+                              .usual_stream = stderr,
+                              .text = render_collection_summary,
+                              .quiet = true};
+    return session_measure(&session) == 0 ? 0 : EXIT_BAD_INPUT;
 }
 
 static int report(struct settings *settings, char **words)
@@ -217,8 +230,7 @@ static int report(struct settings *settings, char **words)
     struct profile profile = {0};
     struct error error;
     struct error later;
-    int result = settings->read ? read_logs(settings, words, &profile, &error)
-                                : attach(settings, &profile, &error);
+    int result = read_logs(settings, words, &profile, &error);
     if (result == 0) {
         end_trace(settings);
         /* One failure must not cost the other copy of what was measured. */
@@ -287,6 +299,7 @@ static int gc_main(int argc, char **argv)
     const char *mistake = find_mistake(&settings, words);
     if (mistake)
         return command_fail(&command, "%s", mistake);
-    return settings.read || settings.pid ? report(&settings, words)
-                                         : trace_command(&settings, words);
+    if (settings.pid)
+        return trace_process(&settings);
+    return settings.read ? report(&settings, words) : trace_command(&settings, words);
 }

@@ -3,8 +3,9 @@
 #include "cli/recordings.h"
 #include "instruments/locks/kernel_locks.h"
 #include "instruments/locks/user_locks.h"
+#include "instruments/readers.h"
 #include "instruments/sampling/sampling.h"
-#include "session/target.h"
+#include "session/session.h"
 
 #include <errno.h>
 #include <string.h>
@@ -35,10 +36,10 @@ const struct command lockstat_command = {
     .main = lockstat_main,
 };
 
-static void filter(void *context, struct measurement *measurement)
+static void filter(void *context, struct session *session)
 {
     const struct lockstat_settings *settings = context;
-    struct profile *profile = &measurement->profile;
+    struct profile *profile = &session->profile;
     uint32_t unwatched = lock_events_of(LOCK_HOLD) | lock_events_of(LOCK_ERROR);
     if ((settings->kernel || settings->pid) && (settings->events & unwatched))
         profile_warn(profile,
@@ -94,28 +95,25 @@ static struct sampling plan_sampling(const struct lockstat_settings *settings)
 
 static int watch(struct lockstat_settings *settings, char **command)
 {
-    struct target target = {.pid = settings->pid};
-    struct error error;
-    if (target_open(&target, &error) < 0)
-        return command_fail(&lockstat_command, "%s", error.message);
     struct user_lock_options user_locks = plan_user_locks(settings);
     settings->view.user_wanted = !user_locks.off;
     struct kernel_locks kernel_locks = plan_kernel_locks(settings);
     struct sampling sampling = plan_sampling(settings);
     const struct instrument instruments[] = {
-        target_instrument(&target),
         user_locks_instrument(&user_locks),
         kernel_locks_instrument(&kernel_locks),
         sampling_instrument(&sampling),
         {.context = settings, .collect = filter},
     };
-    struct measurement measurement = {.output = &settings->output,
-                                      .usual_stream = stdout,
-                                      .text = render_lockstat,
-                                      .instruments = instruments,
-                                      .instrument_count = COUNT_OF(instruments),
-                                      .launch.argv = command};
-    return *command ? measure(&measurement) : measure_target(&measurement, &target);
+    struct session session = {.readers = &instrument_readers,
+                              .output = &settings->output,
+                              .usual_stream = stdout,
+                              .text = render_lockstat,
+                              .instruments = instruments,
+                              .instrument_count = COUNT_OF(instruments),
+                              .target.pid = settings->pid,
+                              .launch.argv = command};
+    return session_measure(&session);
 }
 
 /* So that what was never watched does not pass for having had no events. */

@@ -1,6 +1,7 @@
 /* The three forms of `sojourn meter`, which share one option table. */
 #pragma once
 
+#include "cli/command.h"
 #include "session/output.h"
 
 struct meter_settings {

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "instruments/gc/live/live_go.h"
 #include "instruments/gc/live/live_jvms.h"
+#include "instruments/readers.h"
 #include "session/session.h"
 #include "store/recording.h"
 
@@ -87,7 +88,8 @@ static void recover(const struct folder *folder, void *context)
     struct profile profile = {0};
     struct session_facts facts = {0};
     struct error error;
-    int result = settings->discard ? 0 : session_read(folder, &profile, &facts, &error);
+    int result =
+        settings->discard ? 0 : session_read(folder, &instrument_readers, &profile, &facts, &error);
     if (result == 0 && !settings->discard) {
         live_jvms_recover(folder, &profile, facts.epoch_ns);
         live_go_recover(folder, &profile, facts.epoch_ns);

@@ -1,4 +1,5 @@
 #include "analysis/imbalance/imbalance.h"
+#include "cli/command.h"
 #include "cli/recordings.h"
 #include "model/ops/filter.h"
 #include "model/ops/merge.h"

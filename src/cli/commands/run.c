@@ -1,12 +1,14 @@
 #include "base/job.h"
+#include "cli/command.h"
 #include "instruments/counters/region_events.h"
 #include "instruments/gc/gc_hooks.h"
 #include "instruments/gc/gc_logs.h"
 #include "instruments/locks/user_locks.h"
+#include "instruments/readers.h"
 #include "instruments/regions/timeline.h"
 #include "instruments/regions/warm_perf.h"
 #include "instruments/sampling/sampling.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 #include <string.h>
 
@@ -94,7 +96,8 @@ static int run_main(int argc, char **argv)
         settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(&jvm),
         settings.gc ? gc_go_instrument(&go) : (struct instrument){0},
     };
-    struct measurement measurement = {
+    struct session session = {
+        .readers = &instrument_readers,
         .output = &settings.output,
         .usual_stream = stderr,
         .instruments = instruments,
@@ -102,6 +105,6 @@ static int run_main(int argc, char **argv)
         .launch.argv = words,
     };
     if (!settings.no_save)
-        measurement.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
-    return measure(&measurement);
+        session.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
+    return session_measure(&session);
 }

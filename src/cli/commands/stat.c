@@ -1,6 +1,6 @@
-#include "cli/commands/stat.h"
-
 #include "base/number.h"
+#include "cli/command.h"
+#include "instruments/counters/stat_job.h"
 #include "linux/task.h"
 #include "session/launch.h"
 

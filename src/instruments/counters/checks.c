@@ -1,4 +1,4 @@
-#include "cli/checks.h"
+#include "base/check.h"
 #include "pmu/direct.h"
 #include "pmu/names.h"
 

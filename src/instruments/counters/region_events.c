@@ -17,27 +17,27 @@ static int check(struct event_list *list, struct error *error)
     return 0;
 }
 
-static int prepare(void *context, struct measurement *measurement, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
     struct event_list list = {0};
     int result = 0;
     if (!((const struct texts *)context)->count)
         return 0;
-    launch_setenv(&measurement->launch, EVENTS_VARIABLE, "");
+    launch_setenv(&session->launch, EVENTS_VARIABLE, "");
     FOR_EACH(text, (const struct texts *)context) {
         result = result < 0 ? result : event_list_add(&list, *text, error);
-        launch_append_env(&measurement->launch, EVENTS_VARIABLE, ",", *text);
+        launch_append_env(&session->launch, EVENTS_VARIABLE, ",", *text);
     }
     result = result < 0 ? result : check(&list, error);
     ARRAY_FREE(&list);
     return result;
 }
 
-static void collect(void *context, struct measurement *measurement)
+static void collect(void *context, struct session *session)
 {
-    if (((const struct texts *)context)->count && !measurement->profile.regions.count)
-        profile_warn(&measurement->profile, "-e counts events in regions, and the program has "
-                                            "none; `sojourn stat -e` counts a whole program");
+    if (((const struct texts *)context)->count && !session->profile.regions.count)
+        profile_warn(&session->profile, "-e counts events in regions, and the program has "
+                                        "none; `sojourn stat -e` counts a whole program");
 }
 
 static void release(void *context)

@@ -1,7 +1,7 @@
 /* Counters per region as an instrument of `run`. */
 #pragma once
 
-#include "session/measure.h"
+#include "session/session.h"
 
 /* A row for the option table of a command whose settings have a `struct texts events`. */
 #define REGION_EVENTS_OPTION(settings)                                                  \

@@ -13,10 +13,10 @@ struct hooks {
     int64_t next_poll_ns;
 };
 
-static int prepare(void *context, struct measurement *measurement, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
     const struct hooks *hooks = context;
-    struct launch *launch = &measurement->launch;
+    struct launch *launch = &session->launch;
     if (!hooks)
         return FAIL(error, ENOMEM, "cannot trace collections: out of memory");
     const char *limit = launch_getenv(launch, GC_LIMIT_VARIABLE);
@@ -26,20 +26,20 @@ static int prepare(void *context, struct measurement *measurement, struct error 
                     limit);
     launch_setenv(launch, GC_MODE_VARIABLE,
                   hooks->feed.listener.heard ? GC_MODE_LIVE : GC_MODE_RECORD);
-    measurement->session.agents |= AGENT_GC;
+    session->agents |= AGENT_GC;
     return 0;
 }
 
-static void poll_feed(void *context, struct measurement *measurement)
+static int64_t poll_feed(void *context, struct session *session)
 {
     struct hooks *hooks = context;
-    bool last = measurement->launch.ended;
+    bool last = session->ended;
     int64_t now_ns = clock_now_ns();
     if (!last && now_ns < hooks->next_poll_ns)
-        return;
+        return now_ns + GC_LISTENING_PERIOD_NS;
     hooks->next_poll_ns = now_ns + SHORTEST_REST_NS;
-    collection_feed_poll(&hooks->feed, &measurement->session.folder,
-                         measurement_epoch_ns(measurement), last);
+    collection_feed_poll(&hooks->feed, &session->folder, session_epoch_ns(session), last);
+    return now_ns + GC_LISTENING_PERIOD_NS;
 }
 
 static void release(void *context)
@@ -57,26 +57,26 @@ struct instrument gc_hooks_instrument(const struct collection_listener *listener
     if (hooks && listener && listener->heard) {
         hooks->feed.listener = *listener;
         instrument.poll = poll_feed;
-        instrument.period_ns = GC_LISTENING_PERIOD_NS;
     }
     return instrument;
 }
 
-static int note_command(void *context, struct measurement *measurement, struct error *error)
+static int note_command(void *context, struct session *session, struct error *error)
 {
     (void)error;
-    unhooked_note_command(context, measurement->launch.pid, measurement->launch.argv[0]);
+    unhooked_note_command(context, session->target.pid, session->launch.argv[0]);
     return 0;
 }
 
-static void note_programs(void *context, struct measurement *measurement)
+static int64_t note_programs(void *context, struct session *session)
 {
-    unhooked_note(context, &measurement->session.watcher);
+    unhooked_note(context, &session->watcher);
+    return NEVER;
 }
 
-static void warn_of_unhooked(void *context, struct measurement *measurement)
+static void warn_of_unhooked(void *context, struct session *session)
 {
-    unhooked_warn(context, &measurement->profile);
+    unhooked_warn(context, &session->profile);
 }
 
 static void release_unhooked(void *context)
@@ -93,11 +93,11 @@ struct instrument gc_unhooked_instrument(struct unhooked *unhooked)
                                .release = release_unhooked};
 }
 
-static int prepare_off(void *context, struct measurement *measurement, struct error *error)
+static int prepare_off(void *context, struct session *session, struct error *error)
 {
     (void)context;
     (void)error;
-    launch_setenv(&measurement->launch, GC_MODE_VARIABLE, GC_MODE_OFF);
+    launch_setenv(&session->launch, GC_MODE_VARIABLE, GC_MODE_OFF);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "instruments/gc/unhooked.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 /* A little longer than the session's usual rest, so that a live trace adds no wake-ups. */
 #define GC_LISTENING_PERIOD_NS (60 * NS_PER_MS)

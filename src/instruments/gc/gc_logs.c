@@ -15,29 +15,35 @@ static bool is_due(int64_t *next_ns, const struct gc_findings *findings)
     return true;
 }
 
-static int prepare_jvm(void *context, struct measurement *measurement, struct error *error)
+static int64_t next_wake_ns(const struct gc_findings *findings)
+{
+    return findings->listener.heard ? clock_now_ns() + GC_LISTENING_PERIOD_NS : NEVER;
+}
+
+static int prepare_jvm(void *context, struct session *session, struct error *error)
 {
     (void)error;
     struct gc_jvm *jvm = context;
-    if (*measurement->session.folder.path)
-        live_jvms_open(&jvm->live, &measurement->session.folder, &jvm->handicap);
+    if (*session->folder.path)
+        live_jvms_open(&jvm->live, &session->folder, &jvm->handicap);
     return 0;
 }
 
-static void poll_jvm(void *context, struct measurement *measurement)
+static int64_t poll_jvm(void *context, struct session *session)
 {
-    (void)measurement;
+    (void)session;
     struct gc_jvm *jvm = context;
     if (is_due(&jvm->next_read_ns, &jvm->live.findings))
         live_jvms_read(&jvm->live);
+    return next_wake_ns(&jvm->live.findings);
 }
 
-static void collect_jvm(void *context, struct measurement *measurement)
+static void collect_jvm(void *context, struct session *session)
 {
     struct gc_jvm *jvm = context;
-    live_jvms_finish(&jvm->live, &measurement->profile, measurement_epoch_ns(measurement));
+    live_jvms_finish(&jvm->live, &session->profile, session_epoch_ns(session));
     if (*jvm->handicap.message)
-        profile_warn(&measurement->profile, "JVMs were not traced: %s.", jvm->handicap.message);
+        profile_warn(&session->profile, "JVMs were not traced: %s.", jvm->handicap.message);
 }
 
 static void release_jvm(void *context)
@@ -50,47 +56,45 @@ struct instrument gc_jvm_instrument(struct gc_jvm *jvm)
     return (struct instrument){.context = jvm,
                                .prepare = prepare_jvm,
                                .poll = poll_jvm,
-                               .period_ns =
-                                   jvm->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
                                .collect = collect_jvm,
                                .release = release_jvm};
 }
 
-static int prepare_go(void *context, struct measurement *measurement, struct error *error)
+static int prepare_go(void *context, struct session *session, struct error *error)
 {
     (void)error;
     struct gc_go *go = context;
-    if (*measurement->session.folder.path)
-        live_go_open(&go->live, &measurement->session, &measurement->launch, &go->handicap);
+    if (*session->folder.path)
+        live_go_open(&go->live, session, &session->launch, &go->handicap);
     else
-        go->handicap = measurement->session.handicap;
+        go->handicap = session->folder_error;
     return 0;
 }
 
-static int attach_go(void *context, struct measurement *measurement, struct error *error)
+static int attach_go(void *context, struct session *session, struct error *error)
 {
     (void)error;
-    live_go_started(&((struct gc_go *)context)->live, &measurement->launch);
+    live_go_started(&((struct gc_go *)context)->live, &session->launch);
     return 0;
 }
 
-static void poll_go(void *context, struct measurement *measurement)
+static int64_t poll_go(void *context, struct session *session)
 {
-    (void)measurement;
+    (void)session;
     struct gc_go *go = context;
     if (go->live.open)
         go_processes_poll(&go->live.processes);
     if (is_due(&go->next_read_ns, &go->live.findings))
         live_go_read(&go->live);
+    return next_wake_ns(&go->live.findings);
 }
 
-static void collect_go(void *context, struct measurement *measurement)
+static void collect_go(void *context, struct session *session)
 {
     struct gc_go *go = context;
-    live_go_finish(&go->live, &measurement->profile, measurement_epoch_ns(measurement));
+    live_go_finish(&go->live, &session->profile, session_epoch_ns(session));
     if (*go->handicap.message)
-        profile_warn(&measurement->profile, "Go programs were not traced: %s.",
-                     go->handicap.message);
+        profile_warn(&session->profile, "Go programs were not traced: %s.", go->handicap.message);
 }
 
 static void release_go(void *context)
@@ -104,8 +108,6 @@ struct instrument gc_go_instrument(struct gc_go *go)
                                .prepare = prepare_go,
                                .attach = attach_go,
                                .poll = poll_go,
-                               .period_ns =
-                                   go->live.findings.listener.heard ? GC_LISTENING_PERIOD_NS : 0,
                                .collect = collect_go,
                                .release = release_go};
 }

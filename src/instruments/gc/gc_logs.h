@@ -3,7 +3,7 @@
 
 #include "instruments/gc/live/live_go.h"
 #include "instruments/gc/live/live_jvms.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 /* Zero it. For each collection as it ends, set `live.findings.listener`. */
 struct gc_jvm {

@@ -8,21 +8,22 @@
 /* The end of a process that nobody reports is known no better than this. */
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 
-static void put_off(void *context, struct measurement *measurement)
+static int64_t put_off(void *context, struct session *session)
 {
     struct gc_looks *looks = context;
     int64_t now_ns = clock_now_ns();
-    if (now_ns < measurement->session.next_look_ns)
-        return;
-    int64_t epoch_ns = measurement_epoch_ns(measurement);
+    if (now_ns < session->next_poll_ns)
+        return NEVER;
+    int64_t epoch_ns = session_epoch_ns(session);
     int64_t rest_ns = clamp64(now_ns - epoch_ns, SHORTEST_REST_NS, CHECK_NS);
     int64_t rested_ns = now_ns - max64(looks->looked_ns, epoch_ns);
     int64_t last_pid = file_read_integer("/proc/sys/kernel/ns_last_pid");
     bool births = !known(last_pid) || last_pid != looks->last_pid;
     if (rested_ns < (births ? rest_ns / 2 : LONGEST_REST_NS))
-        measurement->session.next_look_ns = now_ns + rest_ns;
+        session->next_poll_ns = now_ns + rest_ns;
     else
         *looks = (struct gc_looks){last_pid, now_ns};
+    return NEVER;
 }
 
 struct instrument gc_looks_instrument(struct gc_looks *looks)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "session/measure.h"
+#include "session/session.h"
 
 /* Zero it. */
 struct gc_looks {

@@ -1,5 +1,5 @@
 /* What kernel locks and CPU sampling need. */
-#include "cli/checks.h"
+#include "base/check.h"
 
 #include "instruments/locks/kernel_locks.h"
 #include "instruments/sampling/sampler.h"

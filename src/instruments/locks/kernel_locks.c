@@ -21,14 +21,14 @@ static int64_t read_system_time(const struct kernel_locks *locks)
                                        : system_time_of_process(locks->options.pid);
 }
 
-static int attach(void *context, struct measurement *measurement, struct error *error)
+static int attach(void *context, struct session *session, struct error *error)
 {
     struct kernel_locks *locks = context;
     locks->scope = locks->options.whole_system ? SCOPE_SYSTEM
                    : locks->options.pid        ? SCOPE_PROCESS
                                                : SCOPE_COMMAND;
     if (!locks->options.pid)
-        locks->options.pid = measurement->launch.pid;
+        locks->options.pid = session->target.pid;
     int result = kernel_locks_start(locks);
     if (result < 0 && !locks->optional)
         return FAIL(error, -result, "cannot trace kernel locks: %s", locks->refusal.message);
@@ -36,16 +36,17 @@ static int attach(void *context, struct measurement *measurement, struct error *
     return 0;
 }
 
-static void poll(void *context, struct measurement *measurement)
+static int64_t poll_tracer(void *context, struct session *session)
 {
     struct kernel_locks *locks = context;
     if (!locks->tracer)
-        return;
-    if (measurement->launch.ended)
+        return NEVER;
+    if (session->ended)
         locks->calls->stop(locks->tracer);
     /* Another's child can be reaped at any moment, and its figures go with it. */
-    if (measurement->launch.ended || strcmp(locks->scope, SCOPE_PROCESS) == 0)
+    if (session->ended || strcmp(locks->scope, SCOPE_PROCESS) == 0)
         locks->last_cpu_ns = known_or(read_system_time(locks), locks->last_cpu_ns);
+    return NEVER;
 }
 
 static int64_t system_cpu_ns(const struct kernel_locks *locks, const struct launch *launch)
@@ -56,10 +57,10 @@ static int64_t system_cpu_ns(const struct kernel_locks *locks, const struct laun
     return known(locks->first_cpu_ns) ? locks->last_cpu_ns - locks->first_cpu_ns : UNKNOWN;
 }
 
-static void collect(void *context, struct measurement *measurement)
+static void collect(void *context, struct session *session)
 {
     struct kernel_locks *locks = context;
-    struct profile *profile = &measurement->profile;
+    struct profile *profile = &session->profile;
     if (!locks->tracer) {
         profile_warn(profile, "kernel locks were not traced: %s.", locks->refusal.message);
         return;
@@ -71,9 +72,9 @@ static void collect(void *context, struct measurement *measurement)
     watch->space = profile_text(profile, SPACE_KERNEL);
     watch->scope = profile_text(profile, locks->scope);
     watch->events = lock_event_names(profile, locks->options.events);
-    watch->system_cpu_ns = system_cpu_ns(locks, &measurement->launch);
+    watch->system_cpu_ns = system_cpu_ns(locks, &session->launch);
     struct process_finder finder;
-    process_finder_init(&finder, profile, measurement_epoch_ns(measurement));
+    process_finder_init(&finder, profile, session_epoch_ns(session));
     locks->calls->collect(locks->tracer, &finder, watch);
     process_finder_free(&finder);
 }
@@ -92,7 +93,7 @@ struct instrument kernel_locks_instrument(struct kernel_locks *locks)
         return (struct instrument){0};
     return (struct instrument){.context = locks,
                                .attach = attach,
-                               .poll = poll,
+                               .poll = poll_tracer,
                                .collect = collect,
                                .release = kernel_locks_release};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "instruments/locks/lock_tracer.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 /* Set the first three fields. With no pid in the options, the command is followed. */
 struct kernel_locks {

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static int prepare(void *context, struct measurement *measurement, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
     (void)error;
     const struct user_lock_options *options = context;
@@ -16,8 +16,8 @@ static int prepare(void *context, struct measurement *measurement, struct error 
              options->stack_depth > 0 ? options->stack_depth : USUAL_STACK_DEPTH,
              max64(options->min_ns, 0),
              options->record_limit > 0 ? options->record_limit : USUAL_LOCK_RECORDS);
-    launch_setenv(&measurement->launch, LOCKS_VARIABLE, settings);
-    measurement->session.agents |= options->off ? 0 : AGENT_LOCKS;
+    launch_setenv(&session->launch, LOCKS_VARIABLE, settings);
+    session->agents |= options->off ? 0 : AGENT_LOCKS;
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* The instrument for locks in user space. Its records reach the profile with the segments. */
 #pragma once
 
-#include "session/measure.h"
+#include "session/session.h"
 
 /* Zeroes give what `sojourn run` measures. */
 struct user_lock_options {

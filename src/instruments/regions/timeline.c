@@ -2,26 +2,26 @@
 
 #include "base/number.h"
 
-static int prepare(void *context, struct measurement *measurement, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
     (void)error;
     struct timeline_settings *settings = context;
-    const struct output *output = measurement->output;
+    const struct output *output = session->output;
     const struct format *format = output->format_name
                                       ? format_named(output->format_name)
                                       : format_for_path(output->path ? output->path : "");
     settings->wanted |= format && format->render == render_trace;
     if (settings->wanted || settings->events)
         launch_setenv(
-            &measurement->launch, TIMELINE_VARIABLE,
+            &session->launch, TIMELINE_VARIABLE,
             format_integer(settings->events ? settings->events : TIMELINE_USUAL_SLOTS).text);
     return 0;
 }
 
-static void collect(void *context, struct measurement *measurement)
+static void collect(void *context, struct session *session)
 {
     const struct timeline_settings *settings = context;
-    struct profile *profile = &measurement->profile;
+    struct profile *profile = &session->profile;
     bool has_several_processes = false; /* Their lives are a timeline too. */
     FOR_EACH(process, &profile->processes)
         has_several_processes |= process->pid != profile->processes.items[0].pid;

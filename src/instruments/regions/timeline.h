@@ -2,7 +2,7 @@
 #pragma once
 
 #include "segment/ring.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 struct timeline_settings {
     bool wanted;

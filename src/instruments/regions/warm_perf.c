@@ -24,10 +24,10 @@ static bool seems_linked(const char *program)
     return size > 0 && memmem(head, size, name, strlen(name));
 }
 
-static int prepare(void *context, struct measurement *measurement, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
     (void)error;
-    if (seems_linked(measurement->launch.argv[0]))
+    if (seems_linked(session->launch.argv[0]))
         *(void **)context = switches_map();
     return 0;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "session/measure.h"
+#include "session/session.h"
 
 /* `page` starts as NULL. */
 struct instrument warm_perf_instrument(void **page);

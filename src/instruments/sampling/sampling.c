@@ -6,37 +6,36 @@ static bool drain(void *sampler)
     return true;
 }
 
-static int attach(void *context, struct measurement *measurement, struct error *error)
+static int attach(void *context, struct session *session, struct error *error)
 {
     struct sampling *sampling = context;
     if (sampling->options.target == SAMPLE_COMMAND)
-        sampling->options.pid = measurement->launch.pid;
+        sampling->options.pid = session->target.pid;
     int result = sampler_open(&sampling->sampler, &sampling->options, &sampling->refusal);
     if (result < 0 && !sampling->optional)
         return FAIL(error, -result, "cannot sample CPUs: %s", sampling->refusal.message);
     if (result == 0)
-        launch_watch(&measurement->launch, sampler_descriptor(sampling->sampler), drain,
-                     sampling->sampler);
+        session_watch(session, sampler_descriptor(sampling->sampler), drain, sampling->sampler);
     return 0;
 }
 
-static void poll(void *context, struct measurement *measurement)
+static void stop(void *context, struct session *session)
 {
+    (void)session;
     struct sampling *sampling = context;
-    if (sampling->sampler && measurement->launch.ended)
+    if (sampling->sampler)
         sampler_stop(sampling->sampler);
 }
 
-static void collect(void *context, struct measurement *measurement)
+static void collect(void *context, struct session *session)
 {
     struct sampling *sampling = context;
     if (!sampling->sampler) {
-        profile_warn(&measurement->profile, "CPUs were not sampled: %s.",
-                     sampling->refusal.message);
+        profile_warn(&session->profile, "CPUs were not sampled: %s.", sampling->refusal.message);
         return;
     }
     struct process_finder finder;
-    process_finder_init(&finder, &measurement->profile, measurement_epoch_ns(measurement));
+    process_finder_init(&finder, &session->profile, session_epoch_ns(session));
     sampler_collect(sampling->sampler, &finder);
     process_finder_free(&finder);
 }
@@ -54,7 +53,7 @@ struct instrument sampling_instrument(struct sampling *sampling)
         return (struct instrument){0};
     return (struct instrument){.context = sampling,
                                .attach = attach,
-                               .poll = poll,
+                               .stop = stop,
                                .collect = collect,
                                .release = release};
 }

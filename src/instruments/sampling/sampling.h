@@ -2,7 +2,7 @@
 #pragma once
 
 #include "instruments/sampling/sampler.h"
-#include "session/measure.h"
+#include "session/session.h"
 
 /* Set `wanted`, and any options that are not to have their defaults. */
 struct sampling {

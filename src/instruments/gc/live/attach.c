@@ -1,17 +1,13 @@
 #include "instruments/gc/live/attach.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "instruments/gc/logs/scan.h"
 #include "linux/task.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
-#include <unistd.h>
 
-#define LOOK_NS (20 * NS_PER_MS)
+#define READ_NS (20 * NS_PER_MS)
 
 /* Known by the start of a mapped file's name. Libraries come before the programs that load them. */
 static const struct runtime {
@@ -52,81 +48,57 @@ static int find_runtime(int64_t pid, const struct runtime **found, char binary[P
     return 0;
 }
 
-static bool is_alive(int64_t pid, const struct task_status *at_first)
+static int attach(void *context, struct session *session, struct error *error)
 {
-    struct task_status status;
-    return task_status(pid, &status) && status.born_tick == at_first->born_tick &&
-           (status.state != 'Z' || status.threads > 1);
-}
-
-static void describe(struct profile *profile, int64_t pid, const struct task_status *status)
-{
-    char words[PATH_MAX];
-    ssize_t size = file_read(task_path(pid, 0, "cmdline").text, words, sizeof(words));
-    char *command = size > 0 ? text_join_command(words, size) : NULL;
-    const struct run *run = profile_add_run(profile, command, UNKNOWN);
-    free(command);
-    struct process *process = run ? PROFILE_ADD(profile, processes) : NULL;
-    if (!process)
-        return;
-    process->run = 0;
-    process->host = run->host;
-    process->pid = pid;
-    process->name = profile_text(profile, status->name);
-    process->command = run->command;
-    process->start_ns = 0;
-}
-
-/* They stay blocked, so that the program is put back and the report written. */
-static sigset_t hold_stop_signals(void)
-{
-    static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(stops); i++)
-        sigaddset(&set, stops[i]);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return set;
-}
-
-int gc_attach(const struct gc_attachment *attachment, struct profile *profile, struct error *error)
-{
-    int64_t pid = attachment->pid;
-    struct task_status status;
-    if (!task_status(pid, &status) || !is_alive(pid, &status))
-        return FAIL(error, ESRCH, "there is no process %d", (int)pid);
-    const struct runtime *runtime = NULL;
+    struct gc_attachment *attachment = context;
+    int64_t pid = session->target.pid;
     char binary[PATH_MAX];
-    int result = find_runtime(pid, &runtime, binary, error);
+    int result = find_runtime(pid, &attachment->runtime, binary, error);
     if (result < 0)
         return result;
-    describe(profile, pid, &status);
-    if (profile->out_of_memory)
-        return FAIL(error, ENOMEM, "out of memory");
-    sigset_t stops = hold_stop_signals();
-    struct gc_findings findings = {attachment->listener};
-    void *state = runtime->attacher->start(pid, binary, &findings, error);
-    if (!state) {
-        profile_free(&findings.profile);
-        return -EIO;
-    }
-    int64_t epoch_ns = clock_now_ns();
-    profile->runs.items[0].started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    attachment->on_attached(attachment->listener.context, runtime->name);
-    int64_t deadline_ns = attachment->duration_ns ? epoch_ns + attachment->duration_ns : INT64_MAX;
-    while (sigtimedwait(&stops, NULL, &(struct timespec){0, LOOK_NS}) < 0 &&
-           is_alive(pid, &status) && clock_now_ns() < deadline_ns) {
-        runtime->attacher->read(state);
-        gc_findings_tell(&findings, false);
-        attachment->on_rest(attachment->listener.context);
-    }
-    runtime->attacher->stop(state, profile);
-    profile->runs.items[0].elapsed_ns = clock_now_ns() - epoch_ns;
-    profile->processes.items[0].elapsed_ns = profile->runs.items[0].elapsed_ns;
-    if (is_alive(pid, &status))
-        profile->processes.items[0].end = profile_text(profile, END_RUNNING);
-    gc_findings_tell(&findings, true);
-    gc_findings_deliver(&findings, profile, epoch_ns);
-    profile_free(&findings.profile);
-    return profile->out_of_memory ? FAIL(error, ENOMEM, "out of memory") : 0;
+
+    attachment->state =
+        attachment->runtime->attacher->start(pid, binary, &attachment->findings, error);
+    return attachment->state ? 0 : -EIO;
+}
+
+static int64_t read_collections_so_far(void *context, struct session *session)
+{
+    (void)session;
+    struct gc_attachment *attachment = context;
+    if (!attachment->announced)
+        attachment->on_attached(attachment->findings.listener.context, attachment->runtime->name);
+    attachment->announced = true;
+
+    attachment->runtime->attacher->read(attachment->state);
+    gc_findings_tell(&attachment->findings, false);
+    return clock_now_ns() + READ_NS;
+}
+
+static void detach(struct gc_attachment *attachment, struct profile *notices)
+{
+    if (attachment->state)
+        attachment->runtime->attacher->stop(attachment->state, notices);
+    attachment->state = NULL;
+}
+
+static void collect(void *context, struct session *session)
+{
+    struct gc_attachment *attachment = context;
+    detach(attachment, &session->profile);
+    gc_findings_tell(&attachment->findings, true);
+    gc_findings_deliver(&attachment->findings, &session->profile, session_epoch_ns(session));
+}
+
+static void release(void *context)
+{
+    struct gc_attachment *attachment = context;
+    detach(attachment, &attachment->findings.profile);
+    profile_free(&attachment->findings.profile);
+}
+
+struct instrument gc_attach_instrument(struct gc_attachment *attachment)
+{
+    return (struct instrument){attachment, .attach = attach, .poll = read_collections_so_far,
+                               .collect = collect, .release = release};
 }

@@ -2,20 +2,19 @@
 #pragma once
 
 #include "instruments/gc/live/tail.h"
+#include "session/session.h"
 
-/*
- * Fills an empty profile with the collections of process `pid` until it ends, a signal asks us to
- * stop, or `duration_ns` is up if that is not 0. `on_attached` is called once none can be missed.
- */
+/* Set the listener and `on_attached`, which gets its context once no collection can be missed. */
 struct gc_attachment {
-    int64_t pid;
-    int64_t duration_ns;
-    struct collection_listener listener;
+    struct gc_findings findings;
     void (*on_attached)(void *context, const char *runtime);
-    void (*on_rest)(void *context); /* Before each wait. Both get the listener's context. */
+
+    const struct runtime *runtime;
+    void *state;
+    bool announced;
 };
 
-int gc_attach(const struct gc_attachment *attachment, struct profile *profile, struct error *error);
+struct instrument gc_attach_instrument(struct gc_attachment *attachment);
 
 /* One way in. `start` returns its state, or NULL; `stop` reads the rest and frees that. */
 struct gc_attacher {

@@ -237,7 +237,7 @@ void go_processes_open(struct go_processes *processes, struct go_relay *relay, i
         return;
     launch_setenv(launch, GO_START_VARIABLE, format_integer(go_start_count_filters()).text);
     launch_append_env(launch, GO_START_VARIABLE, ":", address.sun_path);
-    launch_watch(launch, processes->listener, on_connection, processes);
+    session_watch(session, processes->listener, on_connection, processes);
 }
 
 void go_processes_await_command(struct go_processes *processes, const struct launch *launch)
@@ -299,12 +299,12 @@ void go_processes_poll(struct go_processes *processes)
         examine_at_exec(processes, processes->held_command, -1);
     processes->held_command = 0;
     go_hold_release_stray();
-    if (clock_now_ns() < session->next_look_ns) {
+    if (clock_now_ns() < session->next_poll_ns) {
         FOR_EACH(process, &processes->seen)
             check_stderr(processes, process);
         return;
     }
-    session_look(session);
+    session_poll_processes(session);
     FOR_EACH(watched, &session->watcher.processes) {
         if (!was_examined(processes, watched->record))
             examine(processes, watched->record->pid, watched->record->born_ns, true);

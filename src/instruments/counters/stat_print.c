@@ -1,7 +1,7 @@
 /* What `sojourn stat` prints around its counters. */
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/commands/stat.h"
+#include "instruments/counters/stat_job.h"
 #include "render/text/report.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* `sojourn stat`: stat.c makes a job of the options, and stat_run.c carries it out. */
+/* What `sojourn stat` does: a session for each run, with the counters as its one instrument. */
 #pragma once
 
 #include "instruments/counters/counting.h"

@@ -1,4 +1,4 @@
-/* What `sojourn doctor` tries. A check does the real thing, not just a look at a setting. */
+/* What `sojourn doctor` tries. A check does the real thing, and does not just read a setting. */
 #pragma once
 
 #include "base/macros.h"
@@ -21,7 +21,7 @@ struct check {
 
 struct finding finding_of(enum verdict verdict, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Each instrument has a table in its own checks_*.c. */
+/* Each instrument has a table in the checks.c of its folder. */
 extern const struct check run_checks[];
 extern const struct check lockstat_checks[];
 extern const struct check counter_checks[];

@@ -1,5 +1,5 @@
 /* What `sojourn run` and the region timers need. */
-#include "cli/checks.h"
+#include "base/check.h"
 
 #include "base/file.h"
 #include "base/number.h"

@@ -1,31 +1,31 @@
-#include "session/evidence.h"
+#include "session/process_table.h"
 
 #include <errno.h>
 
 struct gathering {
-    struct evidence *evidence;
+    struct process_table *table;
     struct map by_birth;
 };
 
 static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t born_tick,
                             int64_t born_ns)
 {
-    struct evidence *evidence = gathering->evidence;
+    struct process_table *table = gathering->table;
     int64_t *index = map_at(&gathering->by_birth, pid, born_tick);
     if (index && !known(*index)) {
-        struct life *added = ARRAY_PUSH(&evidence->lives);
+        struct life *added = ARRAY_PUSH(&table->lives);
         if (added) {
             *added = (struct life){
                 .pid = pid, .born_tick = born_tick, .born_ns = INT64_MAX, .process = UNKNOWN};
-            *index = (int64_t)evidence->lives.count - 1;
+            *index = (int64_t)table->lives.count - 1;
         }
     }
     if (!index || !known(*index)) {
-        evidence->out_of_memory = true;
+        table->out_of_memory = true;
         return NULL;
     }
     /* Every estimate of a birth is the latest that it can have been. */
-    struct life *life = &evidence->lives.items[*index];
+    struct life *life = &table->lives.items[*index];
     life->born_ns = min64(life->born_ns, sane(born_ns));
     return life;
 }
@@ -43,7 +43,7 @@ static bool add_image(struct gathering *gathering, struct program_image image)
     if (at > 0 && life->images.items[at - 1].image.header->started_ns == header->started_ns)
         return false;
     if (!ARRAY_PUSH(&life->images)) {
-        gathering->evidence->out_of_memory = true;
+        gathering->table->out_of_memory = true;
         return false;
     }
     for (size_t i = life->images.count - 1; i > at; i--)
@@ -63,13 +63,13 @@ static void add_file(const char *name, int descriptor, int64_t pid, void *contex
     int result = segment_image_read(&image.image, descriptor);
     if (result == 0 && !add_image(gathering, image))
         free((void *)image.image.header);
-    gathering->evidence->out_of_memory |= result == -ENOMEM;
-    gathering->evidence->unreadable_segments += result < 0 && result != -ENODATA;
+    gathering->table->out_of_memory |= result == -ENOMEM;
+    gathering->table->unreadable_segments += result < 0 && result != -ENODATA;
 }
 
 static void add_archived(struct gathering *gathering)
 {
-    SEGMENT_FOR_EACH(archived_record, record, &gathering->evidence->journal, RECORD_ARCHIVED) {
+    SEGMENT_FOR_EACH(archived_record, record, &gathering->table->journal, RECORD_ARCHIVED) {
         struct program_image image = {0};
         if ((size_t)record->size <= record_bytes(&record->head) - sizeof(*record) &&
             segment_image_of(&image.image, record->bytes, record->size))
@@ -82,15 +82,15 @@ static struct life *life_of_watched(struct gathering *gathering,
                                     const struct watched_process *record)
 {
     int64_t index = map_get(&gathering->by_birth, record->own_pid, record->born_tick);
-    bool entered = known(index) && gathering->evidence->lives.items[index].images.count;
+    bool entered = known(index) && gathering->table->lives.items[index].images.count;
     return life_of(gathering, entered ? record->own_pid : record->pid, record->born_tick,
                    record->born_ns);
 }
 
 static void add_watched(struct gathering *gathering)
 {
-    struct evidence *evidence = gathering->evidence;
-    SEGMENT_FOR_EACH(watched_process, record, &evidence->journal, RECORD_WATCHED_PROCESS) {
+    struct process_table *table = gathering->table;
+    SEGMENT_FOR_EACH(watched_process, record, &table->journal, RECORD_WATCHED_PROCESS) {
         struct life *life = life_of_watched(gathering, record);
         if (!life)
             return;
@@ -99,9 +99,9 @@ static void add_watched(struct gathering *gathering)
         if (!life->images.count || record->own_pid != record->pid)
             life->parent_pid = record->parent_pid;
     }
-    SEGMENT_FOR_EACH(watched_thread, record, &evidence->journal, RECORD_WATCHED_THREAD) {
+    SEGMENT_FOR_EACH(watched_thread, record, &table->journal, RECORD_WATCHED_THREAD) {
         const struct watched_process *owner = segment_record_at(
-            &evidence->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
+            &table->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
         struct life *life = owner ? life_of_watched(gathering, owner) : NULL;
         /* Two namespaces can give out one pid in one tick. The segments then stand for both. */
         if (!life || life->watched != owner)
@@ -119,78 +119,78 @@ static int compare_births(const void *left, const void *right)
     return a->born_ns != b->born_ns ? compare64(a->born_ns, b->born_ns) : compare64(a->pid, b->pid);
 }
 
-struct life *evidence_life_at(const struct evidence *evidence, int64_t pid, int64_t at_ns)
+struct life *process_table_find(const struct process_table *table, int64_t pid, int64_t at_ns)
 {
-    const struct pid_use *uses = evidence->pid_uses.items;
-    int64_t index = map_get(&evidence->latest_of_pid, pid, 0);
+    const struct pid_use *uses = table->pid_uses.items;
+    int64_t index = map_get(&table->latest_of_pid, pid, 0);
     /* A birth may be put up to a clock tick late, so the first life with a pid needs no proof. */
     while (known(index) && uses[index].life->born_ns > at_ns && known(uses[index].earlier))
         index = uses[index].earlier;
     return known(index) ? uses[index].life : NULL;
 }
 
-static void add_pid_use(struct evidence *evidence, struct life *life, int64_t pid)
+static void add_pid_use(struct process_table *table, struct life *life, int64_t pid)
 {
-    int64_t *latest = map_at(&evidence->latest_of_pid, pid, 0);
-    struct pid_use *use = latest ? ARRAY_PUSH(&evidence->pid_uses) : NULL;
-    evidence->out_of_memory |= !use;
+    int64_t *latest = map_at(&table->latest_of_pid, pid, 0);
+    struct pid_use *use = latest ? ARRAY_PUSH(&table->pid_uses) : NULL;
+    table->out_of_memory |= !use;
     if (!use)
         return;
     *use = (struct pid_use){life, *latest};
-    *latest = (int64_t)evidence->pid_uses.count - 1;
+    *latest = (int64_t)table->pid_uses.count - 1;
 }
 
-static void match_reaped(struct evidence *evidence, const struct segment_image *image)
+static void match_reaped(struct process_table *table, const struct segment_image *image)
 {
     SEGMENT_FOR_EACH(reaped_record, record, image, RECORD_REAPED) {
-        struct life *life = evidence_life_at(evidence, record->pid, record->at_ns);
+        struct life *life = process_table_find(table, record->pid, record->at_ns);
         if (life && !life->reaped)
             life->reaped = record;
         else
-            evidence->unseen_children++;
+            table->unseen_children++;
     }
 }
 
-static void link_lives(struct evidence *evidence)
+static void link_lives(struct process_table *table)
 {
-    ARRAY_SORT(&evidence->lives, compare_births);
-    FOR_EACH(life, &evidence->lives) {
-        add_pid_use(evidence, life, life->pid);
+    ARRAY_SORT(&table->lives, compare_births);
+    FOR_EACH(life, &table->lives) {
+        add_pid_use(table, life, life->pid);
         if (life->watched && life->watched->own_pid != life->pid)
-            add_pid_use(evidence, life, life->watched->own_pid);
+            add_pid_use(table, life, life->watched->own_pid);
     }
-    evidence->root = evidence_life_at(evidence, evidence->run->pid, evidence->run->started.at_ns);
-    FOR_EACH(life, &evidence->lives) {
-        struct life *parent = evidence_life_at(evidence, life->parent_pid, life->born_ns);
+    table->root = process_table_find(table, table->run->pid, table->run->started.at_ns);
+    FOR_EACH(life, &table->lives) {
+        struct life *parent = process_table_find(table, life->parent_pid, life->born_ns);
         if (parent)
             parent->has_children = true;
         FOR_EACH(image, &life->images)
-            match_reaped(evidence, &image->image);
+            match_reaped(table, &image->image);
     }
 }
 
-int evidence_gather(struct evidence *evidence, struct segment_image journal,
-                    const struct folder *folder, struct error *error)
+int process_table_gather(struct process_table *table, struct segment_image journal,
+                         const struct folder *folder, struct error *error)
 {
-    *evidence = (struct evidence){.journal = journal};
-    evidence->run = segment_next(&journal, NULL, RECORD_RUN, sizeof(*evidence->run));
-    if (!evidence->run)
+    *table = (struct process_table){.journal = journal};
+    table->run = segment_next(&journal, NULL, RECORD_RUN, sizeof(*table->run));
+    if (!table->run)
         return FAIL(error, ENODATA, "no program was started");
-    struct gathering gathering = {.evidence = evidence};
+    struct gathering gathering = {.table = table};
     add_archived(&gathering);
     if (folder)
         folder_visit_segments(folder, add_file, &gathering);
     add_watched(&gathering);
     map_free(&gathering.by_birth);
-    link_lives(evidence);
-    return evidence->out_of_memory
+    link_lives(table);
+    return table->out_of_memory
                ? FAIL(error, ENOMEM, "out of memory while reading the measurements")
                : 0;
 }
 
-void evidence_free(struct evidence *evidence)
+void process_table_free(struct process_table *table)
 {
-    FOR_EACH(life, &evidence->lives) {
+    FOR_EACH(life, &table->lives) {
         FOR_EACH(image, &life->images) {
             if (image->owned)
                 free((void *)image->image.header);
@@ -198,8 +198,8 @@ void evidence_free(struct evidence *evidence)
         ARRAY_FREE(&life->images);
         ARRAY_FREE(&life->watched_threads);
     }
-    ARRAY_FREE(&evidence->lives);
-    ARRAY_FREE(&evidence->pid_uses);
-    map_free(&evidence->latest_of_pid);
-    free((void *)evidence->journal.header);
+    ARRAY_FREE(&table->lives);
+    ARRAY_FREE(&table->pid_uses);
+    map_free(&table->latest_of_pid);
+    free((void *)table->journal.header);
 }

@@ -1,4 +1,4 @@
-#include "cli/checks.h"
+#include "base/check.h"
 
 #include "base/clock.h"
 #include "base/meter_place.h"

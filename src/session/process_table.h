@@ -23,7 +23,8 @@ struct life {
     const struct watched_process *watched;
     ARRAY(const struct watched_thread *) watched_threads;
     const struct reaped_record *reaped;
-    int64_t process; /* For whoever adds it to a profile: its latest image there. */
+    int64_t first_process; /* In the profile, its images run from this one */
+    int64_t process;       /* to this. */
 };
 
 /* A life in a pid namespace below ours has two. */
@@ -32,7 +33,7 @@ struct pid_use {
     int64_t earlier; /* The previous use of this pid, or UNKNOWN. */
 };
 
-struct evidence {
+struct process_table {
     struct segment_image journal;
     const struct run_record *run;
     ARRAY(struct life) lives; /* In order of birth. */
@@ -45,10 +46,10 @@ struct evidence {
 };
 
 /* Takes over `journal`'s bytes. `folder` is optional. */
-int evidence_gather(struct evidence *evidence, struct segment_image journal,
-                    const struct folder *folder, struct error *error);
+int process_table_gather(struct process_table *table, struct segment_image journal,
+                         const struct folder *folder, struct error *error);
 
 /* The life that had `pid` at `at_ns`, or NULL. */
-struct life *evidence_life_at(const struct evidence *evidence, int64_t pid, int64_t at_ns);
+struct life *process_table_find(const struct process_table *table, int64_t pid, int64_t at_ns);
 
-void evidence_free(struct evidence *evidence);
+void process_table_free(struct process_table *table);
