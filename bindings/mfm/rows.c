@@ -60,20 +60,15 @@ static int64_t *number_threads(const struct profile *profile)
 static struct timer_row *row_for(struct collector *collector, int64_t place, int64_t thread,
                                  const struct region *region)
 {
-    int64_t *index = map_at(&collector->seen, place, thread);
-    if (index && known(*index))
-        return &collector->rows->items[*index];
-    struct timer_row *row = index ? ARRAY_PUSH(collector->rows) : NULL;
-    if (!row)
-        return NULL;
-    *index = row - collector->rows->items;
-    *row = empty_row(region->name);
-    row->place = place;
-    row->thread = thread;
+    struct timer_row row = empty_row(region->name);
+    row.place = place;
+    row.thread = thread;
     for (int64_t up = region->parent; !collector->only && known(up);
          up = collector->profile->regions.items[up].parent)
-        row->indent++;
-    return row;
+        row.indent++;
+
+    int64_t index = ARRAY_INTERN(collector->rows, &collector->seen, place, thread, row);
+    return known(index) ? &collector->rows->items[index] : NULL;
 }
 
 static void add_counter(struct timer_row *row, const struct region_counter *counter)

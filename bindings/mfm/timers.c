@@ -1,30 +1,7 @@
-/* Starts and stops. The usual call has the name that the thread used next the last time round. */
+/* Starts and stops. The usual call has the name that the runtime's tree expects next. */
 #include "mfm.h"
 
 #include <errno.h>
-
-static ALWAYS_INLINE bool same_at(const char *a, const char *b, size_t at, size_t size)
-{
-    return memcmp(a + at, b + at, size) == 0;
-}
-
-/* Inline, since a call of memcmp would cost more than the comparison. */
-static ALWAYS_INLINE bool has_name(const struct timer *timer, const char *name, size_t length)
-{
-    if (!timer || timer->length != length)
-        return false;
-    const char *own = timer->name;
-    if (length < 4)
-        return own[0] == name[0] && own[length / 2] == name[length / 2] &&
-               own[length - 1] == name[length - 1];
-    if (length < 8)
-        return same_at(own, name, 0, 4) && same_at(own, name, length - 4, 4);
-    for (size_t at = 0; at + 8 < length; at += 8) {
-        if (!same_at(own, name, at, 8))
-            return false;
-    }
-    return same_at(own, name, length - 8, 8);
-}
 
 static ALWAYS_INLINE bool is_open(const struct thread_state *self, const struct timer *timer)
 {
@@ -41,17 +18,9 @@ static ALWAYS_INLINE bool is_running(const struct timer *timer)
     return (ACQUIRE(timer->binding) & (TIMER_READY | OPTION_BIT(MFM_STUB_TIMERS))) == TIMER_READY;
 }
 
-/* A stubbed timer has no node to be guessed from, so the thread remembers the last that it met. */
-static __thread const struct timer *last_stubbed __attribute__((tls_model("initial-exec")));
-
 static ALWAYS_INLINE bool is_stubbed(const struct timer *timer)
 {
     return mfm_options(timer) & OPTION_BIT(MFM_STUB_TIMERS);
-}
-
-static ALWAYS_INLINE bool is_last_stubbed(const char *name, size_t length)
-{
-    return has_name(last_stubbed, name, length) && is_stubbed(last_stubbed);
 }
 
 static NEVER_INLINE struct timer *first_sight(const char *function, const char *name, size_t length,
@@ -74,10 +43,8 @@ static NEVER_INLINE int start_any(const char *name, size_t length)
     if (!timer && !(timer = first_sight(function, name, length, &result)))
         return result;
     if (!is_running(timer)) {
-        if (is_stubbed(timer)) {
-            last_stubbed = timer;
+        if (is_stubbed(timer))
             return 0;
-        }
         mfm_create(timer);
     }
     if (is_open(local.self, timer))
@@ -111,9 +78,9 @@ static NEVER_INLINE int start(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct thread_state *self = local.self;
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
-    if (UNLIKELY(!timer || !has_name(timer, name, length) || !is_running(timer) ||
+    if (UNLIKELY(!timer_has_name(timer, name, length) || !is_running(timer) ||
                  is_open(self, timer)))
-        return is_last_stubbed(name, length) ? 0 : start_any(name, length);
+        return start_any(name, length);
     return sj_enter(timer->handle);
 }
 
@@ -121,10 +88,8 @@ static NEVER_INLINE int stop(const char *name, size_t length)
 {
     length = trimmed_length(name, length);
     const struct node *top = local.self ? local.self->tree.top : NULL;
-    if (UNLIKELY(!top || !top->depth || !has_name(top->timer, name, length)))
-        return is_last_stubbed(name, length) && !is_open(local.self, last_stubbed)
-                   ? 0
-                   : stop_any(name, length);
+    if (UNLIKELY(!top || !top->depth || !timer_has_name(top->timer, name, length)))
+        return stop_any(name, length);
     return sj_leave(top->handle);
 }
 

@@ -21,18 +21,12 @@ static int64_t find_path(struct tally *tally, int64_t parent, const char *name)
 {
     struct profile *profile = &tally->profile;
     name = profile_text(profile, name);
-    int64_t *index = map_at(&tally->paths, parent, (uintptr_t)name);
-    if (index && known(*index))
-        return *index;
-    struct region *region =
-        index && ARRAY_PUSH(&tally->spreads) ? PROFILE_ADD(profile, regions) : NULL;
-    if (!region) {
-        profile->out_of_memory = true;
-        return UNKNOWN;
-    }
-    region->parent = parent;
-    region->name = name;
-    return *index = (int64_t)profile->regions.count - 1;
+    int64_t path = ARRAY_INTERN(&profile->regions, &tally->paths, parent, (uintptr_t)name,
+                                {.parent = parent, .name = name});
+    if (path == (int64_t)tally->spreads.count && !ARRAY_PUSH(&tally->spreads))
+        path = UNKNOWN;
+    profile->out_of_memory |= !known(path);
+    return path;
 }
 
 void tally_add_own(struct tally *tally, int64_t rank)

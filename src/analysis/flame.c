@@ -36,17 +36,12 @@ static int64_t frame_at(struct flame *flame, int64_t parent, const char *name, c
     file = file && known(line) ? printable_name(flame, file) : NULL;
     uint64_t key =
         file ? hash_pair((uintptr_t)name, hash_pair((uintptr_t)file, line)) : (uintptr_t)name;
-    int64_t *index = name ? map_at(&flame->children, parent, key) : NULL;
-    if (index && known(*index))
-        return *index;
-    struct flame_frame *frame = index ? ARRAY_PUSH(&flame->frames) : NULL;
-    if (!frame) {
-        flame->out_of_memory = true;
-        return parent;
-    }
-    *frame = (struct flame_frame){parent, name, breakdown_unknown(), .file = file,
-                                  .line = file ? line : 0};
-    return *index = (int64_t)flame->frames.count - 1;
+    int64_t frame = !name ? UNKNOWN
+                          : ARRAY_INTERN(&flame->frames, &flame->children, parent, key,
+                                         {parent, name, breakdown_unknown(), .file = file,
+                                          .line = file ? line : 0});
+    flame->out_of_memory |= !known(frame);
+    return known_or(frame, parent);
 }
 
 static int64_t frame_of(struct flame *flame, int64_t parent, const char *name)

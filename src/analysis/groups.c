@@ -25,20 +25,16 @@ static bool group_processes(struct groups *groups, struct map *seen)
     const struct profile *profile = groups->profile;
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct process *process = &profile->processes.items[i];
-        int64_t *index = map_at(seen, 0, groups->each_thread ? i : (uintptr_t)process->name);
-        if (!index)
+        int64_t index = ARRAY_INTERN(&groups->programs, seen, 0,
+                                     groups->each_thread ? i : (uintptr_t)process->name,
+                                     {process->name, (int64_t)i, .time = breakdown_unknown()});
+        if (!known(index))
             return false;
-        if (!known(*index)) {
-            *index = (int64_t)groups->programs.count;
-            struct program_group *added = ARRAY_PUSH(&groups->programs);
-            if (!added)
-                return false;
-            *added = (struct program_group){process->name, (int64_t)i, .time = breakdown_unknown()};
-        }
-        struct program_group *program = &groups->programs.items[*index];
+
+        struct program_group *program = &groups->programs.items[index];
         program->count++;
         program->from_outside |= process->entered == false;
-        groups->program_of[i] = *index;
+        groups->program_of[i] = index;
     }
     FOR_EACH(process, &profile->processes) {
         if (known(process->parent) && profile->processes.items[process->parent].pid != process->pid)
@@ -53,20 +49,15 @@ static bool group_thread(struct groups *groups, struct map *seen, size_t i)
     int64_t program = groups->program_of[thread->process];
     bool main = thread_is_main(thread, &groups->profile->processes.items[thread->process]);
     const char *pattern = without_numbers(&groups->pool, thread->name);
-    int64_t *index =
-        map_at(seen, program, groups->each_thread ? i : (main ? 0 : (uintptr_t)pattern));
-    if (!index || !pattern)
+    uint64_t key = groups->each_thread ? i : (main ? 0 : (uintptr_t)pattern);
+    int64_t index = ARRAY_INTERN(
+        &groups->threads, seen, program, key,
+        {program, thread->name, (int64_t)i, .main = main, .time = breakdown_unknown()});
+    if (!known(index) || !pattern)
         return false;
-    if (!known(*index)) {
-        *index = (int64_t)groups->threads.count;
-        struct thread_group *added = ARRAY_PUSH(&groups->threads);
-        if (!added)
-            return false;
-        *added = (struct thread_group){program, thread->name, (int64_t)i, .main = main,
-                                       .time = breakdown_unknown()};
-        groups->programs.items[program].thread_groups++;
-    }
-    struct thread_group *group = &groups->threads.items[*index];
+
+    struct thread_group *group = &groups->threads.items[index];
+    groups->programs.items[program].thread_groups += group->first == (int64_t)i;
     group->name = group->name == thread->name ? group->name : pattern;
     group->count = add_known(group->count, known_or(thread->count, 1));
     group->estimated |= thread->estimated != NULL;
@@ -75,7 +66,7 @@ static bool group_thread(struct groups *groups, struct map *seen, size_t i)
     breakdown_add(&groups->programs.items[program].time, &thread->time);
     breakdown_add(&groups->time, &thread->time);
     groups->thread_count = add_known(groups->thread_count, known_or(thread->count, 1));
-    groups->thread_group_of[i] = *index;
+    groups->thread_group_of[i] = index;
     return true;
 }
 
@@ -86,29 +77,27 @@ static bool group_region(struct groups *groups, struct map *seen, size_t i)
     int64_t section =
         groups->each_thread ? thread_group : groups->threads.items[thread_group].program;
     int64_t parent = known(region->parent) ? groups->region_group_of[region->parent] : UNKNOWN;
-    int64_t *index = map_at(seen, known_or(parent, -1 - section), (uintptr_t)region->name);
-    if (!index)
+    struct region sum;
+    record_clear(LIST_regions, &sum);
+    sum.thread = section;
+    sum.parent = parent;
+    sum.name = region->name;
+
+    int64_t index = ARRAY_INTERN(&groups->regions, seen, known_or(parent, -1 - section),
+                                 (uintptr_t)region->name, sum);
+    if (index == (int64_t)groups->spreads.count && ARRAY_PUSH(&groups->spreads))
+        groups->spreads.items[index] =
+            (struct region_spread){(int64_t)i, .own = breakdown_unknown()};
+    if (!known(index) || groups->spreads.count < groups->regions.count)
         return false;
-    if (!known(*index)) {
-        *index = (int64_t)groups->regions.count;
-        struct region *added = ARRAY_PUSH(&groups->regions);
-        struct region_spread *spread = ARRAY_PUSH(&groups->spreads);
-        if (!added || !spread)
-            return false;
-        record_clear(LIST_regions, added);
-        added->thread = section;
-        added->parent = parent;
-        added->name = region->name;
-        spread->first = (int64_t)i;
-        spread->own = breakdown_unknown();
-    }
-    groups->region_group_of[i] = *index;
-    struct region_spread *spread = &groups->spreads.items[*index];
+
+    groups->region_group_of[i] = index;
+    struct region_spread *spread = &groups->spreads.items[index];
     if (!region_is_unused(region))
         spread->threads = add_known(
             spread->threads, known_or(groups->profile->threads.items[region->thread].count, 1));
     breakdown_add(&spread->own, &region->time);
-    return region_merge(&groups->regions.items[*index], &groups->pool, region);
+    return region_merge(&groups->regions.items[index], &groups->pool, region);
 }
 
 static void finish_regions(struct groups *groups)

@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include "base/array.h"
 #include "base/hash.h"
 
 #include <stdlib.h>
@@ -53,6 +54,18 @@ int64_t *map_at(struct map *map, uint64_t key1, uint64_t key2)
         map->count++;
     }
     return &slot->value;
+}
+
+int64_t map_intern(struct map *map, uint64_t key1, uint64_t key2, void *array, const void *element,
+                   size_t size)
+{
+    int64_t *index = map_at(map, key1, key2);
+    void *added = index && !known(*index) ? array_push(array, size) : NULL;
+    if (added) {
+        memcpy(added, element, size);
+        *index = (int64_t)((struct any_array *)array)->count - 1;
+    }
+    return index ? *index : UNKNOWN;
 }
 
 void map_free(struct map *map)

@@ -17,20 +17,13 @@ static int64_t change_of(struct comparison *comparison, struct change key)
     key.name = profile_text(notes, key.name);
     key.function = profile_text(notes, key.function);
     uint64_t place = (known_or(key.parent, 0) * SUBJECT_COUNT + key.subject) * 2 + key.in_kernel;
-    int64_t *index = map_at(&comparison->indices, place,
-                            hash_pair((uintptr_t)key.name, (uintptr_t)key.function));
-    if (index && known(*index))
-        return *index;
-
-    struct change *change = index ? ARRAY_PUSH(&comparison->changes) : NULL;
-    if (!change) {
-        notes->out_of_memory = true;
-        return UNKNOWN;
-    }
     key.depth = known(key.parent) ? comparison->changes.items[key.parent].depth + 1 : 0;
     key.first_child = key.next_sibling = UNKNOWN;
-    *change = key;
-    return *index = (int64_t)comparison->changes.count - 1;
+
+    int64_t index = ARRAY_INTERN(&comparison->changes, &comparison->indices, place,
+                                 hash_pair((uintptr_t)key.name, (uintptr_t)key.function), key);
+    notes->out_of_memory |= !known(index);
+    return index;
 }
 
 static void add_amount(struct comparison *comparison, int64_t index, enum side side,

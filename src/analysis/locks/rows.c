@@ -92,20 +92,16 @@ static struct lock_row *row_for(struct lock_sections *sections, struct lock_sect
     uint64_t caller = view->any_caller ? 0 : (uintptr_t)item->caller.text;
     if (known(item->start_ns))
         lock = section->rows.count;
-    int64_t *index = map_at(&section->row_of_key, lock, hash_pair(caller, (uintptr_t)item->stack));
-    if (index && known(*index))
-        return &section->rows.items[*index];
-    struct lock_row *row = index ? ARRAY_PUSH(&section->rows) : NULL;
-    sections->out_of_memory |= !row;
-    if (!row)
-        return NULL;
-    *index = row - section->rows.items;
-    *row = (struct lock_row){.stack = item->stack,
-                             .count = UNKNOWN,
-                             .total_ns = UNKNOWN,
-                             .tid = item->tid,
-                             .start_ns = item->start_ns};
-    return row;
+
+    int64_t index = ARRAY_INTERN(&section->rows, &section->row_of_key, lock,
+                                 hash_pair(caller, (uintptr_t)item->stack),
+                                 {.stack = item->stack,
+                                  .count = UNKNOWN,
+                                  .total_ns = UNKNOWN,
+                                  .tid = item->tid,
+                                  .start_ns = item->start_ns});
+    sections->out_of_memory |= !known(index);
+    return known(index) ? &section->rows.items[index] : NULL;
 }
 
 static void add_to_row(struct lock_sections *sections, struct lock_section *section,

@@ -1,7 +1,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "render/formats/json_value.h"
+#include "render/formats/json_writer.h"
 #include "render/text/style.h"
 
 #include <string.h>
@@ -53,13 +53,16 @@ const struct command doctor_command = {
     .main = doctor_main,
 };
 
-/* Adds to `list` if there is one, and else prints. */
-static void tell(json_t *list, const char *name, struct finding finding)
+/* As JSON if there is a writer. */
+static void tell(struct json_writer *json, const char *name, struct finding finding)
 {
-    if (list) {
-        json_array_append_new(list, json_pack("{ssssso}", "name", name, "verdict",
-                                              verdict_names[finding.verdict], "detail",
-                                              json_of_text(finding.detail)));
+    if (json) {
+        json_end_line(json);
+        json_open(json, NULL, '{');
+        json_put_text(json, "name", name);
+        json_put_text(json, "verdict", verdict_names[finding.verdict]);
+        json_put_text(json, "detail", finding.detail);
+        json_close(json, '}');
         return;
     }
     static const enum state colours[] = {STATE_RUN, STATE_SPIN, STATE_LOCK};
@@ -82,24 +85,23 @@ static int doctor_main(int argc, char **argv)
     if (!as_json && strcmp(settings.format, "text") != 0)
         return command_fail(&doctor_command, "doctor has no format '%s'; use text or json",
                             settings.format);
-    json_t *list = as_json ? json_array() : NULL;
+    struct json_writer *json = as_json ? &(struct json_writer){stdout} : NULL;
     struct utsname system = {0};
     uname(&system);
-    if (!as_json)
+    if (json)
+        json_open(json, NULL, '[');
+    else
         printf("sojourn " SOJOURN_VERSION " on Linux %s, %s\n\n", system.release, system.machine);
     for (size_t i = 0; i < COUNT_OF(check_tables); i++) {
         for (const struct check *check = check_tables[i]; check->name; check++)
-            tell(list, check->name, check->run());
+            tell(json, check->name, check->run());
     }
     for (size_t i = 0; features[i].name; i++) {
         if (*features[i].missing)
-            tell(list, features[i].name,
+            tell(json, features[i].name,
                  finding_of(VERDICT_OFF, "not built: %s", features[i].missing));
     }
-    if (list) {
-        json_dumpf(list, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
-    json_decref(list);
+    if (json)
+        puts("]");
     return 0;
 }

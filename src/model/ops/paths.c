@@ -7,21 +7,12 @@ static bool find_path(struct paths *paths, const struct profile *profile, struct
 {
     const struct region *region = &profile->regions.items[index];
     int64_t parent = known(region->parent) ? paths->of_region[region->parent] : UNKNOWN;
-    int64_t *path = map_at(seen, parent, (uintptr_t)region->name);
-    if (!path)
-        return false;
-    if (!known(*path)) {
-        *path = (int64_t)paths->tree.count;
-        struct region *added = ARRAY_PUSH(&paths->tree);
-        int64_t *first = ARRAY_PUSH(&paths->first);
-        if (!added || !first)
-            return false;
-        added->parent = parent;
-        added->name = region->name;
-        *first = (int64_t)index;
-    }
-    paths->of_region[index] = *path;
-    return true;
+    int64_t path = ARRAY_INTERN(&paths->tree, seen, parent, (uintptr_t)region->name,
+                                {.parent = parent, .name = region->name});
+    paths->of_region[index] = path;
+    if (path == (int64_t)paths->first.count && ARRAY_PUSH(&paths->first))
+        paths->first.items[path] = (int64_t)index;
+    return known(path) && paths->first.count == paths->tree.count;
 }
 
 static bool add_to_share(struct paths *paths, const struct profile *profile, struct map *seen,
@@ -32,17 +23,13 @@ static bool add_to_share(struct paths *paths, const struct profile *profile, str
     const struct process *process = &profile->processes.items[thread->process];
     if (region_is_unused(region) || !known(region->time.wall_ns) || process_is_folded(process))
         return true;
-    int64_t *at = map_at(seen, thread->process, paths->of_region[index]);
-    if (!at)
+
+    int64_t at = ARRAY_INTERN(&paths->shares, seen, thread->process, paths->of_region[index],
+                              {(int64_t)index, process->run, process->rank});
+    if (!known(at))
         return false;
-    if (!known(*at)) {
-        *at = (int64_t)paths->shares.count;
-        struct rank_region *added = ARRAY_PUSH(&paths->shares);
-        if (!added)
-            return false;
-        *added = (struct rank_region){(int64_t)index, process->run, process->rank};
-    }
-    struct rank_region *share = &paths->shares.items[*at];
+
+    struct rank_region *share = &paths->shares.items[at];
     struct spread one = spread_of_one(region->calls, max64(region->time.wall_ns, 0), thread->tid);
     spread_add(&share->threads, &one);
     for (int64_t above = region->parent; known(above) && !share->in_step;

@@ -1,9 +1,10 @@
 #include "render/formats/catalogue.h"
 
 #include "base/number.h"
-#include "render/formats/json_value.h"
+#include "render/formats/json_writer.h"
 #include "render/text/table.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 static const struct column columns[] = {
@@ -91,40 +92,41 @@ void catalogue_print_text(const struct catalogue *catalogue, FILE *stream)
     ARRAY_FREE(&footnotes);
 }
 
-static json_t *json_of_event(const struct listed_event *event)
+static void put_event(struct json_writer *json, const struct listed_event *event)
 {
     static const char *const keys[CONFIG_COUNT] = {"config", "config1", "config2", "config3"};
-    bool encoded = known(event->type);
-    json_t *object = json_pack("{sososo}", "event", json_of_text(or_empty(event->name)), "pmu",
-                               json_of_text(or_empty(event->pmu)), "type",
-                               encoded ? json_integer(event->type) : json_null());
+    json_end_line(json);
+    json_open(json, NULL, '{');
+    json_put_text(json, "event", or_empty(event->name));
+    json_put_text(json, "pmu", or_empty(event->pmu));
+    json_put_integer(json, "type", event->type);
     for (size_t i = 0; i < CONFIG_COUNT; i++)
-        json_object_set_new(object, keys[i],
-                            json_of_text(encoded ? hexadecimal(event->configs[i]).text : NULL));
-    json_t *cpus = json_array();
+        json_put_text(json, keys[i],
+                      known(event->type) ? hexadecimal(event->configs[i]).text : NULL);
+
+    json_open(json, "cpus", '[');
     for (const int *cpu = event->cpus; *cpu >= 0; cpu++)
-        json_array_append_new(cpus, json_integer(*cpu));
-    json_object_set_new(object, "cpus", cpus);
-    json_object_set_new(object, "exclude_user", json_boolean(event->exclude_user));
-    json_object_set_new(object, "exclude_kernel", json_boolean(event->exclude_kernel));
-    json_object_set_new(object, "scale", json_real(event->scale));
-    json_object_set_new(object, "unit", json_of_text(event->unit));
-    json_object_set_new(object, "meaning", json_of_text(event->meaning));
-    json_object_set_new(object, "problem", json_of_text(event->problem));
+        json_put_integer(json, NULL, *cpu);
+    json_close(json, ']');
+
+    json_put_boolean(json, "exclude_user", event->exclude_user);
+    json_put_boolean(json, "exclude_kernel", event->exclude_kernel);
+    json_put_real(json, "scale", event->scale, DBL_DECIMAL_DIG);
+    json_put_text(json, "unit", event->unit);
+    json_put_text(json, "meaning", event->meaning);
+    json_put_text(json, "problem", event->problem);
     if (event->kind) {
-        json_object_set_new(object, "kind", json_string(event->kind));
-        json_object_set_new(object, "opens", json_boolean(!event->problem));
+        json_put_text(json, "kind", event->kind);
+        json_put_boolean(json, "opens", !event->problem);
     }
-    return object;
+    json_close(json, '}');
 }
 
 void catalogue_print_json(const struct catalogue *catalogue, FILE *stream)
 {
-    FOR_EACH(event, &catalogue->events) {
-        json_t *object = json_of_event(event);
-        fputs(event == catalogue->events.items ? "[\n" : ",\n", stream);
-        json_dumpf(object, stream, 0);
-        json_decref(object);
-    }
-    fputs(catalogue->events.count ? "\n]\n" : "[]\n", stream);
+    struct json_writer json = {stream};
+    json_open(&json, NULL, '[');
+    FOR_EACH(event, &catalogue->events)
+        put_event(&json, event);
+    fputs("]\n", stream);
 }

@@ -1,8 +1,9 @@
 #include "render/formats/json_writer.h"
 
 #include "base/number.h"
-#include "render/formats/json_value.h"
+#include "base/text.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -75,7 +76,9 @@ void json_put_text(struct json_writer *json, const char *key, const char *text)
         fputs(text, json->stream);
         fputc('"', json->stream);
     } else {
-        put_encoded(json, key, json_of_text(text), 0);
+        char *valid = text_to_utf8(text);
+        put_encoded(json, key, json_string_nocheck(valid), 0);
+        free(valid);
     }
 }
 

@@ -25,8 +25,7 @@ static struct timer **probe(struct name_table *names, const char *name, size_t l
     for (size_t at = hash;; at++) {
         struct timer **slot = &names->slots[at & names->mask];
         struct timer *timer = ACQUIRE(*slot);
-        if (!timer || (timer->hash == hash && timer->length == length &&
-                       memcmp(timer->name, name, length) == 0)) {
+        if (!timer || (timer->hash == hash && timer_has_name(timer, name, length))) {
             *found = timer;
             return slot;
         }

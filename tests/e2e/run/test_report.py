@@ -112,9 +112,13 @@ class Reports(Case):
             self.sojourn("report", "--save", "copy.sjr", sample)
             stored = sqlite3.connect(f"file:{sample}?immutable=1", uri=True)
             copy = sqlite3.connect(self.folder / "copy.sjr")
+            version, = stored.execute("PRAGMA user_version").fetchone()
             for table, in stored.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
                 rows = stored.execute(f"SELECT * FROM {table} ORDER BY id")
-                columns = ", ".join(f"[{column[0]}]" for column in rows.description)
+                columns = ", ".join(
+                    f"(SELECT text FROM stack_texts WHERE id = {table}.{name})"
+                    if version == 1 and name in ("stack", "holder_stack") else f"[{name}]"
+                    for name, *_ in rows.description)
                 copied = copy.execute(f"SELECT {columns} FROM {table} ORDER BY id")
                 self.assertEqual(copied.fetchall(), rows.fetchall(), (sample.name, table))
 
