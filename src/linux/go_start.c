@@ -1,73 +1,124 @@
 #include "linux/go_start.h"
 
-#include "base/file.h"
 #include "base/number.h"
 #include "linux/preload.h"
 
-#include <elf.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/prctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Small, as this runs on the stack of a vfork child or a signal handler. */
 enum {
-    NAMES_BYTES = 1024,
-    STATUS_BYTES = 2048
+    NAME_BYTES = 24,
+    SECTION_LIMIT = 128
 };
 
-/* These sections are there even in a stripped program. The first came with Go 1.13. */
-bool go_file_is_go(int descriptor)
+static bool read_section(int descriptor, const Elf64_Ehdr *header, size_t index,
+                         Elf64_Shdr *section)
 {
-    static const char information[] = ".go.buildinfo";
-    static const char note[] = ".note.go.buildid";
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    char names[NAMES_BYTES];
-    if (pread(descriptor, &header, sizeof(header), 0) != sizeof(header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        pread(descriptor, &section, sizeof(section),
-              (off_t)(header.e_shoff + header.e_shstrndx * sizeof(section))) != sizeof(section))
-        return false;
-    ssize_t size =
-        pread(descriptor, names, section.sh_size < sizeof(names) ? section.sh_size : sizeof(names),
-              (off_t)section.sh_offset);
-    return size > 0 && (memmem(names, size, information, sizeof(information)) ||
-                        memmem(names, size, note, sizeof(note)));
+    off_t offset = (off_t)(header->e_shoff + index * sizeof(*section));
+    return pread(descriptor, section, sizeof(*section), offset) == sizeof(*section);
 }
 
-enum go_start_kind go_start_judge(const char *program, bool search)
+bool go_file_section(int descriptor, const char *name, Elf64_Shdr *section)
+{
+    Elf64_Ehdr header;
+    if (pread(descriptor, &header, sizeof(header), 0) != sizeof(header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        !read_section(descriptor, &header, header.e_shstrndx, section))
+        return false;
+
+    uint64_t names = section->sh_offset;
+    for (size_t i = 0; i < header.e_shnum && i < SECTION_LIMIT; i++) {
+        char found[NAME_BYTES] = "";
+        if (read_section(descriptor, &header, i, section) &&
+            pread(descriptor, found, sizeof(found) - 1, (off_t)(names + section->sh_name)) > 0 &&
+            strcmp(found, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Every Go program has this section, even a stripped one. */
+bool go_file_is_go(int descriptor)
+{
+    Elf64_Shdr section;
+    return go_file_section(descriptor, ".noptrbss", &section);
+}
+
+/* The last setting is the one that counts. */
+bool go_settings_ask_for_trace(const char *settings)
+{
+    static const char name[] = "gctrace=";
+    bool asked = false;
+    for (const char *at = settings; at; at = strchr(at, ',')) {
+        at += *at == ',';
+        if (strncmp(at, name, strlen(name)) == 0) {
+            at += strlen(name);
+            asked = number_scan(&at) > 0;
+        }
+    }
+    return asked;
+}
+
+/*
+ * The linker leaves out what a program cannot call, and keeps the name of every other function for
+ * tracebacks. Whatever opens a file or a socket gets descriptor 2 once that has been closed.
+ */
+static bool keeps_its_stderr(int descriptor, size_t size)
+{
+    static const char *const risks[] = {
+        "os.OpenFile",      "os.openFile",  "os.Pipe",      "syscall.socket",
+        "syscall.forkExec", "syscall.Exec", "syscall.Dup",  "syscall.Creat",
+        "syscall.Openat",   "x/sys/unix.",  "runtime/cgo.", "x_cgo_init",
+    };
+    static const char witness[] = "runtime.gcMarkTermination";
+    const char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+
+    bool keeps = true;
+    for (size_t i = 0; keeps && i < COUNT_OF(risks); i++)
+        keeps = !memmem(bytes, size, risks[i], strlen(risks[i]));
+    /* In a program whose names were scrambled, their absence proves nothing. */
+    keeps = keeps && memmem(bytes, size, witness, strlen(witness));
+    munmap((void *)bytes, size);
+    return keeps;
+}
+
+enum go_trace go_start_judge(const char *program, bool search, const char *settings)
 {
     char found[PRELOAD_PATH_BYTES];
     if (search && !strchr(program, '/'))
         program = preload_search_path(program, found) ? found : NULL;
-    struct stat status;
+
     /* Opening a device or a FIFO has effects. */
+    struct stat status;
     if (!program || stat(program, &status) != 0 || !S_ISREG(status.st_mode))
-        return GO_START_NONE;
+        return GO_NOT_GO;
     int descriptor = open(program, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return GO_START_NONE;
-    enum go_start_kind kind = go_file_is_go(descriptor) ? GO_START_EXEC : GO_START_NONE;
-    if (kind && ((status.st_mode & (S_ISUID | S_ISGID)) ||
-                 fgetxattr(descriptor, "security.capability", NULL, 0) >= 0))
-        kind = GO_START_PRIVILEGED;
+        return GO_NOT_GO;
+
+    enum go_trace trace = GO_POLLED;
+    if (!go_file_is_go(descriptor))
+        trace = GO_NOT_GO;
+    else if (go_settings_ask_for_trace(settings))
+        trace = GO_USERS_TRACE;
+    else if (keeps_its_stderr(descriptor, status.st_size))
+        trace = GO_OUR_TRACE;
     close(descriptor);
-    return kind;
+    return trace;
 }
 
-int64_t go_start_count_filters(void)
+bool go_start_announce(int64_t started_ns, int64_t pid, enum go_trace trace)
 {
-    static const char label[] = "Seccomp_filters:\t";
-    char status[STATUS_BYTES];
-    if (prctl(PR_GET_SECCOMP) == 0)
-        return 0;
-    file_read("/proc/thread-self/status", status, sizeof(status));
-    const char *cursor = strstr(status, label);
-    if (!cursor)
-        return UNKNOWN;
-    cursor += strlen(label);
-    return number_scan(&cursor);
+    struct go_announcement announcement = {GO_ANNOUNCEMENT_MARK, started_ns, pid, trace};
+    /* A write to a relay that has ended would raise SIGPIPE. */
+    struct pollfd broken = {STDERR_FILENO, 0, 0};
+    return poll(&broken, 1, 0) == 0 &&
+           write(STDERR_FILENO, &announcement, sizeof(announcement)) == sizeof(announcement);
 }

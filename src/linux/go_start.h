@@ -1,33 +1,48 @@
 /*
- * How `sojourn` learns that a Go program is about to start, so that it can turn the trace on before
- * the first collection. A thread that will exec or spawn one connects to a socket in the session's
- * folder, sends a request, and waits until the other end writes or closes. It shuts its own end
- * down if its call returns. These functions use no heap, and may change errno.
+ * What is decided just before a Go program starts, by `sojourn` for its command and by the exec
+ * wrappers for any other. GODEBUG=gctrace=1 cannot be taken back: the runtime prints to whatever
+ * descriptor 2 has become, and children inherit it. So only a program that has no code to start
+ * another or to get a new descriptor 2 is given it, and only if its stderr is the relay's pipe.
+ *
+ * These functions use no heap, and may change errno.
  */
 #pragma once
 
 #include "base/macros.h"
 
-/* Set only while Go is traced: the seccomp filters of `sojourn`, a colon, and the socket's path. */
-#define GO_START_VARIABLE "SOJOURN_GO"
+#include <elf.h>
 
-enum go_start_kind {
-    GO_START_NONE,
-    GO_START_EXEC,
-    GO_START_SPAWN,
-    GO_START_PRIVILEGED, /* It would not get its privileges if it were held. */
+/* Set only while Go is traced: the inode of the relay's pipe. */
+#define GO_RELAY_VARIABLE "SOJOURN_GO"
+
+#define GO_TRACE_SETTING "gctrace=1"
+#define GO_ANNOUNCEMENT_MARK "\0\377sojourn-go\377\0"
+
+enum go_trace {
+    GO_NOT_GO,
+    GO_POLLED,      /* It prints no lines. */
+    GO_OUR_TRACE,   /* Its lines are taken out of stderr. */
+    GO_USERS_TRACE, /* Its lines stay. */
 };
 
-struct go_start_request {
-    int32_t kind;
-    int32_t tid;
+/* Goes down the relay's pipe ahead of the program's lines. One with the same instant amends it. */
+struct go_announcement {
+    char mark[16];
+    int64_t started_ns;
+    int64_t pid;   /* UNKNOWN until a spawn has returned. */
+    int64_t trace; /* GO_NOT_GO if the start failed. */
 };
 
-/* Whether an open file is a 64-bit Go program. */
+/* Finds a section in a 64-bit ELF file. */
+bool go_file_section(int descriptor, const char *name, Elf64_Shdr *section);
+
 bool go_file_is_go(int descriptor);
 
-/* What an exec of `program` would be. `search` means through PATH. */
-enum go_start_kind go_start_judge(const char *program, bool search);
+/* Whether a value of GODEBUG, which may be NULL, has Go print its trace. */
+bool go_settings_ask_for_trace(const char *settings);
 
-/* How many seccomp filters this process has, or UNKNOWN. */
-int64_t go_start_count_filters(void);
+/* `search` means through PATH. `settings` is the GODEBUG that the program would get. */
+enum go_trace go_start_judge(const char *program, bool search, const char *settings);
+
+/* Writes to stderr, which must be the relay's pipe. False if the relay will not hear of it. */
+bool go_start_announce(int64_t started_ns, int64_t pid, enum go_trace trace);

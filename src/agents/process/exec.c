@@ -40,8 +40,9 @@ struct start {
     const posix_spawnattr_t *attributes;
 };
 
-static int call_libc(const struct start *start, char *const *environment)
+static int call_libc(const void *context, char *const *environment)
 {
+    const struct start *start = context;
     if (start->spawns)
         return (start->search ? next_posix_spawnp()
                               : next_posix_spawn())(start->pid, start->program, start->actions,
@@ -57,11 +58,10 @@ static int call_libc(const struct start *start, char *const *environment)
 
 static int start_as_given(const struct start *start, char *const *environment)
 {
-    int connection =
-        LOAD(sandboxed) ? -1 : go_start_announce(start->program, start->search, start->spawns);
-    int result = call_libc(start, environment);
-    go_start_returned(connection);
-    return result;
+    return go_start(&(struct go_launch){LOAD(sandboxed) ? NULL : start->program, start->search,
+                                        start->spawns, start->pid, start->actions, call_libc,
+                                        start},
+                    environment);
 }
 
 static int start_program(const struct start *start, char *const *environment)

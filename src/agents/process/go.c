@@ -1,87 +1,82 @@
 #include "agents/process/go.h"
 
+#include "base/clock.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "linux/go_start.h"
 
+#include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* `sojourn` may be stopped, or waiting for whoever reads its output. */
-static const struct timeval patience = {.tv_sec = 1};
+#define GODEBUG "GODEBUG="
 
-static struct sockaddr_un address;
-static int64_t inherited_filters;
+static int64_t relay_inode;
 
 __attribute__((constructor)) static void take_setting(void)
 {
-    const char *setting = secure_getenv(GO_START_VARIABLE);
-    inherited_filters = setting ? number_scan(&setting) : UNKNOWN;
-    if (!known(inherited_filters) || *setting++ != ':')
-        return;
-    address.sun_family = AF_UNIX;
-    text_copy(address.sun_path, sizeof(address.sun_path), setting);
+    const char *setting = secure_getenv(GO_RELAY_VARIABLE);
+    relay_inode = setting ? known_or(number_scan(&setting), 0) : 0;
 }
 
-static bool await_answer(int connection)
+/* Opened anew, as by 2>/dev/stderr, the pipe is not in packet mode. */
+static bool inherits_relay(const struct go_launch *launch)
 {
-    char answer;
-    ssize_t size = read(connection, &answer, 1);
-    /* Being held and let go ends a timed read early. */
-    if (size < 0 && errno == EINTR)
-        size = read(connection, &answer, 1);
-    return size == 1;
+    struct stat status;
+    return !(launch->actions && launch->actions->__used) && fstat(STDERR_FILENO, &status) == 0 &&
+           S_ISFIFO(status.st_mode) && (int64_t)status.st_ino == relay_inode &&
+           fcntl(STDERR_FILENO, F_GETFD) == 0 && (fcntl(STDERR_FILENO, F_GETFL) & O_DIRECT);
 }
 
-static int ask(struct go_start_request request)
+/* Go reads the first GODEBUG, so that is the one to replace. */
+static int start_traced(const struct go_launch *launch, char *const *environment, const char *old)
 {
-    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connection < 0)
-        return -1;
-    if (setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
-        setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
-        connect(connection, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
-        send(connection, &request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) &&
-        await_answer(connection))
-        return connection;
-    close(connection);
-    return -1;
+    char *setting = alloca(strlen(old ? old : GODEBUG) + sizeof("," GO_TRACE_SETTING));
+    stpcpy(stpcpy(setting, old ? old : GODEBUG), old ? "," GO_TRACE_SETTING : GO_TRACE_SETTING);
+
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    char **copy = alloca((count + 2) * sizeof(*copy));
+    for (size_t i = 0; i < count; i++)
+        copy[i] = environment[i] == old ? setting : environment[i];
+    copy[count] = old ? NULL : setting;
+    copy[count + 1] = NULL;
+    return launch->start(launch->context, copy);
 }
 
-int go_start_announce(const char *program, bool search, bool spawns)
+int go_start(const struct go_launch *launch, char *const *environment)
 {
-    if (!address.sun_family || !program)
-        return -1;
+    if (!relay_inode || !launch->program)
+        return launch->start(launch->context, environment);
+    const char *old = NULL;
+    for (char *const *each = environment; !old && each && *each; each++)
+        old = strncmp(*each, GODEBUG, strlen(GODEBUG)) == 0 ? *each : NULL;
+
     int saved_errno = errno;
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    /* A filter that came after `sojourn` may punish sockets. */
-    enum go_start_kind kind = go_start_count_filters() == inherited_filters
-                                  ? go_start_judge(program, search)
-                                  : GO_START_NONE;
-    if (kind == GO_START_EXEC && spawns)
-        kind = GO_START_SPAWN;
-    int connection = kind ? ask((struct go_start_request){kind, gettid()}) : -1;
-    pthread_setcancelstate(cancellation, NULL);
+    const char *settings = old ? old + strlen(GODEBUG) : NULL;
+    enum go_trace trace = inherits_relay(launch)
+                              ? go_start_judge(launch->program, launch->search, settings)
+                              : GO_NOT_GO;
+    int64_t started_ns = clock_now_ns();
+    if (trace && !go_start_announce(started_ns, launch->spawns ? UNKNOWN : getpid(), trace))
+        trace = GO_NOT_GO;
     errno = saved_errno;
-    return connection;
-}
 
-/* Waits to be let go, so that no system call of the program's own is interrupted for that. */
-void go_start_returned(int connection)
-{
-    if (connection < 0)
-        return;
-    int saved_errno = errno;
-    int cancellation;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    shutdown(connection, SHUT_WR);
-    await_answer(connection);
-    close(connection);
+    int result = trace == GO_OUR_TRACE ? start_traced(launch, environment, old)
+                                       : launch->start(launch->context, environment);
+
+    saved_errno = errno;
+    if (trace)
+        go_start_announce(started_ns, !result && launch->pid ? *launch->pid : UNKNOWN,
+                          result ? GO_NOT_GO : trace);
     pthread_setcancelstate(cancellation, NULL);
     errno = saved_errno;
+    return result;
 }

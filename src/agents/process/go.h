@@ -1,8 +1,19 @@
-/* The asking side of linux/go_start.h. Both keep errno, and are safe after vfork. */
+/* The exec wrappers' side of linux/go_start.h. It is safe after vfork. */
 #pragma once
 
 #include "base/macros.h"
 
-/* Before an exec or a spawn. Returns what go_start_returned needs. */
-int go_start_announce(const char *program, bool search, bool spawns);
-void go_start_returned(int connection);
+#include <spawn.h>
+
+struct go_launch {
+    const char *program; /* NULL if it is not to be looked at. */
+    bool search;
+    bool spawns;
+    const pid_t *pid; /* Where a spawn puts it, or NULL. */
+    const posix_spawn_file_actions_t *actions;
+    int (*start)(const void *context, char *const *environment);
+    const void *context;
+};
+
+/* Calls `start`, with gctrace in the environment where that is safe. Gives its result and errno. */
+int go_start(const struct go_launch *launch, char *const *environment);

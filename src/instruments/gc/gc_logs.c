@@ -65,7 +65,7 @@ static int prepare_go(void *context, struct session *session, struct error *erro
     (void)error;
     struct gc_go *go = context;
     if (*session->folder.path)
-        live_go_open(&go->live, session, &session->launch, &go->handicap);
+        live_go_open(&go->live, &session->folder, &session->launch, &go->handicap);
     else
         go->handicap = session->folder_error;
     return 0;
@@ -73,20 +73,16 @@ static int prepare_go(void *context, struct session *session, struct error *erro
 
 static int attach_go(void *context, struct session *session, struct error *error)
 {
+    (void)session;
     (void)error;
-    live_go_started(&((struct gc_go *)context)->live, &session->launch);
+    live_go_started(&((struct gc_go *)context)->live);
     return 0;
 }
 
 static int64_t poll_go(void *context, struct session *session)
 {
-    (void)session;
     struct gc_go *go = context;
-    if (go->live.open)
-        go_processes_poll(&go->live.processes);
-    if (is_due(&go->next_read_ns, &go->live.findings))
-        live_go_read(&go->live);
-    return next_wake_ns(&go->live.findings);
+    return live_go_read(&go->live, &session->watcher);
 }
 
 static void collect_go(void *context, struct session *session)

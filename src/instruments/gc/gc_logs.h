@@ -15,7 +15,6 @@ struct gc_jvm {
 struct gc_go {
     struct live_go live;
     struct error handicap;
-    int64_t next_read_ns;
 };
 
 struct instrument gc_jvm_instrument(struct gc_jvm *jvm);

@@ -2,7 +2,6 @@
 """Go programs that `sojourn gc` starts, and what becomes of their stderr."""
 
 import os
-import pathlib
 import re
 import shutil
 import signal
@@ -10,7 +9,7 @@ import subprocess
 import sys
 import unittest
 
-from support import BUILD, NOBODY, SOJOURN, SOURCE, wait_until
+from support import BUILD, NOBODY, SOJOURN, SOURCE
 from support.gc_logs import GO, PROGRAMS, GcCase, total
 
 PARENT = PROGRAMS / "parent-go"
@@ -73,13 +72,18 @@ class LiveGo(GcCase):
 
     def test_a_trace_that_a_script_asked_for_stays(self):
         result = self.trace("sh", "-c", '"$0" 40 0; GODEBUG=gctrace=1 "$0" 40 0; "$0" 40 0', GO)
-        first, asked, _ = (int(line.split()[1]) for line in result.stdout.splitlines())
+        first, asked, last = (int(line.split()[1]) for line in result.stdout.splitlines())
+        self.assertEqual(re.findall(r"^gc (\d+) @.* P.*\n", result.stderr, re.MULTILINE),
+                         [str(number + 1) for number in range(asked)])
         self.assertEqual(result.stderr.count("\n"), asked)
-        self.assertEqual(len(result.collections), first + asked)
-        self.assertIn("while another had gctrace", warnings(result.profile))
+        self.assertEqual(len(result.collections), first + asked + last)
 
     def test_godebug_is_as_it_was(self):
         self.trace("printenv", "GODEBUG", status=1)
+        result = self.trace("sh", "-c", '"$0" 40 0 > /dev/null; "$1" share printenv GODEBUG', GO,
+                            PARENT, env={"GODEBUG": "madvdontneed=1"})
+        self.assertEqual((result.stdout, result.stderr), ("madvdontneed=1\n", ""))
+        self.assertGreater(len(result.collections), 1)
 
     def assert_traced_whole(self, *command):
         result = self.trace(*command)
@@ -107,35 +111,12 @@ class LiveGo(GcCase):
             import os
             for start in os.execve, os.posix_spawn:
                 try: start("churn", ["churn"], os.environ)
-                except PermissionError: print([line for line in open("/proc/self/status")
-                                               if "Tracer" in line])"""
-        self.assertEqual(self.trace(sys.executable, "-c", script).stdout,
-                         "['TracerPid:\\t0\\n']\n" * 2)
+                except PermissionError: print("denied")"""
+        result = self.trace(sys.executable, "-c", script)
+        self.assertEqual((result.stdout, result.stderr), ("denied\n" * 2, ""))
         self.assert_refused("gc", "./churn", status=126, says="Permission denied")
 
-    def test_signals_reach_a_program_that_is_held(self):
-        script = """if True:
-            import os, signal, sys, time
-            for step in range(150):
-                number = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP)[step % 3]
-                if not (pid := os.fork()):
-                    os.execv(sys.argv[1], sys.argv[1:])
-                time.sleep(step * 2e-5)
-                os.kill(pid, number)
-                status = os.waitpid(pid, os.WUNTRACED)[1]
-                if os.WIFSTOPPED(status):
-                    assert os.WSTOPSIG(status) == number
-                    os.kill(pid, signal.SIGKILL)
-                    os.wait()
-                else:
-                    assert os.WTERMSIG(status) == number"""
-        # Nothing is written to the pipe, so each program waits until it is killed.
-        reading, writing = os.pipe()
-        self.addCleanup(os.close, writing)
-        with open(reading) as silence:
-            self.trace(sys.executable, "-c", script, GO, 0, 0, "wait", stdin=silence, timeout=60)
-
-    def test_a_child_with_another_stderr_is_left_alone(self):
+    def test_a_child_with_another_stderr_prints_no_trace(self):
         script = """if True:
             import os, sys
             actions = [(os.POSIX_SPAWN_DUP2, 1, 2)]
@@ -144,48 +125,56 @@ class LiveGo(GcCase):
         for parent in ["sh", "-c", '"$@" 2>&1', "sh"], [sys.executable, "-c", script]:
             result = self.trace(*parent, GO, 40, 2)
             self.assertRegex(result.stdout.removeprefix(own_lines(2)), r"\A[\d ]+\n\Z")
-            self.assertRegex(warnings(result.profile), "churn-go was not traced: its stderr")
+        self.assertEqual(self.trace("sh", "-c", '"$0" 40 2 2> /dev/stderr', GO).stderr,
+                         own_lines(2))
 
     def test_what_a_go_parent_captures_is_the_childs_own(self):
         result = self.trace(PARENT, "capture", GO, 40, 2)
         self.assertRegex(result.stdout.removeprefix(own_lines(2)), r"\A[\d ]+\n\Z")
-        self.assertEqual([each["cause"] for each in result.collections], ["user"])
+        self.assertIn("was polled", warnings(result.profile))
+
+    def test_a_program_that_replaces_its_stderr_gets_no_trace_there(self):
+        create = 'file, _ := os.Create("log")'
+        for way in f"{create}; syscall.Dup3(int(file.Fd()), 2, 0)", f"syscall.Close(2); {create}":
+            self.save('package main\nimport ("os"; "runtime"; "syscall")\n'
+                      f'func main() {{ {way}; runtime.GC(); runtime.GC(); println(file != nil) }}',
+                      "moves.go")
+            self.execute("go", "build", "moves.go", env={"GOCACHE": BUILD / "go-cache"})
+            self.trace("./moves")
+            self.assertEqual((self.folder / "log").read_text(), "true\n")
 
     def converse(self, *command):
         """Starts a program that prints its pid and waits for a line."""
         process = self.start(SOJOURN, "gc", "-o", "gc.json", "--", *command, stdin=subprocess.PIPE)
         return process, int(process.stdout.readline())
 
-    @staticmethod
-    def is_traced(process, pid):
-        return any(os.path.realpath(each) == f"/proc/{pid}/mem"
-                   for each in pathlib.Path(f"/proc/{process.pid}/fd").iterdir())
-
-    def test_a_go_parents_child_is_counted_once_it_is_found(self):
-        process, pid = self.converse(PARENT, "share", GO, 40, 0, "wait")
-        wait_until(lambda: self.is_traced(process, pid), "the child is found")
-        output, errors = process.communicate("\n")
-        profile = self.read_profile((self.folder / "gc.json").read_text())
-        self.assertEqual(errors, "")
-        self.assertEqual(counts_by_pid(profile)[pid], int(output.split()[1]))
-        self.assertEqual("churn-go was found only once it ran" in warnings(profile),
-                         any(each["pauses"] is None for each in profile["collections"]))
-
-    def test_the_trace_ends_when_a_program_moves_its_stderr(self):
-        process, pid = self.converse(PARENT, "move", "errors")
-        wait_until(lambda: not self.is_traced(process, pid), "the move is noticed")
-        self.assertEqual(process.communicate("\n"), ("", ""))
+    def test_a_polled_program_agrees_with_its_own_statistics(self):
+        # The parent is Go, and stderr is not the relay's.
+        process = self.start(SOJOURN, "gc", "--save", "gc.sjr", "--", PARENT, "share", "sh", "-c",
+                             'exec "$0" serve 2> errors', PARENT, stdin=subprocess.PIPE,
+                             env={"GOGC": "off"})
+        pid = int(process.stdout.readline())
+        for _ in range(3):
+            process.stdin.write("\n")
+            process.stdin.flush()
+            count, pause_ns, used = map(int, process.stdout.readline().split())
+            self.assertRegex(process.stderr.readline(), f"^;;; GC-user.*PID: {pid}$")
+        process.communicate()
+        profile = self.read_profile(self.sojourn("report", "--format", "json", "gc.sjr").stdout)
+        found = profile["collections"]
+        self.assertEqual(counts_by_pid(profile), {pid: count})
+        self.assertEqual(total(found, "pause_ns"), pause_ns)
+        self.assertEqual(found[-1]["pauses"], 2)
+        self.assertAlmostEqual(found[-1]["used_bytes"], used, delta=1 << 20)
+        self.assertAlmostEqual(found[-1]["allocated_bytes"], 10 << 20, delta=1 << 20)
         self.assertEqual((self.folder / "errors").read_text(), "")
-        self.assertIn("replaced its stderr", (self.folder / "gc.json").read_text())
 
-    def test_an_unknown_version_is_left_alone(self):
+    def test_the_version_does_not_matter(self):
         content = bytearray(GO.read_bytes())
         at = content.index(b"go1.", content.index(b"\xff Go buildinf:"))
         content[at:at + 6] = b"go1.99"
         os.chmod(self.folder / self.save(content, "future"), 0o755)
-        result = self.trace("./future", 40, 0)
-        self.assertEqual((result.stderr, result.collections), ("", []))
-        self.assertIn("future was not traced: Sojourn knows only", warnings(result.profile))
+        self.assert_traced_whole("./future", 40, 0)
 
     def test_another_user_is_served_and_setuid_still_works(self):
         if os.geteuid() != 0:
@@ -200,7 +189,6 @@ class LiveGo(GcCase):
                               "./churn 40 0; ./setuid share /usr/bin/id -u", user=NOBODY)
         counters, user = result.stdout.splitlines()
         self.assertEqual(result.stderr.count(";;; GC-"), int(counters.split()[1]))
-        self.assertIn("setuid", result.stderr)
         self.assertEqual(int(user), NOBODY if os.statvfs(self.folder).f_flag & os.ST_NOSUID else 0)
 
     def test_text_that_only_begins_like_a_line_is_kept(self):
@@ -219,7 +207,8 @@ class LiveGo(GcCase):
         self.assertEqual(errors, own_lines(5) + own_lines(2))
         self.sojourn("recover", "--save", "gc.sjr")
         profile = self.read_profile(self.sojourn("report", "--format", "json", "gc.sjr").stdout)
-        self.assertEqual(len(profile["collections"]), int(output.split()[1]))
+        self.assertEqual(len(profile["collections"]),
+                         sum(int(line.split()[1]) for line in output.splitlines()))
         self.sojourn("recover", "--discard")
 
     def test_a_daemon_keeps_its_stderr(self):

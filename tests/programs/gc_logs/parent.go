@@ -1,23 +1,25 @@
-// Runs a command, with its stderr captured or shared, or moves its own stderr to a file.
+// Runs a command, with its stderr captured or shared, or collects once for each line of its input.
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
-	"syscall"
 )
+
+var kept [][]byte
+var statistics runtime.MemStats
 
 // Stopping the world waits for the trace line.
 func collect() {
 	runtime.GC()
-	runtime.ReadMemStats(new(runtime.MemStats))
+	runtime.ReadMemStats(&statistics)
 }
 
 func main() {
-	words := os.Args[2:]
-	command := exec.Command(words[0], words[1:]...)
+	command := exec.Command("/usr/bin/env", os.Args[2:]...)
 	command.Stdin = os.Stdin
 	switch os.Args[1] {
 	case "capture":
@@ -27,11 +29,12 @@ func main() {
 	case "share":
 		command.Stdout, command.Stderr = os.Stdout, os.Stderr
 		command.Run()
-	case "move":
-		file, _ := os.Create(words[0])
-		syscall.Dup3(int(file.Fd()), 2, 0)
+	case "serve":
 		fmt.Println(os.Getpid())
-		fmt.Scanln()
-		collect()
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			kept = append(kept, make([]byte, 10<<20))
+			collect()
+			fmt.Println(statistics.NumGC, statistics.PauseTotalNs, statistics.HeapAlloc)
+		}
 	}
 }

@@ -3,7 +3,6 @@
 #include "instruments/gc/logs/scan.h"
 
 #define OPENING "gc "
-#define TIMER_LINE "GC forced"
 
 enum {
     PIECE_BYTES = 40,
@@ -145,8 +144,8 @@ static bool any_line_is_certain(const struct go_filter *filter)
 /* Whether the piece is the runtime's for certain. */
 static bool take_piece(struct go_filter *filter, const char *piece)
 {
-    if (strcmp(piece, TIMER_LINE "\n") == 0) {
-        filter->on_line(filter->context, TIMER_LINE);
+    if (strcmp(piece, GO_TIMER_LINE "\n") == 0) {
+        filter->on_line(filter->context, GO_TIMER_LINE);
         return true;
     }
     if (strcmp(piece, OPENING) == 0) {

@@ -11,6 +11,8 @@
 
 #include "base/macros.h"
 
+#define GO_TIMER_LINE "GC forced"
+
 enum {
     GO_LINE_BYTES = 400,
     GO_OPEN_LINES = 16,
@@ -33,7 +35,7 @@ struct go_filter {
     /* Gets each line, without its newline. NULL stands for one whose figures were lost. */
     void (*on_line)(void *context, const char *text);
     void *context;
-    bool keep_lines; /* The user asked for them too. */
+    bool keep_lines; /* They stay in `output` too. */
 
     struct go_open_line open[GO_OPEN_LINES];
     size_t open_count;

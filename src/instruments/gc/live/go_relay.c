@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "instruments/gc/live/go_filter.h"
-#include "instruments/gc/logs/scan.h"
+#include "instruments/gc/live/go_writers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -25,42 +25,25 @@
 enum {
     PIPE_BYTES = 1 << 20, /* Each write takes a page of it. */
     PIPE_PACKETS = PIPE_BYTES / 4096,
-    DOUBT_MS = 1000, /* How long "gc " may hold other output back. */
-    ANSWER_MS = 200,
+    DOUBT_MS = 1000,   /* How long "gc " may hold other output back. */
     SILENCE_MS = 5000, /* After this a line's writer is taken to have ended. */
-};
-
-enum order {
-    ORDER_EXPECT_LINES,
-    ORDER_KEEP_LINES
 };
 
 struct relay {
     int pipe;
     int control;
-    int log;
     bool ended;
+    bool timer_fired;    /* Said of the collection that comes next. */
     int64_t progress_ns; /* When an open line last grew. */
+    struct go_writers writers;
     struct go_filter filter;
     char packet[GO_PACKET_BYTES];
 };
 
-static void log_line(void *context, const char *text)
+static void pass_on(struct relay *relay, const char *bytes, size_t size)
 {
-    struct relay *relay = context;
-    char line[GO_LINE_BYTES + sizeof(struct figure)];
-    int length = snprintf(line, sizeof(line), "%s %s\n", format_integer(clock_now_ns()).text,
-                          text ? text : GO_LOG_LOST);
-    if (relay->log >= 0 && write(relay->log, line, length) < 0)
-        relay->log = -1;
-}
-
-static void flush(struct relay *relay)
-{
-    struct go_filter *filter = &relay->filter;
-    size_t size = go_filter_ready(filter);
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(STDERR_FILENO, filter->output + done, size - done);
+        ssize_t written = write(STDERR_FILENO, bytes + done, size - done);
         if (written < 0 && errno == EAGAIN) {
             poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, -1);
         } else if (written <= 0) {
@@ -71,7 +54,33 @@ static void flush(struct relay *relay)
             done += written;
         }
     }
-    go_filter_consume(filter, size);
+}
+
+static void flush(struct relay *relay)
+{
+    size_t size = go_filter_ready(&relay->filter);
+    pass_on(relay, relay->filter.output, size);
+    go_filter_consume(&relay->filter, size);
+}
+
+/* Beside a trace of ours, a line that the user asked for is put back once it is whole. */
+static void take_line(void *context, const char *text)
+{
+    struct relay *relay = context;
+    if (text && strcmp(text, GO_TIMER_LINE) == 0) {
+        relay->timer_fired = true;
+        return;
+    }
+
+    bool ours = go_writers_take_line(&relay->writers, text, relay->timer_fired, clock_now_ns());
+    if (!ours && !relay->filter.keep_lines) {
+        char line[sizeof(GO_TIMER_LINE) + GO_LINE_BYTES + 1];
+        int length = snprintf(line, sizeof(line), "%s%s\n",
+                              relay->timer_fired ? GO_TIMER_LINE "\n" : "", text);
+        flush(relay);
+        pass_on(relay, line, length);
+    }
+    relay->timer_fired = false;
 }
 
 static size_t progress_of(const struct go_filter *filter)
@@ -80,7 +89,7 @@ static size_t progress_of(const struct go_filter *filter)
                               : 0;
 }
 
-static void take_packet(struct relay *relay, size_t size)
+static void take_output(struct relay *relay, const char *bytes, size_t size)
 {
     struct go_filter *filter = &relay->filter;
     if (filter->output_size + size > GO_OUTPUT_BYTES)
@@ -90,9 +99,38 @@ static void take_packet(struct relay *relay, size_t size)
         flush(relay);
     }
     size_t before = progress_of(filter);
-    go_filter_feed(filter, relay->packet, size);
+    go_filter_feed(filter, bytes, size);
     if (progress_of(filter) != before)
         relay->progress_ns = UNKNOWN;
+}
+
+static void take_announcement(struct relay *relay, const char *bytes)
+{
+    struct go_announcement announcement;
+    memcpy(&announcement, bytes, sizeof(announcement));
+    go_writers_announce(&relay->writers, &announcement);
+    if (announcement.trace != GO_OUR_TRACE || !relay->filter.keep_lines)
+        return;
+
+    go_filter_give_up(&relay->filter);
+    flush(relay);
+    relay->filter.keep_lines = false;
+    relay->filter.expects_lines = true;
+}
+
+/* What was written to /dev/stderr is no packet, and may come joined to the one that follows it. */
+static void take_packet(struct relay *relay, size_t size)
+{
+    const char *at = relay->packet;
+    const char *end = at + size;
+    for (const char *mark;
+         (mark = memmem(at, end - at, GO_ANNOUNCEMENT_MARK, sizeof(GO_ANNOUNCEMENT_MARK))) &&
+         mark + sizeof(struct go_announcement) <= end;
+         at = mark + sizeof(struct go_announcement)) {
+        take_output(relay, at, mark - at);
+        take_announcement(relay, mark);
+    }
+    take_output(relay, at, end - at);
 }
 
 /* Reads no more than the pipe can hold, so that a busy writer cannot keep us here. */
@@ -122,29 +160,21 @@ static int patience_left(const struct relay *relay)
     return (int)max64((filter->output_size ? DOUBT_MS : SILENCE_MS) - waited_ms, 0);
 }
 
-/* Each byte is an order; the end of the stream says that `sojourn` is done. */
-static void take_order(struct relay *relay)
+/* `sojourn` has closed its end. If it was killed, the log is still worth keeping. */
+static void part_from_session(struct relay *relay)
 {
-    char order;
-    bool done = read(relay->control, &order, 1) != 1;
     drain(relay);
     if (relay->ended)
         return;
-    relay->filter.expects_lines |= !done && order == ORDER_EXPECT_LINES;
-    if (!done && order == ORDER_KEEP_LINES) {
-        go_filter_give_up(&relay->filter);
-        flush(relay);
-        relay->filter.keep_lines = true;
+
+    go_writers_settle(&relay->writers);
+    /* An answer says that we stay. */
+    if (send(relay->control, &relay->writers.log.failed, 1, MSG_NOSIGNAL) == 1) {
+        close(relay->writers.log.descriptor);
+        relay->writers.log.descriptor = -1;
     }
-    /* An answer says that we stay. If `sojourn` was killed, the log is still worth keeping. */
-    if (send(relay->control, "", 1, MSG_NOSIGNAL) == 1 && done) {
-        close(relay->log);
-        relay->log = -1;
-    }
-    if (done) {
-        close(relay->control);
-        relay->control = -1;
-    }
+    close(relay->control);
+    relay->control = -1;
 }
 
 static void serve(struct relay *relay)
@@ -160,7 +190,7 @@ static void serve(struct relay *relay)
             nanosleep(&(struct timespec){0, GATHER_NS}, NULL);
         }
         if (polled[1].revents && !relay->ended)
-            take_order(relay);
+            part_from_session(relay);
     }
 }
 
@@ -170,8 +200,8 @@ static void close_others(const struct relay *relay)
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         int64_t other;
         if (number_parse(entry->d_name, 0, INT32_MAX, &other) && other != STDERR_FILENO &&
-            other != relay->pipe && other != relay->control && other != relay->log &&
-            other != dirfd(folder))
+            other != relay->pipe && other != relay->control &&
+            other != relay->writers.log.descriptor && other != dirfd(folder))
             close((int)other);
     }
     if (folder)
@@ -183,14 +213,17 @@ static _Noreturn void become_relay(int pipe, int control, int log)
     static struct relay relay;
     relay.pipe = pipe;
     relay.control = control;
-    relay.log = log;
-    relay.filter.on_line = log_line;
+    relay.writers.log.descriptor = log;
+    relay.filter.keep_lines = true;
+    relay.filter.on_line = take_line;
     relay.filter.context = &relay;
     prctl(PR_SET_NAME, "sojourn-relay");
     close_others(&relay);
     fcntl(pipe, F_SETFL, O_NONBLOCK);
+
     serve(&relay);
-    _exit(0);
+    go_writers_settle(&relay.writers);
+    _exit(relay.writers.log.failed);
 }
 
 int go_relay_start(struct go_relay *relay, int log, struct error *error)
@@ -224,57 +257,19 @@ int go_relay_start(struct go_relay *relay, int log, struct error *error)
     return 0;
 }
 
-static void await_answers(struct go_relay *relay, int patience_ms)
-{
-    char answer;
-    while (relay->unanswered &&
-           poll(&(struct pollfd){relay->control, POLLIN, 0}, 1, patience_ms) == 1 &&
-           read(relay->control, &answer, 1) == 1)
-        relay->unanswered--;
-}
-
-static void give_order(struct go_relay *relay, char order)
-{
-    bool behind = relay->unanswered;
-    relay->unanswered += send(relay->control, &order, 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
-    await_answers(relay, behind ? 0 : ANSWER_MS);
-}
-
-void go_relay_expect_lines(struct go_relay *relay)
-{
-    give_order(relay, ORDER_EXPECT_LINES);
-}
-
-void go_relay_keep_lines(struct go_relay *relay)
-{
-    if (!relay->keeps_lines)
-        give_order(relay, ORDER_KEEP_LINES);
-    relay->keeps_lines = true;
-}
-
-/* The last setting is the one that counts. */
-bool go_settings_ask_for_trace(const char *settings)
-{
-    bool asked = false;
-    for (const char *at = settings; at; at = strchr(at, ',')) {
-        at += *at == ',';
-        if (scan_text(&at, "gctrace="))
-            asked = scan_whole(&at) > 0;
-    }
-    return asked;
-}
-
-void go_relay_finish(struct go_relay *relay)
+bool go_relay_finish(struct go_relay *relay)
 {
     if (!relay->pid)
-        return;
+        return true;
     if (relay->input >= 0)
         close(relay->input);
-    await_answers(relay, -1);
     shutdown(relay->control, SHUT_WR);
-    char stays;
-    if (read(relay->control, &stays, 1) != 1)
-        waitpid(relay->pid, NULL, 0);
+
+    char failed = false;
+    int status = 0;
+    if (read(relay->control, &failed, 1) != 1)
+        waitpid(relay->pid, &status, 0);
     close(relay->control);
     relay->pid = 0;
+    return !failed && !status;
 }

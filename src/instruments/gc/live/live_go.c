@@ -1,6 +1,10 @@
 #include "instruments/gc/live/live_go.h"
 
-#include "instruments/gc/logs/formats.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "instruments/gc/live/go_memstats.h"
+#include "linux/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,18 +14,16 @@
 #include <unistd.h>
 
 #define LOG_NAME "go-log"
+#define SHORTEST_POLL_NS NS_PER_MS
+#define SHORTEST_SCAN_NS (5 * NS_PER_MS)
+#define LONGEST_POLL_NS (50 * NS_PER_MS)
 
-/* How far a birth worked out from a line may lie from the true one. */
-#define LATENESS_NS (200 * NS_PER_MS)
-#define TICK_NS (10 * NS_PER_MS)
-
-/* Lines name no process. They give its age, and it numbers them, which tells processes apart. */
-struct go_program {
-    int64_t started_ns; /* As announced. Its runtime began between this and the next. */
-    int64_t born_ns;    /* By the line that was logged most promptly. */
-    int64_t number;
-    bool found_late;
-    struct gc_log log;
+struct go_process {
+    int64_t pid;
+    int64_t born_tick;
+    ino_t program;
+    bool listed;
+    struct go_memstats memstats; /* Open if it is polled. */
 };
 
 /* Output that shares a file keeps its order only if both streams take the same way. */
@@ -40,32 +42,39 @@ static void redirect(void *context)
     dup2(live->relay.input, STDERR_FILENO);
     if (live->stdout_too)
         dup2(live->relay.input, STDOUT_FILENO);
+    if (live->command)
+        go_start_announce(clock_now_ns(), getpid(), live->command);
 }
 
-static int open_log(const struct folder *folder, int flags)
+static bool open_log(struct live_go *live, const struct folder *folder, int flags)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/" LOG_NAME, folder->path);
-    return open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600);
+    live->log.descriptor = open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600);
+    live->tail.descriptor = live->log.descriptor;
+    live->reader.log = (struct gc_log){.profile = &live->findings.profile, .path = "Go's trace"};
+    return live->log.descriptor >= 0;
 }
 
-int live_go_open(struct live_go *live, struct session *session, struct launch *launch,
+int live_go_open(struct live_go *live, const struct folder *folder, struct launch *launch,
                  struct error *error)
 {
     /* The program was given no stderr, so it must find none. */
     if (fcntl(STDERR_FILENO, F_GETFD) != 0)
         return FAIL(error, EBADF, "stderr is closed");
-    live->tail.descriptor = open_log(&session->folder, O_CREAT);
-    if (live->tail.descriptor < 0)
-        return FAIL(error, errno, "cannot write in %s: %s", session->folder.path, strerror(errno));
-    int result = go_relay_start(&live->relay, live->tail.descriptor, error);
+    if (!open_log(live, folder, O_CREAT))
+        return FAIL(error, errno, "cannot write in %s: %s", folder->path, strerror(errno));
+    int result = go_relay_start(&live->relay, live->log.descriptor, error);
     if (result < 0) {
         gc_tail_close(&live->tail);
         return result;
     }
-    if (go_settings_ask_for_trace(launch_getenv(launch, "GODEBUG")))
-        go_relay_keep_lines(&live->relay);
-    go_processes_open(&live->processes, &live->relay, live->tail.descriptor, session, launch);
+
+    live->command = go_start_judge(launch->argv[0], true, launch_getenv(launch, "GODEBUG"));
+    if (live->command == GO_OUR_TRACE)
+        launch_append_env(launch, "GODEBUG", ",", GO_TRACE_SETTING);
+    launch_setenv(launch, GO_RELAY_VARIABLE, format_integer((int64_t)live->relay.inode).text);
+
     live->open = true;
     live->stdout_too = streams_share_file();
     launch->prepare_child = redirect;
@@ -73,182 +82,179 @@ int live_go_open(struct live_go *live, struct session *session, struct launch *l
     return 0;
 }
 
-void live_go_started(struct live_go *live, const struct launch *launch)
+void live_go_started(struct live_go *live)
 {
     if (!live->open)
         return;
     close(live->relay.input);
     live->relay.input = -1;
-    go_processes_await_command(&live->processes, launch);
+    live->started_ns = clock_now_ns();
 }
 
-static struct go_program *add_program(struct live_go *live, int64_t pid, int64_t born_ns,
-                                      bool found_late)
+static ino_t inode_of(int64_t pid, const char *link)
 {
-    struct profile *profile = &live->findings.profile;
-    struct go_program *program = ARRAY_PUSH(&live->programs);
-    profile->out_of_memory |= !program;
-    if (program)
-        *program = (struct go_program){born_ns,
-                                       born_ns,
-                                       0,
-                                       found_late,
-                                       {.profile = profile, .path = "Go's trace", .pid = pid}};
-    return program;
+    struct stat status;
+    return stat(task_path(pid, 0, link).text, &status) == 0 ? status.st_ino : 0;
 }
 
-/* How badly a line fits a program; UNKNOWN if it cannot be that one's. */
-static int64_t misfit(const struct live_go *live, const struct go_program *program, int64_t number,
-                      int64_t born_ns)
+/* UNKNOWN in the middle of an exec or an exit, when a process shows no environment. */
+static int64_t prints_to_relay(const struct live_go *live, int64_t pid)
 {
-    int64_t distance = max64(max64(born_ns - program->born_ns, program->started_ns - born_ns), 0);
-    int64_t skipped = number - program->number - 1;
-    if (skipped < 0 || (program->log.pid > 0 && program->started_ns > born_ns + TICK_NS))
+    static const char name[] = "GODEBUG=";
+    FILE *variables = fopen(task_path(pid, 0, "environ").text, "re");
+    char *variable = NULL;
+    size_t size = 0;
+    bool any = false;
+    bool found = false;
+    while (variables && !found && getdelim(&variable, &size, '\0', variables) > 0) {
+        any = true;
+        found = begins_with(variable, name);
+    }
+    bool asks = found && go_settings_ask_for_trace(variable + strlen(name));
+    free(variable);
+    if (variables)
+        fclose(variables);
+
+    char command[2];
+    if (!any && file_read(task_path(pid, 0, "cmdline").text, command, sizeof(command)) <= 0)
         return UNKNOWN;
-    if (!skipped || (program->found_late && !program->number))
-        return distance;
-    if (skipped <= live->unclaimed)
-        return distance + TICK_NS;
-    return distance <= LATENESS_NS ? distance + LATENESS_NS : UNKNOWN;
+    ino_t errors = inode_of(pid, "fd/2");
+    if (asks && !errors)
+        return UNKNOWN;
+    return asks && errors == live->relay.inode;
 }
 
-static struct go_program *program_for(struct live_go *live, int64_t number, int64_t born_ns)
+/* Between a fork and its exec, the program and perhaps the memory are the parent's. */
+static void examine(struct live_go *live, struct go_process *process, ino_t inode)
 {
-    struct go_program *best = NULL;
-    int64_t least = INT64_MAX;
-    int64_t runner_up = INT64_MAX;
-    FOR_EACH(program, &live->programs) {
-        int64_t badness = known_or(misfit(live, program, number, born_ns), INT64_MAX);
-        runner_up = min64(runner_up, max64(badness, least));
-        /* Of two that fit alike the younger is likelier, as lines are late, never early. */
-        if (badness <= least && badness < INT64_MAX) {
-            best = program;
-            least = badness;
+    struct task_status status;
+    struct stat file;
+    int program = task_status(process->pid, &status) && !status.only_forked
+                      ? open(task_path(process->pid, 0, "exe").text, O_RDONLY | O_CLOEXEC)
+                      : -1;
+    if (program < 0)
+        return;
+
+    bool is_go = go_file_is_go(program);
+    int64_t printing = is_go ? prints_to_relay(live, process->pid) : false;
+    if (known(printing) && fstat(program, &file) == 0 && file.st_ino == inode) {
+        go_memstats_close(&process->memstats);
+        process->program = inode;
+        /* The relay numbers its processes upwards. */
+        struct go_identity who = {-++live->polled_count, process->pid};
+        if (is_go && !printing && go_memstats_open(&process->memstats, who, program))
+            go_log_notice(&live->log, GO_NOTICE_POLLED);
+        else if (is_go && !printing && (errno == EACCES || errno == EPERM))
+            go_log_notice(&live->log, GO_NOTICE_UNREADABLE);
+        live->active_ns = is_go ? clock_now_ns() : live->active_ns;
+    }
+    close(program);
+}
+
+static struct go_process *find_process(struct live_go *live, const struct watched_process *record)
+{
+    FOR_EACH(process, &live->processes) {
+        if (process->pid == record->pid && process->born_tick == record->born_tick)
+            return process;
+    }
+    struct go_process *process = ARRAY_PUSH(&live->processes);
+    if (process)
+        *process = (struct go_process){record->pid, record->born_tick, .memstats.memory = -1};
+    return process;
+}
+
+static void scan_processes(struct live_go *live, const struct watcher *watcher)
+{
+    FOR_EACH(watched, &watcher->processes) {
+        struct go_process *process = find_process(live, watched->record);
+        if (!process)
+            continue;
+        process->listed = true;
+        ino_t program = inode_of(process->pid, "exe");
+        if (program && (program != process->program || go_memstats_is_stale(&process->memstats)))
+            examine(live, process, program);
+    }
+
+    size_t kept = 0;
+    FOR_EACH(process, &live->processes) {
+        if (process->listed) {
+            process->listed = false;
+            live->processes.items[kept++] = *process;
+        } else {
+            go_memstats_close(&process->memstats);
         }
     }
-    live->unsure |= runner_up < INT64_MAX && runner_up - least < TICK_NS;
-    /* With the user's own GODEBUG, a process that we never saw may print. */
-    return best ? best : add_program(live, UNKNOWN, born_ns, false);
+    live->processes.count = kept;
 }
 
-/* They did happen, so they are counted. */
-static void fill_gap(struct live_go *live, struct go_program *program, int64_t number)
+/* Whether there is any to poll. */
+static bool poll_processes(struct live_go *live)
 {
-    int64_t count = max64(number - program->number - 1, 0);
-    int64_t claimed = min64(count, live->unclaimed);
-    if (program->found_late && !program->number) {
-        live->missed += count;
-        /* It was found in time after all. */
-        if (!count && live->processes.shortfalls[GO_FOUND_LATE].count)
-            live->processes.shortfalls[GO_FOUND_LATE].count--;
-    } else {
-        live->unclaimed -= claimed;
-        count = claimed;
+    bool any = false;
+    FOR_EACH(process, &live->processes) {
+        any |= process->memstats.memory >= 0;
+        if (process->memstats.memory >= 0 && go_memstats_poll(&process->memstats, &live->log))
+            live->active_ns = clock_now_ns();
     }
-    if (count)
-        go_add_unseen(&program->log, count);
+    return any;
 }
 
-static bool take_line(void *context, char *line, size_t length)
+/* A program that has just collected may soon do so again, or exit. An idle one is polled rarely. */
+int64_t live_go_read(struct live_go *live, const struct watcher *watcher)
 {
-    struct live_go *live = context;
-    const char *at = line;
-    int64_t logged_ns = scan_whole(&at);
-    if (!known(logged_ns))
-        return true;
-    bool found_late = scan_word(&at, GO_LOG_FOUND);
-    if (found_late || scan_word(&at, GO_LOG_STARTED))
-        return add_program(live, scan_whole(&at), logged_ns, found_late);
-    if (scan_word(&at, GO_LOG_LOST)) {
-        live->lost++;
-        live->unclaimed++;
-    }
-    live->timer_fired |= scan_word(&at, "GC forced");
-    int64_t number;
-    int64_t age_ns;
-    struct go_program *program =
-        go_peek(at, &number, &age_ns) ? program_for(live, number, logged_ns - age_ns) : NULL;
-    if (!program)
-        return true;
-    fill_gap(live, program, number);
-    program->born_ns = min64(program->number ? program->born_ns : INT64_MAX, logged_ns - age_ns);
-    program->number = number;
-    program->log.go_timer_fired = live->timer_fired;
-    live->timer_fired = false;
-    return gc_log_line(&program->log, line, length);
-}
-
-void live_go_read(struct live_go *live)
-{
+    int64_t now_ns = clock_now_ns();
     if (!live->open)
-        return;
-    gc_tail_read(&live->tail, take_line, live);
-    gc_findings_tell(&live->findings, true);
-}
+        return INT64_MAX;
+    if (now_ns < live->next_poll_ns)
+        return live->next_poll_ns;
 
-/* Lost lines that were their program's last leave no gap to tell whose they were. */
-static void add_unclaimed(struct live_go *live)
-{
-    if (!live->unclaimed)
-        return;
-    struct go_program *program =
-        live->programs.count == 1 ? live->programs.items : add_program(live, UNKNOWN, 0, false);
-    if (program)
-        go_add_unseen(&program->log, live->unclaimed);
-}
-
-/* Instants count from each runtime's start. */
-static void make_instants_monotonic(struct live_go *live)
-{
-    struct profile *found = &live->findings.profile;
-    FOR_EACH(program, &live->programs) {
-        FOR_EACH(source, &program->log.sources) {
-            if (known((*source)->process))
-                found->processes.items[(*source)->process].start_ns = program->born_ns;
-        }
+    if (now_ns >= live->next_scan_ns) {
+        scan_processes(live, watcher);
+        int64_t age_ns = now_ns - live->started_ns;
+        live->next_scan_ns = now_ns + clamp64(age_ns / 4, SHORTEST_SCAN_NS, LONGEST_POLL_NS);
     }
-    FOR_EACH(collection, &found->collections)
-        collection_shift(collection,
-                         known_or(found->processes.items[collection->process].start_ns, 0));
+    live->next_poll_ns = live->next_scan_ns;
+    if (poll_processes(live)) {
+        int64_t quiet_ns = now_ns - live->active_ns;
+        live->next_poll_ns = now_ns + clamp64(quiet_ns / 4, SHORTEST_POLL_NS, LONGEST_POLL_NS);
+    }
+
+    gc_tail_read(&live->tail, go_log_read, &live->reader);
+    gc_findings_tell(&live->findings, true);
+    return live->next_poll_ns;
 }
 
 void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch_ns)
 {
     if (!live->open)
         return;
-    go_processes_close(&live->processes);
-    go_relay_finish(&live->relay);
-    gc_tail_read(&live->tail, take_line, live);
-    add_unclaimed(live);
+    poll_processes(live);
+    if (!go_relay_finish(&live->relay) || live->log.failed)
+        profile_warn(profile, "Some of Go's collections are missing: the session's folder ran out "
+                              "of room. Set SOJOURN_TMPDIR to a larger place.");
+
+    gc_tail_read(&live->tail, go_log_read, &live->reader);
     gc_findings_tell(&live->findings, true);
-    make_instants_monotonic(live);
     gc_findings_deliver(&live->findings, profile, epoch_ns);
-    profile_drop(profile, "figures of Go collections", live->lost,
-                 "a program exited in mid-line, or two printed at once; trace one at a time");
-    profile_drop(profile, "figures of early Go collections", live->missed,
-                 "run the built program itself, or from a shell");
-    if (live->unsure)
-        profile_warn(profile, "Go's lines name no process, so those of programs that started "
-                              "together may be listed under each other's pid.");
-    go_processes_warn(&live->processes, profile);
+    go_log_add_notices(&live->reader, profile);
 }
 
 void live_go_close(struct live_go *live)
 {
-    go_processes_close(&live->processes);
     go_relay_finish(&live->relay);
     if (live->open)
         gc_tail_close(&live->tail);
-    FOR_EACH(program, &live->programs)
-        gc_log_free(&program->log);
-    ARRAY_FREE(&live->programs);
+    FOR_EACH(process, &live->processes)
+        go_memstats_close(&process->memstats);
+    ARRAY_FREE(&live->processes);
+    gc_log_free(&live->reader.log);
     profile_free(&live->findings.profile);
 }
 
 void live_go_recover(const struct folder *folder, struct profile *profile, int64_t epoch_ns)
 {
-    struct live_go live = {.tail.descriptor = open_log(folder, 0)};
-    live.open = live.tail.descriptor >= 0;
+    struct live_go live = {0};
+    live.open = open_log(&live, folder, 0);
     live_go_finish(&live, profile, epoch_ns);
     live_go_close(&live);
 }

@@ -1,33 +1,44 @@
-/* The Go programs among a session's processes. They share a stderr, which goes through a relay. */
+/*
+ * The Go programs among a session's processes. Those that print gctrace to the shared stderr are
+ * heard through the relay (see linux/go_start.h for which do), and all others are polled.
+ */
 #pragma once
 
-#include "instruments/gc/live/go_processes.h"
+#include "instruments/gc/live/go_log.h"
+#include "instruments/gc/live/go_relay.h"
 #include "instruments/gc/live/tail.h"
+#include "linux/go_start.h"
+#include "session/session.h"
 
 /* Zero it, and perhaps set the listener. */
 struct live_go {
     struct gc_findings findings;
     struct gc_tail tail;
+    struct go_log log;
+    struct go_log_reader reader;
     struct go_relay relay;
-    struct go_processes processes;
     bool open;
     bool stdout_too;
-    bool timer_fired;
-    bool unsure;       /* Some line fitted two programs. */
-    int64_t lost;      /* Lines whose figures were. */
-    int64_t unclaimed; /* Those of them that no gap in a program's numbers has shown yet. */
-    int64_t missed;    /* Collections before their program was found. */
-    ARRAY(struct go_program) programs;
+    enum go_trace command;
+
+    ARRAY(struct go_process) processes; /* Every live one that was examined, Go or not. */
+    int64_t polled_count;
+    int64_t started_ns;
+    int64_t active_ns; /* When a process was last found, or a polled one collected. */
+    int64_t next_scan_ns;
+    int64_t next_poll_ns;
 };
 
 /* Before launch_begin. */
-int live_go_open(struct live_go *live, struct session *session, struct launch *launch,
+int live_go_open(struct live_go *live, const struct folder *folder, struct launch *launch,
                  struct error *error);
 
 /* After launch_begin. */
-void live_go_started(struct live_go *live, const struct launch *launch);
+void live_go_started(struct live_go *live);
 
-void live_go_read(struct live_go *live);
+/* Returns the instant at which it wants to be called again. */
+int64_t live_go_read(struct live_go *live, const struct watcher *watcher);
+
 void live_go_finish(struct live_go *live, struct profile *profile, int64_t epoch_ns);
 void live_go_close(struct live_go *live);
 

@@ -17,12 +17,6 @@ enum verdict go_read(struct gc_log *log, const char *line);
 enum verdict v8_read(struct gc_log *log, const char *line);
 enum verdict poplog_read(struct gc_log *log, const char *line);
 
-/* Whether it is a line of Go's; if so, its number and the age of its process at the end. */
-bool go_peek(const char *text, int64_t *number, int64_t *age_ns);
-
-/* Adds collections that the log's one Go process made, and of which nothing more is known. */
-void go_add_unseen(struct gc_log *log, int64_t count);
-
 void jvm_finish(struct gc_log *log, struct gc_source *source);
 void poplog_finish(struct gc_log *log);
 

@@ -5,23 +5,7 @@
  * The world stops in the first and third phase. The sizes are at the start, at the end of marking,
  * and what was marked.
  */
-#include "instruments/gc/logs/formats.h"
-
-enum {
-    PHASES = 3,
-    CPU_PARTS = 5,
-    SIZES = 3
-};
-
-struct go_line {
-    int64_t number;
-    int64_t start_ns;
-    int64_t phase_ns[PHASES];
-    int64_t cpu_ns[CPU_PARTS];
-    int64_t bytes[SIZES];
-    int64_t stack_bytes;
-    bool forced;
-};
+#include "instruments/gc/logs/go.h"
 
 /* Where the number in "gc NUMBER @" begins, or NULL. */
 static const char *find_start(const char *line)
@@ -102,40 +86,42 @@ static struct gc_source *source_for(struct gc_log *log, const struct go_line *li
     return source;
 }
 
-static int64_t end_of(const struct go_line *line)
+int64_t go_line_end_ns(const struct go_line *line)
 {
     int64_t ns = line->start_ns;
-    for (int i = 0; i < PHASES; i++)
+    for (int i = 0; i < GO_PHASES; i++)
         ns = add_known(ns, line->phase_ns[i]);
     return ns;
 }
 
-bool go_peek(const char *text, int64_t *number, int64_t *age_ns)
+bool go_line_parse(const char *text, struct go_line *line)
 {
     const char *start = find_start(text);
-    struct go_line line;
-    if (!start || !parse(start, &line))
-        return false;
-    *number = line.number;
-    *age_ns = end_of(&line);
-    return true;
+    return start && parse(start, line);
 }
 
-static void add(struct gc_log *log, struct gc_source *source, const struct go_line *line)
+struct collection go_collection(struct gc_log *log, const char *cause)
 {
-    struct profile *profile = log->profile;
-    struct collection collection = log->blank;
+    struct collection collection = collection_unknown();
+    collection.algorithm = profile_text(log->profile, ALGORITHM_NON_COPYING);
+    collection.full = true;
+    collection.cause = profile_text(log->profile, cause);
+    if (cause && strcmp(cause, CAUSE_AUTO) != 0)
+        collection.runtime_cause =
+            profile_text(log->profile, strcmp(cause, CAUSE_USER) == 0 ? "forced" : "GC forced");
+    return collection;
+}
+
+void go_add_line(struct gc_log *log, struct gc_source *source, const struct go_line *line)
+{
     bool timer = log->go_timer_fired && !line->forced;
     log->go_timer_fired &= !timer;
-    collection.cause =
-        profile_text(profile, line->forced ? CAUSE_USER : (timer ? CAUSE_TIME : CAUSE_AUTO));
-    collection.runtime_cause =
-        profile_text(profile, line->forced ? "forced" : (timer ? "GC forced" : NULL));
-    collection.algorithm = profile_text(profile, ALGORITHM_NON_COPYING);
-    collection.full = true;
+    struct collection collection =
+        go_collection(log, line->forced ? CAUSE_USER : (timer ? CAUSE_TIME : CAUSE_AUTO));
+
     collection.start_ns = line->start_ns;
-    collection.end_ns = end_of(line);
-    for (int i = 0; i < CPU_PARTS; i++)
+    collection.end_ns = go_line_end_ns(line);
+    for (int i = 0; i < GO_CPU_PARTS; i++)
         collection.cpu_ns = add_known(collection.cpu_ns, line->cpu_ns[i]);
     log_add_pause(log, &collection, line->phase_ns[0]);
     log_add_pause(log, &collection, line->phase_ns[2]);
@@ -147,18 +133,6 @@ static void add(struct gc_log *log, struct gc_source *source, const struct go_li
     source->used_bytes = collection.used_bytes;
     source->number = line->number;
     source_emit(log, source, &collection);
-}
-
-void go_add_unseen(struct gc_log *log, int64_t count)
-{
-    struct gc_source *source = log->current[FORMAT_GO];
-    if (count > 0 && !source)
-        source = source_add(log, FORMAT_GO, UNKNOWN);
-    struct collection collection = log->blank = collection_unknown();
-    collection.algorithm = profile_text(log->profile, ALGORITHM_NON_COPYING);
-    collection.full = true;
-    for (int64_t i = 0; source && i < count && !log->profile->out_of_memory; i++)
-        source_emit(log, source, &collection);
 }
 
 enum verdict go_read(struct gc_log *log, const char *text)
@@ -174,6 +148,6 @@ enum verdict go_read(struct gc_log *log, const char *text)
         return LINE_UNREADABLE;
     struct gc_source *source = source_for(log, &line);
     if (source)
-        add(log, source, &line);
+        go_add_line(log, source, &line);
     return LINE_TAKEN;
 }
