@@ -1,20 +1,20 @@
 #include "meter/table.h"
 
+#include "base/decode.h"
 #include "base/text.h"
 #include "model/records/meter.h"
 
 #include <errno.h>
-#include <iconv.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     FILE_LIMIT_BYTES = 1 << 20,
-    UTF8_BYTES_PER_UTF16_BYTE = 2,
 };
 
 const char *const condition_kind_names[CONDITION_KIND_COUNT] = {"counter", "mode", "interrupt",
@@ -125,38 +125,25 @@ int command_table_add(struct command_table *table, int number, const char *text,
     return 0;
 }
 
-/* What Windows calls "Unicode". Replaces `text`, and gives its new size, or -1. */
-static ssize_t convert_utf16(char **text, size_t size)
-{
-    size_t room = size * UTF8_BYTES_PER_UTF16_BYTE;
-    char *converted = calloc(room + 1, 1);
-    char *from = *text;
-    char *to = converted;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool opened = converter != (iconv_t)-1;
-    bool done = opened && converted && iconv(converter, &from, &size, &to, &room) != (size_t)-1;
-    if (opened)
-        iconv_close(converter);
-    free(*text);
-    *text = converted;
-    return done ? to - converted : -1;
-}
-
 static int read_text(const char *path, char **text, struct error *error)
 {
-    FILE *stream = fopen(path, "re");
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    FILE *stream = descriptor < 0 ? NULL : decode_open(decode_read_descriptor, &descriptor);
     *text = stream ? calloc(FILE_LIMIT_BYTES + 2, 1) : NULL;
     ssize_t size = *text ? (ssize_t)fread(*text, 1, FILE_LIMIT_BYTES + 1, stream) : 0;
     int failure = !*text || ferror(stream) ? errno : 0;
     if (stream)
         fclose(stream);
+    if (descriptor >= 0)
+        close(descriptor);
+
+    if (failure == EILSEQ)
+        return FAIL(error, EINVAL, "the table %s is not text", path);
     if (failure || !*text)
         return FAIL(error, failure, "cannot read the table %s: %s", path, strerror(failure));
     if (size > FILE_LIMIT_BYTES)
         return FAIL(error, EFBIG, "%s is over 1 MiB, too large to be a table", path);
-    if (memcmp(*text, "\xff\xfe", 2) == 0 || memcmp(*text, "\xfe\xff", 2) == 0)
-        size = convert_utf16(text, size);
-    if (size < 0 || memchr(*text, '\0', size))
+    if (memchr(*text, '\0', size))
         return FAIL(error, EINVAL, "the table %s is not text", path);
     return 0;
 }
@@ -170,8 +157,6 @@ int command_table_load(struct command_table *table, const char *path, struct err
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
         *end = '\0';
-        if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-            line += strlen(BYTE_ORDER_MARK);
         result = command_table_add(table, number, line, error);
         if (result < 0)
             error_format(error, "%s, line %d: %s", path, number, error->message);

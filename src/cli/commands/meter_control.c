@@ -1,6 +1,7 @@
 /* Control words, from the arguments, the / prompt or stdin. */
 #include "cli/commands/meter.h"
 
+#include "base/decode.h"
 #include "base/text.h"
 #include "meter/client.h"
 #include "meter/wire.h"
@@ -9,8 +10,6 @@
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct conversation {
     struct enabling enabling;
@@ -96,6 +95,13 @@ static int obey_each(struct conversation *conversation, char *text, struct error
 /* Goes on after a mistake, except that a script stops when there is no daemon to hear it. */
 static int converse(struct conversation *conversation)
 {
+    int descriptor = STDIN_FILENO;
+    FILE *input = decode_open(decode_read_descriptor, &descriptor);
+    if (!input) {
+        complain("out of memory");
+        return EXIT_BAD_INPUT;
+    }
+
     bool prompting = isatty(STDIN_FILENO);
     int status = 0;
     char *line = NULL;
@@ -103,17 +109,15 @@ static int converse(struct conversation *conversation)
     for (int number = 1; !conversation->ended; number++) {
         fputs(prompting ? "/" : "", stdout);
         fflush(stdout);
-        ssize_t length = getline(&line, &size, stdin);
+        ssize_t length = getline(&line, &size, input);
         if (length < 0) {
             fputs(prompting ? "\n" : "", stdout);
             break;
         }
-        size_t skipped = strlen(BYTE_ORDER_MARK);
-        skipped *= strncmp(line, BYTE_ORDER_MARK, skipped) == 0;
         struct error error;
         int result = memchr(line, '\0', length)
                          ? FAIL(&error, EILSEQ, "the input is not plain text; save it as UTF-8")
-                         : obey_each(conversation, line + skipped, &error);
+                         : obey_each(conversation, line, &error);
         if (result < 0 && prompting) {
             complain("%s", error.message);
         } else if (result < 0) {
@@ -122,7 +126,13 @@ static int converse(struct conversation *conversation)
             conversation->ended |= result != -EINVAL;
         }
     }
+
+    if (ferror(input)) {
+        complain("cannot read the input: %s", strerror(errno));
+        status = EXIT_BAD_INPUT;
+    }
     free(line);
+    fclose(input);
     return status;
 }
 

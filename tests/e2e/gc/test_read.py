@@ -56,7 +56,8 @@ SAVINGS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "big-endian UTF-16": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "UTF-32": lambda text: text.encode("utf-32"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip of UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
     "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text),
@@ -276,6 +277,8 @@ user            20      20  1.81 s   100 ms
                               (old, "JDK 8"), ("[0.004s][info][gc] Using G1\n", "finished none"),
                               (bytes(range(256)) * 999, "no collections"),
                               ("CommandLine flags: -XX:+PrintGC\n", "JDK 8"),
+                              (POPLOG.encode("utf-16-le"), "needs its byte-order mark"),
+                              (b"\xff\xfe\0\xdc\0\xdc", "that its byte-order mark names"),
                               (b"PK\3\4....", "zip archive"),
                               (gzip.compress(b"x" * 99)[:15], "cut short"),
                               ("gc 1 @0.1s 2%: oops\n", "line 1 of saved.log")):

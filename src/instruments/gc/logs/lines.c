@@ -1,5 +1,7 @@
 #include "instruments/gc/logs/lines.h"
 
+#include "base/decode.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,19 +12,11 @@
 enum {
     BUFFER_BYTES = 256 << 10,
     KEPT_BYTES = 4096, /* Of a line that fills the buffer: a runtime's line may be its end. */
-    SNIFFED_BYTES = 64,
-};
-
-enum encoding {
-    ENCODING_UNDECIDED,
-    ENCODING_BYTES,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
 };
 
 struct reader {
     gzFile file;
-    enum encoding encoding;
+    FILE *text;
     bool after_return;
     size_t held; /* An unfinished line, at the start of the buffer. */
     char buffer[BUFFER_BYTES + 1];
@@ -48,33 +42,6 @@ static const char *foreign_format(const char *bytes, size_t size)
             return formats[i].name;
     }
     return NULL;
-}
-
-/* Without a byte-order mark, UTF-16 shows as a zero in every second byte. */
-static enum encoding encoding_of(const char *bytes, size_t size)
-{
-    if (size >= 2 && memcmp(bytes, "\377\376", 2) == 0)
-        return ENCODING_UTF16_LITTLE;
-    if (size >= 2 && memcmp(bytes, "\376\377", 2) == 0)
-        return ENCODING_UTF16_BIG;
-    size = size < SNIFFED_BYTES ? size : SNIFFED_BYTES;
-    size_t zeros[2] = {0};
-    for (size_t i = 0; i < size; i++)
-        zeros[i % 2] += !bytes[i];
-    if (zeros[1] > size / 4 && !zeros[0])
-        return ENCODING_UTF16_LITTLE;
-    return zeros[0] > size / 4 && !zeros[1] ? ENCODING_UTF16_BIG : ENCODING_BYTES;
-}
-
-/* Runtimes write ASCII, so other characters need only keep their place. */
-static size_t narrow(char *bytes, size_t size, enum encoding encoding)
-{
-    size_t low = encoding == ENCODING_UTF16_BIG;
-    for (size_t i = 0; i < size / 2; i++) {
-        bool ascii = !bytes[2 * i + !low] && !(bytes[2 * i + low] & 0x80);
-        bytes[i] = (char)(ascii ? bytes[2 * i + low] : ' ');
-    }
-    return size / 2;
 }
 
 /* Makes every line end one newline, and blanks the zeros that truncation by logrotate leaves. */
@@ -151,32 +118,32 @@ static bool visit_lines(struct reader *reader, size_t size, line_visitor *visit,
     return true;
 }
 
+static ssize_t unpack(void *context, char *bytes, size_t size)
+{
+    return gzread(context, bytes, (unsigned)size);
+}
+
 static int read_all(struct reader *reader, line_visitor *visit, void *context,
                     struct lines_facts *facts)
 {
-    for (;;) {
+    for (bool first = true; !feof(reader->text) && !ferror(reader->text); first = false) {
         char *bytes = reader->buffer + reader->held;
-        /* An even count keeps UTF-16 in step, as gzread falls short only at the end. */
-        int count = gzread(reader->file, bytes, BUFFER_BYTES / 2);
-        if (count <= 0)
-            break;
-        size_t size = (size_t)count;
-        if (reader->encoding == ENCODING_UNDECIDED) {
-            facts->foreign = foreign_format(bytes, size);
-            if (facts->foreign)
-                return 0;
-            reader->encoding = encoding_of(bytes, size);
-        }
-        if (reader->encoding != ENCODING_BYTES)
-            size = narrow(bytes, size, reader->encoding);
+        size_t size = fread(bytes, 1, BUFFER_BYTES / 2, reader->text);
+        if (first && (facts->foreign = foreign_format(bytes, size)))
+            return 0;
+        facts->has_zeros |= first && memchr(bytes, '\0', size);
         if (!visit_lines(reader, tidy(reader, bytes, size), visit, context))
             return 0;
     }
+
     int reason = errno;
     int status;
     gzerror(reader->file, &status);
     if (status == Z_ERRNO || status == Z_MEM_ERROR)
         return status == Z_ERRNO ? reason : ENOMEM;
+    if (status == Z_OK && ferror(reader->text))
+        return EILSEQ;
+
     facts->cut_short = status != Z_OK;
     reader->buffer[reader->held] = '\0';
     if (reader->held)
@@ -196,13 +163,20 @@ int lines_read(const char *path, line_visitor *visit, void *context, struct line
     int code = ENOMEM;
     if (reader)
         reader->file = gzdopen(descriptor, "r");
-    if (reader && reader->file) {
+    if (reader && reader->file)
+        reader->text = decode_open(unpack, reader->file);
+    if (reader && reader->text) {
         gzbuffer(reader->file, BUFFER_BYTES / 4);
         code = read_all(reader, visit, context, facts);
-        gzclose(reader->file);
-    } else {
-        close(descriptor);
+        fclose(reader->text);
     }
+
+    if (reader && reader->file)
+        gzclose(reader->file);
+    else
+        close(descriptor);
     free(reader);
+    if (code == EILSEQ)
+        return FAIL(error, code, "%s is not in the encoding that its byte-order mark names", path);
     return code ? FAIL(error, code, "cannot read %s: %s", path, strerror(code)) : 0;
 }

@@ -1,6 +1,6 @@
 /*
- * A file's lines, however it was saved: gzipped or not, as UTF-8 or UTF-16, with any line ends.
- * Memory does not depend on the file's size.
+ * A file's lines, however it was saved: gzipped or not, as base/decode.h reads it, with any line
+ * ends. Memory does not depend on the file's size.
  */
 #pragma once
 
@@ -12,6 +12,7 @@ typedef bool line_visitor(void *context, char *line, size_t length);
 struct lines_facts {
     const char *foreign; /* What the file is, if its first bytes show that it is not text. */
     bool cut_short;      /* Its compressed data is damaged or incomplete. */
+    bool has_zeros;      /* Near its start. */
 };
 
 /* "-" is standard input. */

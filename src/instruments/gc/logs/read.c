@@ -136,6 +136,11 @@ static int read_file(struct reading *reading, struct log_file *file, struct erro
         return FAIL(error, EINVAL, "%s is %s", log->path, unsupported);
     if (barren && facts.cut_short && reading->files.count == 1)
         return FAIL(error, EINVAL, "the compressed data in %s is damaged or cut short", log->path);
+    if (barren && facts.has_zeros && reading->files.count == 1)
+        return FAIL(error, EINVAL,
+                    "no collections in %s, which is not text; UTF-16 needs its byte-order mark, or "
+                    "convert it with iconv",
+                    log->path);
     if (facts.cut_short)
         profile_warn(log->profile,
                      "The compressed data in %s is damaged or cut short after line %s.", log->path,
