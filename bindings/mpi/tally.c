@@ -14,7 +14,7 @@
 /* A packed tally is a count, then for each path one of these and its name with a NUL. */
 struct packed_path {
     int64_t parent;
-    struct spread spread;
+    struct tally_path ranks;
 };
 
 static int64_t find_path(struct tally *tally, int64_t parent, const char *name)
@@ -41,8 +41,8 @@ void tally_add_own(struct tally *tally, int64_t rank)
         find_path(tally, paths.tree.items[i].parent, paths.tree.items[i].name);
     for (size_t i = 0; i < paths.shares.count && !*failed; i++) {
         const struct rank_region *share = &paths.shares.items[i];
-        tally->spreads.items[paths.of_region[share->region]] =
-            spread_of_one(share->threads.calls, share->threads.max_ns, rank);
+        tally->spreads.items[paths.of_region[share->region]] = (struct tally_path){
+            spread_of_one(share->threads.calls, share->threads.max_ns, rank), rank, rank + 1};
     }
     paths_free(&paths);
     profile_free(&own);
@@ -65,6 +65,15 @@ char *tally_pack(const struct tally *tally, size_t *size)
     return bytes;
 }
 
+static void add_ranks(struct tally_path *sum, const struct tally_path *later)
+{
+    if (!sum->spread.count)
+        sum->first_rank = sum->end_rank = later->first_rank;
+    if (later->spread.count && later->first_rank == sum->end_rank)
+        sum->end_rank = later->end_rank;
+    spread_add(&sum->spread, &later->spread);
+}
+
 void tally_add_packed(struct tally *tally, const char *bytes, size_t size)
 {
     size_t count = 0;
@@ -80,7 +89,7 @@ void tally_add_packed(struct tally *tally, const char *bytes, size_t size)
         at = name + strlen(name) + 1;
         moves[i] = find_path(tally, known(path.parent) ? moves[path.parent] : UNKNOWN, name);
         if (known(moves[i]))
-            spread_add(&tally->spreads.items[moves[i]], &path.spread);
+            add_ranks(&tally->spreads.items[moves[i]], &path.ranks);
     }
     free(moves);
 }
@@ -92,9 +101,10 @@ static bool print_tally(struct tally *tally, int ranks, FILE *stream)
     if (!order)
         return false;
     for (size_t i = 0; i < profile->regions.count; i++) {
-        const struct spread *spread = &tally->spreads.items[order[i]];
-        if (spread->count)
-            profile_add_imbalance(profile, (int64_t)order[i], OVER_RANKS, spread);
+        const struct tally_path *path = &tally->spreads.items[order[i]];
+        if (path->spread.count)
+            profile_add_rank_imbalance(profile, (int64_t)order[i], &path->spread, ranks,
+                                       path->first_rank ? 0 : path->end_rank);
     }
     free(order);
     fprintf(stream, "sojourn: %s %s%s\n", format_count(ranks).text, plural(ranks, "rank", "ranks"),

@@ -14,6 +14,7 @@ struct view {
     const char *saved_to; /* The recording, if one was written. */
     /* Losses are sought here where the profile shown has been filtered; else NULL. */
     const struct profile *unfiltered;
+    const struct filter *filter;   /* Which then chooses among them. */
     const struct lock_view *locks; /* For lockstat's layout: see analysis/locks/rows.h. */
 };
 

@@ -85,12 +85,13 @@ static void check_job(const struct profile *profile)
     const int64_t ms = NS_PER_MS;
     const struct imbalance *rows = profile->imbalance.items;
     assert_int_equal(profile->imbalance.count, 3);
-    assert_row(&rows[0], (struct imbalance){0, OVER_RANKS, UNKNOWN, 3, 3, 100 * ms, 100 * ms,
-                                            100 * ms, 0, 0, 0, true});
-    assert_row(&rows[1], (struct imbalance){0, OVER_RANKS, UNKNOWN, 3, 6, 10 * ms, 40 * ms, 90 * ms,
-                                            3, 2, 50 * ms, true});
+    /* Rank 1 has no regions. */
+    assert_row(&rows[0], (struct imbalance){0, OVER_RANKS, UNKNOWN, 3, 3, 0, 75 * ms, 100 * ms, 1,
+                                            0, 25 * ms, true, 1});
+    assert_row(&rows[1], (struct imbalance){0, OVER_RANKS, UNKNOWN, 3, 6, 0, 30 * ms, 90 * ms, 1, 2,
+                                            60 * ms, true, 1});
     assert_row(&rows[2], (struct imbalance){0, OVER_THREADS, 2, 2, 2, 10 * ms, 50 * ms, 90 * ms,
-                                            500, 501, 40 * ms, true});
+                                            500, 501, 40 * ms, true, UNKNOWN});
     struct groups groups;
     require(groups_build(&groups, profile, false));
     assert_int_equal(groups.thread_count, 8);
@@ -99,8 +100,8 @@ static void check_job(const struct profile *profile)
     assert_int_equal(groups.threads.items[1].outside.wall_ns, (400 - 115) * ms);
     assert_int_equal(groups.regions.items[1].time.wall_ns, 145 * ms);
     assert_in_range(groups.regions.items[1].p99_ns, 89 * ms, 90 * ms);
-    struct losses losses;
-    losses_find(&losses, &groups);
+    struct losses losses = {&groups};
+    require(losses_find(&losses));
     assert_int_equal(losses.count, 2);
     assert_int_equal(losses.items[0].kind, LOSS_IMBALANCE);
     assert_ptr_equal(losses.items[0].imbalance, &rows[1]);

@@ -8,8 +8,8 @@ static int64_t spread_lost_ns(const struct spread *spread)
     return add_known(spread->max_ns, -(spread->wall_ns / spread->count));
 }
 
-struct imbalance *profile_add_imbalance(struct profile *profile, int64_t region, const char *over,
-                                        const struct spread *spread)
+static struct imbalance *add_row(struct profile *profile, int64_t region, const char *over,
+                                 const struct spread *spread)
 {
     struct imbalance *row = PROFILE_ADD(profile, imbalance);
     if (row)
@@ -26,18 +26,43 @@ struct imbalance *profile_add_imbalance(struct profile *profile, int64_t region,
             .max_at = spread->max_at,
             .lost_ns = spread_lost_ns(spread),
             .in_step = true,
+            .absent = UNKNOWN,
         };
     return row;
 }
 
+void profile_add_rank_imbalance(struct profile *profile, int64_t region,
+                                const struct spread *spread, int64_t ranks, int64_t absent_rank)
+{
+    struct spread all = *spread;
+    spread_add(&all, &(struct spread){ranks - spread->count, .min_at = absent_rank,
+                                      .max_at = absent_rank});
+    struct imbalance *row = add_row(profile, region, OVER_RANKS, &all);
+    if (row && ranks > spread->count) {
+        row->count = spread->count;
+        row->absent = ranks - spread->count;
+    }
+}
+
+/* The ranks, in the order of their shares. Each recording of one counts. */
+typedef ARRAY(struct rank_region) members;
+
 struct path_sum {
+    size_t first_absent; /* Of the members. */
     struct spread ranks;
     struct spread rank; /* The one being summed, which may be several processes. */
     int64_t run;
     const struct rank_region *worst;
 };
 
-static void add_share(struct path_sum *sum, const struct rank_region *share)
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct rank_region *a = left;
+    const struct rank_region *b = right;
+    return a->run != b->run ? compare64(a->run, b->run) : compare64(a->rank, b->rank);
+}
+
+static void add_share(struct path_sum *sum, const struct rank_region *share, const members *job)
 {
     if (share->threads.count > 1 &&
         (!sum->worst || spread_lost_ns(&share->threads) > spread_lost_ns(&sum->worst->threads)))
@@ -49,49 +74,58 @@ static void add_share(struct path_sum *sum, const struct rank_region *share)
         spread_add(&sum->ranks, &sum->rank);
         sum->rank = (struct spread){0};
     }
+    if (sum->first_absent < job->count && compare_ranks(share, &job->items[sum->first_absent]) == 0)
+        sum->first_absent++;
     sum->run = share->run;
     sum->rank = spread_of_one(add_known(sum->rank.calls, share->threads.calls),
                               max64(sum->rank.max_ns, share->threads.max_ns), share->rank);
 }
 
-static int compare_ranks(const void *left, const void *right)
+static void add_member(struct profile *profile, members *job, int64_t run, int64_t rank)
 {
-    const struct rank_region *a = left;
-    const struct rank_region *b = right;
-    return a->run != b->run ? compare64(a->run, b->run) : compare64(a->rank, b->rank);
+    struct rank_region *member = known(rank) ? ARRAY_PUSH(job) : NULL;
+    if (member)
+        *member = (struct rank_region){.run = run, .rank = rank};
+    profile->out_of_memory |= known(rank) && !member;
 }
 
-static bool has_several_ranks(const struct profile *profile)
+/* None, unless there are several ranks. Only folded ones are without a process of their own. */
+static void find_members(struct profile *profile, members *job)
 {
-    int64_t first = UNKNOWN;
+    for (size_t i = 0; profile->rank_regions.count && i < profile->runs.count; i++)
+        add_member(profile, job, (int64_t)i, profile->runs.items[i].rank);
+    FOR_EACH(process, &profile->processes)
+        add_member(profile, job, process->run, process->rank);
+    ARRAY_SORT(job, compare_ranks);
+
+    size_t count = 0;
     bool several = false;
-    FOR_EACH(run, &profile->runs) {
-        first = known_or(first, run->rank);
-        several |= known_or(run->rank, first) != first;
+    FOR_EACH(member, job) {
+        several |= member->rank != job->items[0].rank;
+        if (!count || compare_ranks(member, &job->items[count - 1]) != 0)
+            job->items[count++] = *member;
     }
-    FOR_EACH(process, &profile->processes) {
-        first = known_or(first, process->rank);
-        several |= known_or(process->rank, first) != first;
-    }
-    return several;
+    job->count = several ? count : 0;
 }
 
 static void add_rows(struct profile *profile, const struct paths *paths, struct path_sum *sums,
-                     const size_t *order)
+                     const size_t *order, const members *job)
 {
-    size_t over_ranks = has_several_ranks(profile) ? paths->tree.count : 0;
-    for (size_t i = 0; i < over_ranks; i++) {
+    for (size_t i = 0; job->count && i < paths->tree.count; i++) {
         struct path_sum *sum = &sums[order[i]];
         spread_add(&sum->ranks, &sum->rank);
+        int64_t absent =
+            sum->first_absent < job->count ? job->items[sum->first_absent].rank : UNKNOWN;
         if (sum->ranks.count)
-            profile_add_imbalance(profile, paths->first.items[order[i]], OVER_RANKS, &sum->ranks);
+            profile_add_rank_imbalance(profile, paths->first.items[order[i]], &sum->ranks,
+                                       (int64_t)job->count, absent);
     }
 
     for (size_t i = 0; i < paths->tree.count; i++) {
         const struct rank_region *worst = sums[order[i]].worst;
-        struct imbalance *row = worst ? profile_add_imbalance(profile, paths->first.items[order[i]],
-                                                              OVER_THREADS, &worst->threads)
-                                      : NULL;
+        struct imbalance *row =
+            worst ? add_row(profile, paths->first.items[order[i]], OVER_THREADS, &worst->threads)
+                  : NULL;
         if (!row)
             continue;
         row->rank = worst->rank;
@@ -106,17 +140,21 @@ void profile_find_imbalance(struct profile *profile)
     bool built = paths_build(&paths, profile);
     struct path_sum *sums = built ? calloc(paths.tree.count + 1, sizeof(*sums)) : NULL;
     size_t *order = sums ? regions_in_tree_order(paths.tree.items, paths.tree.count, NULL) : NULL;
+    members job = {0};
+    find_members(profile, &job);
+
     if (order) {
         ARRAY_SORT(&paths.shares, compare_ranks);
         FOR_EACH(share, &profile->rank_regions)
-            add_share(&sums[paths.of_region[share->region]], share);
+            add_share(&sums[paths.of_region[share->region]], share, &job);
         FOR_EACH(share, &paths.shares)
-            add_share(&sums[paths.of_region[share->region]], share);
-        add_rows(profile, &paths, sums, order);
+            add_share(&sums[paths.of_region[share->region]], share, &job);
+        add_rows(profile, &paths, sums, order, &job);
         profile_find_step_imbalance(profile, &paths);
     }
 
     profile->out_of_memory |= !order;
+    ARRAY_FREE(&job);
     free(order);
     free(sums);
     paths_free(&paths);

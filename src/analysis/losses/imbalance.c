@@ -1,19 +1,35 @@
-/* Time that ranks, or the threads of a team, lose waiting for the slowest of them. */
+/*
+ * Time that ranks, or the threads of a team, lose waiting for the slowest of them.
+ *
+ * One imbalance shows in many rows: in a region and those above it, in totals and per step, and
+ * mirrored in the region where the others wait. Rows are first picked so that none lies inside
+ * another, and then each wait is joined to its causes.
+ */
 #include "analysis/losses/losses.h"
 
-#include <math.h>
+#include <assert.h>
 
-/* A region is not named if one inside it explains this much of its loss. */
+/* A region is not named if others explain this much of its unevenness. */
 #define EXPLAINED_SHARE 0.8
 
 /* Less than this share of the slowest one's time is no more than the scatter between CPUs. */
 #define SMALLEST_SHARE 0.05
 
-/* Work and the wait for it are spread as widely, to within this share. */
-#define MIRROR_SHARE 0.2
-
 /* Of a loss per step. With less hidden from the totals, they say it all. */
 #define HIDDEN_SHARE 0.25
+
+/* A wait is sought this many picks from its cause, which keeps the search linear. */
+enum {
+    FARTHEST_WAIT = 64
+};
+
+struct pick {
+    struct loss loss; /* Its `ns` is 0 if it is not to be listed. */
+    bool waits;       /* It is known to be an effect. */
+    int64_t range_ns; /* From the fastest to the slowest, less what waits have mirrored. */
+};
+
+typedef ARRAY(struct pick) picks;
 
 /* Other losses are sums over the ranks, so this is what an imbalance is ranked by. */
 static int64_t lost_by_all(int64_t lost_ns, int64_t ranks)
@@ -35,85 +51,125 @@ bool loss_lies_inside(const struct profile *profile, int64_t inner, int64_t oute
     return inside;
 }
 
-static bool is_explained(const struct profile *profile, const struct imbalance *row)
+static struct pick weigh(const struct losses *losses, const struct imbalance *row,
+                         const struct step_imbalance *steps)
 {
-    const struct imbalance *end = profile->imbalance.items + profile->imbalance.count;
-    for (const struct imbalance *next = row + 1;
-         next < end && next->over == row->over &&
-         loss_lies_inside(profile, next->region, row->region);
-         next++) {
-        if ((double)next->lost_ns >= EXPLAINED_SHARE * (double)row->lost_ns)
-            return true;
-    }
-    return false;
+    bool over_ranks = imbalance_is_over_ranks(row);
+    int64_t ranks = over_ranks ? add_known(row->count, row->absent) : 1;
+    struct pick pick = {{LOSS_IMBALANCE, STATE_SLEEP, .imbalance = row},
+                        .range_ns = add_known(row->max_ns, -max64(row->min_ns, 0))};
+    if ((double)row->lost_ns >= SMALLEST_SHARE * (double)row->max_ns)
+        pick.loss.ns = lost_by_all(row->lost_ns, ranks);
+    if (!over_ranks)
+        return pick;
+
+    if (steps && (double)steps->hidden_ns >= SMALLEST_SHARE * (double)steps->max_ns &&
+        (double)steps->hidden_ns >= HIDDEN_SHARE * (double)steps->lost_ns &&
+        lost_by_all(steps->lost_ns, steps->ranks) > pick.loss.ns)
+        pick.loss =
+            (struct loss){LOSS_STEPS, STATE_SLEEP, lost_by_all(steps->lost_ns, steps->ranks),
+                          .imbalance = row, .steps = steps};
+    pick.waits =
+        (steps && steps->waiting == true) ||
+        losses_sampled(losses, row->region)->parallel_ns > lost_by_all(row->mean_ns, ranks) / 2;
+    return pick;
 }
 
-/* The timeline shows that ranks come to it apart and leave together. */
-static bool only_waits(const struct groups *groups, const struct imbalance *row)
+/* Rows come children first, so the picks inside this one are the last. It may take their place. */
+static void consider(const struct losses *losses, picks *picked, struct pick pick)
 {
-    FOR_EACH(steps, &groups->profile->step_imbalance) {
-        if (groups->region_group_of[steps->region] == groups->region_group_of[row->region])
-            return steps->waiting == true;
+    /* Where all ranks but one wait, the slowest is hardly above the mean. */
+    const struct imbalance *row = pick.loss.imbalance;
+    if (row->in_step != true ||
+        !losses_admit(losses, max64(pick.loss.ns, lost_by_all(pick.range_ns, row->count))))
+        return;
+    if (!imbalance_is_over_ranks(row) && barrier_tells_of(losses, row))
+        return;
+    if (pick.waits || !losses_admit(losses, pick.loss.ns))
+        pick.loss.ns = 0;
+
+    size_t outside = picked->count;
+    double inside_ns = 0;
+    for (; outside; outside--) {
+        const struct loss *last = &picked->items[outside - 1].loss;
+        if (last->imbalance->over != row->over ||
+            !loss_lies_inside(losses->groups->profile, last->imbalance->region, row->region))
+            break;
+        inside_ns += (double)last->ns;
     }
-    return false;
+    if (outside < picked->count && inside_ns >= EXPLAINED_SHARE * (double)pick.loss.ns)
+        return;
+
+    picked->count = outside;
+    struct pick *added = ARRAY_PUSH(picked);
+    if (added)
+        *added = pick;
 }
 
-/* The nearest earlier row whose slowest rank is this one's fastest, by as much. Or NULL. */
-static const struct imbalance *find_mirrored(const struct profile *profile,
-                                             const struct imbalance *row)
+/* Unless more is known, work is taken to come before the wait for it. Earlier rows are later picks.
+ */
+static bool may_cause(const struct pick *cause, const struct pick *wait)
 {
-    double range_ns = (double)row->max_ns - (double)row->min_ns;
-    for (size_t i = row - profile->imbalance.items; i-- > 0;) {
-        const struct imbalance *other = &profile->imbalance.items[i];
-        double other_ns = (double)other->max_ns - (double)other->min_ns;
-        if (other->over == row->over && other->max_at == row->min_at &&
-            fabs(other_ns - range_ns) <= MIRROR_SHARE * range_ns)
-            return other;
-    }
-    return NULL;
+    const struct imbalance *work = cause->loss.imbalance;
+    if (cause == wait || !cause->loss.ns || !imbalance_is_over_ranks(work))
+        return false;
+    return wait->waits ||
+           (work->max_at == wait->loss.imbalance->min_at &&
+            (cause > wait || (known(work->absent) && !known(wait->loss.imbalance->absent))));
 }
 
-static bool steps_are_explained(const struct losses *losses, const struct step_imbalance *row)
+static void join_to_causes(picks *picked, int64_t index)
 {
-    const struct groups *groups = losses->groups;
-    FOR_EACH(inner, &groups->profile->step_imbalance) {
-        if (inner->waiting != true &&
-            (double)inner->lost_ns >= EXPLAINED_SHARE * (double)row->lost_ns &&
-            groups->regions.items[groups->region_group_of[inner->region]].parent ==
-                groups->region_group_of[row->region])
-            return true;
-    }
-    return false;
-}
+    struct pick *wait = &picked->items[index];
+    struct pick *first = picked->items + max64(index - FARTHEST_WAIT, 0);
+    struct pick *end = picked->items + min64(index + FARTHEST_WAIT, (int64_t)picked->count);
+    double mirrored_ns = 0;
+    for (struct pick *cause = first; cause < end; cause++)
+        mirrored_ns += may_cause(cause, wait) ? (double)cause->range_ns : 0;
+    if (!wait->waits &&
+        (mirrored_ns <= 0 || mirrored_ns < EXPLAINED_SHARE * (double)wait->range_ns))
+        return;
 
-static void find_step_losses(struct losses *losses)
-{
-    const struct profile *profile = losses->groups->profile;
-    FOR_EACH(row, &profile->step_imbalance) {
-        int64_t ns = lost_by_all(row->lost_ns, row->ranks);
-        if (row->waiting == true || !losses_admit(losses, ns) ||
-            (double)row->hidden_ns < SMALLEST_SHARE * (double)row->max_ns ||
-            (double)row->hidden_ns < HIDDEN_SHARE * (double)row->lost_ns ||
-            steps_are_explained(losses, row))
+    wait->loss.ns = 0;
+    for (struct pick *cause = first; cause < end; cause++) {
+        if (!may_cause(cause, wait) || (!wait->waits && cause->range_ns <= 0))
             continue;
-        losses_add(losses, (struct loss){LOSS_STEPS, STATE_SLEEP, ns, .steps = row});
+        /* Of several waits, the first after the work is named. */
+        if (!cause->loss.mirror || (cause > wait && cause->loss.mirror < cause->loss.imbalance)) {
+            cause->loss.mirror = wait->loss.imbalance;
+            cause->loss.mirror_waits = wait->waits || (known(cause->loss.imbalance->absent) &&
+                                                       !known(wait->loss.imbalance->absent));
+        }
+        int64_t taken_ns = clamp64(wait->range_ns, 0, max64(cause->range_ns, 0));
+        cause->range_ns -= taken_ns;
+        wait->range_ns -= taken_ns;
     }
 }
 
 void find_imbalance_losses(struct losses *losses)
 {
-    const struct profile *profile = losses->groups->profile;
-    FOR_EACH(row, &profile->imbalance) {
-        bool over_ranks = imbalance_is_over_ranks(row);
-        int64_t ns = over_ranks ? lost_by_all(row->lost_ns, row->count) : row->lost_ns;
-        if (row->in_step != true || !losses_admit(losses, ns) ||
-            (double)row->lost_ns < SMALLEST_SHARE * (double)row->max_ns ||
-            is_explained(profile, row) || barrier_tells_of(losses, row))
-            continue;
-        if (!over_ranks || !only_waits(losses->groups, row))
-            losses_add(losses,
-                       (struct loss){LOSS_IMBALANCE, STATE_SLEEP, ns, .imbalance = row,
-                                     .mirror = over_ranks ? find_mirrored(profile, row) : NULL});
+    const struct groups *groups = losses->groups;
+    const struct profile *profile = groups->profile;
+    const struct step_imbalance **steps = calloc(groups->regions.count + 1, sizeof(*steps));
+    if (!steps)
+        return;
+    FOR_EACH(row, &profile->step_imbalance)
+        steps[groups->region_group_of[row->region]] = row;
+
+    picks picked = {0};
+    for (size_t i = profile->imbalance.count; i-- > 0;) {
+        const struct imbalance *row = &profile->imbalance.items[i];
+        consider(losses, &picked, weigh(losses, row, steps[groups->region_group_of[row->region]]));
     }
-    find_step_losses(losses);
+    for (size_t i = picked.count; i-- > 0;) {
+        if (imbalance_is_over_ranks(picked.items[i].loss.imbalance))
+            join_to_causes(&picked, (int64_t)i);
+    }
+
+    for (size_t i = picked.count; i-- > 0;) {
+        assert(!picked.items[i].waits || !picked.items[i].loss.ns);
+        losses_add(losses, picked.items[i].loss);
+    }
+    ARRAY_FREE(&picked);
+    free((void *)steps);
 }

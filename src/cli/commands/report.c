@@ -93,7 +93,11 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         result = recordings_load(profile, paths, output, error);
     if (result == 0)
         profile_check_ranks(profile);
-    if (result == 0 && (filter->region || filter->thread || filter->depth)) {
+    if (result == 0 && filter->thread)
+        result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
+    output->view.filter = filter;
+    /* A region's own time, and so its losses, are known only beside those inside it. */
+    if (result == 0 && (filter->region || filter->depth)) {
         profile_find_imbalance(profile);
         struct profile lighter = *profile;
         lighter.rank_regions.count = 0; /* Only the imbalance needed them. */

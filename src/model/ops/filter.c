@@ -54,18 +54,28 @@ static void keep_samples_of_threads(struct profile *profile)
     free(keep);
 }
 
+static bool region_matches(const struct profile *profile, int64_t region, const char *pattern)
+{
+    char *path = strchr(pattern, '/') ? profile_region_label(profile, region) : NULL;
+    bool found = matches(pattern, profile->regions.items[region].name) || matches(pattern, path);
+    free(path);
+    return found;
+}
+
+bool filter_has_region(const struct filter *filter, const struct profile *profile, int64_t region)
+{
+    while (filter->region && known(region) && !region_matches(profile, region, filter->region))
+        region = profile->regions.items[region].parent;
+    return !filter->region || known(region);
+}
+
 static bool mark_regions(const struct profile *profile, const char *pattern, bool *keep)
 {
     const struct region *regions = profile->regions.items;
     bool any = false;
     for (size_t i = 0; i < profile->regions.count; i++) {
         keep[i] = (known(regions[i].parent) && keep[regions[i].parent]) ||
-                  matches(pattern, regions[i].name);
-        if (!keep[i] && strchr(pattern, '/')) {
-            char *path = profile_region_label(profile, (int64_t)i);
-            keep[i] = matches(pattern, path);
-            free(path);
-        }
+                  region_matches(profile, (int64_t)i, pattern);
         any |= keep[i];
     }
     for (size_t i = profile->regions.count; i-- > 0;) {

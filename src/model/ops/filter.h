@@ -10,5 +10,8 @@ struct filter {
     int64_t depth;
 };
 
+/* Whether a region, or UNKNOWN for none, is one that `region` asks for or lies inside one. */
+bool filter_has_region(const struct filter *filter, const struct profile *profile, int64_t region);
+
 /* Fails if a pattern matches nothing. */
 int profile_filter(struct profile *profile, const struct filter *filter, struct error *error);

@@ -19,6 +19,7 @@ const struct schema imbalance_schema = {
             FIELD(imbalance, max_at, INTEGER),
             FIELD(imbalance, lost_ns, INTEGER),
             FIELD(imbalance, in_step, BOOLEAN),
+            FIELD(imbalance, absent, INTEGER, FIELD_OPTIONAL),
             {0},
         },
 };

@@ -10,8 +10,8 @@
 struct imbalance {
     int64_t region; /* One of the regions with that path. */
     const char *over;
-    int64_t rank; /* Over threads: their process's. */
-    int64_t count;
+    int64_t rank;  /* Over threads: their process's. */
+    int64_t count; /* Of those that entered it. */
     int64_t calls;
     int64_t min_ns;
     int64_t mean_ns;
@@ -20,6 +20,7 @@ struct imbalance {
     int64_t max_at;
     int64_t lost_ns;
     int64_t in_step; /* Whether they are known to wait for each other: ranks, or an OpenMP team. */
+    int64_t absent; /* Ranks that never entered it, and count as zero. UNKNOWN if there are none. */
 };
 
 /* One call path. Times are sums over the steps that every rank's timeline still has. */

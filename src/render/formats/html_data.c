@@ -173,7 +173,8 @@ static void put_flames(struct writer *writer)
     }
 }
 
-static void put_losses(struct writer *writer, const struct groups *groups)
+static void put_losses(struct writer *writer, const struct groups *groups,
+                       const struct filter *filter)
 {
     struct row {
         int64_t ns;
@@ -182,8 +183,8 @@ static void put_losses(struct writer *writer, const struct groups *groups)
     };
     static const struct field fields[] = {
         FIELD(row, ns, INTEGER), FIELD(row, state, TEXT), FIELD(row, text, TEXT), {0}};
-    struct losses losses;
-    losses_find(&losses, groups);
+    struct losses losses = {groups, filter};
+    writer->json.out_of_memory |= !losses_find(&losses);
     open_list(writer, "losses", fields);
     for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
         struct sentence line = {0};
@@ -258,7 +259,7 @@ int render_html_data(const struct profile *profile, const struct view *view, FIL
                  (!view->unfiltered || groups_build(&whole, view->unfiltered, false));
     if (built) {
         json_open(&writer.json, NULL, '{');
-        put_losses(&writer, view->unfiltered ? &whole : &groups);
+        put_losses(&writer, view->unfiltered ? &whole : &groups, view->filter);
         put_groups(&writer);
         put_flames(&writer);
         put_meter_levels(&writer);

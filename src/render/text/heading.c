@@ -79,6 +79,15 @@ static void print_totals(const struct page *page)
     page_print(page, "", line.text);
 }
 
+/* A log or a trace can have a state's time, though no thread's ledger does. */
+static bool is_measured(const struct page *page, enum state state)
+{
+    bool measured = known(page->groups->time.state_ns[state]);
+    FOR_EACH(collection, &page->profile->collections)
+        measured |= state == STATE_GC && known(collection->pause_ns);
+    return measured;
+}
+
 static void print_footnote(const struct page *page)
 {
     struct sentence line = {0};
@@ -87,7 +96,7 @@ static void print_footnote(const struct page *page)
 
     int unmeasured = 0;
     for (int state = 0; state < STATE_COUNT && page->profile->threads.count; state++) {
-        if (!known(page->groups->time.state_ns[state]))
+        if (!is_measured(page, state))
             say(&line, "%s%s",
                 unmeasured++ ? ", " : "Not measured (n/a): ", state_styles[state].name);
     }

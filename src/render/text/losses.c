@@ -45,7 +45,8 @@ static void say_imbalance(struct sentence *line, const struct profile *profile,
                           const struct loss *loss)
 {
     const struct imbalance *row = loss->imbalance;
-    say(line, "to imbalance over %s %s in %s", format_count(row->count).text, row->over,
+    say(line, "to imbalance over %s %s in %s",
+        format_count(add_known(row->count, row->absent)).text, row->over,
         region_label(profile, row->region).text);
     if (imbalance_is_over_ranks(row))
         say(line, ", %s each: rank %s", format_duration(row->lost_ns).text,
@@ -56,9 +57,8 @@ static void say_imbalance(struct sentence *line, const struct profile *profile,
         say(line, " of rank %s", format_integer(row->rank).text);
     say(line, " took %s, the mean %s", format_duration(row->max_ns).text,
         format_duration(row->mean_ns).text);
-    if (loss->mirror)
-        say(line, "; it mirrors %s, so one of them may only be waiting",
-            region_label(profile, loss->mirror->region).text);
+    if (known(row->absent))
+        say(line, ", and %s never entered it", format_counted(row->absent, "rank").text);
 }
 
 void say_loss(struct sentence *line, const struct profile *profile, const struct loss *loss)
@@ -104,9 +104,18 @@ void say_loss(struct sentence *line, const struct profile *profile, const struct
     if (loss->state == STATE_GC && loss->count)
         say(line, ": %s, longest pause %s", format_counted(loss->count, "collection").text,
             format_duration(loss->longest_ns).text);
-    if (loss->runnable > 0)
+    if (loss->rival == RIVAL_ITSELF)
         say(line, ": %s threads competed for %s", format_decimal(loss->runnable, 1).text,
             format_counted(loss->count, "CPU").text);
+    if (loss->rival == RIVAL_OTHERS)
+        say(line, ": other programs or a quota kept it waiting");
+    if (loss->mirror)
+        say(line,
+            loss->mirror_waits ? "; the others wait in %s"
+                               : "; %s mirrors it, so one of the two may only be waiting",
+            region_label(profile, loss->mirror->region).text);
+    if (loss->is_bottleneck)
+        say(line, " (counted in the bottlenecks)");
 }
 
 static void print_list(const struct page *page, const struct losses *losses)
@@ -137,12 +146,12 @@ void print_losses(struct page *page)
         page->out_of_memory |= !groups_build(
             &whole, page->view->unfiltered ? page->view->unfiltered : page->profile, false);
     }
-    struct losses losses = {0};
-    if (!page->out_of_memory)
-        losses_find(&losses, groups);
+    struct losses losses = {groups, page->view->filter, page->view->one_screen};
+    page->out_of_memory = page->out_of_memory || !losses_find(&losses);
+
     if (losses.count) {
         print_list(page, &losses);
-    } else {
+    } else if (!page->profile->bottlenecks.count) {
         fputc('\n', page->stream);
         page_print(page, "",
                    "No loss stands out: no wait held up the work for 2% of the run and 1 ms.");

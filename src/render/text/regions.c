@@ -106,7 +106,10 @@ void add_section_row(const struct page *page, struct table *table, int64_t secti
     if (groups->each_thread) {
         const struct thread *thread =
             &page->profile->threads.items[groups->threads.items[section].first];
-        snprintf(label, sizeof(label), "[%s %s]", thread->name, format_integer(thread->tid).text);
+        int64_t rank = page->profile->processes.items[thread->process].rank;
+        snprintf(label, sizeof(label), "[%s %s%s%s]", thread->name,
+                 format_integer(thread->tid).text, known(rank) ? ", rank " : "",
+                 known(rank) ? format_integer(rank).text : "");
     } else {
         snprintf(label, sizeof(label), "[%s]", groups->programs.items[section].name);
     }

@@ -9,6 +9,7 @@ enum {
 
 static const struct column columns[] = {
     {"thread", COLUMN_TEXT},
+    {"rank", COLUMN_FIGURE, .hide_if_empty = true},
     {"tid", COLUMN_FIGURE, .expendable = 1, .hide_if_empty = true},
     {"count", COLUMN_COUNT, .expendable = 1, .hide_if_empty = true},
     {"wall", COLUMN_DURATION},
@@ -64,15 +65,18 @@ static void add_group(const struct page *page, struct table *table,
     else
         snprintf(label, sizeof(label), "%s: %s", program, name);
     bool counted = groups->thread_count > (int64_t)groups->threads.count;
-    struct figure tid = format_integer(page->profile->threads.items[group->first].tid);
-    table_add_row(table, (struct cell[]){
-                             {.text = label, .indent = under_main && !group->main},
-                             {.text = groups->each_thread ? tid.text : NULL},
-                             {.number = counted ? group->count : UNKNOWN},
-                             {.number = group->time.wall_ns},
-                             {.time = &group->time},
-                             {.text = group->estimated ? "~" : NULL},
-                         });
+    const struct thread *thread = &page->profile->threads.items[group->first];
+    int64_t rank = page->profile->processes.items[thread->process].rank;
+    table_add_row(
+        table, (struct cell[]){
+                   {.text = label, .indent = under_main && !group->main},
+                   {.text = groups->each_thread && known(rank) ? format_integer(rank).text : NULL},
+                   {.text = groups->each_thread ? format_integer(thread->tid).text : NULL},
+                   {.number = counted ? group->count : UNKNOWN},
+                   {.number = group->time.wall_ns},
+                   {.time = &group->time},
+                   {.text = group->estimated ? "~" : NULL},
+               });
 }
 
 static void add_rest(const struct groups *groups, struct table *table, const size_t *order,
@@ -88,6 +92,7 @@ static void add_rest(const struct groups *groups, struct table *table, const siz
     snprintf(label, sizeof(label), "(%s more kinds)", format_count((int64_t)count).text);
     bool counted = groups->thread_count > (int64_t)groups->threads.count;
     table_add_row(table, (struct cell[]){{.text = label},
+                                         {0},
                                          {0},
                                          {.number = counted ? threads : UNKNOWN},
                                          {.number = time.wall_ns},

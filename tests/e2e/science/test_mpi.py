@@ -32,15 +32,18 @@ class Jobs(ScienceCase):
         self.assertIn("> sojourn: 5 ranks, with no timers", result.stdout)
         truth = sorted((int(ns), rank)
                        for rank, ns in re.findall(r"truth (\d) (\d+)", result.stderr))
-        mean = sum(ns for ns, _ in truth) / 4
+        mean = sum(ns for ns, _ in truth) / 5
         for text in (result.stdout, self.sojourn("report").stdout):
             rows = table(text, "over ranks")
             self.assertEqual([(row["over ranks"], row["indent"], row["ranks"]) for row in rows],
                              [("only-0", 0, "1"), ("step", 0, "4"), ("work", 1, "4"),
                               ("only-2", 0, "1"), ("only-3", 0, "1"), ("only-4", 0, "1")])
+            # A rank that never entered a region counts as zero in it.
+            self.assertEqual([row["rank"] for row in rows[:1] + rows[3:]], ["1", "0", "0", "0"])
             work = rows[2]
-            self.assertEqual((work["rank"], work["rank2"]), (truth[0][1], truth[-1][1]))
-            for title, ns in (("min", truth[0][0]), ("mean", mean), ("max", truth[-1][0]),
+            absent, = set("01234") - {rank for _, rank in truth}
+            self.assertEqual((work["rank"], work["rank2"]), (absent, truth[-1][1]))
+            for title, ns in (("min", 0), ("mean", mean), ("max", truth[-1][0]),
                               ("lost", truth[-1][0] - mean)):
                 self.assert_figure(work[title], ns)
         self.assertEqual(about_ranks(self.report()), [])

@@ -18,7 +18,7 @@
  *   Summed over the threads of a program, which is what its `thread` is.
  * @typedef {{parent: Figure, name: string, own: Time, count: number, is_function: number}} Frame
  * @typedef {{region: number, over: string, count: Figure, min_ns: Figure, mean_ns: Figure,
- *   max_ns: Figure, max_at: Figure, lost_ns: Figure}} Imbalance
+ *   max_ns: Figure, max_at: Figure, lost_ns: Figure, absent: Figure}} Imbalance
  * @typedef {{region: number, steps: Figure, mean_ns: Figure, max_ns: Figure, lost_ns: Figure,
  *   hidden_ns: Figure, worst_step: Figure, worst_rank: Figure, waiting: Figure}} StepImbalance
  * @typedef {{space: Text, event: Text, lock: Text, caller: Text, holder: Text, stack: Text,

@@ -17,8 +17,9 @@ function totalsTable(profile) {
       {
         title: 'over',
         value: (row) => row.count,
-        show: (row) => `${count(row.count)} ${row.over}`,
-        width: 110,
+        show: ({ count: entered, absent, over }) =>
+          `${count(entered)}${absent ? ` of ${count(Number(entered) + absent)}` : ''} ${over}`,
+        width: 130,
         minor: true,
       },
       minor(figureColumn('min', (row) => row.min_ns)),
