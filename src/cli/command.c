@@ -5,6 +5,7 @@
 #include "render/text/style.h"
 #include "session/launch.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -28,6 +29,15 @@ int command_fail(const struct command *command, const char *format, ...)
 
     complain("%s", line);
     return command->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+}
+
+int command_finish(int status)
+{
+    int code = fflush(stdout) != 0 ? errno : ferror(stdout) ? EIO : 0;
+    if (code == 0 || code == EPIPE || status > EXIT_CHECK_FAILED)
+        return status;
+    complain("cannot write to the standard output: %s", strerror(code));
+    return EXIT_BAD_INPUT;
 }
 
 static void print_option(const struct option_spec *option, FILE *stream, int width)
@@ -79,28 +89,60 @@ void command_print_help(const struct command *command, FILE *stream)
         fprintf(stream, "  %s\n", line);
 }
 
+struct spelling {
+    char text[64];
+};
+
+static struct spelling spell(const struct option_spec *option)
+{
+    struct spelling spelling = {{'-', option->letter}};
+    if (option->name)
+        snprintf(spelling.text, sizeof(spelling.text), "--%s", option->name);
+    return spelling;
+}
+
+/* What each option of the table has been given so far. */
+static const char *given[OPTION_LIMIT];
+
+static const char *add_value(const struct command *command, const struct option_spec *option)
+{
+    const char **value = &given[option - command->options];
+    const char *next = optarg ? optarg : "";
+    char *joined;
+    if (option->type != OPTION_LIST) {
+        if (*value && strcmp(*value, next) != 0)
+            exit(command_fail(command, "%s is given twice, as '%s' and as '%s'; it takes one value",
+                              spell(option).text, *value, next));
+        return *value = next;
+    }
+
+    if (asprintf(&joined, "%s%s%s", *value ? *value : "", *value ? "," : "", next) < 0)
+        exit(command_fail(command, "out of memory"));
+    free((void *)*value);
+    return *value = joined;
+}
+
 static void set_option(const struct command *command, const struct option_spec *option,
                        void *settings)
 {
-    void *place = (char *)settings + option->offset;
+    void *setting = (char *)settings + option->offset;
     if (option->type == OPTION_FLAG) {
-        *(bool *)place = true;
+        *(bool *)setting = true;
     } else if (option->type == OPTION_COUNT) {
-        ++*(int64_t *)place;
-    } else if (option->type == OPTION_TEXT || option->type == OPTION_MAYBE) {
-        *(const char **)place = optarg ? optarg : "";
+        ++*(int64_t *)setting;
     } else if (option->type == OPTION_TEXTS) {
-        const char **text = ARRAY_PUSH((struct texts *)place);
+        const char **text = ARRAY_PUSH((struct texts *)setting);
         if (!text)
             exit(command_fail(command, "out of memory"));
         *text = optarg;
-    } else if (!number_parse(optarg, option->low, option->high, place)) {
+    } else if (option->type != OPTION_INTEGER) {
+        *(const char **)setting = add_value(command, option);
+    } else if (!number_parse(add_value(command, option), option->low, option->high, setting)) {
         bool bounded = option->high < INT64_MAX;
-        exit(command_fail(command, "-%s%s takes a whole number from %s %s%s, not '%s'",
-                          option->name ? "-" : "",
-                          option->name ? option->name : (char[]){option->letter, 0},
-                          format_integer(option->low).text, bounded ? "to " : "up",
-                          bounded ? format_integer(option->high).text : "", optarg));
+        exit(command_fail(command, "%s takes a whole number from %s %s%s, not '%s'",
+                          spell(option).text, format_integer(option->low).text,
+                          bounded ? "to " : "up", bounded ? format_integer(option->high).text : "",
+                          optarg));
     }
 }
 
@@ -158,7 +200,7 @@ char **command_parse(const struct command *command, int argc, char **argv, void 
         const char *word = argv[optind - 1];
         if (code == FIRST_LONG_CODE - 1 || (code == '?' && optopt == 'h')) {
             command_print_help(command, stdout);
-            exit(0);
+            exit(command_finish(0));
         }
         if (code == ':')
             exit(command_fail(command, "%s needs a value; see `sojourn %s --help`", word,

@@ -29,9 +29,13 @@ extern const struct command *const commands[];
 
 /*
  * Fills `settings`, which holds the defaults, and returns the other words, ended by NULL. After
- * --help or a mistake it has said all there is to say, and exits.
+ * --help or a mistake it has said all there is to say, and exits. Two values for an option that
+ * holds one are a mistake.
  */
 char **command_parse(const struct command *command, int argc, char **argv, void *settings);
+
+/* The status to exit with: `status`, unless stdout could not be written. */
+int command_finish(int status);
 
 void command_print_help(const struct command *command, FILE *stream);
 

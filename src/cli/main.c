@@ -67,12 +67,8 @@ static void fill_closed_descriptors(void)
     }
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
-    static char error_buffer[BUFSIZ];
-    fill_closed_descriptors();
-    setvbuf(stderr, error_buffer, _IOLBF,
-            sizeof(error_buffer)); /* So ranks do not mix their lines. */
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
@@ -94,4 +90,14 @@ int main(int argc, char **argv)
         return command->main(argc - 1, argv + 1);
     command_print_help(command, stdout);
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    static char error_buffer[BUFSIZ];
+    fill_closed_descriptors();
+    /* So that ranks do not mix their lines. */
+    setvbuf(stderr, error_buffer, _IOLBF, sizeof(error_buffer));
+
+    return command_finish(dispatch(argc, argv));
 }

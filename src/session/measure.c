@@ -1,5 +1,4 @@
 /* The two instruments that session_measure puts before and after the caller's. */
-#include "base/job.h"
 #include "session/ranks.h"
 #include "session/session.h"
 
@@ -29,11 +28,10 @@ static int start_journal(void *context, struct session *session, struct error *e
     struct output *output = session->output;
     int64_t pid = session->target.pid ? session->target.pid : getpid();
     int result = session_launches(session) ? 0 : session_open(session, error);
+    output->default_save = session->default_save;
+    output->inputs = session->launch.argv;
     if (result == 0)
         result = output_open(output, session->usual_stream, pid, error);
-    if (result == 0 && !output->save_pattern && session->default_save)
-        output->keep_old = job_expand_path(session->default_save, pid, output->save_path,
-                                           sizeof(output->save_path));
     return result == 0 ? session_start(session, output->save_path, error) : result;
 }
 
@@ -91,8 +89,9 @@ static void report(void *context, struct session *session)
     bool unsaved = output_save(output, &session->profile, &save_error) < 0;
     output->view.saved_to = *output->save_path && !unsaved ? output->save_path : NULL;
     int result = ranks_render(output, &session->profile, session->text, &error);
-    /* Nobody reads a closed stderr, and the program's status matters more than that. */
-    if (result < 0 && (output->path || !session_launches(session))) {
+    if (result == 0)
+        result = output_close(output, &error);
+    if (result < 0) {
         complain("%s", error.message);
         unsaved |= !*output->save_path;
         status = EXIT_OWN_FAILURE;

@@ -1,56 +1,226 @@
 #include "session/output.h"
 
 #include "base/job.h"
+#include "base/number.h"
+#include "base/text.h"
 #include "store/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio_ext.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
-static int cannot_write(const struct output *output, struct error *error)
+enum {
+    READER_POLL_MS = 20
+};
+
+/* Text under one of these names would be taken for what it is not. */
+static const char *const foreign_extensions[] = {
+    ".svg",    ".png",     ".jpg", ".pdf", ".xml", ".yaml",  ".yml",    ".tsv",     ".xlsx",
+    ".xls",    ".ods",     ".gz",  ".xz",  ".zst", ".bz2",   ".zip",    ".parquet", ".db",
+    ".sqlite", ".sqlite3", ".pb",  ".jfr", ".tgz", ".jsonl", ".ndjson", ".pftrace",
+};
+
+static const char *foreign_extension(const char *path)
 {
-    return FAIL(error, errno, "cannot write the report%s%s: %s", *output->file_path ? " to " : "",
-                output->file_path, strerror(errno));
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(foreign_extensions); i++) {
+        if (strcasecmp(extension, foreign_extensions[i]) == 0)
+            return extension;
+    }
+    return NULL;
 }
 
-/* A copy of our own, which stays when the launcher lets go of stdout. */
-static int open_descriptor(struct output *output, FILE *usual, int64_t pid)
+static int check_name(const struct output *output, struct error *error)
 {
-    const char *path = output->path;
-    if (!path || strcmp(path, "/dev/stderr") == 0)
-        return fcntl(fileno(path ? stderr : usual), F_DUPFD_CLOEXEC, 0);
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (!job_expand_path(path, pid, output->file_path, sizeof(output->file_path))) {
-        errno = ENAMETOOLONG;
-        return -1;
+    const char *path = output->path ? output->path : "";
+    if (recording_is_named(path))
+        return FAIL(error, EINVAL, "-o writes a report, not a recording; use --save %s", path);
+    if (!output->format_name && output->format == formats && foreign_extension(path))
+        return FAIL(error, EINVAL,
+                    "cannot write a %s file; give another name, or --format " FORMAT_NAMES,
+                    foreign_extension(path));
+    if (output->view.style.terminal && output->format->render == render_pprof)
+        return FAIL(error, EINVAL, "pprof is not for a terminal; add -o profile.pb.gz");
+    return 0;
+}
+
+static bool is_open_as(int descriptor, const struct stat *file)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && is_same_file(&status, file);
+}
+
+static bool is_named(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && is_same_file(&status, file);
+}
+
+static int protect_inputs(const struct output *output, const char *path, const char *what,
+                          struct error *error)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return 0;
+    if (is_open_as(STDIN_FILENO, &file))
+        return FAIL(error, EINVAL, "the %s would overwrite %s, which is the standard input", what,
+                    path);
+
+    for (char *const *word = output->inputs; word && *word; word++) {
+        const char *value = strchr(*word, '='); /* As in --input=FILE. */
+        if (is_named(*word, &file) || (value && is_named(value + 1, &file)))
+            return FAIL(error, EINVAL, "the %s would overwrite an input, %s", what, path);
     }
-    int descriptor = open(output->file_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    output->created = descriptor >= 0;
-    if (descriptor < 0 && errno == EEXIST)
-        descriptor = open(output->file_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    return 0;
+}
+
+/* The descriptor of ours that `path` stands for, or -1. Opening it anew would empty a log. */
+static int inherited_descriptor(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        int64_t number;
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0 &&
+            number_parse(path + strlen(folders[i]), 0, INT32_MAX, &number))
+            return (int)number;
+    }
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return -1;
+    return is_open_as(STDOUT_FILENO, &file)   ? STDOUT_FILENO
+           : is_open_as(STDERR_FILENO, &file) ? STDERR_FILENO
+                                              : -1;
+}
+
+/* A session blocks these, to pass them on to a program that has not started yet. */
+static bool is_told_to_end(void)
+{
+    static const int ending[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(ending); i++) {
+        struct sigaction action;
+        if (sigismember(&pending, ending[i]) && sigaction(ending[i], NULL, &action) == 0 &&
+            action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
+}
+
+/* Like a shell, it waits for a FIFO's reader. */
+static int open_device(const char *path, bool fifo)
+{
+    int descriptor;
+    while ((descriptor = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)) < 0 && fifo &&
+           errno == ENXIO) {
+        if (is_told_to_end()) {
+            errno = EINTR;
+            return -1;
+        }
+        poll(NULL, 0, READER_POLL_MS);
+    }
+    if (descriptor >= 0)
+        fcntl(descriptor, F_SETFL, 0);
     return descriptor;
 }
 
-bool output_is_file(const struct output *output, const char *path)
+static int cannot_write(const struct output *output, int code, struct error *error)
 {
-    struct stat ours;
-    struct stat theirs;
-    return fstat(fileno(output->stream), &ours) == 0 && S_ISREG(ours.st_mode) &&
-           stat(path, &theirs) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    if (*output->file_path)
+        return destination_fail(&output->report, code, error);
+    return FAIL(error, code, "cannot write the report: %s", strerror(code));
 }
 
-static int check_save_path(struct output *output, int64_t pid, struct error *error)
+/* A descriptor of our own, which stays when the launcher lets go of stdout; or a negative errno. */
+static int open_descriptor(struct output *output, FILE *usual, int64_t pid, struct error *error)
 {
-    if (!job_expand_path(output->save_pattern, pid, output->save_path, sizeof(output->save_path)))
+    char *path = output->file_path;
+    if (output->path && !job_expand_path(output->path, pid, path, PATH_MAX))
+        return FAIL(error, ENAMETOOLONG, "the path given to -o is too long");
+    output->report = (struct destination){
+        .path = path,
+        .if_taken = output->append ? TAKEN_APPEND : TAKEN_REPLACE,
+        .shareable = output->shareable,
+    };
+
+    struct stat status;
+    int descriptor = output->path ? inherited_descriptor(path) : fileno(usual);
+    if (descriptor >= 0) {
+        *path = '\0';
+        descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        descriptor = open_device(path, S_ISFIFO(status.st_mode));
+    } else {
+        int result = protect_inputs(output, path, "report", error);
+        if (result == 0)
+            result = destination_check(&output->report, error);
+        if (result < 0)
+            return result;
+        descriptor = open("/dev/null", O_WRONLY | O_CLOEXEC); /* Until there is a draft. */
+        output->is_file = true;
+    }
+    return descriptor < 0 ? cannot_write(output, errno, error) : descriptor;
+}
+
+/* Neither need exist yet. */
+static bool are_one_file(const char *one, const char *other)
+{
+    const char *paths[] = {one, other};
+    const char *names[2];
+    struct stat folders[2];
+    for (int i = 0; i < 2; i++) {
+        char folder[PATH_MAX + 1];
+        names[i] = strrchr(paths[i], '/') ? strrchr(paths[i], '/') + 1 : paths[i];
+        snprintf(folder, sizeof(folder), "%.*s.", (int)(names[i] - paths[i]), paths[i]);
+        if (stat(folder, &folders[i]) != 0)
+            return false;
+    }
+    return strcmp(names[0], names[1]) == 0 && is_same_file(&folders[0], &folders[1]);
+}
+
+static int check_recording(struct output *output, int64_t pid, struct error *error)
+{
+    const char *pattern = output->save_pattern ? output->save_pattern : output->default_save;
+    char *path = output->save_path;
+    if (!pattern)
+        return 0;
+    if (!job_expand_path(pattern, pid, path, PATH_MAX))
         return FAIL(error, ENAMETOOLONG, "the path given to --save is too long");
-    if (output_is_file(output, output->save_path))
-        return FAIL(error, EINVAL, "the report and the recording cannot both go to %s",
-                    output->save_path);
-    return recording_check_path(output->save_path, error);
+    output->recording = (struct destination){
+        .path = path,
+        .if_taken = output->save_pattern ? TAKEN_REPLACE : TAKEN_KEEP_OLD,
+        .recording = true,
+        .shareable = output->shareable,
+    };
+    if (!output->save_pattern) {
+        /* A program is worth running in a read-only folder too. output_save says what failed. */
+        struct error ignored;
+        destination_check(&output->recording, &ignored);
+        return 0;
+    }
+
+    int result = protect_inputs(output, path, "recording", error);
+    if (result == 0)
+        result = destination_check(&output->recording, error);
+    if (result < 0)
+        return result;
+    if (output->is_file ? are_one_file(output->report.target, output->recording.target)
+                        : output_is_file(output, path))
+        return FAIL(error, EINVAL, "the report and the recording cannot both go to %s", path);
+    if (format_for_path(path) != formats)
+        return FAIL(error, EINVAL, "--save writes a recording, not %s; use -o %s",
+                    format_for_path(path)->name, path);
+    return 0;
 }
 
 int output_open(struct output *output, FILE *usual, int64_t pid, struct error *error)
@@ -60,50 +230,167 @@ int output_open(struct output *output, FILE *usual, int64_t pid, struct error *e
     if (!output->format)
         return FAIL(error, EINVAL, "there is no format '%s'; use " FORMAT_NAMES,
                     output->format_name);
-    int descriptor = open_descriptor(output, usual, pid);
-    output->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (!output->stream)
-        return cannot_write(output, error);
+
+    int descriptor = open_descriptor(output, usual, pid, error);
+    if (descriptor < 0)
+        return descriptor;
+    if (!getcwd(output->working_folder, sizeof(output->working_folder)))
+        *output->working_folder = '\0';
+
+    output->stream = fdopen(descriptor, "w");
+    if (!output->stream) {
+        close(descriptor);
+        return cannot_write(output, ENOMEM, error);
+    }
     __fsetlocking(output->stream, FSETLOCKING_BYCALLER);
     output->view.style = style_for_stream(output->stream);
-    if (output->view.style.terminal && output->format->render == render_pprof)
-        return FAIL(error, EINVAL, "pprof is not for a terminal; add -o profile.pb.gz");
-    return output->save_pattern ? check_save_path(output, pid, error) : 0;
+
+    int result = check_name(output, error);
+    return result < 0 ? result : check_recording(output, pid, error);
+}
+
+bool output_is_file(const struct output *output, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return false;
+    return output->is_file ? is_named(output->file_path, &file)
+                           : is_open_as(fileno(output->stream), &file);
+}
+
+/* `make clean all` may have removed the folder that we stand in, and made another. */
+static void reenter_folder(const struct output *output)
+{
+    char now[PATH_MAX];
+    if (!getcwd(now, sizeof(now)) && errno == ENOENT && chdir(output->working_folder) != 0)
+        errno = 0; /* Creating the file will fail, and say why. */
+}
+
+static int commit_report(struct output *output, struct error *error)
+{
+    int result = destination_commit(&output->report, error);
+    if (result == 0 && output->report.numbered)
+        complain("another run has written %s meanwhile, so this report is %s",
+                 output->report.target, output->file_path);
+    return result;
+}
+
+/* Points the stream at a new draft. */
+static int open_report(struct output *output, struct error *error)
+{
+    reenter_folder(output);
+    int descriptor = destination_open(&output->report, error);
+    if (descriptor < 0)
+        return descriptor;
+    dup3(descriptor, fileno(output->stream), O_CLOEXEC);
+    close(descriptor);
+    return 0;
 }
 
 FILE *output_begin(struct output *output)
 {
-    /* A pipe or a device cannot be emptied, and needs no emptying. */
-    if (!output->begun && *output->file_path && ftruncate(fileno(output->stream), 0) != 0)
-        errno = 0;
+    if (output->is_file && !output->begun) {
+        output->failure = open_report(output, &output->failure_error);
+        if (output->failure == 0)
+            output->failure = commit_report(output, &output->failure_error);
+    }
     output->begun = true;
     return output->stream;
+}
+
+static int flush(struct output *output, struct error *error)
+{
+    if (output->failure < 0) {
+        *error = output->failure_error;
+        return output->failure;
+    }
+
+    /* A network file system tells of a full disk only when a descriptor is closed. */
+    int earlier = ferror(output->stream) && errno ? errno : EIO;
+    if (fflush(output->stream) == 0 &&
+        (!output->is_file || close(dup(fileno(output->stream))) == 0)) {
+        if (!ferror(output->stream))
+            return 0;
+        errno = earlier;
+    }
+
+    /* Nobody reads that stream any more, and the program's status matters more than that. */
+    if (!output->path && (errno == EPIPE || errno == EBADF || errno == EIO) &&
+        lseek(fileno(output->stream), 0, SEEK_CUR) < 0)
+        return 0;
+    return cannot_write(output, errno, error);
 }
 
 int output_render(struct output *output, const struct profile *profile, render_function *text,
                   struct error *error)
 {
+    bool drafts = output->is_file && !output->begun;
+    int result = drafts ? open_report(output, error) : 0;
+    bool opened = result == 0;
+    output->begun = true;
+
     render_function *render = text && output->format == formats ? text : output->format->render;
-    int result = render(profile, &output->view, output_begin(output), error);
-    if (result == 0 && (fflush(output->stream) != 0 || ferror(output->stream)))
-        result = cannot_write(output, error);
+    if (result == 0)
+        result = render(profile, &output->view, output->stream, error);
+    if (result == 0)
+        result = flush(output, error);
+
+    if (drafts && result == 0)
+        result = commit_report(output, error);
+    else if (drafts && opened)
+        destination_discard(&output->report);
+    output->has_failed = result < 0;
     return result;
 }
 
-int output_save(const struct output *output, const struct profile *profile, struct error *error)
+int output_save(struct output *output, const struct profile *profile, struct error *error)
 {
-    return *output->save_path ? recording_save(profile, output->save_path, output->keep_old, error)
-                              : 0;
+    if (!*output->save_path)
+        return 0;
+    reenter_folder(output);
+    int result = recording_save(profile, &output->recording, error);
+    if (result == 0 && output->recording.numbered)
+        complain("%s belongs to another run, so this recording is %s", output->recording.target,
+                 output->save_path);
+    return result;
+}
+
+/* What was printed as the program ran is still ours, though the program deleted the file. */
+static int restore_if_deleted(struct output *output, struct error *error)
+{
+    struct stat status;
+    int deleted = fileno(output->stream);
+    if (fstat(deleted, &status) != 0 || status.st_nlink > 0)
+        return 0;
+
+    reenter_folder(output);
+    int descriptor = destination_open(&output->report, error);
+    if (descriptor < 0)
+        return descriptor;
+
+    fcntl(descriptor, F_SETFL, 0); /* sendfile does not append. */
+    off_t copied = 0;
+    while (sendfile(descriptor, deleted, &copied, status.st_size - copied) > 0) {
+    }
+    int result = copied == status.st_size ? commit_report(output, error)
+                                          : cannot_write(output, errno, error);
+    if (copied != status.st_size)
+        destination_discard(&output->report);
+    close(descriptor);
+    return result;
 }
 
 int output_close(struct output *output, struct error *error)
 {
     if (!output->stream)
         return 0;
-    if (output->created && !output->begun)
-        unlink(output->file_path);
-    bool failed = ferror(output->stream);
-    failed |= fclose(output->stream) != 0;
+    int result = 0;
+    if (!output->has_failed && (output->begun || !output->is_file))
+        result = flush(output, error);
+    if (result == 0 && !output->has_failed && output->begun && output->is_file)
+        result = restore_if_deleted(output, error);
+
+    fclose(output->stream);
     output->stream = NULL;
-    return failed ? cannot_write(output, error) : 0;
+    return result;
 }

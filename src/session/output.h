@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/option.h"
 #include "render/formats/formats.h"
+#include "store/destination.h"
 
 #include <limits.h>
 
@@ -13,14 +14,26 @@ struct output {
     const char *path;
     const char *save_pattern;
 
+    /* What a command may set before output_open. */
+    const char *default_save; /* Where to save without --save, keeping the old file. */
+    char *const *inputs;      /* Words that may name files to be read; NULL ends them. */
+    bool append;
+    bool shareable; /* The profile holds no command line. */
+
     const struct format *format;
     FILE *stream;
     struct view view;
     char save_path[PATH_MAX]; /* Empty if nothing is to be saved. */
-    bool keep_old;
-    char file_path[PATH_MAX]; /* The report's; empty for stdout or stderr. */
-    bool created;
+    char file_path[PATH_MAX]; /* The report's; empty for a descriptor that we inherited. */
+
+    struct destination report;
+    struct destination recording;
+    char working_folder[PATH_MAX];
+    bool is_file; /* Not a pipe, a device or a descriptor. */
     bool begun;
+    bool has_failed; /* And has said so. */
+    int failure;     /* Of output_begin, which cannot say so itself. */
+    struct error failure_error;
 };
 
 /* Rows for the option table of a command whose settings have a `struct output output`. */
@@ -41,24 +54,23 @@ struct output {
     }
 
 /*
- * Checks the format and both paths, and opens the report's file, so that a mistake shows before a
- * program starts. A file that is there keeps its contents until output_begin. `usual` is stdout or
- * stderr. `pid` is what %p stands for.
+ * Checks the format and both paths, so that a mistake shows before a program starts. No file
+ * changes yet. `usual` is stdout or stderr. `pid` is what %p stands for.
  */
 int output_open(struct output *output, FILE *usual, int64_t pid, struct error *error);
 
 /* Whether the report would overwrite `path`. */
 bool output_is_file(const struct output *output, const char *path);
 
-/* Empties the report's file and returns its stream, for a command that prints as it goes. */
+/* Starts the report's file and returns its stream, for a command that prints as it goes. */
 FILE *output_begin(struct output *output);
 
 /* Writes the report in the chosen format. `text`, if given, stands in for the usual text. */
 int output_render(struct output *output, const struct profile *profile, render_function *text,
                   struct error *error);
 
-/* Writes the recording, if one was asked for. */
-int output_save(const struct output *output, const struct profile *profile, struct error *error);
+/* Writes the recording, if one was asked for. It may change `save_path`. */
+int output_save(struct output *output, const struct profile *profile, struct error *error);
 
-/* Fails if any write to the stream did. Safe without output_open. */
+/* Fails if a write did, unless output_render has said so. Safe without output_open. */
 int output_close(struct output *output, struct error *error);

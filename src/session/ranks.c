@@ -37,13 +37,13 @@ int ranks_render(struct output *output, const struct profile *profile, render_fu
     int64_t size = job_size();
     if (!known(rank) || size == 1)
         return output_render(output, profile, text, error);
-    if (rank == 0 && size > 1 && is_shared(output->save_pattern))
-        complain("every rank saves to %s, and only the last one stays; put %%r in the name",
-                 output->save_pattern);
-    if (rank == 0 && size > 1 && is_shared(output->path) &&
-        output_is_file(output, output->file_path))
-        complain("every rank writes its report to %s, over the others'; put %%r in the name",
-                 output->path);
+    const char *shared = is_shared(output->save_pattern)              ? output->save_pattern
+                         : output->is_file && is_shared(output->path) ? output->path
+                                                                      : NULL;
+    if (rank == 0 && size > 1 && shared)
+        complain(
+            "every rank writes to %s, so the later ones get numbered names; put %%r in the name",
+            shared);
     if (output->path || output->format != formats || !output->view.one_screen)
         return output_render(output, profile, text, error);
     if (rank == 0) {

@@ -17,7 +17,6 @@ enum {
     PAGE_SIZE_AT = 16,
     PAGE_COUNT_AT = 28,
     USER_VERSION_AT = 60,
-    APPLICATION_ID_AT = 68,
 };
 
 enum {
@@ -36,7 +35,7 @@ static int64_t big_endian(const unsigned char *bytes, int length)
 static int diagnose(const unsigned char *header, int64_t size, const char *path,
                     struct error *error)
 {
-    static const char magic[] = "SQLite format 3";
+    static const char magic[] = RECORDING_MAGIC;
     if (size == 0)
         return FAIL(error, EINVAL, "%s is empty, not a recording", path);
     if (size > 2 && header[0] == 0x1f && header[1] == 0x8b)
@@ -46,7 +45,7 @@ static int diagnose(const unsigned char *header, int64_t size, const char *path,
     if (size < HEADER_BYTES)
         return FAIL(error, EINVAL, "%s is truncated: only %s bytes are there", path,
                     format_count(size).text);
-    if (big_endian(header + APPLICATION_ID_AT, 4) != RECORDING_APPLICATION_ID)
+    if (big_endian(header + RECORDING_APPLICATION_ID_AT, 4) != RECORDING_APPLICATION_ID)
         return FAIL(error, EINVAL, "%s is an SQLite database, but not a Sojourn recording", path);
     int64_t version = big_endian(header + USER_VERSION_AT, 4);
     if (version > RECORDING_VERSION)

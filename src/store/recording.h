@@ -6,18 +6,20 @@
 #pragma once
 
 #include "model/profile.h"
+#include "store/destination.h"
+
+#define RECORDING_MAGIC "SQLite format 3"
 
 enum {
     RECORDING_APPLICATION_ID = 0x536a5263, /* "SjRc" */
     RECORDING_VERSION = 2,
+    RECORDING_APPLICATION_ID_AT = 68,
 };
 
-/* Whether recording_save could write there, as far as can be told beforehand. */
-int recording_check_path(const char *path, struct error *error);
+/* Whether it ends in .sjr. */
+bool recording_is_named(const char *path);
 
-/* Replaces the file in one step, or not at all. With `keep_old` the previous one becomes PATH.old.
- */
-int recording_save(const struct profile *profile, const char *path, bool keep_old,
+int recording_save(const struct profile *profile, struct destination *destination,
                    struct error *error);
 
 /* `profile` is empty before, and after a failure. */

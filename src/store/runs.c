@@ -25,8 +25,7 @@ struct folder_reader {
 /* Hidden files include the ._NAME that macOS leaves beside each file that it copies. */
 static int is_recording(const struct dirent *entry)
 {
-    const char *extension = strrchr(entry->d_name, '.');
-    return entry->d_name[0] != '.' && extension && strcasecmp(extension, ".sjr") == 0;
+    return entry->d_name[0] != '.' && recording_is_named(entry->d_name);
 }
 
 /* UNKNOWN unless the recording is of one rank alone. */

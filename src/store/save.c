@@ -3,62 +3,10 @@
 #include "base/number.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-struct draft {
-    char target[PATH_MAX]; /* The path, through any link. */
-    char path[PATH_MAX + 32];
-};
-
-static int cannot_write(struct error *error, const char *path, int code)
-{
-    return FAIL(error, code, "cannot write the recording %s: %s", path, strerror(code));
-}
-
-/* Creates an empty file beside the target, so that a rename can put it in place. */
-static int draft_create(struct draft *draft, const char *path, struct error *error)
-{
-    struct stat status;
-    if (!realpath(path, draft->target) &&
-        snprintf(draft->target, sizeof(draft->target), "%s", path) >= (int)sizeof(draft->target))
-        return cannot_write(error, path, ENAMETOOLONG);
-    if (stat(path, &status) == 0) {
-        if (!S_ISREG(status.st_mode))
-            return FAIL(error, EINVAL, "cannot write the recording %s: it is %s", path,
-                        S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-        if (access(path, W_OK) != 0)
-            return cannot_write(error, path, errno);
-    } else if (errno != ENOENT || !*path) {
-        return cannot_write(error, path, errno);
-    }
-    const char *slash = strrchr(draft->target, '/');
-    snprintf(draft->path, sizeof(draft->path), "%s%.*s.sojourn-XXXXXX",
-             *draft->target == '/' ? "" : "./", slash ? (int)(slash - draft->target + 1) : 0,
-             draft->target);
-    int descriptor = mkostemp(draft->path, O_CLOEXEC);
-    if (descriptor < 0)
-        return cannot_write(error, path, errno);
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(descriptor, 0666 & ~mask);
-    close(descriptor);
-    return 0;
-}
-
-int recording_check_path(const char *path, struct error *error)
-{
-    struct draft draft;
-    int result = draft_create(&draft, path, error);
-    if (result == 0)
-        unlink(draft.path);
-    return result;
-}
 
 static int create_table(sqlite3 *database, const struct list_type *type, sqlite3_stmt **insert)
 {
@@ -197,23 +145,24 @@ static int write_database(const struct profile *profile, const char *path)
     return code ? code : EIO;
 }
 
-int recording_save(const struct profile *profile, const char *path, bool keep_old,
+bool recording_is_named(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".sjr") == 0;
+}
+
+int recording_save(const struct profile *profile, struct destination *destination,
                    struct error *error)
 {
-    struct draft draft;
-    int result = draft_create(&draft, path, error);
-    if (result < 0)
-        return result;
-    int code = write_database(profile, draft.path);
-    if (code == 0 && keep_old) {
-        char old[sizeof(draft.path)];
-        snprintf(old, sizeof(old), "%s.old", draft.target);
-        code = rename(draft.target, old) == 0 || errno == ENOENT ? 0 : errno;
-    }
-    if (code == 0 && rename(draft.path, draft.target) != 0)
-        code = errno;
+    destination->recording = true;
+    int descriptor = destination_open(destination, error);
+    if (descriptor < 0)
+        return descriptor;
+
+    int code = write_database(profile, destination->draft);
+    close(descriptor);
     if (code == 0)
-        return 0;
-    unlink(draft.path);
-    return cannot_write(error, path, code);
+        return destination_commit(destination, error);
+    destination_discard(destination);
+    return destination_fail(destination, code, error);
 }

@@ -119,13 +119,13 @@ static void assert_same_and_free(struct profile *a, struct profile *b)
 
 TEST(save_then_load_is_identity)
 {
-    char path[] = "/dev/shm/sojourn-test-XXXXXX";
+    char path[PATH_MAX] = "/dev/shm/sojourn-test-XXXXXX";
     close(mkstemp(path));
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         struct profile saved = random_profile(seed);
         struct profile loaded = {0};
         struct error error;
-        if (recording_save(&saved, path, false, &error) < 0 ||
+        if (recording_save(&saved, &(struct destination){.path = path}, &error) < 0 ||
             recording_load(&loaded, path, &error) < 0)
             fail_msg("%s", error.message);
         assert_same_and_free(&saved, &loaded);

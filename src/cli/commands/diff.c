@@ -84,14 +84,11 @@ static diff_function *find_format(const struct output *output, struct error *err
 struct reading {
     struct comparison *comparison;
     enum side side;
-    const struct output *output;
-    bool overwrites;
 };
 
 static void add_run(void *context, const struct profile *profile, const char *path)
 {
     struct reading *reading = context;
-    reading->overwrites |= output_is_file(reading->output, path);
     comparison_add_run(reading->comparison, reading->side, profile, path);
 }
 
@@ -106,11 +103,8 @@ static int diff(struct settings *settings, struct comparison *comparison, struct
         result = output_open(output, stdout, getpid(), error);
     for (int side = 0; result == 0 && side < SIDE_COUNT; side++) {
         const char *path = comparison->paths[side];
-        struct reading reading = {comparison, side, output};
+        struct reading reading = {comparison, side};
         result = runs_visit(path, add_run, &reading, error);
-        if (reading.overwrites)
-            return FAIL(error, EINVAL, "the report would overwrite the recording %s",
-                        output->path ? output->path : path);
     }
     if (result < 0)
         return result;

@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <stdio_ext.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -154,14 +153,6 @@ static int trace_command(struct settings *settings, char **words)
     return session_measure(&session);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat one;
-    struct stat other;
-    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 /* A log has no threads, of which these formats make their stacks. */
 static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
 {
@@ -178,11 +169,8 @@ static int read_logs(struct settings *settings, char **paths, struct profile *pr
                      struct error *error)
 {
     struct output *output = &settings->output;
+    output->inputs = paths;
     int result = open_output(output, stdout, getpid(), error);
-    for (char **path = paths; result == 0 && *path; path++) {
-        if (output_is_file(output, *path) || is_same_file(output->save_path, *path))
-            result = FAIL(error, EINVAL, "the output would overwrite the log %s", *path);
-    }
     if (result == 0)
         result = gc_read_logs(paths, settings->form.word_bytes, profile, error);
     if (result == 0 && is_text(output) && settings->form.level) {

@@ -153,15 +153,12 @@ static int read_recordings(struct lockstat_settings *settings, struct profile *p
                            struct error *error)
 {
     struct output *output = &settings->output;
+    if (!ARRAY_PUSH(&settings->recordings))
+        return FAIL(error, ENOMEM, "out of memory");
+    output->inputs = (char *const *)settings->recordings.items;
     int result = output_open(output, stdout, getpid(), error);
-    FOR_EACH(path, &settings->recordings) {
-        if (result == 0 && output_is_file(output, *path))
-            result = FAIL(error, EINVAL, "the report would overwrite the recording %s", *path);
-    }
-    if (result == 0 && !ARRAY_PUSH(&settings->recordings))
-        result = FAIL(error, ENOMEM, "out of memory");
     if (result == 0)
-        result = recordings_load(profile, (char *const *)settings->recordings.items, false, error);
+        result = recordings_load(profile, output->inputs, output, error);
     settings->filter.unwanted_events = ~settings->events;
     settings->filter.space = settings->user ? SPACE_USER : settings->kernel ? SPACE_KERNEL : NULL;
     if (result == 0)
@@ -179,6 +176,8 @@ static int report(struct lockstat_settings *settings)
     struct profile profile = {0};
     struct error error;
     int result = read_recordings(settings, &profile, &error);
+    if (result == 0)
+        result = output_close(&settings->output, &error);
     if (result < 0)
         complain("%s", error.message);
     output_close(&settings->output, &error);

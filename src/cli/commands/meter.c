@@ -32,7 +32,7 @@ static const struct option_spec options[] = {
     {"until", 0, "TIME", "show: history up to then.", OPTION_TEXT, SETTING(until)},
     {"step", 0, "LENGTH", "show: cut history into steps of at least this length, such as 5m.",
      OPTION_TEXT, SETTING(step)},
-    {"cpu", 0, "LIST", "show: a table for each of these CPUs, such as 0,4-7.", OPTION_TEXT,
+    {"cpu", 0, "LIST", "show: a table for each of these CPUs, such as 0,4-7.", OPTION_LIST,
      SETTING(cpus)},
     OUTPUT_OPTIONS(meter_settings, "stdout"),
     SAVE_OPTION(meter_settings),

@@ -57,8 +57,6 @@ static int read_history(const struct meter_settings *settings, struct profile *p
     char path[PATH_MAX];
     if (!meter_history_path(path))
         return FAIL(error, ENAMETOOLONG, "SOJOURN_METER_DIR is too long");
-    if (output_is_file(&settings->output, path))
-        return FAIL(error, EINVAL, "the report would overwrite the history %s", path);
     int result = parse_window(settings, &window, error);
     if (result == 0)
         result = history_read(path, window, profile, error);
@@ -103,6 +101,7 @@ int meter_show(struct meter_settings *settings, struct error *error)
 {
     struct output *output = &settings->output;
     struct profile profile = {0};
+    output->shareable = true;
     int result = output_open(output, stdout, getpid(), error);
     render_function *render = result == 0 ? output->format->render : NULL;
     if (render == render_trace || render == render_pprof || render == render_folded)

@@ -44,17 +44,6 @@ const struct command recover_command = {
     .main = recover_main,
 };
 
-static void avoid_existing(const char *wanted, char *path, size_t size)
-{
-    static const char extension[] = ".sjr";
-    size_t stem = strlen(wanted);
-    if (stem >= strlen(extension) && strcmp(wanted + stem - strlen(extension), extension) == 0)
-        stem -= strlen(extension);
-    text_copy(path, size, wanted);
-    for (int number = 2; access(path, F_OK) == 0; number++)
-        snprintf(path, size, "%.*s-%d%s", (int)stem, wanted, number, wanted + stem);
-}
-
 static int save(const struct settings *settings, struct profile *profile,
                 const struct session_facts *facts, struct error *error)
 {
@@ -63,12 +52,13 @@ static int save(const struct settings *settings, struct profile *profile,
     if (settings->save_pattern &&
         !job_expand_path(settings->save_pattern, pid, wanted, sizeof(wanted)))
         return FAIL(error, ENAMETOOLONG, "the path given to --save is too long");
-    char path[PATH_MAX + 16];
-    avoid_existing(settings->save_pattern || !*facts->save_path ? wanted : facts->save_path, path,
-                   sizeof(path));
-    if (!settings->save_pattern && recording_check_path(path, error) < 0)
-        avoid_existing(wanted, path, sizeof(path));
-    if (recording_save(profile, path, false, error) < 0)
+
+    char path[PATH_MAX];
+    struct destination destination = {.path = path, .if_taken = TAKEN_NUMBER};
+    text_copy(path, sizeof(path), facts->save_path);
+    if (settings->save_pattern || destination_check(&destination, error) < 0)
+        text_copy(path, sizeof(path), wanted);
+    if (recording_save(profile, &destination, error) < 0)
         return FAIL(error, EIO, "%s; nothing is lost, try --save with another place",
                     error->message);
     fputs("Saved ", stdout);

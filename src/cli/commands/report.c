@@ -60,7 +60,7 @@ const struct command report_command = {
     .main = report_main,
 };
 
-static int check_settings(const struct output *output, char *const *paths, struct error *error)
+static int check_settings(const struct output *output, struct error *error)
 {
     const struct view *view = &output->view;
     if (view->sort_key && !sort_key_exists(view->sort_key))
@@ -74,10 +74,6 @@ static int check_settings(const struct output *output, char *const *paths, struc
             error_format(error, "%s, %s", error->message, list_types[list].name);
         return -EINVAL;
     }
-    for (; *paths; paths++) {
-        if (output_is_file(output, *paths))
-            return FAIL(error, EINVAL, "the report would overwrite the recording %s", *paths);
-    }
     return 0;
 }
 
@@ -86,9 +82,10 @@ static int report(struct settings *settings, char *const *paths, struct profile 
 {
     struct output *output = &settings->output;
     const struct filter *filter = &settings->filter;
+    output->inputs = paths;
     int result = output_open(output, stdout, getpid(), error);
     if (result == 0)
-        result = check_settings(output, paths, error);
+        result = check_settings(output, error);
     if (result == 0)
         result = recordings_load(profile, paths, output, error);
     if (result == 0)
@@ -127,9 +124,9 @@ static int report_main(int argc, char **argv)
     glob_t found = {0};
     int result =
         report(&settings, *paths ? paths : recordings_usual(&found), &profile, &whole, &error);
-    globfree(&found);
     if (output_close(&settings.output, &close_error) < 0 && result == 0)
         result = FAIL(&error, EIO, "%s", close_error.message);
+    globfree(&found);
     profile_free(&profile);
     profile_free(&whole);
     return result < 0 ? command_fail(&report_command, "%s", error.message) : 0;

@@ -94,8 +94,9 @@ static void write_zsh_option(FILE *stream, const struct option_spec *option, con
                              const char *name)
 {
     const char *joint = !takes_value(option) ? "" : (dashes[1] ? "=" : "+");
-    fprintf(stream, " \\\n        '%s%s%s%s[", option->type == OPTION_TEXTS ? "*" : "", dashes,
-            name, joint);
+    fprintf(stream, " \\\n        '%s%s%s%s[",
+            option->type == OPTION_TEXTS || option->type == OPTION_LIST ? "*" : "", dashes, name,
+            joint);
     write_zsh_text(stream, option->help);
     fputs(takes_value(option) ? "]:value:" : "]", stream);
     if (takes(option, "FORMAT")) {

@@ -5,8 +5,8 @@
 #include "render/text/report.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -26,8 +26,10 @@ static bool is_for_people(const struct stat_job *job)
 int stat_open_output(struct stat_job *job, int64_t pid, struct error *error)
 {
     struct output *output = &job->output;
-    if (!output->format_name) /* Like perf, it takes no hint from a file's extension. */
-        output->format_name = "text";
+    if (!output->format_name && !is_for_people(job))
+        output->format_name = "text"; /* perf's own JSON or CSV, whatever the file's name. */
+    output->append = job->append;
+    output->inputs = job->command;
     int result = output_open(output, stderr, pid, error);
     if (result < 0)
         return result;
@@ -37,10 +39,6 @@ int stat_open_output(struct stat_job *job, int64_t pid, struct error *error)
     output->view.table = "counters";
     job->layout.thousands =
         !job->plain_numbers && (job->layout.thousands || output->view.style.terminal);
-    if (job->append && *output->file_path) {
-        fcntl(fileno(output->stream), F_SETFL, O_APPEND);
-        output->begun = true;
-    }
     return 0;
 }
 
@@ -155,9 +153,7 @@ static int print_report(struct stat_job *job, const struct average *elapsed_ns, 
             fputc('\n', stream);
         }
     }
-    /* Nobody reads a closed stderr, and the command's status matters more than that. */
-    bool named = job->output.path;
-    return output_close(&job->output, error) < 0 && named ? -EIO : 0;
+    return output_close(&job->output, error);
 }
 
 int stat_report(struct stat_job *job, struct error *error)

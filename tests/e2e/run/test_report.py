@@ -149,7 +149,7 @@ class Reports(Case):
 
     def test_bad_options_lose_nothing(self):
         whole = self.recording.read_bytes()
-        for flags, says in ((["-o", "sojourn.sjr"], "would overwrite the recording"),
+        for flags, says in ((["-o", "sojourn.sjr"], "would overwrite an input"),
                             (["--sort", "size"], "cannot sort by 'size'"),
                             (["--depth", "0"], "whole number from 1"),
                             (["--region", "nothing"], "no region's name or path matches"),

@@ -62,7 +62,8 @@ class Jobs(RankCase):
         self.assertEqual(about_ranks(self.report("sojourn.0.sjr", "sojourn.1.sjr")), [])
         self.assertIn("different jobs: rank 4 did not run with rank 0",
                       about_ranks(self.report())[0])
-        warning, = about_ranks(self.report("sojourn.0.sjr", "sojourn.1.sjr", "sojourn.1.sjr"))
+        self.rank(open_mpi(1, 2, "j2"))
+        warning, = about_ranks(self.report("sojourn.0.sjr", "sojourn.1.sjr", "sojourn.1.sjr.old"))
         self.assertIn("more than one recording of rank 1", warning)
 
     def test_the_report_never_replaces_a_recording_that_it_found_itself(self):
