@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/text.h"
+#include "session/launch.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -58,7 +59,7 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-/* Else a file of ours could become stderr. The stand-ins close on exec, so programs see none. */
+/* Else a file of ours could become stderr. These close on exec, so programs see none. */
 static void fill_closed_descriptors(void)
 {
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++) {
@@ -87,7 +88,7 @@ static int dispatch(int argc, char **argv)
     if (!command)
         return EXIT_BAD_INPUT;
     if (!help)
-        return command->main(argc - 1, argv + 1);
+        return launch_exit(command->main(argc - 1, argv + 1));
     command_print_help(command, stdout);
     return 0;
 }

@@ -8,7 +8,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -20,6 +22,9 @@ static struct {
     sigset_t mask;
     struct sigaction on_child;
 } inherited;
+
+/* The signal that killed the latest child, or 0. */
+static int fatal_signal;
 
 const char *launch_getenv(const struct launch *launch, const char *name)
 {
@@ -129,7 +134,7 @@ int launch_begin(struct launch *launch, struct error *error)
     launch->pid = pid;
     launch->signals = signals;
     launch->channel = channel[0];
-    witness_start(&launch->witness);
+    witness_start(&launch->witness, pid);
     return 0;
 }
 
@@ -169,32 +174,68 @@ void launch_let_go_of_descriptors(void)
     close(null);
 }
 
-/* The shell watches us, not the child, so we stop when job control stops the child. */
-static void stop_like_child(int signal)
+/* Has a signal's default action taken on us, and comes back if that lets us. */
+static void suffer(int signal)
 {
-    if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
-        return;
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal);
-    raise(signal);
+    struct sigaction given;
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, &given);
+
+    kill(getpid(), signal);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
+
     sigprocmask(SIG_BLOCK, &only, NULL);
+    sigaction(signal, &given, NULL);
+}
+
+/*
+ * The shell watches us, not the child. Whoever stopped the child by its pid will continue it the
+ * same way, and the witness then continues us.
+ */
+static void stop_like_child(const struct launch *launch, int signal)
+{
+    if (signal == SIGSTOP && launch->witness.pid <= 0)
+        return;
+
+    witness_wake_with_child(&launch->witness, true);
+    suffer(signal);
+    witness_wake_with_child(&launch->witness, false);
+}
+
+/* As pid 1 or a subreaper we inherit the orphans that the command would have. */
+static void reap_orphans(struct launch *launch)
+{
+    int is_subreaper = false;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    while (getpid() == 1 || is_subreaper) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid ||
+            info.si_pid == launch->pid)
+            return;
+
+        if (info.si_pid == launch->witness.pid)
+            witness_stop(&launch->witness);
+        else
+            waitpid(info.si_pid, NULL, 0);
+    }
 }
 
 static void check_child(struct launch *launch)
 {
     siginfo_t info = {0};
     if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid) {
-        /* An instrument that holds the child with ptrace sees to its stops. */
+        /* A program that asked to be traced by its parent would have stayed stopped without us. */
         if (info.si_code == CLD_TRAPPED)
             return;
         launch->ended_ns = clock_now_ns();
         launch->ended = true;
         launch->exit_code = info.si_code == CLD_EXITED ? info.si_status : UNKNOWN;
         launch->signal = info.si_code == CLD_EXITED ? UNKNOWN : info.si_status;
+        fatal_signal = (int)known_or(launch->signal, 0);
     } else if (waitid(P_PID, launch->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
-        stop_like_child(info.si_status);
+        stop_like_child(launch, info.si_status);
     }
 }
 
@@ -217,18 +258,24 @@ bool launch_take_signals(struct launch *launch)
         /* Our own writes raise SIGPIPE and SIGXFSZ. */
         if (signal == SIGCHLD || info.ssi_pid == (uint32_t)getpid())
             continue;
+
         launch->told_to_end |= asks_to_end(signal);
         bool whole_group = witness_saw(&launch->witness, signal, info.ssi_code == SI_KERNEL);
-        if (whole_group && getpgid(launch->pid) == getpgrp())
+        if ((whole_group && getpgid(launch->pid) == getpgrp()) ||
+            (info.ssi_pid && info.ssi_pid == (uint32_t)launch->witness.pid))
             continue;
+
         if (info.ssi_code == SI_QUEUE)
             sigqueue(launch->pid, signal,
                      (union sigval){.sival_ptr = (void *)(uintptr_t)info.ssi_ptr});
         else
             kill(launch->pid, signal);
     }
-    if (child_changed)
+
+    if (child_changed) {
+        reap_orphans(launch);
         check_child(launch);
+    }
     return launch->ended;
 }
 
@@ -264,6 +311,18 @@ int launch_exit_status(const struct launch *launch)
     if (launch->pid <= 0)
         return EXIT_OWN_FAILURE;
     return (int)(known(launch->signal) ? 128 + launch->signal : launch->exit_code);
+}
+
+int launch_exit(int status)
+{
+    if (!fatal_signal || status != 128 + fatal_signal)
+        return status;
+
+    /* The core that matters is the program's, and ours could overwrite it. */
+    prctl(PR_SET_DUMPABLE, 0L);
+    fflush(NULL);
+    suffer(fatal_signal);
+    return status; /* Pid 1 cannot kill itself. */
 }
 
 char *launch_command_line(char *const *argv)

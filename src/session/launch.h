@@ -9,6 +9,7 @@
  * The child shares our process group and terminal, and gets the signal mask and dispositions that
  * we were given. A signal sent to us alone is passed on; one sent to the whole group is not, as the
  * child has its own. From launch_begin on no signal but SIGKILL ends us, so the report is written.
+ * We are stopped for as long as the child is.
  */
 #pragma once
 
@@ -77,6 +78,12 @@ void launch_end(struct launch *launch);
 
 /* What to exit with: the child's status, or 128 + its signal. */
 int launch_exit_status(const struct launch *launch);
+
+/*
+ * For `main` to return. If `status` is the latest child's death by a signal, we die of that signal
+ * here, since that is what makes a shell leave a loop at Ctrl-C.
+ */
+int launch_exit(int status);
 
 /* The command as a shell would read it, to free. Or NULL. */
 char *launch_command_line(char *const *argv);

@@ -113,7 +113,8 @@ const struct command stat_command = {
         "Counts events in COMMAND and all that it starts. With -a, -C, -p or -t it counts those "
         "instead, while COMMAND runs or else until Ctrl-C. Events, options and layout are perf's.\n"
         "Where events must take turns on the PMU, counts are scaled, and the share of the time "
-        "that each was counted is shown in brackets. The exit status is the command's.",
+        "that each was counted is shown in brackets. The exit status is the command's; with -r, "
+        "that of the last run that failed.",
     .options = options,
     .examples = "sojourn stat -- make\n"
                 "sojourn stat -e '{cycles,instructions}:u' -r 5 -- ./solver\n"

@@ -1,5 +1,7 @@
 #include "instruments/counters/stat_job.h"
 
+#include "base/number.h"
+#include "base/text.h"
 #include "linux/task.h"
 #include "session/session.h"
 
@@ -219,15 +221,18 @@ static bool run_once(struct stat_job *job, int *status)
 
     job->interrupted = launch->told_to_end;
     *status = *job->command && !count.cut_short ? launch_exit_status(launch) : 0;
-    if (!*status || !known(launch->signal))
-        return true;
-
     sigset_t ending = launch_ending_signals();
-    if (sigismember(&ending, (int)launch->signal))
+    bool killed = *status && known(launch->signal);
+    if (killed && sigismember(&ending, (int)launch->signal)) {
         job->interrupted = true;
-    else
-        profile_warn(&job->profile, "the command was ended by signal %d (%s)", (int)launch->signal,
-                     strsignal((int)launch->signal));
+    } else if (*status) {
+        job->failed_runs++;
+        job->last_failed_run = job->runs_done;
+        job->failed_status = *status;
+        if (killed)
+            profile_warn(&job->profile, "the command was ended by signal %d (%s)",
+                         (int)launch->signal, strsignal((int)launch->signal));
+    }
     return true;
 }
 
@@ -247,6 +252,17 @@ int stat_run(struct stat_job *job)
         if (!job->runs && !job->interval_ns)
             stat_report_run(job);
     }
+
+    if (job->failed_runs && job->runs_done > 1) {
+        profile_warn(
+            &job->profile,
+            "%s of %s runs failed, and %s counted all the same; run %s had the exit status %d",
+            format_count(job->failed_runs).text, format_count(job->runs_done).text,
+            plural(job->failed_runs, "was", "were"), format_count(job->last_failed_run).text,
+            job->failed_status);
+        status = status ? status : job->failed_status;
+    }
+
     bool has_counts = job->runs ? job->runs_done > 0 : ran;
     struct error error;
     if (has_counts && stat_report(job, &error) < 0) {

@@ -31,6 +31,9 @@ struct stat_job {
     struct average user_ns;
     struct average system_ns;
     bool interrupted;
+    int64_t failed_runs;
+    int64_t last_failed_run; /* Counted from 1. */
+    int failed_status;
 };
 
 /* Has the count follow the threads that `ids` stand for now. False without memory. */

@@ -109,10 +109,15 @@ class Commands(Stat):
         self.assertEqual((self.folder / "runs").read_text(), "\n" * 3)
         self.assertGreaterEqual(counter["noise_percent"], 0)
 
+    def test_a_failed_repeat_is_reported(self):
+        script = "echo >>runs; [ $(wc -l <runs) != 2 ] || exit 42"
+        result = self.sojourn("stat", "-r", "3", "-e", "faults", "sh", "-c", script, status=42)
+        self.assertRegex(result.stderr, r"1 of 3 runs failed.*run 2 had the\s+exit\s+status\s+42")
+
     def test_repeating_forever_shows_each_run(self):
         script = "echo >>runs; [ $(wc -l <runs) -lt 3 ] || kill $$"
         self.sojourn("stat", "-r", "0", "-x,", "-o", "counts", "-e", "faults", "sh", "-c", script,
-                     status=128 + signal.SIGTERM)
+                     status=-signal.SIGTERM)
         self.assertRegex((self.folder / "counts").read_text(),
                          r"\A# started on .*\n\n(\d+,,faults[^%\n]*\n){3}(#.*\n)*\Z")
 
@@ -183,7 +188,7 @@ class Commands(Stat):
 
     def test_a_crash_is_told(self):
         self.assertIn("ended by signal 9",
-                      self.sojourn("stat", "sh", "-c", "kill -9 $$", status=137).stderr)
+                      self.sojourn("stat", "sh", "-c", "kill -9 $$", status=-9).stderr)
 
     def test_statuses_and_files(self):
         result = self.sojourn("stat", "-x,", "-e", "faults", "-o", "a.json", "--save", "a.sjr",

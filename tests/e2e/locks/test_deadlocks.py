@@ -36,7 +36,7 @@ class Deadlocks(Case):
             with self.subTest(number):
                 os.kill(self.stick("cycle"), number)
                 text = self.run_process.communicate()[1]
-                self.assertEqual(self.run_process.returncode, 128 + number)
+                self.assertEqual(self.run_process.returncode, -number)
                 self.assertRegex(text, r"\nDeadlock\n  thread \d+ waited .* for \w+ in \w+ "
                                        r"\(deadlock\.c:\d+\), held by thread \d+")
                 self.check_cycle(self.saved())

@@ -108,7 +108,7 @@ class Timeline(Case):
         self.assertEqual([line.split('"')[1] for line in drops[1:]], ["early timeline events"])
 
     def test_a_killed_program_leaves_its_events_and_open_calls(self):
-        self.record("killed", status=137)
+        self.record("killed", status=-9)
         self.assertEqual([call.get("open") for call in self.calls("done")], [None] * 3)
         self.assertEqual([call["open"] for call in self.calls("abandoned")], [True])
         (unfinished,) = self.calls("unfinished")

@@ -43,7 +43,7 @@ class Endings(Case):
             sojourn, pid = self.launch(LIFECYCLE, "hangs")
             time.sleep(0.2)
             os.kill({"group": -sojourn.pid, "sojourn": sojourn.pid, "program": pid}[target], number)
-            self.assertEqual(sojourn.wait(), 128 + number)
+            self.assertEqual(sojourn.wait(), -number)
             summary = sojourn.stderr.read()
             self.assertIn(f"killed by {number.name}", summary)
             self.assertRegex(summary, r"(?m)^  stuck +0 +1 ")

@@ -40,7 +40,7 @@ class Launchers(RankCase):
         self.assertIn("elapsed", (self.folder / "report.1.txt").read_text())
 
     def test_a_killed_rank_says_so(self):
-        result = self.sojourn("run", "--", "sh", "-c", "kill -9 $$", env=open_mpi(3), status=137)
+        result = self.sojourn("run", "--", "sh", "-c", "kill -9 $$", env=open_mpi(3), status=-9)
         self.assert_messages(result, "rank 3 was killed by signal 9")
 
     def test_one_recording_for_all_ranks_gets_a_warning(self):
