@@ -35,6 +35,33 @@ bool number_parse(const char *text, int64_t low, int64_t high, int64_t *value)
     return true;
 }
 
+bool number_parse_duration(const char *text, int64_t *ns)
+{
+    static const struct {
+        char name[4];
+        int64_t ns;
+    } units[] = {{"", NS_PER_S},         {"ms", NS_PER_MS},      {"s", NS_PER_S},
+                 {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S},
+                 {"d", 86400 * NS_PER_S}};
+
+    /* Not strtod, which follows the locale. */
+    double value = 0;
+    double weight = 1;
+    for (; *text >= '0' && *text <= '9'; text++)
+        value = value * 10 + (*text - '0');
+    for (text += *text == '.'; *text >= '0' && *text <= '9'; text++)
+        value += (*text - '0') * (weight /= 10);
+
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double exact = value * (double)units[i].ns;
+        if (strcmp(text, units[i].name) == 0 && exact >= 1 && exact < (double)(INT64_MAX / 2)) {
+            *ns = (int64_t)(exact + 0.5);
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct figure format_digits(int64_t value, bool grouped, int decimals)
 {
     if (!known(value))

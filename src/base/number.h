@@ -9,6 +9,9 @@ int64_t number_scan(const char **cursor);
 /* Whether all of `text` is a decimal integer from `low` to `high`. */
 bool number_parse(const char *text, int64_t low, int64_t high, int64_t *value);
 
+/* Whether all of `text` is a time above 0: seconds, or a number with ms, s, m, h or d. */
+bool number_parse_duration(const char *text, int64_t *ns);
+
 /* Returned by value, so that `format_duration(ns).text` can be an argument of printf. */
 struct figure {
     char text[32];

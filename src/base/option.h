@@ -4,13 +4,14 @@
 #include "base/macros.h"
 
 enum option_type {
-    OPTION_FLAG,    /* bool */
-    OPTION_COUNT,   /* int64_t: how often it is given */
-    OPTION_TEXT,    /* const char * */
-    OPTION_TEXTS,   /* struct texts: one for each time it is given */
-    OPTION_LIST,    /* const char *: its values, joined by commas */
-    OPTION_INTEGER, /* int64_t, from `low` to `high` */
-    OPTION_MAYBE,   /* const char *: "" for a bare --name, else what follows --name= */
+    OPTION_FLAG,     /* bool */
+    OPTION_COUNT,    /* int64_t: how often it is given */
+    OPTION_TEXT,     /* const char * */
+    OPTION_TEXTS,    /* struct texts: one for each time it is given */
+    OPTION_LIST,     /* const char *: its values, joined by commas */
+    OPTION_INTEGER,  /* int64_t, from `low` to `high` */
+    OPTION_DURATION, /* int64_t: nanoseconds */
+    OPTION_MAYBE,    /* const char *: "" for a bare --name, else what follows --name= */
 };
 
 struct texts {

@@ -135,6 +135,11 @@ static void set_option(const struct command *command, const struct option_spec *
         if (!text)
             exit(command_fail(command, "out of memory"));
         *text = optarg;
+    } else if (option->type == OPTION_DURATION) {
+        if (!number_parse_duration(add_value(command, option), setting))
+            exit(command_fail(command,
+                              "%s takes a time such as 10, 1.5s, 200ms, 5m or 2h, not '%s'",
+                              spell(option).text, optarg));
     } else if (option->type != OPTION_INTEGER) {
         *(const char **)setting = add_value(command, option);
     } else if (!number_parse(add_value(command, option), option->low, option->high, setting)) {

@@ -13,6 +13,9 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_SYSTEM = 15,
+    STAT_CHILDREN_USER = 16,
+    STAT_CHILDREN_SYSTEM = 17,
     STAT_THREADS = 20,
     STAT_START_TIME = 22
 };
@@ -92,17 +95,17 @@ bool task_status(int64_t pid, struct task_status *status)
     *name_end = '\0';
     text_copy(status->name, sizeof(status->name), name + 1);
     status->state = name_end[2];
+
     const char *cursor = name_end + strlen(") S");
-    for (int field = STAT_PARENT; field <= STAT_START_TIME; field++) {
-        int64_t value = number_scan(&cursor);
-        if (field == STAT_PARENT)
-            status->parent_pid = value;
-        else if (field == STAT_FLAGS)
-            status->only_forked = value & FLAG_FORKED_NO_EXEC;
-        else if (field == STAT_THREADS)
-            status->threads = value;
-        status->born_tick = value;
-    }
+    int64_t fields[STAT_START_TIME + 1];
+    for (int field = STAT_PARENT; field <= STAT_START_TIME; field++)
+        fields[field] = number_scan(&cursor);
+    status->parent_pid = fields[STAT_PARENT];
+    status->only_forked = fields[STAT_FLAGS] & FLAG_FORKED_NO_EXEC;
+    status->threads = fields[STAT_THREADS];
+    status->system_ticks = add_known(fields[STAT_SYSTEM], fields[STAT_CHILDREN_SYSTEM]);
+    status->children_ticks = add_known(fields[STAT_CHILDREN_USER], fields[STAT_CHILDREN_SYSTEM]);
+    status->born_tick = fields[STAT_START_TIME];
     return known(status->born_tick);
 }
 
@@ -120,6 +123,11 @@ static int64_t read_status_number(int64_t pid, int64_t tid, const char *key)
     for (int64_t number; known(number = number_scan(&cursor));)
         last = number;
     return last;
+}
+
+int64_t task_tick_ns(void)
+{
+    return NS_PER_S / sysconf(_SC_CLK_TCK);
 }
 
 int64_t task_process_of(int64_t tid)
@@ -142,10 +150,9 @@ int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample)
     int64_t latest_ns = sample->at_ns - known_or(sample->cpu_ns, 0) - known_or(sample->ready_ns, 0);
     if (!known(born_tick))
         return latest_ns;
-    int64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
     int64_t boot_ns = clock_read_ns(CLOCK_BOOTTIME);
     int64_t suspended_ns = max64(boot_ns - clock_now_ns(), 0);
-    return min64(latest_ns, (born_tick + 1) * tick_ns - suspended_ns);
+    return min64(latest_ns, (born_tick + 1) * task_tick_ns() - suspended_ns);
 }
 
 int64_t task_allowed_cpus(int64_t tid)

@@ -23,7 +23,9 @@ struct task_status {
     bool only_forked; /* It has made no exec. */
     int64_t parent_pid;
     int64_t threads;
-    int64_t born_tick; /* With the pid, tells a process from a later one of the same number. */
+    int64_t system_ticks;   /* In the kernel, with the children that it has waited for. */
+    int64_t children_ticks; /* All the CPU time of those. */
+    int64_t born_tick;      /* With the pid, tells a process from a later one of the same number. */
 };
 
 struct task_path {
@@ -51,6 +53,9 @@ static inline bool task_has_ended(const struct task_status *status)
 {
     return status->state == 'Z' && status->threads <= 1;
 }
+
+/* The length of the ticks in which /proc counts. */
+int64_t task_tick_ns(void);
 
 /* The pid of a thread's process, or UNKNOWN. */
 int64_t task_process_of(int64_t tid);

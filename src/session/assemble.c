@@ -77,8 +77,11 @@ static struct death find_death(const struct assembly *assembly, const struct lif
         death.running = is_running(life);
         death.at_ns =
             death.running && !run->attached ? assembly->now_ns : time_of_unseen_death(life);
-        if (run->attached && run->ended_ns)
-            death.at_ns = min64(death.at_ns, sane(run->ended_ns));
+        /* A root that the last poll found gone is what ended the run, so we know when. */
+        bool ended_run = life == assembly->table->root && life->watched &&
+                         life->watched->gone_ns >= run->ended_ns;
+        if (run->attached && run->ended_ns && (ended_run || death.at_ns > run->ended_ns))
+            death.at_ns = sane(run->ended_ns);
     }
     if (life->reaped) {
         death.exit_code = life->reaped->exit_code;
@@ -97,8 +100,7 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
     if (!known(index))
         return;
     struct process *process = &assembly->profile->processes.items[index];
-    const struct life *parent =
-        process_table_find(assembly->table, life->parent_pid, life->born_ns);
+    const struct life *parent = life->parent;
     process->run = assembly->run;
     process->host = assembly->profile->runs.items[assembly->run].host;
     process->parent = known_or(life->process, parent ? parent->process : UNKNOWN);
@@ -261,6 +263,9 @@ static void describe_run(struct assembly *assembly)
         run->elapsed_ns = max64(death.at_ns - assembly->epoch_ns, 0);
         run->exit_code = death.exit_code;
         run->signal = death.signal;
+        /* The latest, since it may have been about to exec when we attached. */
+        if (record->attached && known(table->root->process))
+            run->command = assembly->profile->processes.items[table->root->process].command;
     }
     if (record->ended_ns)
         run->elapsed_ns = max64(sane(record->ended_ns) - assembly->epoch_ns, 0);

@@ -68,7 +68,7 @@ struct location assembly_locate(const struct assembly *assembly, int64_t pid, in
                                 int64_t at_ns, uint32_t region)
 {
     const struct profile *profile = assembly->profile;
-    const struct life *life = process_table_find(assembly->table, pid, at_ns);
+    const struct life *life = process_table_find(assembly->table, PID_OURS, pid, at_ns);
     if (!life || !known(life->process))
         return (struct location){UNKNOWN, UNKNOWN, UNKNOWN};
 

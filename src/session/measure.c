@@ -61,10 +61,10 @@ static int begin(void *context, struct session *session, struct error *error)
     (void)error;
     if (session_launches(session))
         launch_let_go_of_descriptors();
-    else if (!session->quiet && !session->target.duration_ns && isatty(STDERR_FILENO))
-        fputs("Measuring; press Ctrl-C to stop.\n", stderr);
-
     session_restart_clock(session);
+
+    if (!session_launches(session) && !session->quiet && isatty(STDERR_FILENO))
+        fputs("Measuring; press Ctrl-C to stop.\n", stderr);
     return 0;
 }
 

@@ -72,8 +72,7 @@ int64_t observe_threads(const struct life *life, struct segment_frame *frame, in
                                         fit.spare_share * (double)(tail.wall_ns - tail.cpu_ns));
         observed->tid = thread->tid;
         observed->own_tid = thread->own_tid;
-        observed->start_ns =
-            max64(sane(thread->born_ns), thread->first.at_ns ? frame->epoch_ns : 0);
+        observed->start_ns = max64(sane(thread->born_ns), frame->epoch_ns);
         memcpy(observed->name, thread->name, sizeof(thread->name));
         observed->sample = sane_sample(&thread->latest);
         observed->sample.at_ns = min64(observed->sample.at_ns + tail.wall_ns, frame->end_ns);

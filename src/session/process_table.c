@@ -119,19 +119,21 @@ static int compare_births(const void *left, const void *right)
     return a->born_ns != b->born_ns ? compare64(a->born_ns, b->born_ns) : compare64(a->pid, b->pid);
 }
 
-struct life *process_table_find(const struct process_table *table, int64_t pid, int64_t at_ns)
+struct life *process_table_find(const struct process_table *table, enum pid_view view, int64_t pid,
+                                int64_t at_ns)
 {
     const struct pid_use *uses = table->pid_uses.items;
-    int64_t index = map_get(&table->latest_of_pid, pid, 0);
+    int64_t index = map_get(&table->latest_of_pid, pid, view);
     /* A birth may be put up to a clock tick late, so the first life with a pid needs no proof. */
     while (known(index) && uses[index].life->born_ns > at_ns && known(uses[index].earlier))
         index = uses[index].earlier;
     return known(index) ? uses[index].life : NULL;
 }
 
-static void add_pid_use(struct process_table *table, struct life *life, int64_t pid)
+static void add_pid_use(struct process_table *table, struct life *life, enum pid_view view,
+                        int64_t pid)
 {
-    int64_t *latest = map_at(&table->latest_of_pid, pid, 0);
+    int64_t *latest = map_at(&table->latest_of_pid, pid, view);
     struct pid_use *use = latest ? ARRAY_PUSH(&table->pid_uses) : NULL;
     table->out_of_memory |= !use;
     if (!use)
@@ -143,7 +145,7 @@ static void add_pid_use(struct process_table *table, struct life *life, int64_t 
 static void match_reaped(struct process_table *table, const struct segment_image *image)
 {
     SEGMENT_FOR_EACH(reaped_record, record, image, RECORD_REAPED) {
-        struct life *life = process_table_find(table, record->pid, record->at_ns);
+        struct life *life = process_table_find(table, PID_ANY, record->pid, record->at_ns);
         if (life && !life->reaped)
             life->reaped = record;
         else
@@ -155,15 +157,16 @@ static void link_lives(struct process_table *table)
 {
     ARRAY_SORT(&table->lives, compare_births);
     FOR_EACH(life, &table->lives) {
-        add_pid_use(table, life, life->pid);
-        if (life->watched && life->watched->own_pid != life->pid)
-            add_pid_use(table, life, life->watched->own_pid);
+        add_pid_use(table, life, PID_OURS, life->pid);
+        add_pid_use(table, life, PID_ANY, life->pid);
+        if (life->watched && life->watched->own_pid != life->pid && !table->run->attached)
+            add_pid_use(table, life, PID_ANY, life->watched->own_pid);
     }
-    table->root = process_table_find(table, table->run->pid, table->run->started.at_ns);
+    table->root = process_table_find(table, PID_OURS, table->run->pid, table->run->started.at_ns);
     FOR_EACH(life, &table->lives) {
-        struct life *parent = process_table_find(table, life->parent_pid, life->born_ns);
-        if (parent)
-            parent->has_children = true;
+        life->parent = process_table_find(table, PID_ANY, life->parent_pid, life->born_ns);
+        if (life->parent)
+            life->parent->has_children = true;
         FOR_EACH(image, &life->images)
             match_reaped(table, &image->image);
     }

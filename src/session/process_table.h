@@ -18,6 +18,7 @@ struct life {
     int64_t parent_pid;
     int64_t born_tick;
     int64_t born_ns;
+    struct life *parent;
     bool has_children;
     ARRAY(struct program_image) images; /* In order. */
     const struct watched_process *watched;
@@ -25,6 +26,11 @@ struct life {
     const struct reaped_record *reaped;
     int64_t first_process; /* In the profile, its images run from this one */
     int64_t process;       /* to this. */
+};
+
+enum pid_view {
+    PID_OURS, /* As our pid namespace numbers it. */
+    PID_ANY,  /* Or as its own does: a segment may mean either. */
 };
 
 /* A life in a pid namespace below ours has two. */
@@ -50,6 +56,7 @@ int process_table_gather(struct process_table *table, struct segment_image journ
                          const struct folder *folder, struct error *error);
 
 /* The life that had `pid` at `at_ns`, or NULL. */
-struct life *process_table_find(const struct process_table *table, int64_t pid, int64_t at_ns);
+struct life *process_table_find(const struct process_table *table, enum pid_view view, int64_t pid,
+                                int64_t at_ns);
 
 void process_table_free(struct process_table *table);

@@ -83,11 +83,25 @@ static uint32_t append_string(struct session *session, const char *text)
                 : 0;
 }
 
+/* Of the processes that live, and of the children that they have waited for. */
+static int64_t followed_cpu_ns(const struct session *session)
+{
+    int64_t sum_ns = 0;
+    FOR_EACH(process, &session->watcher.processes) {
+        struct task_status status;
+        if (task_status(process->record->pid, &status))
+            sum_ns += known_or(process->record->cpu_ns, 0) +
+                      known_or(status.children_ticks, 0) * task_tick_ns();
+    }
+    return sum_ns;
+}
+
 /* What the processes have used so far is not the run's. */
 static void note_totals_at_attach(struct session *session)
 {
     watcher_look(&session->watcher);
     session->run->started = (struct task_sample){clock_now_ns(), 0, 0};
+    session->first_cpu_ns = followed_cpu_ns(session);
     FOR_EACH(process, &session->watcher.processes) {
         process->record->first_cpu_ns = known_or(process->record->cpu_ns, 0);
         FOR_EACH(thread, &process->threads)
@@ -106,23 +120,14 @@ void session_restart_clock(struct session *session)
     session->next_poll_ns = run->started.at_ns + FIRST_LOOK_NS;
 }
 
-/* To free, or NULL. */
-static char *describe_command(const struct session *session)
-{
-    if (!session->target.attached)
-        return session_launches(session) ? launch_command_line(session->launch.argv) : NULL;
-
-    char words[PATH_MAX];
-    ssize_t size = task_command(session->target.pid, words, sizeof(words));
-    return size > 0 ? text_join_command(words, size) : NULL;
-}
-
 int session_start(struct session *session, const char *save_path, struct error *error)
 {
     struct run_record *run = segment_append(&session->journal, sizeof(*run));
     if (!run)
         return FAIL(error, ENOSPC, "cannot start measuring: %s", strerror(ENOSPC));
-    char *command = describe_command(session);
+    char *command = session_launches(session) && !session->target.attached
+                        ? launch_command_line(session->launch.argv)
+                        : NULL;
     run->command = append_string(session, command);
     free(command);
 
@@ -234,7 +239,8 @@ void session_finish(struct session *session)
     bool is_ours = session_launches(session) && !session->target.attached;
     session->run->exit_code = is_ours ? launch->exit_code : UNKNOWN;
     session->run->signal = is_ours ? launch->signal : UNKNOWN;
-    session->run->family_cpu_ns = task_usage_cpu_ns(&launch->usage) * is_ours;
+    session->run->family_cpu_ns = is_ours ? task_usage_cpu_ns(&launch->usage)
+                                          : followed_cpu_ns(session) - session->first_cpu_ns;
     RELEASE(session->run->ended_ns, session->ended_ns);
 }
 
@@ -251,8 +257,8 @@ static int assemble(struct segment_image journal, struct assembly assembly,
         const char *save_path = segment_text(&journal, table.run->save_path, NULL);
         text_copy(facts->save_path, sizeof(facts->save_path), save_path ? save_path : "");
         facts->epoch_ns = table.run->started.at_ns;
-        facts->running = assembly.running > 0;
-        facts->attached = table.run->attached;
+        /* Nothing more is recorded of an attached process once its `sojourn` is gone. */
+        facts->running = assembly.running > 0 && !(assembly.abandoned && table.run->attached);
     }
 
     process_table_free(&table);

@@ -56,7 +56,8 @@ struct session {
     struct segment_writer journal;
     struct run_record *run;
     struct watcher watcher;
-    unsigned agents; /* The AGENT_ bits that instruments have asked for. */
+    unsigned agents;      /* The AGENT_ bits that instruments have asked for. */
+    int64_t first_cpu_ns; /* What an attached target had used before. */
     int64_t next_poll_ns;
     int64_t next_tidy_ns;
     struct profile profile;
@@ -114,7 +115,6 @@ int session_observe(struct session *session, int64_t pid, struct error *error);
 /* What session_read tells of a folder beside its profile. */
 struct session_facts {
     bool running;     /* Some process is. */
-    bool attached;    /* No process writes in the folder. */
     int64_t epoch_ns; /* The monotonic instant from which the profile's instants count. */
     char save_path[4096];
 };

@@ -13,16 +13,12 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    LONGEST_SECONDS = 1000000000
-};
-
 struct settings {
     struct output output;
     struct trace_form form;
     bool read;
     int64_t pid;
-    int64_t seconds;
+    int64_t duration_ns;
     bool no_go;
 
     const struct launch *launch;
@@ -44,8 +40,8 @@ static const struct option_spec options[] = {
      offsetof(struct settings, read)},
     {"pid", 'p', "PID", "Attach to a running JVM, CPython or Ruby, until Ctrl-C or its end.",
      OPTION_INTEGER, offsetof(struct settings, pid), 1, INT32_MAX},
-    {"duration", 0, "SECONDS", "With --pid: stop after this long.", OPTION_INTEGER,
-     offsetof(struct settings, seconds), 1, LONGEST_SECONDS},
+    {"duration", 0, "TIME", "With --pid: stop after this long, such as 10, 1.5s or 5m.",
+     OPTION_DURATION, offsetof(struct settings, duration_ns)},
     {"no-go", 0, NULL, "Do not trace Go, so that the program keeps its own stderr and not a pipe.",
      OPTION_FLAG, offsetof(struct settings, no_go)},
     OUTPUT_OPTIONS(settings, "stderr (stdout with --read)"),
@@ -201,7 +197,7 @@ static int trace_process(struct settings *settings)
         gc_attach_instrument(&attachment),
         {.context = settings, .poll = poll_trace, .collect = collect_trace},
     };
-    struct session session = {.target = {settings->pid, settings->seconds * NS_PER_S},
+    struct session session = {.target = {settings->pid, settings->duration_ns},
                               .instruments = instruments,
                               .instrument_count = COUNT_OF(instruments),
                               .readers = &instrument_readers,
@@ -240,7 +236,7 @@ static const char *find_mistake(const struct settings *settings, char **words)
         return "--word-size must be 4 or 8";
     if (settings->read && settings->pid)
         return "--read and --pid contradict each other";
-    if (settings->seconds && !settings->pid)
+    if (settings->duration_ns && !settings->pid)
         return "--duration is for --pid";
     if (settings->pid && *words)
         return "--pid takes no command";
