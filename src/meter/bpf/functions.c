@@ -1,3 +1,8 @@
+/*
+ * A probe belongs to an offset in an inode, and would corrupt a program that is written over the
+ * old one in place. So a file has probes only while we hold a read lease on it: the kernel then
+ * makes a writer wait, and sends us SIGIO, until the probes are gone.
+ */
 #include "meter/bpf/loading.h"
 
 #include "meter/bpf/exits.h"
@@ -6,14 +11,17 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct function {
     char *path; /* NULL for an unused slot. */
     char *name;
     bool timed;
     struct stat probed; /* The file, as it was when the links were made. */
+    int lease;          /* Its descriptor, or 0. */
     size_t link_count;
     struct bpf_link *links[EXIT_LIMIT + 1]; /* The entry's is last. */
 };
@@ -28,6 +36,34 @@ static void detach_function(struct function *function)
 {
     while (function->link_count)
         bpf_link__destroy(function->links[--function->link_count]);
+    if (function->lease)
+        close(function->lease);
+    function->lease = 0;
+}
+
+static int take_lease(struct function *function, struct program_file *file, struct error *error)
+{
+    if (fcntl(file->descriptor, F_SETLEASE, F_RDLCK) == 0) {
+        fstat(file->descriptor, &file->status);
+        function->lease = (int)max64(fcntl(file->descriptor, F_DUPFD_CLOEXEC, 1), 0);
+        if (function->lease)
+            return 0;
+    }
+    if (errno == EAGAIN)
+        return FAIL(error, EAGAIN, "%s is being written, or lies on a network file system",
+                    function->path);
+    return FAIL(error, errno, "cannot guard %s against being overwritten while it has probes: %s",
+                function->path,
+                errno == EACCES ? "that needs root, CAP_LEASE or its owner" : strerror(errno));
+}
+
+void probes_admit_writers(struct probes *probes)
+{
+    struct functions *self = (struct functions *)probes;
+    for (struct function *function = self->slots; function < self->slots + GATE_SLOTS; function++) {
+        if (function->lease && fcntl(function->lease, F_GETLEASE) != F_RDLCK)
+            detach_function(function);
+    }
 }
 
 static void detach(struct probes *probes)
@@ -100,6 +136,10 @@ static int attach(struct probes *probes, int slot, struct error *error)
     struct program_file file;
     int result = program_file_open(&file, function->path, error);
     if (result == 0)
+        result = take_lease(function, &file, error);
+    if (result == 0)
+        result = program_file_read(&file, error);
+    if (result == 0)
         result = add_links(self, slot, &file, error);
     function->probed = file.status;
     program_file_close(&file);
@@ -151,5 +191,5 @@ int probes_add_function(struct probes *probes, int slot, const char *path, const
         return FAIL(error, ENOMEM, "out of memory");
     int result = attach(probes, slot, error);
     detach(probes);
-    return result;
+    return result == -EAGAIN ? 0 : result; /* Its turns will try again. */
 }

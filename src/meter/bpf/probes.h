@@ -31,6 +31,9 @@ int probes_open_functions(struct probes **probes, int cpu_count, struct error *e
 int probes_add_function(struct probes *probes, int slot, const char *path, const char *function,
                         bool timed, struct error *error);
 
+/* Takes the probes out of each file that someone waits to write. Call it after a SIGIO. */
+void probes_admit_writers(struct probes *probes);
+
 /* Finds the other processes' perf events that are not the kernel's software ones. */
 struct holder_finder;
 

@@ -25,12 +25,20 @@ int program_file_open(struct program_file *file, const char *path, struct error 
     *file = (struct program_file){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     if (file->descriptor < 0 || fstat(file->descriptor, &file->status) != 0)
         return FAIL(error, errno, "cannot open %s: %s", path, strerror(errno));
+    if (!S_ISREG(file->status.st_mode))
+        return FAIL(error, ENOEXEC, "%s is not a program or a library", path);
+    return 0;
+}
+
+int program_file_read(struct program_file *file, struct error *error)
+{
     elf_version(EV_CURRENT);
     /* Not mapped, since it may be cut short while we read. */
     file->elf = elf_begin(file->descriptor, ELF_C_READ, NULL);
     const Elf64_Ehdr *header = elf64_getehdr(file->elf);
     if (!header || header->e_machine != OUR_MACHINE || header->e_type == ET_REL)
-        return FAIL(error, ENOEXEC, "%s is not a program or a library for this machine", path);
+        return FAIL(error, ENOEXEC, "%s is not a program or a library for this machine",
+                    file->path);
     file->frames = dwarf_getcfi_elf(file->elf);
     return 0;
 }

@@ -17,6 +17,7 @@ struct program_file {
 
 /* Close it also if this fails. */
 int program_file_open(struct program_file *file, const char *path, struct error *error);
+int program_file_read(struct program_file *file, struct error *error);
 void program_file_close(struct program_file *file);
 
 int program_file_find(const struct program_file *file, const char *function, uint64_t *address,

@@ -44,6 +44,11 @@ static void stop_soon(int signal)
     STORE(stopping, true);
 }
 
+static void wake(int signal)
+{
+    (void)signal;
+}
+
 static void prepare_process(struct program *program)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
@@ -54,6 +59,8 @@ static void prepare_process(struct program *program)
             signal(SIGHUP, SIG_IGN); /* nohup */
         sigaddset(&blocked, endings[i]);
     }
+    signal(SIGIO, wake); /* Someone waits to write a file that has probes. */
+    sigaddset(&blocked, SIGIO);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     sigemptyset(&program->waiting_mask);
     signal(SIGPIPE, SIG_IGN);
@@ -216,10 +223,14 @@ static int serve(struct program *program, struct error *error)
     pthread_mutex_unlock(&daemon->lock);
     while (!LOAD(stopping)) {
         struct pollfd polls[SERVER_POLL_LIMIT];
-        if (ppoll(polls, server_polls(&program->server, polls), NULL, &program->waiting_mask) <= 0)
-            continue;
+        int ready =
+            ppoll(polls, server_polls(&program->server, polls), NULL, &program->waiting_mask);
+
         pthread_mutex_lock(&daemon->lock);
-        server_serve(&program->server, polls, daemon);
+        if (daemon->machine.functions)
+            probes_admit_writers(daemon->machine.functions);
+        if (ready > 0)
+            server_serve(&program->server, polls, daemon);
         work(program); /* A stream of clients could keep the timekeeper from the lock. */
         pthread_mutex_unlock(&daemon->lock);
         sem_post(&program->rescheduled);

@@ -13,6 +13,7 @@
 
 enum {
     CONNECTION_LIMIT = 128,
+    CONNECTIONS_KEPT = 120, /* The rest is room for those that are being closed. */
     CONNECTION_BYTES = 16384,
     IDLE_LIMIT_S = 10,
     PORT_LIMIT = 65535,
@@ -62,6 +63,38 @@ static enum MHD_Result handle(void *daemon, struct MHD_Connection *connection, c
     if (strcmp(url, "/metrics") != 0)
         return respond(connection, MHD_HTTP_NOT_FOUND, hint, strlen(hint));
     return send_metrics(connection, daemon);
+}
+
+/* Oldest first. Only the HTTP thread uses them. */
+static struct {
+    int sockets[CONNECTION_LIMIT];
+    size_t count;
+} clients;
+
+static void forget_client(size_t index)
+{
+    memmove(clients.sockets + index, clients.sockets + index + 1,
+            (--clients.count - index) * sizeof(*clients.sockets));
+}
+
+/* At its limit the server would accept nobody, so idle clients could keep a scraper out. */
+static void make_room(void *context, struct MHD_Connection *connection, void **state,
+                      enum MHD_ConnectionNotificationCode event)
+{
+    (void)context, (void)state;
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    for (size_t i = 0; i < clients.count; i++) {
+        if (clients.sockets[i] == socket)
+            forget_client(i);
+    }
+    if (event != MHD_CONNECTION_NOTIFY_STARTED)
+        return;
+
+    if (clients.count == CONNECTIONS_KEPT) {
+        shutdown(clients.sockets[0], SHUT_RDWR);
+        forget_client(0);
+    }
+    clients.sockets[clients.count++] = socket;
 }
 
 static int resolve(const char *address, struct addrinfo **found, struct error *error)
@@ -125,11 +158,11 @@ int metrics_start(struct MHD_Daemon **http, const char *address, struct daemon *
     if (listener < 0)
         return listener;
     name_url(listener, daemon);
-    *http = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle,
-                             daemon, MHD_OPTION_LISTEN_SOCKET, listener,
-                             MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT,
-                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
-                             MHD_OPTION_CONNECTION_TIMEOUT, IDLE_LIMIT_S, MHD_OPTION_END);
+    *http = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, daemon,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
+        IDLE_LIMIT_S, MHD_OPTION_NOTIFY_CONNECTION, make_room, NULL, MHD_OPTION_END);
     return *http ? 0 : FAIL(error, EIO, "cannot start the HTTP server on %s", address);
 }
 

@@ -1,4 +1,4 @@
-/* Stands in for src/kernel/meter in a build without BPF. */
+/* Replaces meter/bpf in a build without BPF. */
 #include "meter/bpf/probes.h"
 
 #include <errno.h>
@@ -25,6 +25,10 @@ int probes_add_function(UNUSED struct probes *probes, UNUSED int slot, UNUSED co
                         UNUSED const char *function, UNUSED bool timed, struct error *error)
 {
     return refuse(error);
+}
+
+void probes_admit_writers(UNUSED struct probes *probes)
+{
 }
 
 int holders_open(UNUSED struct holder_finder **finder, struct error *error)

@@ -9,7 +9,7 @@ import socket
 import unittest
 
 from support import BUILD, MS, program, wait_until
-from support.meter import CPUS, MODES, MeterCase, entries
+from support.meter import CPUS, MODES, MeterCase, entries, open_events
 
 LOAD = program("meter_load")
 EXITS = program("meter_exits")
@@ -233,6 +233,19 @@ class Conditions(MeterCase):
                             (f"{libc} memcpy", "only chooses a function")):
             self.assert_refused("meter", "serve", "--table",
                                 self.write_table(f"a duration function {words}"), says=says)
+
+    def test_a_file_loses_its_probes_before_it_can_be_overwritten(self):
+        copy = self.probed_copy(EXITS)
+        daemon = self.serve("ticks:3600", f"cpu{CPU}", table=f'it event function "{copy}" main')
+        probing = open_events(daemon.pid)
+        with open(copy, "wb") as file:
+            self.assertEqual(open_events(daemon.pid), probing - 1)
+            self.sojourn("meter", "ticks:3600", f"cpu{CPU}")
+            self.assertIn("is being written", self.sojourn("meter", "status").stdout)
+            file.write(LOAD.read_bytes())
+        self.sojourn("meter", "ticks:3600", f"cpu{CPU}")
+        self.load("calls", 1, path=copy)
+        self.assertEqual(self.total()["value"], 1)
 
     def test_a_file_that_changes_is_probed_anew(self):
         copy = self.probed_copy(EXITS)

@@ -48,6 +48,17 @@ class Metrics(MeterCase):
         self.wait_for_turns("user", ns=50 * MS)
         self.assertEqual(self.request(port)[0], 200)
 
+    def test_idle_clients_make_room_for_a_scraper(self):
+        port = self.listen("0")
+        idle = [self.enterContext(socket.create_connection(("127.0.0.1", port)))
+                for _ in range(400)]
+        self.assertEqual(self.request(port)[0], 200)
+        # Had it waited for time-outs, the oldest hundreds would be gone and the newest be next.
+        self.assertEqual(idle[0].recv(1), b"")
+        for link in (idle[-100], idle[-1]):
+            link.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            self.assertRegex(link.recv(20), rb"^HTTP/1.. 200")
+
     def test_bad_addresses(self):
         taken = self.enterContext(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
         for address, says in (("localhost", "takes HOST:PORT"), (":65536", "takes HOST:PORT"),
