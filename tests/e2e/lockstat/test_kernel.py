@@ -4,7 +4,9 @@ test that needs them to repeats its workload until they have."""
 
 import json
 import os
+import pathlib
 import signal
+import struct
 import time
 import unittest
 
@@ -14,6 +16,7 @@ from support.lockstat import LockstatCase
 CONTENDER = program("kernel_contender")
 BLOCKER = program("kernel_blocker")
 PATIENCE_S = 200
+TYPES = pathlib.Path("/sys/kernel/btf/vmlinux")
 
 
 def kernel(profile, event=None, caller=""):
@@ -60,6 +63,8 @@ class KnownWait(KernelCase):
         self.assertEqual(lock["max_ns"], lock["total_ns"])
         self.assertEqual(lock["stack"][0], lock["caller"])
         self.assertIn("lseek", " ".join(lock["stack"]))
+        if b"\0bpf_get_kmem_cache\0" in TYPES.read_bytes():
+            self.assertRegex(lock["lock"], r"^\S+\[0x")
         self.assertLessEqual(len(lock["stack"]), 4)
         (point, count), = lock["histogram"]
         self.assertEqual((point.bit_length(), count), (lock["total_ns"].bit_length(), 1))
@@ -197,6 +202,48 @@ class Contention(KernelCase):
         self.assertEqual({lock["process"] for lock in on_position(profile)}, {0})
         self.assertEqual(profile["processes"][0]["pid"], workload.pid)
         self.assertEqual(watch(profile)["scope"], "process")
+
+
+def without_owners(types):
+    """The kernel's BTF, with the `owner` of mutex and rw_semaphore under another name."""
+    header, _, size, names_at = struct.unpack_from("4I", types, 4)
+    names = header + names_at
+
+    def name(text):
+        return types.index(b"\0" + text + b"\0", names) + 1 - names
+
+    edited = bytearray(types)
+    for lock in (b"mutex", b"rw_semaphore"):
+        at = header - 4
+        while True:
+            at = types.index(struct.pack("I", name(lock)), at + 1, header + size)
+            members, kind = struct.unpack_from("HxB", types, at + 4)
+            if at % 4 == 0 and kind & 0x1f == 4:
+                break
+        owner, = [member for member in range(at + 12, at + 12 + 12 * members, 12)
+                  if struct.unpack_from("I", types, member)[0] == name(b"owner")]
+        struct.pack_into("I", edited, owner, name(b"mutex"))
+    return edited
+
+
+class OtherKernels(KernelCase):
+    """libbpf is shown edited types, and has only the two capabilities that the manual asks for."""
+
+    def assert_traces_with(self, types):
+        if os.geteuid() or self.execute("unshare", "--mount", "true", status=None).returncode:
+            self.skipTest("needs root and mount namespaces")
+        (self.folder / "types").write_bytes(types)
+        self.execute("unshare", "--mount", "sh", "-c",
+                     f'mount --bind types {TYPES} && "$@"', "-",
+                     "setpriv", "--inh-caps=-all", "--bounding-set=-all,+bpf,+perfmon",
+                     SOJOURN, "lockstat", "--kernel", "-o", "locks.json", "true")
+        self.assertEqual(watch(self.report())["scope"], "system")
+
+    def test_one_that_cannot_name_slab_caches(self):
+        self.assert_traces_with(TYPES.read_bytes().replace(b"get_kmem_cache\0", b"get_kmem_other\0"))
+
+    def test_one_whose_locks_are_those_of_preempt_rt(self):
+        self.assert_traces_with(without_owners(TYPES.read_bytes()))
 
 
 class NoPrivilege(LockstatCase):

@@ -37,20 +37,20 @@ static __always_inline __u64 take_stack(void *ctx, struct walk *walk)
     return keep_stack(walk->frames);
 }
 
-/* A free place for a spinlock's wait; else the oldest, whose end must have been missed. */
-static __always_inline struct wait *spin_place(struct processor *processor, __u64 lock)
+/* A free slot for a spinlock's wait; else the oldest, whose end must have been missed. */
+static __always_inline struct wait *spin_slot(struct processor *processor, __u64 lock)
 {
-    struct wait *place = &processor->waits[0];
+    struct wait *slot = &processor->waits[0];
     for (int i = 0; i < NESTING_LIMIT; i++) {
         struct wait *wait = &processor->waits[i];
         if (wait->lock == lock)
             return wait;
         if (wait->lock + RWLOCK_QUEUE_OFFSET == lock && (wait->flags & (WAIT_READ | WAIT_WRITE)))
             return NULL;
-        if (place->lock && (!wait->lock || wait->start_ns < place->start_ns))
-            place = wait;
+        if (slot->lock && (!wait->lock || wait->start_ns < slot->start_ns))
+            slot = wait;
     }
-    return place;
+    return slot;
 }
 
 static __always_inline bool is_waiting(const struct processor *processor,
@@ -62,7 +62,7 @@ static __always_inline bool is_waiting(const struct processor *processor,
     return any;
 }
 
-enum moment {
+enum edge {
     LEAVING, /* The task's counts already include this switch. */
     ARRIVING,
     ENDING,
@@ -81,13 +81,13 @@ static __always_inline void mark_running(struct wait *wait, struct task_struct *
  * the task's own counts give away. Only time that is known to have been on a CPU is spin.
  */
 static __always_inline void book_absence(struct wait *wait, struct task_struct *task, __u64 now_ns,
-                                         enum moment moment)
+                                         enum edge edge)
 {
     __u64 sleeps = task->nvcsw - wait->sleeps;
     __u64 switches = sleeps + task->nivcsw - wait->preemptions;
-    if (!wait->left_ns && switches <= (moment == LEAVING))
+    if (!wait->left_ns && switches <= (edge == LEAVING))
         return;
-    if (!wait->left_ns || moment != ARRIVING)
+    if (!wait->left_ns || edge != ARRIVING)
         TALLY(unseen_switches, 1);
     if (!wait->left_ns) {
         wait->left_ns = wait->seen_ns;
@@ -121,7 +121,11 @@ int BPF_PROG(wait_begins, void *address, unsigned flags)
             wait->flags = flags;
             return 0;
         }
-    } else if (!(wait = spin_place(processor, lock))) {
+        /* Under PREEMPT_RT a reader announces its lock, and then the rt_mutex inside that. */
+        if (flags == WAIT_RT && wait->flags == (WAIT_RT | WAIT_READ) &&
+            wait->lock + RT_MUTEX_OFFSET == lock)
+            return 0;
+    } else if (!(wait = spin_slot(processor, lock))) {
         return 0;
     }
     *wait = (struct wait){.lock = lock, .start_ns = bpf_ktime_get_ns(), .flags = flags};
@@ -252,9 +256,12 @@ static __always_inline __u32 holder_of(const struct site *site)
 {
     __u64 lock = site->lock; /* Inside BPF_CORE_READ, our own struct would be relocated too. */
     __u64 owner = 0;
-    if (site->flags == WAIT_MUTEX)
+    if (site->flags == WAIT_RT && bpf_core_field_exists(struct rt_mutex_base, owner))
+        owner = (__u64)BPF_CORE_READ((struct rt_mutex_base *)lock, owner);
+    if (site->flags == WAIT_MUTEX && bpf_core_field_exists(struct mutex, owner))
         owner = BPF_CORE_READ((struct mutex *)lock, owner.counter);
-    if (site->flags == WAIT_READ || site->flags == WAIT_WRITE) {
+    if ((site->flags == WAIT_READ || site->flags == WAIT_WRITE) &&
+        bpf_core_field_exists(struct rw_semaphore, owner)) {
         owner = BPF_CORE_READ((struct rw_semaphore *)lock, owner.counter);
         owner = owner & RWSEM_READER_OWNED ? 0 : owner;
     }

@@ -4,6 +4,10 @@
 #include <linux/types.h>
 
 enum {
+    KMEM_CACHE_PLACEHOLDER = 0x7ca11ed /* The number of no helper. */
+};
+
+enum {
     /* The tracer's and the lock's own frames lie above the caller; this leaves room for them. */
     FRAMES_TO_CALLER = 9,
     FRAME_LIMIT = 64 + FRAMES_TO_CALLER,
@@ -26,6 +30,7 @@ enum {
     WAIT_SPIN = 1,
     WAIT_READ = 2,
     WAIT_WRITE = 4,
+    WAIT_RT = 8,
     WAIT_MUTEX = 32,
 };
 

@@ -11,13 +11,13 @@ static __always_inline void name_container(char *name, __u64 lock, struct task_s
         (__u64)BPF_CORE_READ(task, mm) + bpf_core_field_offset(struct mm_struct, mmap_lock)) {
         __builtin_memcpy(name, "mmap_lock", sizeof("mmap_lock"));
     } else if (knows_caches && lock) {
-        struct kmem_cache *cache = bpf_get_kmem_cache(lock);
+        struct kmem_cache *cache = get_kmem_cache(lock);
         if (cache)
             bpf_probe_read_kernel_str(name, CONTAINER_BYTES, BPF_CORE_READ(cache, name));
     }
 }
 
-/* The last places are kept for events without their lock, so that each caller's time stays whole.
+/* The last records are kept for events without their lock, so that each caller's time stays whole.
  */
 static __always_inline struct totals *totals_of(struct site site, struct task_struct *task,
                                                 __u64 now_ns)

@@ -50,16 +50,35 @@ static int check_privilege(struct error *error)
     return 0;
 }
 
-static int check_kernel(bool *knows_caches, struct error *error)
+static int check_kernel(int *cache_function, struct error *error)
 {
     struct btf *types = btf__load_vmlinux_btf();
     if (!types)
         return FAIL(error, ENOTSUP, "they need a kernel with CONFIG_DEBUG_INFO_BTF");
     bool traceable =
         btf__find_by_name_kind(types, "btf_trace_contention_begin", BTF_KIND_TYPEDEF) > 0;
-    *knows_caches = btf__find_by_name_kind(types, "bpf_get_kmem_cache", BTF_KIND_FUNC) > 0;
+    *cache_function = btf__find_by_name_kind(types, "bpf_get_kmem_cache", BTF_KIND_FUNC);
     btf__free(types);
     return traceable ? 0 : FAIL(error, ENOTSUP, "they need Linux 5.19 or later");
+}
+
+/*
+ * The function came with Linux 6.13. Given a weak symbol that the kernel lacks, libbpf before 1.3
+ * searches the modules' types, and fails without CAP_SYS_ADMIN. So we link the calls ourselves.
+ */
+static void link_cache_function(struct bpf_object *object, int type_id)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, object)
+    {
+        struct bpf_insn *code = (struct bpf_insn *)bpf_program__insns(program);
+        for (size_t i = 0; i < bpf_program__insn_cnt(program); i++) {
+            if (code[i].code == (BPF_JMP | BPF_CALL) && code[i].imm == KMEM_CACHE_PLACEHOLDER) {
+                code[i].src_reg = BPF_PSEUDO_KFUNC_CALL;
+                code[i].imm = type_id;
+            }
+        }
+    }
 }
 
 static void configure(struct lock_tracer *tracer, bool knows_caches)
@@ -152,17 +171,20 @@ static void start_sampling(struct lock_tracer *tracer)
 
 static int start(struct lock_tracer *tracer, struct error *error)
 {
-    bool knows_caches = false;
+    int cache_function = 0;
     int result = check_privilege(error);
     if (result == 0)
-        result = check_kernel(&knows_caches, error);
+        result = check_kernel(&cache_function, error);
     if (result < 0)
         return result;
     kernel_symbols_load(&tracer->symbols, KERNEL_SYMBOLS_PATH, &tracer->unnamed);
     tracer->programs = contention_bpf__open();
     if (!tracer->programs)
         return refuse(errno, "open", error);
-    configure(tracer, knows_caches);
+    configure(tracer, cache_function > 0);
+    if (cache_function > 0)
+        link_cache_function(tracer->programs->obj, cache_function);
+
     if ((result = contention_bpf__load(tracer->programs)) < 0)
         return refuse(-result, "load", error);
     if ((result = contention_bpf__attach(tracer->programs)) < 0 ||

@@ -2,6 +2,8 @@
 /* The kernel's structs, as far as they are read. libbpf finds each member's true offset. */
 #pragma once
 
+#include "instruments/locks/bpf/shared.h"
+
 #include <linux/bpf.h>
 #include <stdbool.h>
 
@@ -24,12 +26,16 @@ struct pid {
     struct upid numbers[1];
 };
 
+/* PREEMPT_RT builds the next two, and spinlocks, from this, and they then lack these members. */
+struct rt_mutex_base {
+    struct task_struct *owner;
+};
+
 struct mutex {
     atomic64_t owner;
 };
 
 struct rw_semaphore {
-    atomic64_t count;
     atomic64_t owner;
 };
 
@@ -37,7 +43,9 @@ struct mm_struct {
     struct rw_semaphore mmap_lock;
 };
 
+/* No member is read, but clang 19 and 21 crash on an empty struct here. */
 struct raw_spinlock {
+    int raw_lock;
 };
 
 struct rq {
@@ -83,7 +91,8 @@ enum {
     RWSEM_READER_SHIFT = 8,
     RWLOCK_READER_SHIFT = 9,
     RWLOCK_QUEUE_OFFSET = 4, /* Of the spinlock on which an rwlock's waiters queue. */
+    RT_MUTEX_OFFSET = 8,     /* The same for the rwlocks and rwsems of PREEMPT_RT. */
 };
 
-/* Since Linux 6.13. */
-extern struct kmem_cache *bpf_get_kmem_cache(__u64 address) __ksym __weak;
+/* The loader makes these calls of bpf_get_kmem_cache, where the kernel has it. */
+static struct kmem_cache *(*const get_kmem_cache)(__u64 address) = (void *)KMEM_CACHE_PLACEHOLDER;
