@@ -1,4 +1,4 @@
-# tests/LAYER/test_*.c     cmocka tests of one folder of src/
+# tests/LAYER/test_*.c     cmocka tests of one folder of src/: the label `unit`, the target unit_tests
 # tests/e2e/**/test_*.py   tests of the built command, each file one CTest test
 # tests/programs/*.c       programs for those to run, linked with libsojourn
 # A folder that needs more has a CMakeLists.txt of its own.
@@ -6,6 +6,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(SOJOURN_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(SOJOURN_TEST_PROGRAMS ${PROJECT_BINARY_DIR}/tests/programs)
+
+add_custom_target(unit_tests)
 
 function(sojourn_unit_test source)
     get_filename_component(folder ${source} DIRECTORY)
@@ -15,7 +17,9 @@ function(sojourn_unit_test source)
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(${name} PRIVATE sojourn_${layer} sojourn_analysis PkgConfig::CMOCKA m)
+    add_dependencies(unit_tests ${name})
     add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS unit)
 endfunction()
 
 add_library(no_leak_check OBJECT support/no_leak_check.c)
