@@ -1,15 +1,49 @@
 # BPF programs and their loaders. SOJOURN_BPF says whether they can be built.
 
-pkg_check_modules(LIBBPF QUIET IMPORTED_TARGET GLOBAL libbpf>=1.0)
+pkg_check_modules(LIBBPF QUIET IMPORTED_TARGET GLOBAL libbpf)
 find_program(SOJOURN_CLANG NAMES clang NO_CMAKE_FIND_ROOT_PATH)
-find_program(SOJOURN_BPFTOOL NAMES bpftool PATHS /usr/sbin /sbin NO_CMAKE_FIND_ROOT_PATH)
-if(LIBBPF_FOUND AND SOJOURN_CLANG AND SOJOURN_BPFTOOL)
-    set(SOJOURN_BPF ON CACHE INTERNAL "")
-    sojourn_feature("BPF" "")
-else()
-    set(SOJOURN_BPF OFF CACHE INTERNAL "")
-    sojourn_feature("BPF" "install clang, bpftool and libbpf-dev 1.0 or later")
+
+# Sets `result` to whether the command succeeds in the folder of the trial.
+set(trial ${PROJECT_BINARY_DIR}/CMakeFiles/bpf)
+file(WRITE ${trial}/trial.c "long total;
+    __attribute__((section(\"raw_tp\"))) int add(void) { return __sync_fetch_and_add(&total, 1); }")
+function(sojourn_bpf_try result)
+    execute_process(COMMAND ${ARGN} WORKING_DIRECTORY ${trial} RESULT_VARIABLE status
+                    OUTPUT_QUIET ERROR_QUIET)
+    string(COMPARE EQUAL "${status}" 0 works)
+    set(${result} ${works} PARENT_SCOPE)
+endfunction()
+
+# Ubuntu's bpftool is a wrapper, which fails unless the running kernel's own package is installed.
+# That of any kernel will do to make a skeleton.
+function(sojourn_find_bpftool)
+    find_program(usual_bpftool NAMES bpftool PATHS /usr/sbin /sbin NO_CMAKE_FIND_ROOT_PATH)
+    file(GLOB packaged /usr/lib/linux-tools/*/bpftool)
+    foreach(tool ${SOJOURN_BPFTOOL} ${usual_bpftool} ${packaged})
+        sojourn_bpf_try(works ${tool} gen object linked.o trial.o)
+        if(works)
+            set(SOJOURN_BPFTOOL ${tool} CACHE FILEPATH "A bpftool that can link" FORCE)
+            return()
+        endif()
+    endforeach()
+    unset(SOJOURN_BPFTOOL CACHE)
+endfunction()
+
+sojourn_bpf_try(compiles ${SOJOURN_CLANG} -target bpf -mcpu=v3 -O2 -g -c trial.c -o trial.o)
+sojourn_find_bpftool()
+set(missing "")
+if(NOT LIBBPF_FOUND)
+    set(missing "install clang, bpftool and libbpf-dev 1.0 or later")
+elseif(LIBBPF_VERSION VERSION_LESS 1.0)
+    set(missing "libbpf is ${LIBBPF_VERSION}, and 1.0 or later is needed")
+elseif(NOT compiles)
+    set(missing "install a clang, 12 or later, that has the BPF target")
+elseif(NOT SOJOURN_BPFTOOL)
+    set(missing "install a bpftool that works, which on Ubuntu is in linux-tools-generic")
 endif()
+string(COMPARE EQUAL "${missing}" "" found)
+set(SOJOURN_BPF ${found} CACHE INTERNAL "")
+sojourn_feature("BPF" "${missing}")
 
 # Compiles NAME.bpf.c, and lets `target` include "NAME.skel.h" (struct NAME_bpf) and call libbpf.
 # Kernel structs are declared by hand, so the build needs nothing of the kernel that it runs on.

@@ -32,6 +32,20 @@ if not SANITIZER:
     PLAIN_BUILD = BUILD
 
 
+def leave_out(reason):
+    """Skips a test for what this distribution lacks, unless it is one that lacks nothing."""
+    assert cached("SOJOURN_REQUIRE_ALL") != "ON", reason
+    raise unittest.SkipTest(reason)
+
+
+def working_tool(name):
+    """Ubuntu's perf is a wrapper that needs the running kernel's package. Another's will do."""
+    for path in [shutil.which(name), *pathlib.Path("/usr/lib/linux-tools").glob(f"*/{name}")]:
+        if path and subprocess.run([path, "--version"], capture_output=True).returncode == 0:
+            return str(path)
+    leave_out(f"no {name} works here; try scripts/install-packages test")
+
+
 def program(name):
     return BUILD / "tests" / "programs" / name
 
@@ -62,6 +76,11 @@ class Case(unittest.TestCase):
         self.folder = self.temporary_folder(None)
         self.shared_memory = self.temporary_folder("/dev/shm")
         self.addCleanup(lambda: self.assertEqual(os.listdir(self.shared_memory), []))
+
+    def enterContext(self, manager):
+        """unittest's own needs Python 3.11."""
+        self.addCleanup(manager.__exit__, None, None, None)
+        return manager.__enter__()
 
     def temporary_folder(self, parent):
         folder = pathlib.Path(tempfile.mkdtemp(prefix="sojourn-test-", dir=parent))

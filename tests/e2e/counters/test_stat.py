@@ -7,7 +7,7 @@ import signal
 import sys
 import unittest
 
-from support import NOBODY, SOJOURN, Case, sysfs, wait_until
+from support import NOBODY, SOJOURN, Case, sysfs, wait_until, working_tool
 from support.perf_events import WITHOUT_PRIVILEGE, needs_cpus, needs_events, needs_paranoia
 
 TOUCH = ("import mmap, sys, threading\n"
@@ -58,7 +58,7 @@ class Commands(Stat):
         arguments = ("stat", "-x,", "-e", "faults,{minor-faults,task-clock}:u", *WORKLOAD)
         ours, theirs = (
             [line.split(",") for line in self.execute(tool, *arguments).stderr.splitlines()]
-            for tool in (SOJOURN, "perf"))
+            for tool in (SOJOURN, working_tool("perf")))
         for mine, reference in zip(ours[:2], theirs):
             self.assertGreater(int(mine[0]), 5000)
             self.assertAlmostEqual(int(mine[0]), int(reference[0]), delta=60)
@@ -74,7 +74,7 @@ class Commands(Stat):
                 ours, theirs = (
                     shape(re.sub(r"[KMG]/sec", "/sec", self.execute(
                         tool, "stat", *flags, "-e", "task-clock,faults", *command).stderr))
-                    for tool in (SOJOURN, "perf"))
+                    for tool in (SOJOURN, working_tool("perf")))
                 self.assertEqual(ours, theirs)
 
     def test_json_lines(self):
@@ -248,7 +248,8 @@ class Cpus(Stat):
         for flags in (("-A",), ("-A", "-x,", "-I", "9000"), ("--per-core",), ("--per-die",),
                       ("--per-socket", "-x,")):
             ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
-                                               "true").stderr) for tool in (SOJOURN, "perf"))
+                                               "true").stderr)
+                        for tool in (SOJOURN, working_tool("perf")))
             self.assertEqual(ours, theirs)
 
     def test_every_line_has_the_same_columns(self):

@@ -44,7 +44,7 @@ class Privacy(FilesCase):
             for name in ("real.txt", "sojourn.sjr") if mode else ():
                 (self.folder / name).chmod(mode)
             self.sojourn("run", "-o", "link.txt", "true", umask=0o077)
-            self.assertEqual((self.mode("real.txt"), self.mode("sojourn.sjr")), (mode or 0o600,) * 2)
+            self.assertEqual({self.mode("real.txt"), self.mode("sojourn.sjr")}, {mode or 0o600})
         self.assertTrue((self.folder / "link.txt").is_symlink())
 
     @unittest.skipIf(os.geteuid(), "needs root")
@@ -59,7 +59,8 @@ class Privacy(FilesCase):
         for name in ("outside.sjr", "inside.sjr"):
             (self.folder / name).touch()
         self.execute("unshare", "--mount", "sh", "-c",
-                     'mount --bind outside.sjr inside.sjr && "$0" run --save inside.sjr true', SOJOURN)
+                     'mount --bind outside.sjr inside.sjr && "$0" run --save inside.sjr true',
+                     SOJOURN)
         self.assertEqual(self.commands_in("outside.sjr"), ["true"])
 
 
@@ -115,8 +116,8 @@ class Failures(FilesCase):
     def test_every_command_tells_of_a_full_disk(self):
         self.record("a.sjr")
         for status, *arguments in ((125, "lockstat", "--user", "true"), (2, "report", "a.sjr"),
-                                   (2, "lockstat", "--read", "a.sjr"), (2, "diff", "a.sjr", "a.sjr"),
-                                   (125, "gc", "-o", "-", "true"), (2, "list", "software"),
+                                   (2, "lockstat", "--read", "a.sjr"), (2, "list", "software"),
+                                   (125, "gc", "-o", "-", "true"), (2, "diff", "a.sjr", "a.sjr"),
                                    (2, "run", "--help"), (2, "--version")):
             with self.subTest(arguments), open("/dev/full", "w") as full:
                 self.assert_refused(*arguments, stdout=full, status=status, says="No space left")
@@ -199,7 +200,8 @@ class Repeats(FilesCase):
     def test_a_run_counts_once(self):
         shutil.copy(self.record("a.sjr"), self.folder / "copy.sjr")
         self.record("b.sjr", "echo")
-        self.assertEqual(self.commands_in("a.sjr", "./a.sjr", "b.sjr", "copy.sjr"), ["true", "echo"])
+        self.assertEqual(self.commands_in("a.sjr", "./a.sjr", "b.sjr", "copy.sjr"),
+                         ["true", "echo"])
         self.sojourn("report", "a.sjr", "b.sjr", "--save", "both.sjr")
         self.assertEqual(self.commands_in("both.sjr", "b.sjr"), ["true", "echo"])
         self.assert_refused("report", "a.sjr", "both.sjr", says="both.sjr holds the run of a.sjr")
