@@ -93,7 +93,18 @@ static struct breakdown own_time(const struct region *region, const struct break
     return own;
 }
 
-/* Thread by thread, as a team's time in a region can exceed that of the parent on its leader. */
+/* Under the region that its leader has open, a worker's time would add to that one's wall time. */
+static int64_t frame_of_team(struct flame *flame, const struct groups *groups,
+                             const struct region *region)
+{
+    char *path = profile_region_label(groups->profile, region->parent);
+    char label[2 * NAME_MAX];
+    snprintf(label, sizeof(label), "team of %s", path ? path : "");
+    free(path);
+    return frame_of(flame, frame_of_threads(flame, groups, groups->thread_group_of[region->thread]),
+                    label);
+}
+
 static void add_regions(struct flame *flame, const struct groups *groups)
 {
     const struct profile *profile = groups->profile;
@@ -109,7 +120,12 @@ static void add_regions(struct flame *flame, const struct groups *groups)
         const struct region *region = &profile->regions.items[i];
         int64_t threads = groups->thread_group_of[region->thread];
         int64_t parent;
-        if (known(region->parent)) {
+        places[i].frame = UNKNOWN;
+        if (region_is_unused(region))
+            continue;
+        if (known(region->parent) && !known(places[region->parent].frame)) {
+            parent = frame_of_team(flame, groups, region);
+        } else if (known(region->parent)) {
             parent = places[region->parent].frame;
             breakdown_add(&places[region->parent].children, &region->time);
         } else if (groups->each_thread) {

@@ -3,26 +3,7 @@
 #include "analysis/losses/losses.h"
 #include "model/ops/fold.h"
 #include "model/ops/ranks.h"
-#include "support/unit.h"
-
-#include <string.h>
-
-static int64_t add_region(struct profile *profile, int64_t parent, const char *name, int64_t ms)
-{
-    struct region *region = PROFILE_ADD(profile, regions);
-    require(region);
-    region->thread = (int64_t)profile->threads.count - 1;
-    region->parent = parent;
-    region->name = profile_text(profile, name);
-    region->calls = ms > 0;
-    region->recursive_calls = region->open = 0;
-    region->time.wall_ns = region->time.state_ns[STATE_RUN] = ms * NS_PER_MS;
-    if (ms) {
-        region->min_ns = region->mean_ns = region->max_ns = region->time.wall_ns;
-        require(histogram_add(&region->histogram, &profile->pool, region->max_ns, 1));
-    }
-    return (int64_t)profile->regions.count - 1;
-}
+#include "support/profiles.h"
 
 /* A rank whose main thread spends 100 ms in step and 10 ms in work, and whose worker `ms`. */
 static struct profile make_rank(int64_t rank, int64_t ms)
@@ -45,8 +26,8 @@ static struct profile make_rank(int64_t rank, int64_t ms)
         thread->time.wall_ns = thread->time.state_ns[STATE_RUN] = 100 * NS_PER_MS;
         if (!ms)
             continue;
-        int64_t step = add_region(&profile, UNKNOWN, "step", worker ? 0 : 100);
-        int64_t work = add_region(&profile, step, "work", worker ? ms : 10);
+        int64_t step = add_region(&profile, UNKNOWN, "step", RUNNING(worker ? 0 : 100));
+        int64_t work = add_region(&profile, step, "work", RUNNING(worker ? ms : 10));
         struct region_counter *counter = PROFILE_ADD(&profile, region_counters);
         require(counter);
         counter->region = work;

@@ -45,7 +45,7 @@ class Recording:
 
     def region(self, *path, calls=1, **ms):
         time = time_of(**ms)
-        mean = time["wall_ns"] // calls
+        mean = time["wall_ns"] // max(calls, 1)
         self.paths[path] = self.add(
             "regions", thread=self.last_thread, parent=self.paths.get(path[:-1]), name=path[-1],
             calls=calls, recursive_calls=0, open=0, min_ns=mean, mean_ns=mean, max_ns=mean,

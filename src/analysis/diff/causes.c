@@ -4,7 +4,6 @@
 /* Shares of a change from which a part is named. */
 #define SECOND_CAUSE_SHARE 0.25
 #define CULPRIT_SHARE 0.6
-#define ECHO_SHARE 0.8
 
 /* Spinning and blocking are one cause, under STATE_LOCK. */
 static double cause_ns(const struct amount *amount, enum state cause)
@@ -31,7 +30,9 @@ static const struct change *find_culprit(const struct comparison *comparison,
         const struct change *child = &comparison->changes.items[i];
         double child_ns = subject == SUBJECT_REGION ? cause_move_ns(child, cause, direction)
                                                     : direction * (double)child->rise_ns;
-        if (child->subject == subject && child_ns > most_ns) {
+        bool in_state = subject != SUBJECT_BOTTLENECK ||
+                        (child->state == STATE_SPIN ? STATE_LOCK : child->state) == cause;
+        if (child->subject == subject && in_state && child_ns > most_ns) {
             culprit = child;
             most_ns = child_ns;
         }
@@ -39,17 +40,20 @@ static const struct change *find_culprit(const struct comparison *comparison,
     return culprit;
 }
 
-/* The innermost region that accounts for most of `ns`; for the run, a function if one does. */
+/* The innermost region that accounts for most of `ns`; for the run, first a bottleneck or function.
+ */
 static const struct change *find_place(const struct comparison *comparison,
                                        const struct change *change, enum state cause, int direction,
                                        double ns)
 {
-    const struct change *place =
-        cause == STATE_RUN && !comparison->unsampled
-            ? find_culprit(comparison, change, SUBJECT_FUNCTION, cause, direction, ns)
-            : NULL;
+    const struct change *place = NULL;
+    if (comparison_has_paths(comparison))
+        place = find_culprit(comparison, change, SUBJECT_BOTTLENECK, cause, direction, ns);
+    else if (cause == STATE_RUN && !comparison->unsampled)
+        place = find_culprit(comparison, change, SUBJECT_FUNCTION, cause, direction, ns);
     if (place)
         return place;
+
     for (const struct change *inner = change;
          (inner = find_culprit(comparison, inner, SUBJECT_REGION, cause, direction, ns));)
         place = inner;
@@ -57,47 +61,67 @@ static const struct change *find_place(const struct comparison *comparison,
 }
 
 static struct reason find_reason(const struct comparison *comparison, const struct change *change,
-                                 enum state cause, int direction)
+                                 enum state cause, int direction, double ns)
 {
-    double ns = cause_move_ns(change, cause, direction);
-    enum subject locks = change->subject == SUBJECT_RUN ? SUBJECT_LOCK : SUBJECT_LOCK_IN_REGION;
-    const struct change *lock =
-        cause == STATE_LOCK ? find_culprit(comparison, change, locks, cause, direction, ns) : NULL;
-    return (struct reason){cause,
-                           lock ? llabs(lock->rise_ns) : (ns < 1e18 ? (int64_t)ns : INT64_MAX),
-                           lock, find_place(comparison, change, cause, direction, ns)};
-}
+    struct reason reason = {cause, ns < 1e18 ? (int64_t)ns : INT64_MAX,
+                            .place = find_place(comparison, change, cause, direction, ns)};
+    if (cause != STATE_LOCK || (reason.place && reason.place->subject == SUBJECT_BOTTLENECK))
+        return reason;
 
-/* A thread that waits for the others sleeps longer whenever they are slower, whatever the cause. */
-static bool sleep_is_an_echo(const struct change *change, int direction)
-{
-    double rise_ns = direction * (double)change->rise_ns;
-    double awake_ns = 0;
-    for (enum state cause = 0; cause < STATE_SLEEP; cause++)
-        awake_ns += cause != STATE_SPIN ? cause_move_ns(change, cause, direction) : 0;
-    return change->subject == SUBJECT_RUN && awake_ns >= ECHO_SHARE * rise_ns;
+    /* A lock's time is a sum over threads, as a region's is, and a run's is not. */
+    bool whole = change->subject == SUBJECT_RUN;
+    reason.lock =
+        find_culprit(comparison, change, whole ? SUBJECT_LOCK : SUBJECT_LOCK_IN_REGION, cause,
+                     direction, whole ? cause_move_ns(change, cause, direction) : ns);
+    if (reason.lock && !whole)
+        reason.ns = llabs(reason.lock->rise_ns);
+    return reason;
 }
 
 void change_explain(const struct comparison *comparison, struct change *change)
 {
+    const struct change *timed =
+        change->subject == SUBJECT_RUN ? &comparison->changes.items[CRITICAL_PATH] : change;
     int direction = change->rise_ns > 0 ? 1 : -1;
-    bool passed[STATE_COUNT] = {[STATE_SPIN] = true,
-                                [STATE_READY] = !comparison->counts_ready,
-                                [STATE_SLEEP] = sleep_is_an_echo(change, direction)};
+    bool passed[STATE_COUNT] = {[STATE_SPIN] = true, [STATE_READY] = !comparison->counts_ready};
     double least_ns = 0;
     for (size_t i = 0; i < COUNT_OF(change->reasons); i++) {
         enum state largest = STATE_COUNT;
         for (enum state cause = 0; cause < STATE_COUNT; cause++) {
-            if (passed[cause] || cause_move_ns(change, cause, direction) <= least_ns)
+            if (passed[cause] || cause_move_ns(timed, cause, direction) <= least_ns)
                 continue;
             largest = cause;
-            least_ns = cause_move_ns(change, cause, direction);
+            least_ns = cause_move_ns(timed, cause, direction);
         }
         if (largest == STATE_COUNT)
             return;
 
-        change->reasons[i] = find_reason(comparison, change, largest, direction);
+        change->reasons[i] = find_reason(comparison, change, largest, direction, least_ns);
         passed[largest] = true;
         least_ns *= SECOND_CAUSE_SHARE;
+    }
+}
+
+/* A bottleneck that moved is named by what moved in it, and another by what most of it is. */
+static double weight_ns(const struct change *part, const struct change *whole)
+{
+    if (whole->verdict == VERDICT_SLOWER || whole->verdict == VERDICT_FASTER)
+        return (whole->rise_ns > 0 ? 1 : -1) * (double)part->rise_ns;
+    return (double)part->typical[SIDE_OLD].ns + (double)part->typical[SIDE_NEW].ns;
+}
+
+void bottleneck_describe(const struct comparison *comparison, struct change *change)
+{
+    const struct change *changes = comparison->changes.items;
+    for (int64_t i = change->first_child; known(i); i = changes[i].next_sibling) {
+        if (weight_ns(&changes[i], change) <= CULPRIT_SHARE * weight_ns(change, change))
+            continue;
+        const struct change *counted = &changes[changes[i].link];
+        if (changes[i].subject == SUBJECT_OBJECT)
+            change->object = &changes[i];
+        /* A region that one side lacks may only have had another name there. */
+        else if (counted->subject == SUBJECT_LOCK ||
+                 (counted->runs[SIDE_OLD].count && counted->runs[SIDE_NEW].count))
+            change->counted = counted;
     }
 }

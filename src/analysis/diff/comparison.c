@@ -10,24 +10,26 @@
 #define VERDICT_NAME(identifier, name) name,
 const char *const verdict_names[VERDICT_COUNT] = {VERDICTS(VERDICT_NAME)};
 
-/* The change that is like `key` in what tells changes apart. UNKNOWN without memory. */
-static int64_t change_of(struct comparison *comparison, struct change key)
+int64_t comparison_change(struct comparison *comparison, struct change key, bool may_add)
 {
     struct profile *notes = &comparison->notes;
     key.name = profile_text(notes, key.name);
     key.function = profile_text(notes, key.function);
     uint64_t place = (known_or(key.parent, 0) * SUBJECT_COUNT + key.subject) * 2 + key.in_kernel;
+    uint64_t kind = (key.link * STATE_COUNT + key.state) * (CAUSE_COUNT + 1) + key.cause;
+    uint64_t likeness = hash_pair(hash_pair((uintptr_t)key.name, (uintptr_t)key.function), kind);
+    if (!may_add)
+        return map_get(&comparison->indices, place, likeness);
+
     key.depth = known(key.parent) ? comparison->changes.items[key.parent].depth + 1 : 0;
     key.first_child = key.next_sibling = UNKNOWN;
-
-    int64_t index = ARRAY_INTERN(&comparison->changes, &comparison->indices, place,
-                                 hash_pair((uintptr_t)key.name, (uintptr_t)key.function), key);
+    int64_t index = ARRAY_INTERN(&comparison->changes, &comparison->indices, place, likeness, key);
     notes->out_of_memory |= !known(index);
     return index;
 }
 
-static void add_amount(struct comparison *comparison, int64_t index, enum side side,
-                       struct amount amount)
+void comparison_add_amount(struct comparison *comparison, int64_t index, enum side side,
+                           struct amount amount)
 {
     if (!known(index))
         return;
@@ -40,6 +42,7 @@ static void add_amount(struct comparison *comparison, int64_t index, enum side s
         }
         added->time = breakdown_unknown();
     }
+
     struct amount *sum = &change->runs[side].items[comparison->run_count[side] - 1];
     sum->ns = add_known(sum->ns, max64(amount.ns, 0));
     sum->count = add_known(sum->count, max64(amount.count, 0));
@@ -59,7 +62,7 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
         key.function =
             profile_text_cut(&comparison->notes, lock->caller, place_function_length(lock->caller));
     }
-    add_amount(comparison, change_of(comparison, key), side, amount);
+    comparison_add_amount(comparison, comparison_change(comparison, key, true), side, amount);
 
     /* A worker's wait is no part of the time of the regions that its team's leader has open. */
     const struct region *regions = profile->regions.items;
@@ -67,7 +70,7 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
     for (int64_t at = lock->region; known(at) && !region_is_unused(&regions[at]);
          at = regions[at].parent) {
         key.parent = indices[at];
-        add_amount(comparison, change_of(comparison, key), side, amount);
+        comparison_add_amount(comparison, comparison_change(comparison, key, true), side, amount);
     }
 }
 
@@ -77,9 +80,10 @@ static void add_sample(struct comparison *comparison, enum side side, const stru
         return;
     const char *name =
         profile_text_cut(&comparison->notes, sample->caller, place_function_length(sample->caller));
-    add_amount(comparison,
-               change_of(comparison, (struct change){SUBJECT_FUNCTION, WHOLE_RUN, name}), side,
-               (struct amount){sample->cpu_ns, sample->count, breakdown_unknown()});
+    comparison_add_amount(
+        comparison,
+        comparison_change(comparison, (struct change){SUBJECT_FUNCTION, WHOLE_RUN, name}, true),
+        side, (struct amount){sample->cpu_ns, sample->count, breakdown_unknown()});
 }
 
 static int compare_descending(const void *left, const void *right)
@@ -94,6 +98,7 @@ static bool had_enough_cpus(const struct profile *profile)
     int64_t *busy_ns = cpus > 0 ? calloc(profile->threads.count + 1, sizeof(*busy_ns)) : NULL;
     if (!busy_ns)
         return false;
+
     double all_ns = 0;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
@@ -102,6 +107,7 @@ static bool had_enough_cpus(const struct profile *profile)
         all_ns += (double)ns;
         busy_ns[i] = thread->count > 1 ? 0 : ns;
     }
+
     qsort(busy_ns, profile->threads.count, sizeof(*busy_ns), compare_descending);
     double fitting_ns = 0;
     for (size_t i = 0; i < profile->threads.count && (int64_t)i < cpus; i++)
@@ -110,7 +116,7 @@ static bool had_enough_cpus(const struct profile *profile)
     return fitting_ns >= FITTING_SHARE * all_ns;
 }
 
-/* How much longer the run is taken to have lasted for such waits. */
+/* How much longer the run is taken to have lasted for such waits, unless its path tells. */
 static int64_t longest_ready_ns(const struct profile *profile)
 {
     int64_t ns = 0;
@@ -151,18 +157,24 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     int64_t *indices = calloc(profile->regions.count + 1, sizeof(*indices));
     comparison->notes.out_of_memory |= !groups_build(&groups, profile, false) || !indices;
     comparison->run_count[side]++;
-    int64_t whole = change_of(comparison, (struct change){SUBJECT_RUN, UNKNOWN});
+
+    int64_t whole = comparison_change(comparison, (struct change){SUBJECT_RUN, UNKNOWN}, true);
+    comparison_change(comparison, (struct change){SUBJECT_PATH, whole}, true);
     if (known(groups.elapsed_ns))
-        add_amount(comparison, whole, side,
-                   (struct amount){groups.elapsed_ns, 1, groups.time, longest_ready_ns(profile)});
+        comparison_add_amount(
+            comparison, whole, side,
+            (struct amount){groups.elapsed_ns, 1, groups.time, longest_ready_ns(profile)});
+
     for (size_t i = 0; indices && i < profile->regions.count && !comparison->notes.out_of_memory;
          i++) {
         const struct region *region = &profile->regions.items[i];
         int64_t parent = known(region->parent) ? indices[region->parent] : WHOLE_RUN;
-        indices[i] = change_of(comparison, (struct change){SUBJECT_REGION, parent, region->name});
-        add_amount(comparison, indices[i], side,
-                   (struct amount){region->time.wall_ns, add_known(region->calls, region->open),
-                                   region->time, breakdown_part(&region->time, STATE_READY)});
+        indices[i] = comparison_change(comparison,
+                                       (struct change){SUBJECT_REGION, parent, region->name}, true);
+        comparison_add_amount(comparison, indices[i], side,
+                              (struct amount){region->time.wall_ns,
+                                              add_known(region->calls, region->open), region->time,
+                                              breakdown_part(&region->time, STATE_READY)});
     }
     FOR_EACH(lock, &profile->locks) {
         if (indices && lock_is_contention(lock) && !comparison->notes.out_of_memory)
@@ -170,6 +182,10 @@ void comparison_add_run(struct comparison *comparison, enum side side,
     }
     FOR_EACH(sample, &profile->samples)
         add_sample(comparison, side, sample);
+    if (!comparison->notes.out_of_memory)
+        comparison_add_path(comparison, side, profile, indices);
+    comparison_add_stacks(comparison, side, profile);
+
     comparison->unsampled |= !profile->samples.count;
     comparison->counts_ready |= !had_enough_cpus(profile);
     comparison->ranks[side] = (int64_t)profile->runs.count;
@@ -189,6 +205,9 @@ void comparison_free(struct comparison *comparison)
     ARRAY_FREE(&comparison->changes);
     ARRAY_FREE(&comparison->findings);
     ARRAY_FREE(&comparison->caveats);
+    ARRAY_FREE(&comparison->bottlenecks);
+    ARRAY_FREE(&comparison->frames);
+    map_free(&comparison->frame_indices);
     map_free(&comparison->indices);
     profile_free(&comparison->notes);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/repeats.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* One preemption or a few page faults move a figure this much. */
@@ -12,6 +13,9 @@
 #define SMALLEST_PERCENT 5.0
 /* A region matters from this share of the time in all regions. */
 #define MATTERING_SHARE 0.01
+/* Bottlenecks are sampled, so a change must be this share of the run; with no repeats, the next. */
+#define SAMPLED_SHARE 0.02
+#define SAMPLED_ONCE_SHARE 0.05
 /* From this share of the run, the reader is told that waits for a CPU were left out. */
 #define NOTABLE_READY_SHARE 0.02
 
@@ -41,6 +45,7 @@ static struct repeats summarise(struct change *change, enum side side, size_t ru
     for (size_t i = 0; i < runs; i++)
         values[i] = i < absent ? 0 : (double)change->runs[side].items[i - absent].ns;
     struct repeats repeats = repeats_of(values, runs);
+
     struct amount sum = {0, 0, breakdown_unknown()};
     for (size_t i = repeats.trimmed > absent ? repeats.trimmed : absent; i < runs - repeats.trimmed;
          i++) {
@@ -50,6 +55,7 @@ static struct repeats summarise(struct change *change, enum side side, size_t ru
         sum.ready_ns = add_known(sum.ready_ns, amount->ready_ns);
         breakdown_add(&sum.time, &amount->time);
     }
+
     size_t kept = runs - 2 * repeats.trimmed;
     struct amount *typical = &change->typical[side];
     *typical = (struct amount){divided(sum.ns, kept),
@@ -74,20 +80,29 @@ static bool is_measurable(const struct change *change, enum side side)
     return ns >= SMALLEST_NS && ns / max64(amount->count, 1) >= SHORTEST_CALL_NS;
 }
 
+static double smallest_ns(const struct comparison *comparison, const struct change *change)
+{
+    const struct amount *run = comparison->changes.items[WHOLE_RUN].typical;
+    double share = known(change->noise_ns) ? SAMPLED_SHARE : SAMPLED_ONCE_SHARE;
+    double sampled_ns = share * (double)max64(run[SIDE_OLD].ns, run[SIDE_NEW].ns);
+    return fmax(SMALLEST_NS, change->subject == SUBJECT_BOTTLENECK ? sampled_ns : 0);
+}
+
 static enum verdict find_verdict(const struct comparison *comparison, const struct change *change)
 {
-    /* A lock that nobody waited for has no record, which is a true zero. */
+    /* A lock or a function that nobody waited for has no record, which is a true zero. */
     if (change->subject <= SUBJECT_REGION && !change->runs[SIDE_OLD].count)
         return VERDICT_ADDED;
     if (change->subject <= SUBJECT_REGION && !change->runs[SIDE_NEW].count)
         return VERDICT_REMOVED;
     if (!is_measurable(change, SIDE_OLD) && !is_measurable(change, SIDE_NEW))
         return VERDICT_TOO_SMALL;
+
     double least = comparison->fail_over_percent < SMALLEST_PERCENT ? comparison->fail_over_percent
                                                                     : SMALLEST_PERCENT;
     if (!change->rise_ns || fabs(change->percent) < least)
         return VERDICT_SAME;
-    if (llabs(change->rise_ns) < SMALLEST_NS)
+    if ((double)llabs(change->rise_ns) < smallest_ns(comparison, change))
         return VERDICT_TOO_SMALL;
     if (llabs(change->rise_ns) <= change->noise_ns)
         return VERDICT_NOISE;
@@ -102,6 +117,7 @@ static void measure_change(const struct comparison *comparison, struct change *c
     struct repeats before = summarise(change, SIDE_OLD, comparison->run_count[SIDE_OLD], values);
     struct repeats after = summarise(change, SIDE_NEW, comparison->run_count[SIDE_NEW], values);
     double noise_ns = repeats_noise(&before, &after);
+
     int64_t old_ns = change->typical[SIDE_OLD].ns;
     change->rise_ns = add_known(change->typical[SIDE_NEW].ns, -old_ns);
     change->noise_ns =
@@ -141,6 +157,8 @@ static void add_caveats(struct comparison *comparison, bool regions_apart)
         comparison_add_caveat(comparison, (struct caveat){CAVEAT_HOSTS});
     if (regions_apart)
         comparison_add_caveat(comparison, (struct caveat){CAVEAT_NO_SHARED_REGION});
+    if (comparison->runs_with_path && !comparison_has_paths(comparison))
+        comparison_add_caveat(comparison, (struct caveat){CAVEAT_NO_PATH});
     if (comparison->ranks[SIDE_OLD] != comparison->ranks[SIDE_NEW])
         comparison_add_caveat(comparison, (struct caveat){CAVEAT_RANKS});
     if (waited_notably(&whole[SIDE_OLD]) || waited_notably(&whole[SIDE_NEW]))
@@ -156,47 +174,88 @@ static void add_caveats(struct comparison *comparison, bool regions_apart)
     }
 }
 
-static void judge_change(struct comparison *comparison, int64_t index, bool gated, double least_ns)
+static void add_index(struct comparison *comparison, change_list *list, const struct change *change)
 {
-    struct change *change = &comparison->changes.items[index];
-    bool moved = change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
-    bool one_sided = change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
-    if (change->subject > SUBJECT_LOCK || (!moved && !one_sided))
+    int64_t *added = ARRAY_PUSH(list);
+    if (added)
+        *added = change - comparison->changes.items;
+    comparison->notes.out_of_memory |= !added;
+}
+
+static bool has_moved(const struct change *change)
+{
+    return change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
+}
+
+static void judge_bottleneck(struct comparison *comparison, struct change *change)
+{
+    if (!comparison_has_paths(comparison) ||
+        (change->state == STATE_READY && !comparison->counts_ready))
         return;
-    change->explained = true;
-    if (moved)
+    bottleneck_describe(comparison, change);
+    add_index(comparison, &comparison->bottlenecks, change);
+    if (has_moved(change))
+        add_index(comparison, &comparison->findings, change);
+}
+
+static void judge_change(struct comparison *comparison, struct change *change, double least_ns)
+{
+    change->explained =
+        has_moved(change) || change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
+    if (has_moved(change))
         change_explain(comparison, change);
 
     int64_t ns = max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
-    if (ns < SMALLEST_NS || (change->subject != SUBJECT_RUN && (double)ns < least_ns))
+    if (!change->explained || ns < SMALLEST_NS ||
+        (change->subject != SUBJECT_RUN && (double)ns < least_ns))
         return;
     double limit = comparison->fail_over_percent;
-    change->fails =
-        gated && change->verdict == VERDICT_SLOWER && !isnan(limit) && !(change->percent <= limit);
+    change->fails = change->subject != SUBJECT_LOCK && change->verdict == VERDICT_SLOWER &&
+                    !isnan(limit) && !(change->percent <= limit);
     comparison->failures += change->fails;
+    add_index(comparison, &comparison->findings, change);
+}
 
-    int64_t *finding = ARRAY_PUSH(&comparison->findings);
-    if (finding)
-        *finding = index;
-    comparison->notes.out_of_memory |= !finding;
+/* A wait for a CPU made the run longer only where it was on the path. */
+static void take_ready_from_path(struct change *run, const struct change *path)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        assert(run->runs[side].count == path->runs[side].count);
+        for (size_t i = 0; i < run->runs[side].count; i++)
+            run->runs[side].items[i].ready_ns = path->runs[side].items[i].ready_ns;
+    }
+}
+
+static void sort_changes(const struct comparison *comparison, change_list *list)
+{
+    if (list->count)
+        qsort_r(list->items, list->count, sizeof(*list->items), compare_findings,
+                comparison->changes.items);
 }
 
 bool comparison_judge(struct comparison *comparison)
 {
+    assert(comparison->run_count[SIDE_OLD] && comparison->run_count[SIDE_NEW]);
     double *values =
         calloc(comparison->run_count[SIDE_OLD] + comparison->run_count[SIDE_NEW], sizeof(*values));
     if (!values || comparison->notes.out_of_memory) {
         free(values);
         return false;
     }
+
     struct change *changes = comparison->changes.items;
+    if (comparison_has_paths(comparison))
+        take_ready_from_path(&changes[WHOLE_RUN], &changes[CRITICAL_PATH]);
+    FOR_EACH(change, &comparison->changes)
+        measure_change(comparison, change, values);
+    free(values);
+    if (!comparison_has_paths(comparison))
+        comparison_estimate_path(comparison);
+
     double in_regions_ns = 0;
     bool shared_regions = false;
-    for (size_t i = comparison->changes.count; i-- > 0;) {
+    for (size_t i = comparison->changes.count; --i > WHOLE_RUN;) {
         struct change *change = &changes[i];
-        measure_change(comparison, change, values);
-        if (!known(change->parent))
-            continue;
         change->next_sibling = changes[change->parent].first_child;
         changes[change->parent].first_child = (int64_t)i;
         shared_regions |= change->subject == SUBJECT_REGION && is_on_both_sides(change);
@@ -204,17 +263,16 @@ bool comparison_judge(struct comparison *comparison)
             in_regions_ns +=
                 (double)max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
     }
-    free(values);
-    /* Start-up is noisy and not what an author timed, so the run is judged only for want of
-     * regions. */
-    enum subject gated = shared_regions ? SUBJECT_REGION : SUBJECT_RUN;
     comparison->comparable = shared_regions || is_on_both_sides(&changes[WHOLE_RUN]);
-    for (size_t i = 0; i < comparison->changes.count; i++)
-        judge_change(comparison, (int64_t)i, changes[i].subject == gated,
-                     in_regions_ns * MATTERING_SHARE);
-    if (comparison->findings.count)
-        qsort_r(comparison->findings.items, comparison->findings.count, sizeof(int64_t),
-                compare_findings, changes);
+
+    FOR_EACH(change, &comparison->changes) {
+        if (change->subject == SUBJECT_BOTTLENECK)
+            judge_bottleneck(comparison, change);
+        else if (change->subject <= SUBJECT_LOCK)
+            judge_change(comparison, change, in_regions_ns * MATTERING_SHARE);
+    }
+    sort_changes(comparison, &comparison->findings);
+    sort_changes(comparison, &comparison->bottlenecks);
     add_caveats(comparison, !shared_regions && in_regions_ns > 0);
     return !comparison->notes.out_of_memory;
 }

@@ -17,8 +17,8 @@ struct settings {
 
 static const struct option_spec options[] = {
     {"fail-over", 0, "PERCENT",
-     "Exit with 1 if a region that matters became more than PERCENT slower.", OPTION_TEXT,
-     offsetof(struct settings, fail_over)},
+     "Exit with 1 if the whole run, or a region that matters, became more than PERCENT slower.",
+     OPTION_TEXT, offsetof(struct settings, fail_over)},
     {"all", 0, NULL, "In a long table, also show the rows that did not change.", OPTION_FLAG,
      offsetof(struct settings, all)},
     {"wall", 0, NULL, "Also count time spent waiting for a CPU that other programs had.",
@@ -43,10 +43,10 @@ const struct command diff_command = {
     .name = "diff",
     .summary = "Say what changed between recordings, and why",
     .usage = "[OPTION...] OLD NEW",
-    .description = "Matches regions by path and locks by name. OLD and NEW are each a recording or "
-                   "a folder of repeated runs; repeats let it tell change from noise.\n"
-                   "A region matters if it takes 1% of the time in regions and 1 ms. Without "
-                   "regions, the gate judges the whole run.",
+    .description = "Matches bottlenecks by function and cause, regions by path and locks by name. "
+                   "OLD and NEW are each a recording or a folder of repeated runs; repeats let it "
+                   "tell change from noise.\n"
+                   "A region matters if it takes 1% of the time in regions and 1 ms.",
     .options = options,
     .examples = "sojourn diff sojourn.sjr.old sojourn.sjr\n"
                 "sojourn diff --fail-over 10 runs/main runs/branch\n"

@@ -16,12 +16,17 @@ diff_function render_diff_html;
 /* From here on a percentage tells less than the times do. */
 #define HUGE_PERCENT 999.5
 
-/* "+41%", or "+1.20 s" where there is no percentage, or a lock has a huge one. */
+/* "+41%", or "+1.20 s" where there is no percentage, for a bottleneck, or if a lock has a huge one.
+ */
 struct figure change_size(const struct change *change);
 
+/* "running", "waiting for the disk" */
+void say_doing(struct sentence *line, enum state state, enum cause cause);
+
+/* Of a bottleneck: "fdatasync of orders.wal in commit". */
 void say_name(struct sentence *line, const struct change *change);
 
-/* "lock wait on grid_lock rose by 800 ms", or nothing. */
+/* "lock wait on grid_lock rose by 800 ms", a bottleneck's "40 to 4,000 calls", or nothing. */
 void say_why(struct sentence *line, const struct change *change);
 
 /* "solve +41%: " and why. */

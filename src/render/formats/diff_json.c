@@ -21,6 +21,9 @@ static void write_side(struct json_writer *json, const struct change *change, en
     json_open(json, side_names[side], '{');
     if (change->subject == SUBJECT_RUN)
         json_put_integer(json, "elapsed_ns", add_known(amount->ns, amount->ready_ns));
+    else if (change->subject == SUBJECT_BOTTLENECK)
+        json_put_integer(json, "calls",
+                         change->counted ? change->counted->typical[side].count : UNKNOWN);
     else
         json_put_integer(json, change->subject == SUBJECT_REGION ? "calls" : "count",
                          amount->count);
@@ -44,6 +47,8 @@ static void write_change(struct json_writer *json, const char *key,
                          const struct comparison *comparison, int64_t index)
 {
     const struct change *change = &comparison->changes.items[index];
+    struct sentence name = {0};
+    say_name(&name, change);
     json_end_line(json);
     json_open(json, key, '{');
     if (change->subject == SUBJECT_REGION) {
@@ -51,10 +56,18 @@ static void write_change(struct json_writer *json, const char *key,
         write_names(json, comparison, change);
         json_close(json, ']');
     } else if (change->subject == SUBJECT_LOCK) {
-        struct sentence name = {0};
-        say_name(&name, change);
         json_put_text(json, "lock", name.text);
+    } else if (change->subject == SUBJECT_BOTTLENECK) {
+        json_put_text(json, "text", name.text);
+        json_put_text(json, "state", state_styles[change->state].name);
+        json_put_text(json, "cause",
+                      change->cause < CAUSE_COUNT ? cause_types[change->cause].name : NULL);
+        json_put_text(json, "function", change->function);
+        json_put_text(json, "call", change->name);
+        json_put_text(json, "object", change->object ? change->object->name : NULL);
+        json_put_text(json, "calls_of", change->counted ? change->counted->name : NULL);
     }
+
     json_put_text(json, "verdict", verdict_names[change->verdict]);
     json_put_boolean(json, "fails", change->fails);
     for (int side = 0; side < SIDE_COUNT; side++)
@@ -77,6 +90,44 @@ static void write_changes(struct json_writer *json, const char *key,
     for (int64_t i = WHOLE_RUN; known(i); i = change_after(comparison, i)) {
         if (comparison->changes.items[i].subject == subject)
             write_change(json, NULL, comparison, i);
+    }
+    json_close(json, ']');
+}
+
+static void write_bottlenecks(struct json_writer *json, const struct comparison *comparison)
+{
+    json_end_line(json);
+    json_open(json, "bottlenecks", '[');
+    FOR_EACH(index, &comparison->bottlenecks)
+        write_change(json, NULL, comparison, *index);
+    json_close(json, ']');
+}
+
+/* For the page's flame graph: source, parent, name, and its own time in a run of each side. */
+static void write_frames(struct json_writer *json, const struct comparison *comparison)
+{
+    json_end_line(json);
+    json_open(json, "frames", '[');
+    FOR_EACH(frame, &comparison->frames) {
+        struct sentence doing = {0};
+        if (!frame->name) {
+            say(&doing, "[");
+            say_doing(&doing, frame->state, frame->cause);
+            say(&doing, "]");
+        }
+        bool left_out = frame->source == STACKS_OF_SAMPLES ? comparison->unsampled
+                                                           : !comparison_has_paths(comparison);
+        left_out |= frame->state == STATE_READY && !comparison->counts_ready;
+
+        json_open(json, NULL, '[');
+        json_put_integer(json, NULL, frame->source);
+        json_put_integer(json, NULL, frame->parent);
+        json_put_text(json, NULL, frame->name ? frame->name : doing.text);
+        for (int side = 0; side < SIDE_COUNT; side++)
+            json_put_integer(json, NULL,
+                             left_out ? 0
+                                      : frame->own_ns[side] / (int64_t)comparison->run_count[side]);
+        json_close(json, ']');
     }
     json_close(json, ']');
 }
@@ -120,6 +171,9 @@ int diff_write_json(const struct comparison *comparison, struct json_writer *jso
     write_change(json, "run", comparison, WHOLE_RUN);
     write_changes(json, "regions", comparison, SUBJECT_REGION);
     write_changes(json, "locks", comparison, SUBJECT_LOCK);
+    write_bottlenecks(json, comparison);
+    if (json->in_html)
+        write_frames(json, comparison);
     json_close(json, '}');
     fputc('\n', json->stream);
     return json->out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing JSON") : 0;

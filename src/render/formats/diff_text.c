@@ -5,9 +5,11 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     SCREEN_FINDINGS = 10,
+    SCREEN_BOTTLENECKS = 6,
     SCREEN_ROWS = 30
 };
 
@@ -59,36 +61,59 @@ static bool *choose_rows(const struct comparison *comparison, bool all)
     return shown;
 }
 
-static void print_table(struct page *page, const struct comparison *comparison,
-                        enum subject subject, const char *title)
-{
-    const struct column columns[] = {
-        {title, COLUMN_TEXT},
-        {"old", COLUMN_DURATION},
-        {"new", COLUMN_DURATION},
-        {"change", COLUMN_FIGURE},
-        {"noise", COLUMN_FIGURE, .expendable = 1, .hide_if_empty = true},
-        {"verdict", COLUMN_FIGURE},
-    };
-    int64_t left_out = 0;
-    FOR_EACH(change, &comparison->changes)
-        left_out += change->subject == subject;
-    bool *shown = choose_rows(comparison, !page->view->one_screen || left_out <= SCREEN_ROWS);
-    struct table table = TABLE_OF(columns);
-    if (subject == SUBJECT_REGION && comparison->comparable)
-        add_row(&table, &comparison->changes.items[WHOLE_RUN]);
-    for (int64_t i = WHOLE_RUN; shown && known(i); i = change_after(comparison, i)) {
-        if (comparison->changes.items[i].subject != subject || !shown[i])
-            continue;
-        add_row(&table, &comparison->changes.items[i]);
-        left_out--;
-    }
+static const struct column change_columns[] = {
+    {"", COLUMN_TEXT},
+    {"old", COLUMN_DURATION},
+    {"new", COLUMN_DURATION},
+    {"change", COLUMN_FIGURE},
+    {"noise", COLUMN_FIGURE, .expendable = 1, .hide_if_empty = true},
+    {"verdict", COLUMN_FIGURE},
+};
 
+/* Each row of `rows` is a change. `left_out` more were not chosen. */
+static void print_rows(struct page *page, const struct comparison *comparison, const char *title,
+                       const int64_t *rows, size_t count, int64_t left_out)
+{
+    struct column columns[COUNT_OF(change_columns)];
+    memcpy(columns, change_columns, sizeof(columns));
+    columns[0].title = title;
+    struct table table = TABLE_OF(columns);
+    for (size_t i = 0; i < count; i++)
+        add_row(&table, &comparison->changes.items[rows[i]]);
     page_print_table(page, &table);
     if (left_out)
         fprintf(page->stream, "(%s more %s%s; --all shows them)\n", format_count(left_out).text,
                 title, plural(left_out, "", "s"));
-    page->out_of_memory |= !shown;
+}
+
+static void print_bottlenecks(struct page *page, const struct comparison *comparison)
+{
+    size_t count = comparison->bottlenecks.count;
+    size_t shown =
+        page->view->one_screen && count > SCREEN_BOTTLENECKS ? SCREEN_BOTTLENECKS : count;
+    print_rows(page, comparison, "bottleneck", comparison->bottlenecks.items, shown,
+               (int64_t)(count - shown));
+}
+
+static void print_table(struct page *page, const struct comparison *comparison,
+                        enum subject subject, const char *title)
+{
+    int64_t left_out = 0;
+    FOR_EACH(change, &comparison->changes)
+        left_out += change->subject == subject;
+    bool *shown = choose_rows(comparison, !page->view->one_screen || left_out <= SCREEN_ROWS);
+    int64_t *rows = shown ? calloc(comparison->changes.count, sizeof(*rows)) : NULL;
+    size_t count = rows && subject == SUBJECT_REGION && comparison->comparable; /* WHOLE_RUN */
+    for (int64_t i = WHOLE_RUN; rows && known(i); i = change_after(comparison, i)) {
+        if (comparison->changes.items[i].subject != subject || !shown[i])
+            continue;
+        rows[count++] = i;
+        left_out--;
+    }
+
+    print_rows(page, comparison, title, rows, count, left_out);
+    page->out_of_memory |= !rows;
+    free(rows);
     free(shown);
 }
 
@@ -117,13 +142,12 @@ static void print_gate(const struct page *page, const struct comparison *compari
         return;
     fprintf(page->stream, "\n%s%s:%s ", style_bold(page->style),
             comparison->failures ? "FAILED" : "Passed", style_plain(page->style));
-    if (!comparison->failures)
-        fputs("nothing that matters is", page->stream);
-    else if (comparison->changes.items[WHOLE_RUN].fails)
-        fputs("the whole run is", page->stream);
-    else
-        fprintf(page->stream, "%s %s", format_count(comparison->failures).text,
-                plural(comparison->failures, "region is", "regions are"));
+    bool whole = comparison->changes.items[WHOLE_RUN].fails;
+    int64_t regions = comparison->failures - whole;
+    fprintf(page->stream, "%s%s%s%s %s", comparison->failures ? "" : "nothing that matters",
+            whole ? "the whole run" : "", whole && regions ? " and " : "",
+            regions ? format_counted(regions, "region").text : "",
+            comparison->failures > 1 ? "are" : "is");
     fprintf(page->stream, " more than %g%% slower.\n", comparison->fail_over_percent);
 }
 
@@ -138,6 +162,7 @@ int render_diff_text(const struct comparison *comparison, const struct view *vie
     print_sides(&page, comparison);
     print_table(&page, comparison, SUBJECT_REGION, "region");
     print_table(&page, comparison, SUBJECT_LOCK, "lock");
+    print_bottlenecks(&page, comparison);
     print_notices(&(struct page)PAGE_OF(&notes, &whole, stream));
     print_findings(&page, comparison);
     print_gate(&page, comparison);

@@ -20,7 +20,8 @@ struct figure change_size(const struct change *change)
     struct figure size;
     const char *sign = change->rise_ns < 0 ? "-" : "+";
     double percent = fabs(change->percent);
-    if (isnan(percent) || (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
+    if (isnan(percent) || change->subject == SUBJECT_BOTTLENECK ||
+        (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
         snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
                  format_duration(llabs(change->rise_ns)).text);
     else
@@ -29,9 +30,58 @@ struct figure change_size(const struct change *change)
     return size;
 }
 
+void say_doing(struct sentence *line, enum state state, enum cause cause)
+{
+    static const char *const doings[STATE_COUNT] = {
+        [STATE_RUN] = "running",
+        [STATE_SPIN] = "spinning on a lock",
+        [STATE_LOCK] = "waiting for a lock",
+        [STATE_GC] = "collecting garbage",
+        [STATE_READY] = "waiting for a CPU",
+        [STATE_SLEEP] = "asleep",
+    };
+    if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
+        say(line, "%s", doings[state]);
+    else
+        say(line, "waiting for %s", cause_types[cause].words);
+}
+
+static void say_bottleneck(struct sentence *line, const struct change *change)
+{
+    const char *object = change->object ? change->object->name : NULL;
+    if (change->name) {
+        say(line, "%.200s", change->name);
+        if (object && change->cause != CAUSE_OTHER)
+            say(line, " %s %.1000s", change->cause == CAUSE_DISK ? "of" : "on", object);
+    } else if (object && (change->state == STATE_LOCK || change->state == STATE_SPIN)) {
+        say(line, "waiting for %.1000s", object);
+    } else {
+        say_doing(line, change->state, change->cause);
+        if (object)
+            say(line, " (%.1000s)", object);
+    }
+    if (change->function)
+        say(line, " in %.1000s", change->function);
+}
+
+static void say_calls(struct sentence *line, const struct change *change)
+{
+    const struct change *counted = change->counted;
+    int64_t before = counted->typical[SIDE_OLD].count;
+    int64_t after = counted->typical[SIDE_NEW].count;
+    if (before != after)
+        say(line, "%s to ", format_count(before).text);
+    say(line, "%s", format_counted(after, counted->subject == SUBJECT_LOCK ? "wait" : "call").text);
+    if (counted->subject == SUBJECT_REGION && counted->name != change->function)
+        say(line, " of %s", counted->name);
+    say(line, "%s", before == after ? " as before" : "");
+}
+
 void say_name(struct sentence *line, const struct change *change)
 {
-    if (change->name)
+    if (change->subject == SUBJECT_BOTTLENECK)
+        say_bottleneck(line, change);
+    else if (change->name)
         say(line, "%s", change->name);
     else if (change->function)
         say(line, "a lock in %s", change->function);
@@ -46,13 +96,24 @@ static void say_reason(struct sentence *line, const struct reason *reason, bool 
     if (reason->lock)
         say_name(line, reason->lock);
     say(line, " %s by %s", rose ? "rose" : "fell", format_duration(reason->ns).text);
-    if (reason->place)
-        say(line, ", mostly in %s%s",
-            reason->place->subject == SUBJECT_FUNCTION ? "the function " : "", reason->place->name);
+
+    const struct change *place = reason->place;
+    if (!place)
+        return;
+    say(line, ", mostly ");
+    if (place->subject != SUBJECT_BOTTLENECK)
+        say(line, "in %s%s", place->subject == SUBJECT_FUNCTION ? "the function " : "",
+            place->name);
+    else if (place->state == STATE_SLEEP || place->object || place->cause || !place->function)
+        say_bottleneck(line, place);
+    else
+        say(line, "in the function %.1000s", place->function);
 }
 
 void say_why(struct sentence *line, const struct change *change)
 {
+    if (change->counted)
+        say_calls(line, change);
     if (!change->explained)
         return;
     if (change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED) {
@@ -92,6 +153,13 @@ void say_finding(struct sentence *line, const struct comparison *comparison, int
     const struct change *change = &comparison->changes.items[index];
     struct sentence why = {0};
     say_why(&why, change);
+    if (change->subject == SUBJECT_BOTTLENECK) {
+        say(line, "%s: ", change_size(change).text);
+        say_name(line, change);
+        say(line, "%s%s", why.length ? ", " : "", why.text);
+        return;
+    }
+
     say(line, "%s", change->subject == SUBJECT_LOCK ? "waiting for " : "");
     say_path(line, comparison->changes.items, change->parent, SENTENCE_BYTES / 4);
     say_name(line, change);
@@ -117,6 +185,10 @@ void diff_warn(const struct comparison *comparison, struct profile *notes)
             profile_warn(
                 notes, "only %s measured the state '%s'; in the other it is part of run or sleep.",
                 caveat->path, caveat->what);
+            break;
+        case CAVEAT_NO_PATH:
+            profile_warn(notes, "some runs have no bottlenecks, so functions and causes are not "
+                                "compared; record them again, without --no-sample.");
             break;
         case CAVEAT_HOSTS:
             profile_warn(notes, "the runs are from different hosts, %s and %s.",

@@ -1,6 +1,6 @@
 # The assembler reads the page's files, so the build needs neither Node.js nor a network.
 set(modules format dom data grid chart flame functions summary threads regions imbalance locks
-    collections counters meter lanes timeline diff main)
+    collections counters meter lanes timeline diff_flame diff main)
 list(TRANSFORM modules REPLACE ".+" "page/\\0.js")
 
 set(source "")

@@ -79,18 +79,17 @@ class Exports(Case):
         )
         self.assert_refused("report", "--format", "folded", "--table", "runs", says="has no stacks")
 
-    def test_a_teams_time_takes_nothing_from_its_leaders_own(self):
+    def test_a_teams_time_leaves_its_leaders_wall_time_as_it_is(self):
         recording = Recording(100)
         recording.region("step", run=40, sleep=60)
         recording.region("step", "solve", run=40)
         recording.thread("worker", run=90)
-        recording.region("step")
+        recording.region("step", calls=0)
         recording.region("step", "solve", run=90)
         stacks = self.folded(self.export(recording, "a.folded"))
-        self.assertEqual(
-            (stacks["app;step;[sleep]"], stacks["app;step;solve"]), (60 * MS, 130 * MS)
-        )
-        self.assertNotIn("app;step", stacks)
+        self.assertEqual({stack: ns for stack, ns in stacks.items() if "step" in stack}, {
+            "app;step;[sleep]": 60 * MS, "app;step;solve": 40 * MS,
+            "app;thread worker;team of step;solve": 90 * MS})
 
     def test_go_reads_the_states_and_the_lock_waits(self):
         path = self.export(solver(), "a.pb.gz")

@@ -1,4 +1,5 @@
 // The page of `sojourn diff`, drawn from its JSON.
+import { diffFlameSection } from './diff_flame.js';
 import { STATES, element, facts, fill, hint, legend, section, stateBar } from './dom.js';
 import { count, counted, duration, share } from './format.js';
 import { Grid, figureColumn, minor } from './grid.js';
@@ -6,12 +7,13 @@ import { noticesSection } from './summary.js';
 
 /**
  * @typedef {{time?: Record<string, number | null>, compared_ns: number}} DiffSide
- * @typedef {{path?: string[], lock?: string, verdict: string, fails: boolean, old: DiffSide | null,
- *   new: DiffSide | null, change_ns: number, change_percent: number | null,
- *   noise_ns: number | null, why: string | null}} Change
+ * @typedef {{path?: string[], lock?: string, text?: string, verdict: string, fails: boolean,
+ *   old: DiffSide | null, new: DiffSide | null, change_ns: number,
+ *   change_percent: number | null, noise_ns: number | null, why: string | null}} Change
  * @typedef {{old: {path: string, runs: number}, new: {path: string, runs: number},
  *   fail_over_percent: number | null, failed: boolean, findings: string[], run: Change,
- *   regions: Change[], locks: Change[], warnings: string[]}} Diff
+ *   regions: Change[], locks: Change[], bottlenecks: Change[], warnings: string[],
+ *   frames: [number, number | null, string, number, number][]}} Diff
  */
 
 const SHOWN_FINDINGS = 10;
@@ -28,9 +30,9 @@ function sideTime(side) {
 }
 
 /** @param {Change} change */
-function changeSize({ change_ns: ns, change_percent: percent, lock }) {
+function changeSize({ change_ns: ns, change_percent: percent, lock, text }) {
   const size =
-    percent === null || (lock && percent >= HUGE_PERCENT)
+    percent === null || text || (lock && percent >= HUGE_PERCENT)
       ? duration(ns)
       : `${percent.toFixed(Math.abs(percent) < 9.95 ? 1 : 0)}%`;
   return ns < 0 ? size : `+${size}`;
@@ -68,7 +70,7 @@ function changesSection(label, changes) {
   });
   /** @type {(import('./grid.js').Column<typeof rows[0]> | false)[]} */
   const columns = [
-    { title: 'name', value: (row) => row.path?.at(-1) ?? row.lock ?? '' },
+    { title: 'name', value: (row) => row.path?.at(-1) ?? row.lock ?? row.text ?? '' },
     minor(figureColumn('old', (row) => sideNs(row.old))),
     minor(figureColumn('new', (row) => sideNs(row.new))),
     { title: 'change', value: (row) => row.change_ns, show: changeSize, width: 90 },
@@ -102,8 +104,11 @@ function changesSection(label, changes) {
     {
       parentOf: (row) => row.parent,
       sortBy: 'change',
-      onSelect: ({ path, lock, why }) =>
-        fill(detail, why ? [element('b', {}, path?.join('/') ?? lock ?? ''), `: ${why}`] : []),
+      onSelect: ({ path, lock, text, why }) =>
+        fill(
+          detail,
+          why ? [element('b', {}, path?.join('/') ?? lock ?? text ?? ''), `: ${why}`] : [],
+        ),
     },
   );
   grid.heads.at(-1)?.style.setProperty('width', '34%');
@@ -145,6 +150,8 @@ export function diffSections(diff) {
       ),
     ),
     noticesSection(diff.warnings.map((text) => `Warning: ${text}`)),
+    diffFlameSection(diff),
+    changesSection('Bottlenecks', diff.bottlenecks),
     changesSection('Regions', diff.regions),
     changesSection('Locks', diff.locks),
   ];

@@ -32,8 +32,10 @@ const FLAME_ROW_PIXELS = 23;
 const FLAME_NARROWEST_PIXELS = 3;
 const FLAME_STRIPE_PIXELS = 5;
 
-/** @param {import('./data.js').Frame[]} frames */
-function flameTree(frames) {
+/** @typedef {Pick<import('./data.js').Frame, 'parent' | 'name' | 'own'>} FlameFrame */
+
+/** @param {FlameFrame[]} frames */
+export function flameTree(frames) {
   /** @type {FlameBox} */
   const root = { name: 'all', time: sumTimes([]), parent: null, children: [] };
   /** @type {FlameBox[]} */
@@ -60,7 +62,7 @@ function tintOfName(name) {
   return hash % TINTS;
 }
 
-class FlameGraph {
+export class FlameGraph {
   /** @param {FlameBox} root */
   constructor(root) {
     this.root = this.zoomed = this.current = root;
@@ -109,13 +111,15 @@ class FlameGraph {
   search(wanted) {
     this.wanted = wanted;
     this.draw();
-    /** @type {(box: FlameBox) => number} */
+    /** @type {(box: FlameBox) => import('./dom.js').Time} */
     const found = (box) =>
-      mentions(box.name, wanted)
-        ? Number(box.time[0])
-        : box.children.reduce((sum, child) => sum + found(child), 0);
-    const ns = found(this.root);
-    return `${duration(ns)} matches, ${share(ns, this.root.time[0])} of all`;
+      mentions(box.name, wanted) ? box.time : sumTimes(box.children.map(found));
+    return this.describeMatches(found(this.root));
+  }
+
+  /** @param {import('./dom.js').Time} time */
+  describeMatches([ns]) {
+    return `${duration(ns ?? 0)} matches, ${share(ns ?? 0, this.root.time[0])} of all`;
   }
 
   /** @param {number} places */
@@ -158,13 +162,20 @@ class FlameGraph {
     }
   }
 
+  /** @returns {(box: FlameBox) => string} */
+  painter() {
+    const plain = colour('box');
+    const tints = Array.from({ length: TINTS }, (_, i) => colour(`tint${i}`));
+    return (box) => (this.hasStates ? plain : tints[tintOfName(box.name)]);
+  }
+
   draw() {
     this.describe();
     this.layOut();
     const rows = this.placed.reduce((most, { depth }) => Math.max(most, depth + 1), 1);
     const context = freshContext(this.canvas, rows * FLAME_ROW_PIXELS);
     const [plain, chosen, ink] = ['box', 'chosen-box', 'ink'].map(colour);
-    const tints = Array.from({ length: TINTS }, (_, i) => colour(`tint${i}`));
+    const paint = this.painter();
     const stripes = this.hasStates ? STATES.map(colour) : [];
     const height = FLAME_ROW_PIXELS - (this.hasStates ? FLAME_STRIPE_PIXELS : 0) - 1;
     context.strokeStyle = ink;
@@ -172,7 +183,7 @@ class FlameGraph {
       const y = depth * FLAME_ROW_PIXELS;
       const inner = Math.max(width - 1, 0.5);
       if (this.wanted) context.fillStyle = mentions(box.name, this.wanted) ? chosen : plain;
-      else context.fillStyle = this.hasStates ? plain : tints[tintOfName(box.name)];
+      else context.fillStyle = paint(box);
       context.fillRect(x, y, inner, height);
       if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, inner - 1, height - 1);
       let at = x;
@@ -194,16 +205,26 @@ export function flameSection(profile) {
     { name: 'Wall time by region', frames: profile.regions.length ? profile.region_frames : [] },
     { name: 'Sampled CPU time', frames: profile.sample_frames },
     { name: 'Lock waits', frames: profile.lock_frames },
-  ].filter(({ frames }) => frames.length);
-  if (!sources.length) return null;
+  ];
   const graph = new FlameGraph(flameTree([]));
+  return graphSection(graph, sources, (frames) => frames !== profile.sample_frames);
+}
+
+/**
+ * @param {FlameGraph} graph
+ * @param {{name: string, frames: FlameFrame[]}[]} all Those without frames are left out.
+ * @param {(frames: FlameFrame[]) => boolean} hasStates
+ */
+export function graphSection(graph, all, hasStates) {
+  const sources = all.filter(({ frames }) => frames.length);
+  if (!sources.length) return null;
   const { input, status } = searchBox('Search frames', (wanted) => graph.search(wanted));
   const choice = chooser(
     'What the flame graph shows',
     sources.map(({ name }) => name),
     (index) => {
       graph.root = flameTree(sources[index].frames);
-      graph.hasStates = sources[index].frames !== profile.sample_frames;
+      graph.hasStates = hasStates(sources[index].frames);
       graph.zoom(graph.root);
       input.dispatchEvent(new Event('input'));
     },

@@ -1,0 +1,155 @@
+/* Gathers what set each run's elapsed time: by function and cause, and by whole stack. */
+#include "analysis/diff/comparison.h"
+
+/* Names a bottleneck by the user's own function, or for want of one by its program. */
+static struct change key_of(const struct profile *profile, const struct bottleneck *bottleneck)
+{
+    struct change key = {SUBJECT_BOTTLENECK, WHOLE_RUN, .state = state_named(bottleneck->state),
+                         .cause = cause_named(bottleneck->cause)};
+    if (known(bottleneck->process))
+        key.function = profile->processes.items[bottleneck->process].name;
+
+    const struct frame *callee = NULL;
+    for (int64_t at = bottleneck->stack; known(at); at = stack_caller(profile, at)) {
+        const struct frame *frame = stack_frame(profile, at);
+        if (frame_is_own_code(frame)) {
+            key.function = frame->function;
+            /* A name in brackets is a marker, or a file without symbols. */
+            key.name = key.state == STATE_SLEEP && callee && *callee->function != '['
+                           ? callee->function
+                           : NULL;
+            break;
+        }
+        callee = frame;
+    }
+    return key;
+}
+
+static void add_part(struct comparison *comparison, enum side side, struct change key, int64_t ns)
+{
+    comparison_add_amount(comparison, comparison_change(comparison, key, true), side,
+                          (struct amount){ns, 0, breakdown_unknown()});
+}
+
+void comparison_add_path(struct comparison *comparison, enum side side,
+                         const struct profile *profile, const int64_t *regions)
+{
+    struct breakdown path = {0};
+    FOR_EACH(bottleneck, &profile->bottlenecks) {
+        struct change key = key_of(profile, bottleneck);
+        int64_t index =
+            key.state < STATE_COUNT ? comparison_change(comparison, key, true) : UNKNOWN;
+        if (!known(index))
+            continue;
+        path.state_ns[key.state] = add_known(path.state_ns[key.state], max64(bottleneck->ns, 0));
+        add_part(comparison, side, key, bottleneck->ns);
+        if (bottleneck->object)
+            add_part(comparison, side, (struct change){SUBJECT_OBJECT, index, bottleneck->object},
+                     bottleneck->ns);
+
+        /* Samples count no calls, but regions and locks do. */
+        int64_t counted = known(bottleneck->region) ? regions[bottleneck->region] : UNKNOWN;
+        if (key.state == STATE_LOCK || key.state == STATE_SPIN)
+            counted =
+                known_or(comparison_change(
+                             comparison,
+                             (struct change){SUBJECT_LOCK, WHOLE_RUN, bottleneck->object}, false),
+                         counted);
+        if (known(counted))
+            add_part(comparison, side, (struct change){SUBJECT_COUNTED, index, .link = counted},
+                     bottleneck->ns);
+    }
+
+    /* With the run's own length, so that the same runs are set aside as outliers. */
+    const struct change *run = &comparison->changes.items[WHOLE_RUN];
+    if (!profile->bottlenecks.count || run->runs[side].count < comparison->run_count[side])
+        return;
+    int64_t elapsed_ns = run->runs[side].items[run->runs[side].count - 1].ns;
+    comparison_add_amount(comparison, CRITICAL_PATH, side,
+                          (struct amount){elapsed_ns, 1, path, path.state_ns[STATE_READY]});
+    comparison->runs_with_path++;
+}
+
+/* Threads' time awake fills as much of the run as it can, and the rest of it was slept through. */
+void comparison_estimate_path(struct comparison *comparison)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct amount *run = &comparison->changes.items[WHOLE_RUN].typical[side];
+        struct breakdown path = run->time;
+        path.wall_ns = run->ns;
+        if (!comparison->counts_ready)
+            path.state_ns[STATE_READY] = 0;
+        if (known(run->time.state_ns[STATE_SLEEP]))
+            breakdown_balance(&path, STATE_SLEEP);
+        comparison->changes.items[CRITICAL_PATH].typical[side].time = path;
+    }
+}
+
+static int64_t frame_of(struct comparison *comparison, struct compared_frame key)
+{
+    key.name = profile_text(&comparison->notes, key.name);
+    uint64_t likeness = key.name ? (uintptr_t)key.name : key.state * (CAUSE_COUNT + 1) + key.cause;
+    int64_t index = ARRAY_INTERN(&comparison->frames, &comparison->frame_indices,
+                                 known_or(key.parent, -1 - (int64_t)key.source), likeness, key);
+    comparison->notes.out_of_memory |= !known(index);
+    return index;
+}
+
+static void charge(struct comparison *comparison, int64_t frame, enum side side, int64_t ns)
+{
+    if (known(frame))
+        comparison->frames.items[frame].own_ns[side] =
+            add_known(comparison->frames.items[frame].own_ns[side], max64(ns, 0));
+}
+
+/* Turns the marks of the stacks in use into their frames. A caller is always an earlier stack. */
+static void place_stacks(struct comparison *comparison, const struct profile *profile,
+                         enum stack_source source, int64_t *frames)
+{
+    for (int64_t i = (int64_t)profile->stacks.count; i-- > 0;) {
+        if (frames[i] && known(stack_caller(profile, i)))
+            frames[stack_caller(profile, i)] = true;
+    }
+    for (int64_t i = 0; i < (int64_t)profile->stacks.count; i++) {
+        int64_t caller = stack_caller(profile, i);
+        if (frames[i])
+            frames[i] =
+                frame_of(comparison,
+                         (struct compared_frame){source, known(caller) ? frames[caller] : UNKNOWN,
+                                                 stack_frame(profile, i)->function});
+    }
+}
+
+void comparison_add_stacks(struct comparison *comparison, enum side side,
+                           const struct profile *profile)
+{
+    int64_t *on_path = calloc(2 * profile->stacks.count + 1, sizeof(*on_path));
+    comparison->notes.out_of_memory |= !on_path;
+    if (!on_path)
+        return;
+    int64_t *sampled = on_path + profile->stacks.count;
+
+    FOR_EACH(bottleneck, &profile->bottlenecks) {
+        if (known(bottleneck->stack))
+            on_path[bottleneck->stack] = true;
+    }
+    place_stacks(comparison, profile, STACKS_OF_PATH, on_path);
+    FOR_EACH(bottleneck, &profile->bottlenecks) {
+        int64_t frame = known(bottleneck->stack) ? on_path[bottleneck->stack] : UNKNOWN;
+        struct compared_frame wait = {STACKS_OF_PATH, frame, NULL, state_named(bottleneck->state),
+                                      cause_named(bottleneck->cause)};
+        if (wait.state < STATE_COUNT && (wait.state != STATE_RUN || wait.cause || !known(frame)))
+            frame = frame_of(comparison, wait);
+        charge(comparison, frame, side, bottleneck->ns);
+    }
+
+    FOR_EACH(sample, &profile->samples) {
+        if (known(sample->stack))
+            sampled[sample->stack] = true;
+    }
+    place_stacks(comparison, profile, STACKS_OF_SAMPLES, sampled);
+    FOR_EACH(sample, &profile->samples)
+        charge(comparison, known(sample->stack) ? sampled[sample->stack] : UNKNOWN, side,
+               sample->cpu_ns);
+    free(on_path);
+}
