@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import io
+import itertools
 import json
 import pathlib
 import re
@@ -51,7 +53,50 @@ def each_line(text, change):
     return "".join(change(line) + "\n" for line in text.splitlines())
 
 
+def cri(line):
+    """Every line in three pieces, with one of the other channel between them."""
+    third = len(line) // 3
+    pieces = (f"stdout P {line[:third]}", "stderr F other", f"stdout P {line[third:-third or None]}",
+              f"stdout F {line[len(line) - third:]}")
+    return "\n".join(f"2024-05-01T10:00:00.123456789Z {piece}" for piece in pieces)
+
+
+def export(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def docker(line):
+    """Behind so much other output that Docker cuts it."""
+    whole = ("x" * 16374 + " " if "GC(1) Pause" in line else "") + line + "\n"
+    return "\n".join(json.dumps({"log": whole[at:at + 16384]}) for at in range(0, len(whole), 16384))
+
+
+# Each takes a writer's name and one of its lines.
+WRITERS = {
+    "kubectl": "[pod/{}/app] 2024-05-01T10:00:00.1Z {}".format,
+    "Compose": "{}  | {}".format,
+    "journal": "2024-05-01T10:00:00+0000 {} java[1]: {}".format,
+    "journal's JSON": lambda name, line: json.dumps({"MESSAGE": line, "_HOSTNAME": name}),
+    "Fluent Bit": lambda name, line: json.dumps({"log": line, "kubernetes": {"pod_name": name}}),
+    "CRI behind kubectl": lambda name, line: each_line(cri(line), f"[pod/{name}/a] ".__add__)[:-1],
+    "CSV": lambda name, line: export([("Pod Name", "Message"), (name, line)]).split("\r\n")[1],
+}
+
 SAVINGS = {
+    "pieces of containerd": lambda text: each_line(text, cri),
+    "pieces of Docker": lambda text: each_line(text, docker),
+    "JSON lines": lambda text: each_line(text, lambda line: json.dumps({"a": 1, "message": line})),
+    "a list in JSON": lambda text: json.dumps([{"textPayload": line} for line in text.splitlines()],
+                                              indent=2),
+    "CSV": lambda text: export([("Time", "@message", "Level"),
+                                *(("10:00", line, "info") for line in text.splitlines())]),
+    "CSV with semicolons": lambda text: export(
+        [("Export",), ("log", "n"), *((line, 1) for line in text.splitlines())], delimiter=";"),
+    "CSV without a header": lambda text: export(((1, line, 2) for line in text.splitlines()),
+                                                quoting=csv.QUOTE_ALL),
+    "CSV with one cell": lambda text: export([("n", "message"), (1, text)]),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -147,6 +192,68 @@ class Read(GcCase):
                         found = [{**new, "runtime_cause": old["runtime_cause"]}
                                  for new, old in zip(found, expected, strict=True)]
                     self.assertEqual(found, expected)
+
+    def test_the_newest_line_may_come_first(self):
+        for log in "G1", "Z", "Serial-plain", "Shenandoah", "go", "node":
+            with self.subTest(log):
+                backwards = "\n".join(logs[log].splitlines()[::-1])
+                profile = self.read("-", input=backwards)
+                self.assertEqual(profile["collections"], self.collections(logs[log]))
+
+    def heaps(self, profile):
+        return [[{**each, "process": None} for each in profile["collections"]
+                 if each["process"] == process["id"]] for process in profile["processes"]]
+
+    def mix(self, wrap, *names):
+        turns = itertools.zip_longest(*(logs[name].splitlines() for name in names))
+        return "".join(wrap(f"web-{i}", line) + "\n" for turn in turns
+                       for i, line in enumerate(turn) if line is not None)
+
+    def test_writers_that_share_a_stream_are_told_apart(self):
+        names = "G1", "Parallel", "go", "go"
+        expected = [self.heaps(self.read(self.save(logs[name])))[0] for name in names]
+        for way, wrap in WRITERS.items():
+            with self.subTest(way):
+                header = "Pod Name,Message\n" if way == "CSV" else ""
+                profile = self.read(self.save(header + self.mix(wrap, *names)))
+                self.assertCountEqual(self.heaps(profile), expected)
+                self.assertEqual((profile["warnings"], profile["drops"]), ([], []))
+
+    def test_jvms_that_cannot_be_told_apart_are_said_to_be(self):
+        mixed = self.mix(lambda _, line: line, "Serial-plain", "Parallel-plain")
+        (warning,) = self.read(self.save(mixed))["warnings"]
+        self.assertIn("several JVMs", warning)
+        for name in COLLECTORS:
+            self.assertEqual(self.read(self.save(logs[name] * 2))["warnings"], [])
+
+    def test_records_that_have_lost_their_newlines(self):
+        for log in "Serial-plain", "go", "node":
+            first, *rest = logs[log].splitlines(True)
+            joined = first + "".join(line.rstrip("\n") for line in rest[:3]) + "\n" + "".join(rest[3:])
+            self.assertEqual(self.collections(joined), self.collections(logs[log]), log)
+
+    def test_node_on_windows_and_with_new_names(self):
+        expected = self.collections(logs["node"])
+        windows = re.sub(r":0x(\w+)", lambda found: ":" + found[1].upper().zfill(16), logs["node"])
+        self.assertEqual(self.collections(windows), expected)
+        renamed = self.collections(logs["node"].replace(": Mark-", ": Incremental Mark-"))
+        self.assertEqual([(each["full"], each["pause_ns"]) for each in renamed],
+                         [(each["full"], each["pause_ns"]) for each in expected])
+
+    def test_nothing_like_a_collection_is_skipped_in_silence(self):
+        for line in ("[9.0s][info][gc] GC(99) Sweep 9M->2M(32M) 1.000ms",
+                     "[9.0s][info][gc] Pause Young 9M->2M(32M) 1.000ms",
+                     "Young (Normal) 9M-&gt;2M(32M) 1.000ms", "0.1+1+0.1 ms clock, 0.2+0",
+                     "[47] 33 ms: Scavenge 3.9 (4.0) -> 3.7 (5.0) MB, 1.7 / 0.0 ms",
+                     "[47:0x1] 33 ms: pause=1.7 mutator=9", "(6144K)] 9K->2K(19K), 0.01 secs]"):
+            (drop,) = self.read(self.save(logs["Serial"] + line))["drops"]
+            self.assertIn(line, drop["remedy"])
+
+    def test_a_full_collection_inside_a_young_one_is_one_pause(self):
+        found = self.collections("[0.2s] GC(1) Pause Full (Allocation Failure) 9M->2M(32M) 5.000ms\n"
+                                 "[0.2s] GC(0) Pause Young (Allocation Failure) 8M->2M(32M) 7.000ms")
+        self.assertEqual([(each["kind"], each["pauses"], each["pause_ns"]) for each in found],
+                         [("Full", 1, 7_000_000), ("Young", 0, 0)])
 
     def test_rotated_files_in_any_order(self):
         names = sorted((name for name in logs if name.startswith("rotated")), reverse=True)
@@ -272,11 +379,11 @@ user            20      20  1.81 s   100 ms
                           drop["remedy"])
 
     def test_what_holds_no_collections_is_refused(self):
-        old = "0.104: [GC (Allocation Failure) 512K->104K(4096K), 0.001 secs]\n"
         for content, says in (("", "it is empty"), ("hello\n", "no collections in saved.log"),
-                              (old, "JDK 8"), ("[0.004s][info][gc] Using G1\n", "finished none"),
+                              ("<verbosegc>\n", "OpenJ9"),
+                              ("[0.004s][info][gc] Using G1\n", "finished none"),
                               (bytes(range(256)) * 999, "no collections"),
-                              ("CommandLine flags: -XX:+PrintGC\n", "JDK 8"),
+                              ("CommandLine flags: -XX:+PrintGC\n", "finished none"),
                               (POPLOG.encode("utf-16-le"), "needs its byte-order mark"),
                               (b"\xff\xfe\0\xdc\0\xdc", "that its byte-order mark names"),
                               (b"PK\3\4....", "zip archive"),

@@ -120,7 +120,7 @@ bool go_log_read(void *context, char *line, size_t length)
         reader->notices |= figures[0];
     } else if (source && *line == KIND_LINE && go_line_parse(at, &parsed)) {
         parsed.start_ns += figures[0];
-        log->go_timer_fired = figures[1];
+        log->stream.go_timer_fired = figures[1];
         go_add_line(log, source, &parsed);
     } else if (source && *line == KIND_CYCLE) {
         struct go_cycle cycle;

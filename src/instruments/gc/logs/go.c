@@ -68,14 +68,14 @@ static bool parse(const char *at, struct go_line *line)
  */
 static struct gc_source *source_for(struct gc_log *log, const struct go_line *line)
 {
-    struct gc_source *current = log->current[FORMAT_GO];
+    struct gc_source *current = log->stream.current[FORMAT_GO];
     if (current && current->number + 1 == line->number)
         return current;
     struct gc_source *source = source_find(log, FORMAT_GO, line->number);
     if (current)
         source_file(log, FORMAT_GO, current->number + 1, current);
     if (source && source->number + 1 == line->number)
-        return log->current[FORMAT_GO] = source;
+        return log->stream.current[FORMAT_GO] = source;
     if (current && line->number > current->number)
         return current;
     source = source_add(log, FORMAT_GO, UNKNOWN);
@@ -114,8 +114,8 @@ struct collection go_collection(struct gc_log *log, const char *cause)
 
 void go_add_line(struct gc_log *log, struct gc_source *source, const struct go_line *line)
 {
-    bool timer = log->go_timer_fired && !line->forced;
-    log->go_timer_fired &= !timer;
+    bool timer = log->stream.go_timer_fired && !line->forced;
+    log->stream.go_timer_fired &= !timer;
     struct collection collection =
         go_collection(log, line->forced ? CAUSE_USER : (timer ? CAUSE_TIME : CAUSE_AUTO));
 
@@ -135,14 +135,27 @@ void go_add_line(struct gc_log *log, struct gc_source *source, const struct go_l
     source_emit(log, source, &collection);
 }
 
-enum verdict go_read(struct gc_log *log, const char *text)
+bool go_position(const char *text, struct gc_position *position)
+{
+    struct go_line line;
+    if (!go_line_parse(text, &line))
+        return false;
+    *position = (struct gc_position){0, line.number, line.start_ns};
+    return true;
+}
+
+enum verdict go_read(struct gc_log *log, char *text)
 {
     const char *start = find_start(text);
     if (!start) {
-        if (log->current[FORMAT_GO] && strstr(text, "GC forced"))
-            log->go_timer_fired = true;
+        if (log->stream.current[FORMAT_GO] && strstr(text, "GC forced"))
+            log->stream.go_timer_fired = true;
         return LINE_FOREIGN;
     }
+
+    const char *next = find_start(strchr(start, '@') + 1);
+    if (next)
+        log_split_line(log, text, next - strlen("gc "));
     struct go_line line;
     if (!parse(start, &line))
         return LINE_UNREADABLE;

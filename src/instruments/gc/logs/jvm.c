@@ -26,55 +26,10 @@ static bool identify(struct entry *entry)
     return entry->source;
 }
 
-static void take_label(struct collection *collection, const struct jvm_label *label)
-{
-    collection->kind = label->kind;
-    collection->algorithm = label->algorithm;
-    collection->full = label->full;
-    if (label->cause) {
-        collection->cause = label->cause;
-        collection->runtime_cause = label->runtime_cause;
-    }
-}
-
 static void absorb_into_cycle(const struct entry *entry, struct jvm_cycle *cycle)
 {
     jvm_absorb(entry->source, &cycle->collection, &entry->phrase, entry->decorations.at_ns);
     cycle->heap_bytes = known_or(entry->phrase.heap_bytes, cycle->heap_bytes);
-}
-
-/* Up to JDK 22, Serial may run a full collection inside a young one, and times both. */
-static bool encloses_latest(const struct entry *entry, const struct collection *latest)
-{
-    return latest && entry->source->number == entry->id + 1 && latest->full == 1 &&
-           latest->pause_ns <= entry->phrase.duration_ns;
-}
-
-static void add_lone_pause(const struct entry *entry, const struct jvm_label *label)
-{
-    struct gc_log *log = entry->log;
-    struct gc_source *source = entry->source;
-    struct jvm *jvm = source->jvm;
-    struct collection collection = log->blank;
-    if (jvm->family == JVM_SHENANDOAH)
-        jvm_finish(log, source);
-    collection.cause = jvm->cause;
-    collection.runtime_cause = jvm->runtime_cause;
-    take_label(&collection, label);
-    if (label->starts_marking) {
-        jvm->cause = label->cause;
-        jvm->runtime_cause = label->runtime_cause;
-    }
-    const struct collection *latest = source_latest(log, source);
-    if (encloses_latest(entry, latest)) {
-        log->nested_ns = add_known(log->nested_ns, latest->pause_ns);
-        source->used_bytes = entry->phrase.before_bytes;
-    }
-    log_add_pause(log, &collection, entry->phrase.duration_ns);
-    jvm_absorb(source, &collection, &entry->phrase, entry->decorations.at_ns);
-    collection_set_heap(&collection, entry->phrase.heap_bytes);
-    source_emit(log, source, &collection);
-    source->number = entry->id;
 }
 
 static enum verdict read_pause(struct entry *entry, const char *text)
@@ -87,22 +42,10 @@ static enum verdict read_pause(struct entry *entry, const char *text)
     if (!known(entry->phrase.duration_ns))
         return known(entry->phrase.after_bytes) || entry->decorations.summary ? LINE_UNREADABLE
                                                                               : LINE_TAKEN;
-    const struct jvm_label *label = jvm_label_of(entry->log, &entry->phrase);
-    struct jvm_cycle *cycle = jvm_find_cycle(entry->source, entry->id);
-    /* ZGC's details begin with "Pause" too. */
-    if (!label || (label->family == JVM_UNKNOWN && entry->source->jvm->family == JVM_Z))
-        return LINE_TAKEN;
-    if (!cycle && label->family > JVM_ALONE) {
-        entry->source->jvm->closed_id = UNKNOWN;
-        cycle = jvm_open_cycle(entry->log, entry->source, entry->id, label->family);
-    }
-    if (!cycle) {
-        add_lone_pause(entry, label);
-        return LINE_TAKEN;
-    }
-    log_add_pause(entry->log, &cycle->collection, entry->phrase.duration_ns);
-    absorb_into_cycle(entry, cycle);
-    if (begins_with(text, "Init Mark (Young") || begins_with(text, "Init Mark (Old"))
+
+    struct jvm_cycle *cycle = jvm_add_pause(entry->log, entry->source, entry->id, &entry->phrase,
+                                            entry->decorations.at_ns);
+    if (cycle && (begins_with(text, "Init Mark (Young") || begins_with(text, "Init Mark (Old")))
         cycle->collection.full = false;
     return LINE_TAKEN;
 }
@@ -131,7 +74,7 @@ static enum verdict read_z_cycle(struct entry *entry, const char *text)
     if (!label || !cycle)
         return LINE_TAKEN;
     int64_t earlier_bytes = entry->source->used_bytes;
-    take_label(&cycle->collection, label);
+    jvm_take_label(&cycle->collection, label);
     absorb_into_cycle(entry, cycle);
     bool ended = known(entry->phrase.after_bytes);
     if (ended)
@@ -166,7 +109,7 @@ static enum verdict read_z_row(struct entry *entry, const char *at, bool capacit
 /* `name` follows "Concurrent ". Shenandoah's phases are those in lower case. */
 static enum verdict read_concurrent(struct entry *entry, const char *name)
 {
-    const struct gc_source *current = entry->log->current[FORMAT_JVM];
+    const struct gc_source *current = entry->log->stream.current[FORMAT_JVM];
     bool marking = begins_with(name, "Cycle") || begins_with(name, "Mark Cycle");
     bool cms_end = begins_with(name, "Reset ") && is_digit(name[strlen("Reset ")]);
     bool shenandoah = *name >= 'a' && ((current && current->jvm->family == JVM_SHENANDOAH) ||
@@ -203,14 +146,52 @@ static enum verdict read_cpu(struct entry *entry, const char *at)
 /* Shenandoah's last line on a cycle, in the versions that number it. */
 static enum verdict read_epilogue(struct entry *entry)
 {
-    const struct gc_source *current = entry->log->current[FORMAT_JVM];
+    const struct gc_source *current = entry->log->stream.current[FORMAT_JVM];
     if (current && current->jvm->family == JVM_SHENANDOAH && identify(entry) &&
         jvm_find_cycle(entry->source, entry->id))
         jvm_finish(entry->log, entry->source);
     return LINE_TAKEN;
 }
 
-enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
+/* Under other tags than gc alone, such a line is a detail of a collection. */
+static enum verdict read_unknown(struct entry *entry, const char *text)
+{
+    if (!strchr(text, '>') || !looks_like_collection(text))
+        return LINE_TAKEN;
+    jvm_read_decorations(entry->line, entry->message, &entry->decorations);
+    bool detail = entry->decorations.detailed || entry->decorations.subtagged;
+    return detail ? LINE_TAKEN : LINE_UNREADABLE;
+}
+
+bool jvm_position(const char *line, struct gc_position *position)
+{
+    const char *rest;
+    const char *message = jvm_find_id(line, &position->number, &rest);
+    if (!message)
+        return false;
+    struct jvm_decorations decorations;
+    jvm_read_decorations(line, message, &decorations);
+    position->heap = (uint64_t)known_or(decorations.pid, 0);
+    position->at_ns = known_or(decorations.date_ns, decorations.at_ns);
+    return true;
+}
+
+/* The next record begins with its decorations. */
+static void split_off_next(struct gc_log *log, char *line, const char *text)
+{
+    int64_t id;
+    const char *rest;
+    const char *next = jvm_find_id(text, &id, &rest);
+    if (!next)
+        return;
+    const char *start = next - (next > text && next[-1] == ' ');
+    for (const char *bracket;
+         start > text && start[-1] == ']' && (bracket = memrchr(text, '[', start - text));)
+        next = start = bracket;
+    log_split_line(log, line, next);
+}
+
+enum verdict jvm_read_numbered(struct gc_log *log, char *line)
 {
     struct entry entry;
     const char *at;
@@ -219,6 +200,8 @@ enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
     entry.message = jvm_find_id(line, &entry.id, &at);
     if (!entry.message)
         return LINE_FOREIGN;
+    split_off_next(log, line, at);
+
     /* Generational ZGC says which generation: "Y: ", "y: " or "O: ". */
     bool generational = *at && at[1] == ':';
     if (generational) {
@@ -241,5 +224,5 @@ enum verdict jvm_read_numbered(struct gc_log *log, const char *line)
         return read_z_row(&entry, at, false);
     if (begins_with(at, "Metaspace: "))
         return read_epilogue(&entry);
-    return LINE_TAKEN;
+    return read_unknown(&entry, at);
 }

@@ -17,7 +17,7 @@ struct jvm_labels {
 };
 
 static const struct cause_rule causes[] = {
-    {"System.gc", CAUSE_USER},       {"Clear Soft", CAUSE_LAST},
+    {"System", CAUSE_USER},          {"Clear Soft", CAUSE_LAST},
     {"Last ditch", CAUSE_LAST},      {"Metadata", CAUSE_META},
     {"CodeCache", CAUSE_META},       {"Humongous", CAUSE_HUGE},
     {"Periodic", CAUSE_TIME},        {"Timer", CAUSE_TIME},

@@ -9,8 +9,7 @@ enum {
     LAST_YEAR = 2100
 };
 
-/* 2022-11-10T03:37:32.146-0800 */
-static int64_t scan_date(const char *at)
+int64_t jvm_scan_date(const char *at)
 {
     static const char separators[] = "--T::";
     int64_t parts[sizeof(separators) - 1];
@@ -68,7 +67,8 @@ static void read_name(const char *at, struct jvm_decorations *decorations)
 {
     if (scan_text(&at, "gc")) {
         decorations->summary |= *at == ']' || *at == ' ';
-        decorations->certain |= decorations->summary || *at == ',';
+        decorations->subtagged |= *at == ',';
+        decorations->certain |= decorations->summary || decorations->subtagged;
     } else if (scan_text(&at, "info")) {
         decorations->certain |= *at == ']' || *at == ' ';
     } else if (scan_text(&at, "debug") || scan_text(&at, "trace")) {
@@ -91,7 +91,7 @@ void jvm_read_decorations(const char *line, const char *message,
             read_name(end + 1, decorations);
     }
     if (times.date && !known(decorations->date_ns))
-        decorations->date_ns = scan_date(times.date);
+        decorations->date_ns = jvm_scan_date(times.date);
     decorations->at_ns =
         known_or(times.uptime_ns, known_or(decorations->date_ns, times.counter_ns));
     if (known(times.uptime_ns))

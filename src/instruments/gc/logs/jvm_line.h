@@ -12,11 +12,15 @@ struct jvm_decorations {
     bool certain;    /* It has a level or tags, so it is the JVM's and not the program's. */
     bool detailed;   /* Its level is debug or trace. */
     bool summary;    /* Its only tag is gc. */
+    bool subtagged;  /* It has more tags than that. */
 };
 
 /* Reads backwards from `message`, so that whatever came before the JVM's own text is ignored. */
 void jvm_read_decorations(const char *line, const char *message,
                           struct jvm_decorations *decorations);
+
+/* "2022-11-10T03:37:32.146-0800" as Unix time, or UNKNOWN. */
+int64_t jvm_scan_date(const char *at);
 
 /* Finds "GC(id) ". Returns where that begins, or NULL; `rest` is what follows. */
 const char *jvm_find_id(const char *line, int64_t *id, const char **rest);

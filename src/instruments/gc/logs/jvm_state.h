@@ -25,6 +25,8 @@ struct jvm {
     size_t open_count;
     struct jvm_cycle *open; /* Oldest first. */
     int64_t closed_id;
+    int64_t lone_id; /* Of its latest pause that was a whole collection, and that one's index. */
+    int64_t lone_index;
     const char *cause; /* For the next cycle, whose own lines may give none. */
     const char *runtime_cause;
     int64_t stalls; /* Those that came before any cycle. */
@@ -35,12 +37,21 @@ struct jvm {
 struct gc_source *jvm_source(struct gc_log *log, struct jvm_decorations *decorations,
                              bool starting);
 
+/* The log covers it from its start. */
+void jvm_note_start(struct gc_source *source);
+
+/* Adds a pause that ended at `at_ns`, to its cycle or as a collection. Gives the cycle, if any. */
+struct jvm_cycle *jvm_add_pause(struct gc_log *log, struct gc_source *source, int64_t id,
+                                const struct jvm_phrase *phrase, int64_t at_ns);
+
 /* Each gives NULL if there is none. A cycle that has ended is not opened again. */
 struct jvm_cycle *jvm_find_cycle(const struct gc_source *source, int64_t id);
 struct jvm_cycle *jvm_open_cycle(struct gc_log *log, struct gc_source *source, int64_t id,
                                  enum jvm_family family);
 
 void jvm_close_cycle(struct gc_log *log, struct gc_source *source, struct jvm_cycle *cycle);
+
+void jvm_take_label(struct collection *collection, const struct jvm_label *label);
 
 /* Takes in a phrase's times and sizes, for a line written at `at_ns`. */
 void jvm_absorb(struct gc_source *source, struct collection *collection,

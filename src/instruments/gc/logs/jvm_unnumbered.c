@@ -15,7 +15,9 @@ static bool names_collector(const char *at)
                                              "The Z Garbage Collector",
                                              "Concurrent Mark Sweep"};
     for (size_t i = 0; i < COUNT_OF(collectors); i++) {
-        if (strcmp(at, collectors[i]) == 0)
+        const char *rest = at;
+        /* A wrapper that is not known may go on after the name. */
+        if (scan_text(&rest, collectors[i]) && (!*rest || strchr("\"',;\t\\", *rest)))
             return true;
     }
     return false;
@@ -26,9 +28,7 @@ static void read_start(struct gc_log *log, struct jvm_decorations *decorations, 
     struct gc_source *source = jvm_source(log, decorations, true);
     if (!source)
         return;
-    source->used_bytes = 0;
-    if (source->clock == GC_CLOCK_UPTIME)
-        source->first_ns = 0;
+    jvm_note_start(source);
     if (begins_with(name, "Shenandoah"))
         source->jvm->family = JVM_SHENANDOAH;
 }
@@ -68,13 +68,17 @@ static void read_trigger(struct gc_log *log, struct jvm_decorations *decorations
 
 static enum verdict read_message(struct gc_log *log, const char *line, const char *message)
 {
-    const struct gc_source *current = log->current[FORMAT_JVM];
+    const struct gc_source *current = log->stream.current[FORMAT_JVM];
     bool shenandoah = current && current->jvm->family == JVM_SHENANDOAH;
     struct jvm_decorations decorations;
     jvm_read_decorations(line, message, &decorations);
     const char *at = message;
     if (decorations.detailed)
         return LINE_TAKEN;
+    if (decorations.certain && !decorations.subtagged && strchr(at, '>') &&
+        looks_like_collection(at))
+        return LINE_UNREADABLE;
+
     if (scan_text(&at, "Using ") && names_collector(at)) {
         read_start(log, &decorations, at);
     } else if (begins_with(message, "Allocation Stall (") ||
@@ -95,7 +99,7 @@ static enum verdict read_message(struct gc_log *log, const char *line, const cha
     return LINE_TAKEN;
 }
 
-enum verdict jvm_read_other(struct gc_log *log, const char *line)
+enum verdict jvm_read_other(struct gc_log *log, char *line)
 {
     enum verdict verdict = LINE_FOREIGN;
     const char *at = line;
@@ -116,5 +120,5 @@ enum verdict jvm_read_other(struct gc_log *log, const char *line)
         if (at)
             return read_message(log, line, at);
     }
-    return strstr(line, "M->") && strstr(line, "Pause") ? LINE_UNREADABLE : LINE_FOREIGN;
+    return LINE_FOREIGN;
 }

@@ -11,7 +11,7 @@
 
 enum {
     BUFFER_BYTES = 256 << 10,
-    KEPT_BYTES = 4096, /* Of a line that fills the buffer: a runtime's line may be its end. */
+    KEPT_BYTES = 4096, /* A line that fills the buffer is cut this far before its end. */
 };
 
 struct reader {
@@ -111,8 +111,16 @@ static bool visit_lines(struct reader *reader, size_t size, line_visitor *visit,
         if (!visit(context, line, stop - line))
             return false;
     }
-    if (end - line > BUFFER_BYTES / 2)
-        line = end - KEPT_BYTES;
+
+    if (end - line > BUFFER_BYTES / 2) {
+        char *rest = end - KEPT_BYTES;
+        char first = *rest;
+        *rest = '\0';
+        if (!visit(context, line, rest - line))
+            return false;
+        *rest = first;
+        line = rest;
+    }
     reader->held = end - line;
     memmove(reader->buffer, line, reader->held);
     return true;

@@ -118,7 +118,7 @@ static bool read_collection(struct gc_log *log, const char *at)
         source = source_add(log, FORMAT_POPLOG, pid);
         source_file(log, FORMAT_POPLOG, pid, source);
     }
-    log->current[FORMAT_POPLOG] = source;
+    log->stream.current[FORMAT_POPLOG] = source;
     if (source)
         source_emit(log, source, &collection);
     return true;
@@ -127,7 +127,7 @@ static bool read_collection(struct gc_log *log, const char *at)
 static bool read_stacks(struct gc_log *log, const char *at)
 {
     struct collection unowned;
-    struct collection *latest = source_latest(log, log->current[FORMAT_POPLOG]);
+    struct collection *latest = source_latest(log, log->stream.current[FORMAT_POPLOG]);
     latest = latest ? latest : &unowned;
     if (scan_word(&at, "CALLSTACK:"))
         return scan_size(log, &at, &latest->callstack_bytes);
@@ -138,38 +138,38 @@ static bool read_stacks(struct gc_log *log, const char *at)
 
 void poplog_finish(struct gc_log *log)
 {
-    if (*log->wrapped.text)
-        log_note_unreadable(log, log->wrapped.text, log->wrapped.line_number);
-    *log->wrapped.text = '\0';
+    if (*log->stream.wrapped.text)
+        log_note_unreadable(log, log->stream.wrapped.text, log->stream.wrapped.line_number);
+    *log->stream.wrapped.text = '\0';
 }
 
 static bool completes_wrapped(struct gc_log *log, const char *rest)
 {
     char joined[2 * GC_WRAPPED_BYTES];
-    snprintf(joined, sizeof(joined), "%s %s", log->wrapped.text, rest);
+    snprintf(joined, sizeof(joined), "%s %s", log->stream.wrapped.text, rest);
     for (char *mark; (mark = strstr(joined, ";;;"));)
         memset(mark, ' ', strlen(";;;"));
     if (!read_collection(log, strstr(joined, "GC-") + strlen("GC-")))
         return false;
-    *log->wrapped.text = '\0';
+    *log->stream.wrapped.text = '\0';
     return true;
 }
 
 /* The second half may have a mark of its own, or a time stamp as wide as the first one's. */
 static enum verdict read_second_half(struct gc_log *log, const char *line, const char *mark)
 {
-    size_t margin = log->wrapped.margin;
+    size_t margin = log->stream.wrapped.margin;
     if ((mark && completes_wrapped(log, mark)) ||
         (margin && strlen(line) > margin && line[margin - 1] == ' ' &&
          completes_wrapped(log, line + margin)) ||
         completes_wrapped(log, line))
         return LINE_TAKEN;
-    if (log->line_number - log->wrapped.line_number >= WRAP_DISTANCE)
+    if (log->line_number - log->stream.wrapped.line_number >= WRAP_DISTANCE)
         poplog_finish(log);
     return LINE_FOREIGN;
 }
 
-enum verdict poplog_read(struct gc_log *log, const char *line)
+enum verdict poplog_read(struct gc_log *log, char *line)
 {
     const char *mark = strstr(line, ";;;");
     for (const char *each = mark; each; each = strstr(each + 1, ";;;")) {
@@ -182,14 +182,17 @@ enum verdict poplog_read(struct gc_log *log, const char *line)
         if (!scan_text(&at, "GC-"))
             continue;
         poplog_finish(log);
+        const char *next = strstr(at, ";;; GC-");
+        if (next)
+            log_split_line(log, line, next);
         if (read_collection(log, at))
             return LINE_TAKEN;
         if (at - each > GC_WRAPPED_BYTES / 2)
             return LINE_UNREADABLE;
-        text_copy(log->wrapped.text, sizeof(log->wrapped.text), each);
-        log->wrapped.margin = each - line;
-        log->wrapped.line_number = log->line_number;
+        text_copy(log->stream.wrapped.text, sizeof(log->stream.wrapped.text), each);
+        log->stream.wrapped.margin = each - line;
+        log->stream.wrapped.line_number = log->line_number;
         return LINE_TAKEN;
     }
-    return *log->wrapped.text ? read_second_half(log, line, mark) : LINE_FOREIGN;
+    return *log->stream.wrapped.text ? read_second_half(log, line, mark) : LINE_FOREIGN;
 }

@@ -1,8 +1,7 @@
 #include "instruments/gc/logs/read.h"
 
 #include "base/number.h"
-#include "instruments/gc/logs/jvm_line.h"
-#include "instruments/gc/logs/lines.h"
+#include "instruments/gc/logs/order.h"
 #include "instruments/gc/logs/scan.h"
 #include "session/launch.h"
 
@@ -10,6 +9,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+/* JDK 8 marks the file of its ring that it is writing. */
+#define CURRENT ".current"
 
 struct log_file {
     const char *path;
@@ -31,6 +33,8 @@ static size_t stem_length(const char *path)
     size_t length = strlen(path);
     if (length > 3 && strcmp(path + length - 3, ".gz") == 0)
         length -= 3;
+    if (length > strlen(CURRENT) && begins_with(path + length - strlen(CURRENT), CURRENT))
+        length -= strlen(CURRENT);
     size_t number = length;
     while (number && is_digit(path[number - 1]))
         number--;
@@ -74,23 +78,12 @@ static bool seek_first_collection(void *context, char *line, size_t length)
 {
     (void)length;
     struct log_file *file = context;
-    const char *rest;
-    int64_t id;
-    const char *message = jvm_find_id(line, &id, &rest);
-    if (message) {
-        struct jvm_decorations decorations;
-        jvm_read_decorations(line, message, &decorations);
-        file->first_ns = known_or(decorations.date_ns, decorations.at_ns);
-        file->first_id = id;
-    } else if ((rest = strstr(line, "gc ")) && strstr(rest, " ms clock, ")) {
-        rest += strlen("gc ");
-        file->first_id = scan_whole(&rest);
-    } else if ((rest = strstr(line, " ms: ")) && strstr(line, ":0x")) {
-        while (rest > line && is_digit(rest[-1]))
-            rest--;
-        file->first_id = scan_whole(&rest);
-    }
-    return !known(file->first_id);
+    struct gc_position position;
+    if (!gc_line_position(line, &position))
+        return true;
+    file->first_ns = position.at_ns;
+    file->first_id = position.number;
+    return false;
 }
 
 static int compare_files(const void *left, const void *right)
@@ -127,9 +120,17 @@ static int read_file(struct reading *reading, struct log_file *file, struct erro
     log->line_number = 0;
     log->unsupported = NULL;
     log->lines_taken = 0;
-    int result = lines_read(file->path, gc_log_line, log, &facts, error);
+    int64_t unreadable = log->unreadable.count;
+
+    struct sorter sorter = {.log = log};
+    struct unwrapper unwrapper = {.visit = sorter_take, .context = &sorter};
+    int result = lines_read(file->path, unwrap_line, &unwrapper, &facts, error);
+    log->profile->out_of_memory |= !unwrap_finish(&unwrapper);
+    sorter_finish(&sorter);
+    log->line_number = unwrapper.line_number;
     if (result < 0)
         return result;
+
     bool barren = !log->lines_taken && log->profile->collections.count == before;
     const char *unsupported = facts.foreign ? facts.foreign : log->unsupported;
     if (barren && unsupported)
@@ -145,7 +146,7 @@ static int read_file(struct reading *reading, struct log_file *file, struct erro
         profile_warn(log->profile,
                      "The compressed data in %s is damaged or cut short after line %s.", log->path,
                      format_integer(log->line_number).text);
-    else if (barren && log->line_number)
+    else if (barren && log->line_number && log->unreadable.count == unreadable)
         profile_warn(log->profile, "There are no GC lines in %s.", log->path);
     return 0;
 }
@@ -176,13 +177,14 @@ static int explain_emptiness(const struct reading *reading, struct error *error)
                     log->unreadable.count == 1 ? "line could" : "lines could",
                     format_integer(log->unreadable.line_number).text, log->unreadable.path,
                     log->unreadable.text);
-    if (log->current[FORMAT_JVM])
+    if (log->sources.count || log->stream.jvm8)
         return FAIL(error, ENODATA, "no collections in %s: the JVM finished none while it logged",
                     where);
     if (reading->files.count == 1 && !log->line_number)
         return FAIL(error, ENODATA, "no collections in %s: it is empty", where);
     return FAIL(error, ENODATA,
-                "no collections in %s; the formats are the JVM's -Xlog:gc, Go's gctrace, V8's "
+                "no collections in %s; the formats are the JVM's -Xlog:gc and -verbose:gc, Go's "
+                "gctrace, V8's "
                 "--trace-gc and Poplog's popgctrace",
                 where);
 }

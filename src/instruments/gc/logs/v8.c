@@ -5,6 +5,8 @@
  */
 #include "instruments/gc/logs/formats.h"
 
+#include <ctype.h>
+
 static const struct cause_rule causes[] = {
     {"testing", CAUSE_USER},
     {"external memory", CAUSE_EXTERNAL},
@@ -20,21 +22,23 @@ static const struct cause_rule causes[] = {
 };
 
 struct v8_head {
+    const char *start;
     int64_t pid;
     uint64_t isolate;
     int64_t at_ns;
 };
 
-/* Returns what follows "[PID:0xISOLATE] TIME ms: ", or NULL. */
+/* Returns what follows "[PID:ISOLATE] TIME ms: ", or NULL. Windows gives the address no 0x. */
 static const char *scan_head(const char *line, struct v8_head *head)
 {
-    for (const char *mark = strstr(line, ":0x"); mark; mark = strstr(mark + 1, ":0x")) {
-        const char *at = mark;
-        while (at > line && is_digit(at[-1]))
-            at--;
+    for (const char *at = strchr(line, '['); at; at = strchr(at, '[')) {
+        head->start = at++;
         head->pid = scan_whole(&at);
-        head->isolate = 0;
-        for (at = mark + 1; *at && *at != ']' && *at != ' '; at++)
+        if (!known(head->pid) || !scan_text(&at, ":"))
+            continue;
+        /* Two processes may have an isolate at the same address. */
+        head->isolate = (uint64_t)head->pid;
+        for (; isxdigit((unsigned char)*at) || *at == 'x'; at++)
             head->isolate = head->isolate * 131 + (unsigned char)*at;
         if (!scan_word(&at, "]"))
             continue;
@@ -73,6 +77,8 @@ static bool parse(struct gc_log *log, const char *kind, struct collection *colle
     const char *at = kind;
     while (*at && !is_digit(*at))
         at++;
+    if (at == kind)
+        return false;
     size_t kind_length = at - kind - 1;
     int64_t heap;
     if (!scan_sizes(&at, &collection->used_before_bytes, &heap) || !scan_word(&at, "->") ||
@@ -88,31 +94,52 @@ static bool parse(struct gc_log *log, const char *kind, struct collection *colle
     log_add_pause(log, collection, pause_ns);
     collection_set_heap(collection, heap);
     collection->kind = profile_text_cut(log->profile, kind, kind_length);
-    collection->full = begins_with(kind, "Mark");
+    collection->full = memmem(kind, kind_length, "Mark", strlen("Mark")) &&
+                       !memmem(kind, kind_length, "Minor", strlen("Minor"));
     collection->algorithm = profile_text(
         log->profile, begins_with(kind, "Scavenge") ? ALGORITHM_COPYING : ALGORITHM_NON_COPYING);
     scan_reason(log, at, collection);
     return true;
 }
 
-enum verdict v8_read(struct gc_log *log, const char *line)
+bool v8_position(const char *line, struct gc_position *position)
+{
+    struct v8_head head;
+    if (!scan_head(line, &head))
+        return false;
+    *position = (struct gc_position){head.isolate, UNKNOWN, head.at_ns};
+    return true;
+}
+
+/* Any line with a collection's figures is one, whatever a version calls it. */
+enum verdict v8_read(struct gc_log *log, char *line)
 {
     struct v8_head head;
     const char *at = scan_head(line, &head);
-    if (!at && log->current[FORMAT_V8] && strstr(line, "<--- Last few GCs"))
-        log->v8_repeats = true;
-    if (!at || !(begins_with(at, "Scavenge") || begins_with(at, "Mark-") ||
-                 begins_with(at, "Minor Mark-")))
+    if (!at && log->stream.current[FORMAT_V8] && strstr(line, "<--- Last few GCs"))
+        log->stream.v8_repeats = true;
+    if (!at)
         return LINE_FOREIGN;
+
+    struct v8_head next;
+    if (scan_head(at, &next))
+        log_split_line(log, line, next.start);
     struct collection collection = log->blank;
-    if (!parse(log, at, &collection))
-        return LINE_UNREADABLE;
-    uint64_t key = head.isolate ^ ((uint64_t)head.pid << 40);
+    if (!parse(log, at, &collection)) {
+        bool named =
+            begins_with(at, "Scavenge") || strstr(at, "Mark-") || looks_like_collection(at);
+        if (named)
+            return LINE_UNREADABLE;
+        /* A line is split only once. */
+        return log->rest ? LINE_TAKEN : LINE_FOREIGN;
+    }
+
+    uint64_t key = head.isolate;
     struct gc_source *source = source_find(log, FORMAT_V8, key);
     /* Out of memory, V8 prints its last lines again. */
-    if (source && log->v8_repeats && head.at_ns <= source->last_ns)
+    if (source && log->stream.v8_repeats && head.at_ns <= source->last_ns)
         return LINE_TAKEN;
-    log->v8_repeats = false;
+    log->stream.v8_repeats = false;
     if (!source || head.at_ns < source->last_ns) {
         source = source_add(log, FORMAT_V8, head.pid);
         if (!source)
