@@ -7,7 +7,8 @@
 #include <limits.h>
 #include <string.h>
 
-const char *const flame_source_names[FLAME_SOURCE_COUNT] = {"regions", "samples", "locks"};
+const char *const flame_source_names[FLAME_SOURCE_COUNT] = {"regions", "samples", "locks",
+                                                            "wall_samples"};
 
 static const char *printable_name(struct flame *flame, const char *name)
 {
@@ -69,13 +70,13 @@ static int64_t frame_of_threads(struct flame *flame, const struct groups *groups
     const struct thread_group *group = &groups->threads.items[index];
     const struct program_group *program = &groups->programs.items[group->program];
     int64_t frame = frame_of(flame, UNKNOWN, program->name);
-    const char *name = group->main ? "main" : group->name;
+    const char *name = thread_group_label(groups, group);
     char label[2 * NAME_MAX];
     if (groups->each_thread)
         snprintf(label, sizeof(label), FLAME_THREAD "%s %s", name,
                  format_integer(groups->profile->threads.items[group->first].tid).text);
     else if (program->thread_groups > 1)
-        snprintf(label, sizeof(label), FLAME_THREAD "%s", name == program->name ? "others" : name);
+        snprintf(label, sizeof(label), FLAME_THREAD "%s", name);
     else
         return frame;
     return frame_of(flame, frame, label);
@@ -227,12 +228,50 @@ static void add_lock(struct flame *flame, const struct profile *profile, const s
     charge(flame, frame, &time, lock->count);
 }
 
+/* "[disk] data/orders.wal", or a lock's name alone. */
+static int64_t frame_of_wait(struct flame *flame, int64_t caller, const struct wall_sample *sample)
+{
+    if (!sample->cause && !sample->object)
+        return caller;
+
+    char name[PATH_MAX];
+    if (sample->cause)
+        snprintf(name, sizeof(name), "[%s]%s%s", sample->cause, sample->object ? " " : "",
+                 sample->object ? sample->object : "");
+    /* The line keeps it apart from a function of the same name. */
+    int64_t frame = frame_at(flame, caller, sample->cause ? name : sample->object, "wait", 0);
+    if (!flame->out_of_memory) {
+        flame->frames.items[frame].cause =
+            sample->cause ? printable_name(flame, sample->cause) : NULL;
+        flame->frames.items[frame].object =
+            sample->object ? printable_name(flame, sample->object) : NULL;
+    }
+    return frame;
+}
+
+static void add_wall_samples(struct flame *flame, const struct groups *groups)
+{
+    FOR_EACH(sample, &groups->profile->wall_samples) {
+        enum state state = state_named(sample->state);
+        if (state == STATE_COUNT || (sample->idle > 0 && !flame->with_idle))
+            continue;
+
+        struct breakdown time = breakdown_unknown();
+        time.wall_ns = time.state_ns[state] = max64(sample->wall_ns, 0);
+        int64_t frame = frame_of_threads(flame, groups, groups->thread_group_of[sample->thread]);
+        frame = frame_of_stack(flame, groups->profile, frame, sample->stack, NOT_SAMPLED);
+        charge(flame, frame_of_wait(flame, frame, sample), &time, sample->count);
+    }
+}
+
 bool flame_build(struct flame *flame, const struct groups *groups, enum flame_source source)
 {
     if (source == FLAME_REGIONS)
         add_regions(flame, groups);
     else if (source == FLAME_SAMPLES)
         add_samples(flame, groups);
+    else if (source == FLAME_WALL)
+        add_wall_samples(flame, groups);
     FOR_EACH(lock, &groups->profile->locks) {
         if (source == FLAME_LOCKS && lock_is_contention(lock))
             add_lock(flame, groups->profile, lock);
@@ -249,9 +288,12 @@ void flame_free(struct flame *flame)
     pool_free(&flame->pool);
 }
 
-enum flame_source flame_usual_source(const struct profile *profile)
+enum flame_source flame_usual_source(const struct profile *profile, bool selected)
 {
-    if (profile->samples.count)
+    bool wall = profile_has_wall_samples(profile);
+    if (wall && (selected || (!profile->samples.count && !profile->regions.count)))
+        return FLAME_WALL;
+    if (profile->samples.count || selected)
         return FLAME_SAMPLES;
     FOR_EACH(lock, &profile->locks) {
         if (!profile->regions.count && lock_is_contention(lock))

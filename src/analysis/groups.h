@@ -1,10 +1,10 @@
 /*
- * Like with like: processes of one name, their threads whose names differ only in numbers, and
- * those processes' regions of one path.
+ * Like with like: processes of one name, their regions of one path, and their threads that do the
+ * same. Those have one process title, one start function, and names that differ only in numbers.
  */
 #pragma once
 
-#include "model/profile.h"
+#include "analysis/causes.h"
 
 struct program_group {
     const char *name;
@@ -18,13 +18,16 @@ struct program_group {
 
 struct thread_group {
     int64_t program;
-    const char *name; /* With * for the numbers, where they differ. */
-    int64_t first;    /* A thread. */
+    /* With * for numbers that differ. The start function or the title, where only they tell. */
+    const char *name;
+    int64_t first; /* A thread. */
     int64_t count;
     bool main;
     bool estimated;
     struct breakdown time;
     struct breakdown outside; /* Of any region. */
+    const char *start;
+    const char *title; /* NULL unless the program's processes have several. */
 };
 
 /* What a summed region needs beside its `struct region`. */
@@ -47,10 +50,15 @@ struct groups {
     int64_t *region_group_of; /* and region. */
     int64_t thread_count;
     int64_t elapsed_ns;
-    struct breakdown time; /* Of all threads. */
+    struct breakdown time;       /* Of all threads. */
+    struct causes *thread_sleep; /* By group, as is the next. NULL without wall samples. */
+    struct causes *region_sleep;
     struct pool pool;
 };
 
 /* With `each_thread` every group has one member. False without memory; free it either way. */
 bool groups_build(struct groups *groups, const struct profile *profile, bool each_thread);
 void groups_free(struct groups *groups);
+
+/* What tells a group from the others of its program, such as "main" or "worker-*". */
+const char *thread_group_label(const struct groups *groups, const struct thread_group *group);

@@ -62,6 +62,12 @@ struct run *profile_add_run(struct profile *profile, const char *command, int64_
 /* When the earliest run started, which is what instants count from. Or UNKNOWN. */
 int64_t profile_started_unix_ns(const struct profile *profile);
 
+/* Whether it was sampled so, even if a filter has left none. */
+static inline bool profile_has_wall_samples(const struct profile *profile)
+{
+    return profile->wall_samples.count || profile->unselected_times.count;
+}
+
 /* Fills `names`, outermost first, and returns how many there are. */
 size_t profile_region_path(const struct profile *profile, int64_t region,
                            const char *names[REGION_DEPTH_LIMIT]);

@@ -8,32 +8,33 @@
 #include "base/macros.h"
 
 /* The profile's lists and their records. A list comes after those that it refers to. */
-#define PROFILE_LISTS(X)               \
-    X(runs, run)                       \
-    X(processes, process)              \
-    X(threads, thread)                 \
-    X(regions, region)                 \
-    X(frames, frame)                   \
-    X(stacks, stack)                   \
-    X(region_counters, region_counter) \
-    X(rank_regions, rank_region)       \
-    X(imbalance, imbalance)            \
-    X(step_imbalance, step_imbalance)  \
-    X(locks, lock)                     \
-    X(lock_traces, lock_trace)         \
-    X(lock_waits, lock_wait)           \
-    X(lock_watches, lock_watch)        \
-    X(samples, sample)                 \
-    X(wall_samples, wall_sample)       \
-    X(bottlenecks, bottleneck)         \
-    X(intervals, interval)             \
-    X(collections, collection)         \
-    X(events, event)                   \
-    X(counters, counter)               \
-    X(meter, meter_cpu)                \
-    X(meter_entries, meter_entry)      \
-    X(meter_steps, meter_step)         \
-    X(drops, drop)                     \
+#define PROFILE_LISTS(X)                 \
+    X(runs, run)                         \
+    X(processes, process)                \
+    X(threads, thread)                   \
+    X(regions, region)                   \
+    X(frames, frame)                     \
+    X(stacks, stack)                     \
+    X(region_counters, region_counter)   \
+    X(rank_regions, rank_region)         \
+    X(imbalance, imbalance)              \
+    X(step_imbalance, step_imbalance)    \
+    X(locks, lock)                       \
+    X(lock_traces, lock_trace)           \
+    X(lock_waits, lock_wait)             \
+    X(lock_watches, lock_watch)          \
+    X(samples, sample)                   \
+    X(wall_samples, wall_sample)         \
+    X(unselected_times, unselected_time) \
+    X(bottlenecks, bottleneck)           \
+    X(intervals, interval)               \
+    X(collections, collection)           \
+    X(events, event)                     \
+    X(counters, counter)                 \
+    X(meter, meter_cpu)                  \
+    X(meter_entries, meter_entry)        \
+    X(meter_steps, meter_step)           \
+    X(drops, drop)                       \
     X(warnings, warning)
 
 #define LIST_IDENTIFIER(list, record) LIST_##list,

@@ -1,6 +1,7 @@
 """Recordings with chosen figures, for checking arithmetic and renderers exactly."""
 
 import contextlib
+import re
 import sqlite3
 
 from support import MS, STATES
@@ -27,6 +28,7 @@ class Recording:
     def __init__(self, elapsed=1000, rank=None, name="app", **run):
         self.tables = {"regions": []}
         self.paths = {}
+        self.stacks = {}
         self.add("runs", **{"command": name, "host": "host", "started_unix_ns": 10**18,
                             "elapsed_ns": round(elapsed * MS), "exit_code": 0, "rank": rank, **run})
         self.add("processes", run=0, pid=100, name=name, rank=rank, **time_of(run=elapsed))
@@ -62,11 +64,35 @@ class Recording:
         self.add("events", thread=self.last_thread, kind=kind, region=region,
                  start_ns=round(start * MS), duration_ns=round(length * MS), **fields)
 
+    def stack(self, *frames):
+        """Outermost first. A frame is "function", "function:LINE" or "function@MODULE"."""
+        if frames and frames not in self.stacks:
+            name, _, module = frames[-1].partition("@")
+            name, line = re.fullmatch(r"(.*?)(?::(\d+))?", name, re.DOTALL).groups()
+            frame = self.add("frames", function=name, module=f"/opt/{module or 'app'}",
+                             file=line and "/src/app.c", line=line and int(line),
+                             kind="marker" if name.startswith("[") else "native")
+            self.stacks[frames] = self.add("stacks", frame=frame, caller=self.stack(*frames[:-1]))
+        return self.stacks.get(frames)
+
+    def wall(self, frames, ms, state="run", cause=None, on=None, idle=False, region=None):
+        """A wall sample of the last thread. `frames` are joined by blanks, or a list."""
+        thread = self.tables["threads"][self.last_thread]
+        self.add("wall_samples", process=thread["process"], thread=self.last_thread,
+                 tid=thread["tid"], state=state, cause=cause, object=on, idle=idle, region=region,
+                 stack=self.stack(*(frames.split() if isinstance(frames, str) else frames)),
+                 count=max(round(ms), 1), wall_ns=round(ms * MS))
+
+    def interval(self, start, length, state, **fields):
+        self.add("intervals", thread=self.last_thread, state=state, start_ns=round(start * MS),
+                 duration_ns=round(length * MS), **fields)
+
     def save(self, path):
         path.parent.mkdir(exist_ok=True)
         path.unlink(missing_ok=True)
         with contextlib.closing(sqlite3.connect(path)) as database, database:
-            database.executescript(f"PRAGMA synchronous = OFF; PRAGMA user_version = 1;"
+            version = 2 if self.stacks else 1
+            database.executescript(f"PRAGMA synchronous = OFF; PRAGMA user_version = {version};"
                                    f"PRAGMA application_id = {APPLICATION_ID}; BEGIN")
             for table, rows in self.tables.items():
                 columns = list({"id": None, **{key: None for row in rows for key in row}})

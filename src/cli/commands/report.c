@@ -27,6 +27,15 @@ static const struct option_spec options[] = {
      offsetof(struct settings, filter.thread)},
     {"depth", 0, "N", "Only regions nested at most N deep.", OPTION_INTEGER,
      offsetof(struct settings, filter.depth), 1, INT32_MAX},
+    {"state", 0, "STATE", "Only samples in this state: run, spin, lock, gc, ready or sleep.",
+     OPTION_TEXT, offsetof(struct settings, filter.state)},
+    {"cause", 0, "CAUSE", "Only samples that wait for this, such as disk, network or timer.",
+     OPTION_TEXT, offsetof(struct settings, filter.cause)},
+    {"function", 0, "PATTERN",
+     "Only samples with a matching function on their stack; and its callers and callees.",
+     OPTION_TEXT, offsetof(struct settings, filter.function)},
+    {"idle", 0, NULL, "Include the time that threads only waited for work.", OPTION_FLAG,
+     offsetof(struct settings, output.view.idle)},
     {"sort", 0, "KEY",
      "Order regions under their parent by " SORT_KEYS ". Default: first, the order of first use.",
      OPTION_TEXT, offsetof(struct settings, output.view.sort_key)},
@@ -35,8 +44,8 @@ static const struct option_spec options[] = {
     {"summary", 0, NULL, "Show the one-screen summary that `run` prints.", OPTION_FLAG,
      offsetof(struct settings, output.view.one_screen)},
     {"table", 0, "NAME",
-     "With CSV: write this table of the recording, such as processes, not threads and regions. "
-     "With folded: the stacks of regions, samples or locks.",
+     "With CSV: write this table of the recording, such as processes, or functions. "
+     "With folded: the stacks of wall_samples, regions, samples or locks.",
      OPTION_TEXT, offsetof(struct settings, output.view.table)},
     SAVE_OPTION(settings),
     {0},
@@ -55,6 +64,8 @@ const struct command report_command = {
     .examples = "sojourn report\n"
                 "sojourn report --sort self --depth 2 before.sjr\n"
                 "sojourn report --region 'solve*' --per-thread\n"
+                "sojourn report --cause disk\n"
+                "sojourn report --function 'parse_*'\n"
                 "sojourn report sojourn.*.sjr\n"
                 "sojourn report -o regions.csv",
     .main = report_main,
@@ -68,9 +79,10 @@ static int check_settings(const struct output *output, struct error *error)
     if (view->table && output->format->render != render_csv &&
         output->format->render != render_folded)
         return FAIL(error, EINVAL, "--table is for CSV and folded stacks; add --format csv");
-    if (view->table && list_named(view->table) == LIST_COUNT) {
-        error_format(error, "there is no table '%s'; use %s", view->table, list_types[0].name);
-        for (int list = 1; list < LIST_COUNT; list++)
+    if (view->table && list_named(view->table) == LIST_COUNT &&
+        strcmp(view->table, FUNCTIONS_TABLE) != 0) {
+        error_format(error, "there is no table '%s'; use %s", view->table, FUNCTIONS_TABLE);
+        for (int list = 0; list < LIST_COUNT; list++)
             error_format(error, "%s, %s", error->message, list_types[list].name);
         return -EINVAL;
     }
@@ -83,6 +95,8 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     struct output *output = &settings->output;
     const struct filter *filter = &settings->filter;
     output->inputs = paths;
+    output->view.selects_samples = filter_selects_samples(filter);
+    output->view.function = filter->function;
     int result = output_open(output, stdout, getpid(), error);
     if (result == 0)
         result = check_settings(output, error);
@@ -94,7 +108,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
     output->view.filter = filter;
     /* A region's own time, and so its losses, are known only beside those inside it. */
-    if (result == 0 && (filter->region || filter->depth)) {
+    if (result == 0 && (filter->region || filter->depth || output->view.selects_samples)) {
         profile_find_imbalance(profile);
         struct profile lighter = *profile;
         lighter.rank_regions.count = 0; /* Only the imbalance needed them. */

@@ -49,6 +49,37 @@ void profile_keep(struct profile *profile, enum list list, const bool *keep)
         free(moves[later]);
 }
 
+static void keep_used(struct profile *profile, enum list target)
+{
+    bool *used = calloc(profile_count(profile, target) + 1, sizeof(*used));
+    profile->out_of_memory |= !used;
+
+    /* Backwards, since a stack is used if a later one that it calls is. */
+    for (int list = LIST_COUNT; used && list-- > 0;) {
+        for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+            if (field->type != FIELD_REFERENCE || field->target != target)
+                continue;
+            for (size_t i = profile_count(profile, list); i-- > 0;) {
+                int64_t index = FIELD_IN(profile_record(profile, list, i), field, int64_t);
+                if (known(index) && (list != (int)target || used[i]))
+                    used[index] = true;
+            }
+        }
+    }
+
+    if (used)
+        profile_keep(profile, target, used);
+    free(used);
+}
+
+void profile_drop_unused_stacks(struct profile *profile)
+{
+    keep_used(profile, LIST_stacks);
+    keep_used(profile, LIST_frames);
+    map_free(&profile->stack_index);
+    map_free(&profile->frame_index);
+}
+
 void profile_reorder(struct profile *profile, enum list list, const size_t *order)
 {
     struct any_array *records = (void *)((char *)profile + list_types[list].offset);

@@ -9,6 +9,9 @@
  */
 void profile_keep(struct profile *profile, enum list list, const bool *keep);
 
+/* Removes the stacks and frames that no record has. */
+void profile_drop_unused_stacks(struct profile *profile);
+
 /* Puts the records of `list` in the order of `order`, which holds each old index once. */
 void profile_reorder(struct profile *profile, enum list list, const size_t *order);
 

@@ -3,12 +3,13 @@
 #include "base/map.h"
 #include "base/number.h"
 #include "model/ops/arrange.h"
+#include "model/ops/select.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
-static bool matches(const char *pattern, const char *text)
+bool pattern_matches(const char *pattern, const char *text)
 {
     return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
 }
@@ -19,7 +20,7 @@ static bool mark_threads(const struct profile *profile, const char *pattern, boo
     bool any = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        keep[i] = matches(pattern, thread->name) ||
+        keep[i] = pattern_matches(pattern, thread->name) ||
                   strcmp(pattern, format_integer(thread->tid).text) == 0;
         any |= keep[i];
     }
@@ -57,7 +58,8 @@ static void keep_samples_of_threads(struct profile *profile)
 static bool region_matches(const struct profile *profile, int64_t region, const char *pattern)
 {
     char *path = strchr(pattern, '/') ? profile_region_label(profile, region) : NULL;
-    bool found = matches(pattern, profile->regions.items[region].name) || matches(pattern, path);
+    bool found = pattern_matches(pattern, profile->regions.items[region].name) ||
+                 pattern_matches(pattern, path);
     free(path);
     return found;
 }
@@ -78,11 +80,16 @@ static bool mark_regions(const struct profile *profile, const char *pattern, boo
                   region_matches(profile, (int64_t)i, pattern);
         any |= keep[i];
     }
+    return any;
+}
+
+static void mark_ancestors(const struct profile *profile, bool *keep)
+{
+    const struct region *regions = profile->regions.items;
     for (size_t i = profile->regions.count; i-- > 0;) {
         if (keep[i] && known(regions[i].parent))
             keep[regions[i].parent] = true;
     }
-    return any;
 }
 
 static void mark_shallow(const struct profile *profile, int64_t limit, bool *keep)
@@ -102,6 +109,13 @@ static void lift_to_kept(const struct profile *profile, const bool *keep, int64_
         *region = profile->regions.items[*region].parent;
 }
 
+static void keep_regions(struct profile *profile, const bool *keep)
+{
+    FOR_EACH(time, &profile->unselected_times)
+        lift_to_kept(profile, keep, &time->region);
+    profile_keep(profile, LIST_regions, keep);
+}
+
 /* What happened in a deeper region also happened in those above it. */
 static void keep_shallow(struct profile *profile, const bool *keep)
 {
@@ -109,7 +123,11 @@ static void keep_shallow(struct profile *profile, const bool *keep)
         lift_to_kept(profile, keep, &lock->region);
     FOR_EACH(collection, &profile->collections)
         lift_to_kept(profile, keep, &collection->region);
-    profile_keep(profile, LIST_regions, keep);
+    FOR_EACH(sample, &profile->wall_samples)
+        lift_to_kept(profile, keep, &sample->region);
+    FOR_EACH(bottleneck, &profile->bottlenecks)
+        lift_to_kept(profile, keep, &bottleneck->region);
+    keep_regions(profile, keep);
 }
 
 int profile_filter(struct profile *profile, const struct filter *filter, struct error *error)
@@ -127,16 +145,22 @@ int profile_filter(struct profile *profile, const struct filter *filter, struct 
         mark_processes(profile, keep);
         profile_keep(profile, LIST_processes, keep);
     }
+
+    if (result == 0 && filter->region && !mark_regions(profile, filter->region, keep))
+        result = FAIL(error, ENOENT, "no region's name or path matches '%s'", filter->region);
+    if (result == 0)
+        result = profile_select_samples(profile, filter, filter->region ? keep : NULL, error);
     if (result == 0 && filter->region) {
-        if (mark_regions(profile, filter->region, keep))
-            profile_keep(profile, LIST_regions, keep);
-        else
-            result = FAIL(error, ENOENT, "no region's name or path matches '%s'", filter->region);
+        mark_ancestors(profile, keep);
+        keep_regions(profile, keep);
     }
+
     if (result == 0 && filter->depth) {
         mark_shallow(profile, filter->depth, keep);
         keep_shallow(profile, keep);
     }
+    if (result == 0)
+        profile_drop_unused_stacks(profile);
     free(keep);
     return result;
 }

@@ -1,13 +1,17 @@
 #include "model/ops/fold.h"
 
+#include "base/hash.h"
 #include "model/ops/merge.h"
 #include "model/ops/paths.h"
+#include "model/ops/roles.h"
 
 enum {
     SEEN_PROCESSES,
     SEEN_THREADS,
     SEEN_REGIONS,
     SEEN_COUNTERS,
+    SEEN_SAMPLES,
+    SEEN_WALL_SAMPLES,
 };
 
 struct folding {
@@ -15,6 +19,7 @@ struct folding {
     struct profile *profile;
     const struct profile *other;
     int64_t shift_ns;
+    const char **starts;        /* Of the other's threads. */
     int64_t *moves[LIST_COUNT]; /* Where each of the other's records went. */
 };
 
@@ -56,10 +61,12 @@ static int64_t fold_thread(struct folding *folding, size_t index)
 {
     const struct thread *theirs = &folding->other->threads.items[index];
     bool main = thread_is_main(theirs, &folding->other->processes.items[theirs->process]);
+    const char *start = main ? NULL : profile_text(folding->profile, folding->starts[index]);
     bool added;
-    int64_t at = find_or_adopt(folding, SEEN_THREADS,
-                               folding->moves[LIST_processes][theirs->process] * 2 + main,
-                               theirs->name, LIST_threads, index, &added);
+    int64_t at = find_or_adopt(
+        folding, SEEN_THREADS,
+        hash_pair(folding->moves[LIST_processes][theirs->process] * 2 + main, (uintptr_t)start),
+        theirs->name, LIST_threads, index, &added);
     if (!known(at))
         return at;
     struct thread *sum = &folding->profile->threads.items[at];
@@ -106,6 +113,52 @@ static int64_t fold_counter(struct folding *folding, size_t index)
     return at;
 }
 
+/* Where one of the other's records went. */
+static uint64_t moved(const struct folding *folding, enum list list, int64_t index)
+{
+    return known(index) ? folding->moves[list][index] : UNKNOWN;
+}
+
+static int64_t fold_sample(struct folding *folding, size_t index)
+{
+    const struct sample *theirs = &folding->other->samples.items[index];
+    const uint64_t key[] = {moved(folding, LIST_processes, theirs->process), theirs->cpu,
+                            moved(folding, LIST_stacks, theirs->stack)};
+    bool added;
+    int64_t at = find_or_adopt(folding, SEEN_SAMPLES, hash_bytes(key, sizeof(key)), theirs->caller,
+                               LIST_samples, index, &added);
+    if (!known(at))
+        return at;
+
+    struct sample *sum = &folding->profile->samples.items[at];
+    sum->tid = UNKNOWN;
+    sum->count = added ? sum->count : add_known(sum->count, theirs->count);
+    sum->cpu_ns = added ? sum->cpu_ns : add_known(sum->cpu_ns, theirs->cpu_ns);
+    return at;
+}
+
+static int64_t fold_wall_sample(struct folding *folding, size_t index)
+{
+    const struct wall_sample *theirs = &folding->other->wall_samples.items[index];
+    const uint64_t key[] = {moved(folding, LIST_threads, theirs->thread),
+                            moved(folding, LIST_stacks, theirs->stack),
+                            moved(folding, LIST_regions, theirs->region),
+                            state_named(theirs->state),
+                            cause_named(theirs->cause),
+                            theirs->idle};
+    bool added;
+    int64_t at = find_or_adopt(folding, SEEN_WALL_SAMPLES, hash_bytes(key, sizeof(key)),
+                               theirs->object, LIST_wall_samples, index, &added);
+    if (!known(at))
+        return at;
+
+    struct wall_sample *sum = &folding->profile->wall_samples.items[at];
+    sum->tid = UNKNOWN;
+    sum->count = added ? sum->count : add_known(sum->count, theirs->count);
+    sum->wall_ns = added ? sum->wall_ns : add_known(sum->wall_ns, theirs->wall_ns);
+    return at;
+}
+
 static int64_t fold_record(struct folding *folding, enum list list, size_t index)
 {
     switch (list) {
@@ -117,6 +170,11 @@ static int64_t fold_record(struct folding *folding, enum list list, size_t index
         return fold_region(folding, index);
     case LIST_region_counters:
         return fold_counter(folding, index);
+    case LIST_samples:
+        return fold_sample(folding, index);
+    case LIST_wall_samples:
+        return fold_wall_sample(folding, index);
+    case LIST_intervals: /* Those of summed threads would overlap. */
     case LIST_imbalance:
     case LIST_drops:
     case LIST_warnings:
@@ -140,7 +198,9 @@ static void keep_shares(struct folding *folding)
 static void fold(struct merger *merger, const struct profile *other)
 {
     struct profile *profile = merger->profile;
-    struct folding folding = {merger, profile, other, profile_align(profile, other)};
+    struct folding folding = {merger, profile, other, profile_align(profile, other),
+                              threads_start_functions(other)};
+    profile->out_of_memory |= !folding.starts;
     for (int list = 0; list < LIST_COUNT && !profile->out_of_memory; list++) {
         size_t count = profile_count(other, list);
         int64_t *moves = folding.moves[list] = calloc(count + 1, sizeof(*moves));
@@ -152,12 +212,16 @@ static void fold(struct merger *merger, const struct profile *other)
     profile_merge_notices(profile, other);
     for (int list = 0; list < LIST_COUNT; list++)
         free(folding.moves[list]);
+    free((void *)folding.starts);
 }
 
 void merger_add(struct merger *merger, const struct profile *other)
 {
     FOR_EACH(region, &other->regions)
         merger->bytes += sizeof(*region) + region->histogram.count * sizeof(struct histogram_point);
+    merger->bytes += other->wall_samples.count * sizeof(struct wall_sample) +
+                     other->intervals.count * sizeof(struct interval) +
+                     other->samples.count * sizeof(struct sample);
     if (other->events.count) /* A timeline means nothing with its threads summed. */
         merger->budget_bytes = 0;
     if (!merger->folded && merger->budget_bytes && merger->bytes > merger->budget_bytes &&
@@ -174,8 +238,16 @@ void merger_add(struct merger *merger, const struct profile *other)
         profile_merge(merger->profile, other);
 }
 
+static int compare_bottlenecks(const void *left, const void *right)
+{
+    const struct bottleneck *a = left;
+    const struct bottleneck *b = right;
+    return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->run, b->run);
+}
+
 void merger_finish(struct merger *merger)
 {
+    ARRAY_SORT(&merger->profile->bottlenecks, compare_bottlenecks);
     for (size_t i = 0; merger->folded && i < merger->profile->regions.count; i++)
         region_finish(&merger->profile->regions.items[i]);
     for (size_t i = 0; i < COUNT_OF(merger->seen); i++)

@@ -1,9 +1,10 @@
 /*
  * Merging more recordings than would fit in memory side by side.
  *
- * A folded profile has one process for each program, one thread for each name in it, and one region
- * for each of that thread's call paths, all holding sums. Each recording keeps its run, and in
- * `rank_regions` its time in each path.
+ * A folded profile has one process for each program, one thread for each name and start function in
+ * it, and for each of those one region for each call path and one sample for each stack, all
+ * holding sums. Each recording keeps its run, its bottlenecks, and in `rank_regions` its time in
+ * each path.
  */
 #pragma once
 
@@ -13,10 +14,12 @@
 /* Set `profile`, which is empty, and zero the rest. */
 struct merger {
     struct profile *profile;
-    size_t budget_bytes; /* For regions, past which the profile is folded. 0 is no limit. */
+    size_t budget_bytes; /* For regions, samples and intervals, past which the profile is folded. 0
+                            is no limit. */
     size_t bytes;
     bool folded;
-    struct map seen[4]; /* Processes, threads, regions and their counters. */
+    struct map
+        seen[6]; /* Processes, threads, regions, their counters, and both kinds of samples. */
 };
 
 void merger_add(struct merger *merger, const struct profile *other);

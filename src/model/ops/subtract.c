@@ -62,6 +62,15 @@ static uint64_t lock_identity(const struct profile *profile, int64_t index)
     return with_stack(hash, profile, lock->stack);
 }
 
+static uint64_t wall_sample_identity(const struct profile *profile, int64_t index)
+{
+    const struct wall_sample *sample = &profile->wall_samples.items[index];
+    uint64_t hash = hash_pair(thread_identity(profile, sample->thread),
+                              region_identity(profile, sample->region));
+    hash = with_text(with_text(with_text(hash, sample->state), sample->cause), sample->object);
+    return with_stack(hash_pair(hash, sample->idle), profile, sample->stack);
+}
+
 static int64_t less(int64_t later, int64_t earlier)
 {
     return known(later) ? max64(later - known_or(earlier, 0), 0) : UNKNOWN;
@@ -137,6 +146,15 @@ static bool subtract_lock(void *later, const void *earlier)
     return lock->count > 0;
 }
 
+static bool subtract_wall_sample(void *later, const void *earlier)
+{
+    struct wall_sample *sample = later;
+    const struct wall_sample *old = earlier;
+    sample->count = less(sample->count, old->count);
+    sample->wall_ns = less(sample->wall_ns, old->wall_ns);
+    return sample->wall_ns > 0;
+}
+
 static void subtract_list(struct profile *later, const struct profile *earlier, enum list list,
                           identify *identity, subtract *take_away)
 {
@@ -170,16 +188,31 @@ static void keep_new_collections(struct profile *later, int64_t since_ns)
     later->collections.count = kept;
 }
 
+static void keep_new_intervals(struct profile *later, int64_t since_ns)
+{
+    size_t kept = 0;
+    FOR_EACH(interval, &later->intervals) {
+        int64_t end_ns = add_known(interval->start_ns, interval->duration_ns);
+        interval->start_ns = max64(interval->start_ns, since_ns);
+        interval->duration_ns = less(end_ns, interval->start_ns);
+        if (interval->duration_ns > 0)
+            later->intervals.items[kept++] = *interval;
+    }
+    later->intervals.count = kept;
+}
+
 void profile_subtract(struct profile *later, const struct profile *earlier)
 {
     if (later->runs.count && earlier->runs.count) {
         keep_new_collections(later, earlier->runs.items[0].elapsed_ns);
+        keep_new_intervals(later, earlier->runs.items[0].elapsed_ns);
         later->runs.items[0].elapsed_ns =
             less(later->runs.items[0].elapsed_ns, earlier->runs.items[0].elapsed_ns);
     }
-    later->region_counters.count = 0;
+    later->region_counters.count = later->bottlenecks.count = 0;
     /* Those that are referred to come last, as removing them would change the others' identities.
      */
+    subtract_list(later, earlier, LIST_wall_samples, wall_sample_identity, subtract_wall_sample);
     subtract_list(later, earlier, LIST_locks, lock_identity, subtract_lock);
     subtract_list(later, earlier, LIST_regions, region_identity, subtract_region);
     subtract_list(later, earlier, LIST_threads, thread_identity, subtract_thread);

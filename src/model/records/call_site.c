@@ -59,9 +59,12 @@ size_t place_symbol_length(const char *place)
         digits--;
     if (digits == 0 || digits == length - 1 || place[digits - 1] != ':')
         return length;
-    for (size_t at = digits - 1; at-- > 0;) {
-        if (place[at] == ' ' && place[at + 1] == '(')
-            return at;
+
+    int open = 1; /* A file's name may have brackets of its own. */
+    for (size_t at = digits - 1; at > 0; at--) {
+        open += (place[at] == ')') - (place[at] == '(');
+        if (!open)
+            return place[at - 1] == ' ' ? at - 1 : length;
     }
     return length;
 }

@@ -102,6 +102,64 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
+/* A static program has libc inside it. These are what its stacks begin with, or wait in. */
+static bool is_libc_function(const char *function)
+{
+    static const char *const names[] = {
+        "start_thread",
+        "thread_start",
+        "clone",
+        "clone3",
+        "execute_native_thread_routine",
+        "syscall",
+        "read",
+        "write",
+        "pread",
+        "pread64",
+        "pwrite",
+        "pwrite64",
+        "readv",
+        "writev",
+        "open",
+        "open64",
+        "fsync",
+        "fdatasync",
+        "flock",
+        "fcntl",
+        "accept",
+        "accept4",
+        "connect",
+        "recv",
+        "recvfrom",
+        "recvmsg",
+        "send",
+        "sendto",
+        "sendmsg",
+        "poll",
+        "ppoll",
+        "select",
+        "pselect",
+        "epoll_wait",
+        "epoll_pwait",
+        "sleep",
+        "usleep",
+        "nanosleep",
+        "clock_nanosleep",
+        "pause",
+        "wait",
+        "wait4",
+        "waitpid",
+        "sem_wait",
+        "clock_gettime",
+    };
+    function += strspn(function, "_");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (*function == *names[i] && strcmp(function, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool frame_is_own_code(const struct frame *frame)
 {
     static const char *const modules[] = {
@@ -111,28 +169,10 @@ bool frame_is_own_code(const struct frame *frame)
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
-        "std::",
-        "<std::",
-        "core::",
-        "<core::",
-        "alloc::",
-        "<alloc::",
-        "runtime.",
-        "syscall.",
-        "internal/",
-        "__libc_",
-        "__GI_",
-        "__gthread_",
-        "__gnu_cxx::",
-        "__futex_",
-        "__lll_",
-        "__pthread_",
-        "pthread_",
-        "_IO_",
-        "__syscall_",
-        "__internal_syscall",
-        "__clock_nanosleep",
-        "__nanosleep",
+        "std::",      "<std::",     "core::",      "<core::",    "alloc::",
+        "<alloc::",   "runtime.",   "syscall.",    "internal/",  "__libc_",
+        "__GI_",      "__gthread_", "__gnu_cxx::", "__futex_",   "__lll_",
+        "__pthread_", "pthread_",   "_IO_",        "__syscall_", "__internal_syscall",
         NULL,
     };
     static const char *const files[] = {"/rustc/", "/usr/include/", NULL};
@@ -142,7 +182,7 @@ bool frame_is_own_code(const struct frame *frame)
     return !starts_with_any(frame->kind, kinds) &&
            !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
            !starts_with_any(frame->function, functions) && !starts_with_any(frame->file, files) &&
-           strcmp(frame->function, "_start") != 0;
+           strcmp(frame->function, "_start") != 0 && !is_libc_function(frame->function);
 }
 
 int64_t stack_own_code(const struct profile *profile, int64_t stack)

@@ -12,6 +12,8 @@
 #define FRAME_KERNEL "kernel"
 #define FRAME_MARKER "marker" /* No code, but a remark such as "[stack cut]". */
 
+#define NOT_SAMPLED "[not sampled]"
+
 struct frame {
     const char *function;
     const char *module; /* The file's full path. */

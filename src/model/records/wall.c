@@ -26,6 +26,20 @@ const struct schema wall_sample_schema = {
         },
 };
 
+const struct schema unselected_time_schema = {
+    .fields =
+        (const struct field[]){
+            FIELD(unselected_time, thread, REFERENCE, FIELD_REQUIRED, LIST_threads),
+            FIELD(unselected_time, region, REFERENCE, 0, LIST_regions),
+            FIELD(unselected_time, state, TEXT, FIELD_REQUIRED),
+            FIELD(unselected_time, cause, TEXT),
+            FIELD(unselected_time, idle, BOOLEAN),
+            FIELD(unselected_time, wall_ns, INTEGER, FIELD_REQUIRED),
+            {0},
+        },
+    .shape = SHAPE_HIDDEN,
+};
+
 const struct schema bottleneck_schema = {
     .fields =
         (const struct field[]){

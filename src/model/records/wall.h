@@ -59,6 +59,22 @@ struct wall_sample {
     const char *estimated;
 };
 
+/* What is left of a wall sample that a filter took out, so that causes stay those of the whole. */
+struct unselected_time {
+    int64_t thread;
+    int64_t region;
+    const char *state;
+    const char *cause;
+    int64_t idle;
+    int64_t wall_ns;
+};
+
+static inline struct unselected_time wall_sample_time(const struct wall_sample *sample)
+{
+    return (struct unselected_time){sample->thread, sample->region, sample->state,
+                                    sample->cause,  sample->idle,   sample->wall_ns};
+}
+
 /* A part of what set a run's elapsed time. The largest comes first. */
 struct bottleneck {
     int64_t run;

@@ -1,6 +1,7 @@
 /* CSV as in RFC 4180, with a title row. A figure that was not measured is an empty cell. */
 #include "render/formats/formats.h"
 
+#include "analysis/functions.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/ops/arrange.h"
@@ -195,6 +196,28 @@ static int write_meter(struct writer *writer)
     return 0;
 }
 
+static int write_functions(struct writer *writer, const struct view *view, struct error *error)
+{
+    static const struct field fields[] = {FIELD(function_time, function, TEXT),
+                                          FIELD(function_time, module, TEXT),
+                                          FIELD(function_time, total_ns, INTEGER),
+                                          FIELD(function_time, self_ns, INTEGER),
+                                          FIELD(function_time, state, TEXT),
+                                          FIELD(function_time, cause, TEXT),
+                                          {0}};
+    struct functions functions;
+    bool built =
+        functions_build(&functions, writer->profile, view_shows_idle(view, writer->profile), NULL);
+    write_titles(writer, fields);
+    for (size_t i = 0; built && i < functions.each.count; i++) {
+        const struct function_time *function = &functions.each.items[functions.order[i]];
+        if (function->total_ns)
+            write_record(writer, function, fields);
+    }
+    functions_free(&functions);
+    return built ? 0 : FAIL(error, ENOMEM, "out of memory while writing CSV");
+}
+
 /* What a recording without threads is about, such as one of `stat` or of a GC log. */
 static enum list usual_list(const struct profile *profile)
 {
@@ -210,9 +233,13 @@ int render_csv(const struct profile *profile, const struct view *view, FILE *str
                struct error *error)
 {
     struct writer writer = {.profile = profile, .stream = stream};
+    if (view->table && strcmp(view->table, FUNCTIONS_TABLE) == 0)
+        return write_functions(&writer, view, error);
     if (!view->table && profile->meter.count && !profile->threads.count)
         return write_meter(&writer);
     enum list list = view->table ? list_named(view->table) : usual_list(profile);
+    if (!view->table && view->selects_samples)
+        list = profile_has_wall_samples(profile) ? LIST_wall_samples : LIST_samples;
     if (list == LIST_COUNT && !view->table)
         return write_times(&writer, error);
     if (list == LIST_COUNT)

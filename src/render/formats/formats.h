@@ -11,6 +11,9 @@ struct format {
 
 #define FORMAT_NAMES "text, json, csv, html, trace, pprof or folded"
 
+/* A table of CSV that is no list of the profile. */
+#define FUNCTIONS_TABLE "functions"
+
 /* Text comes first. A format has a row for each of its extensions. */
 extern const struct format formats[];
 

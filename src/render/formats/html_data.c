@@ -157,16 +157,16 @@ static void put_groups(struct writer *writer)
     put_shares(writer);
 }
 
-static void put_flames(struct writer *writer)
+static void put_flames(struct writer *writer, bool with_idle)
 {
     static const char *const names[FLAME_SOURCE_COUNT] = {"region_frames", "sample_frames",
-                                                          "lock_frames"};
+                                                          "lock_frames", "wall_frames"};
     static const struct field fields[] = {
         FIELD(flame_frame, parent, INTEGER),      FIELD(flame_frame, name, TEXT),
         FIELD(flame_frame, own, BREAKDOWN),       FIELD(flame_frame, count, INTEGER),
         FIELD(flame_frame, is_function, BOOLEAN), {0}};
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
-        struct flame flame = {0};
+        struct flame flame = {.with_idle = with_idle};
         writer->json.out_of_memory |= !flame_build(&flame, writer->groups, source);
         PUT_ARRAY(writer, names[source], fields, flame.frames);
         flame_free(&flame);
@@ -237,7 +237,7 @@ static void put_lists(struct writer *writer)
     static const bool left_out[LIST_COUNT] = {
         [LIST_regions] = true,      [LIST_rank_regions] = true, [LIST_meter_steps] = true,
         [LIST_frames] = true,       [LIST_stacks] = true,       [LIST_samples] = true,
-        [LIST_wall_samples] = true, [LIST_intervals] = true,
+        [LIST_wall_samples] = true, [LIST_intervals] = true,    [LIST_unselected_times] = true,
     };
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct list_type *type = &list_types[list];
@@ -261,7 +261,7 @@ int render_html_data(const struct profile *profile, const struct view *view, FIL
         json_open(&writer.json, NULL, '{');
         put_losses(&writer, view->unfiltered ? &whole : &groups, view->filter);
         put_groups(&writer);
-        put_flames(&writer);
+        put_flames(&writer, view_shows_idle(view, profile));
         put_meter_levels(&writer);
         put_meter_steps(&writer);
         put_lists(&writer);

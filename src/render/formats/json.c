@@ -1,6 +1,7 @@
 /* The profile as JSON, in the shape that its lists' descriptions give. */
 #include "render/formats/formats.h"
 
+#include "analysis/causes.h"
 #include "model/ops/arrange.h"
 #include "render/formats/json_writer.h"
 
@@ -16,6 +17,7 @@ struct writer {
     const struct profile *profile;
     struct json_writer json;
     struct children owned[LIST_COUNT]; /* For the lists whose records have an owner. */
+    struct cause_tables causes;
     struct pool pool;
 };
 
@@ -103,6 +105,21 @@ static void write_field(struct writer *writer, const char *key, const void *reco
         json_put_integer(json, key, FIELD_IN(record, field, int64_t));
 }
 
+static void write_causes(struct json_writer *json, const struct causes *table, int64_t index)
+{
+    if (!table || !table[index].measured) {
+        json_put_raw(json, "causes", "null");
+        return;
+    }
+
+    json_open(json, "causes", '{');
+    for (int cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++) {
+        if (table[index].ns[cause])
+            json_put_integer(json, cause_types[cause].name, table[index].ns[cause]);
+    }
+    json_close(json, '}');
+}
+
 static bool is_listed(const void *record, const struct field *field)
 {
     if (field->flags & (FIELD_OWNER | FIELD_UNLISTED))
@@ -125,6 +142,13 @@ static void write_object(struct writer *writer, enum list list, int64_t index)
         if (is_listed(record, field))
             write_field(writer, field->name, record, field);
     }
+
+    if (list == LIST_processes)
+        write_causes(&writer->json, writer->causes.of_process, index);
+    else if (list == LIST_threads)
+        write_causes(&writer->json, writer->causes.of_thread, index);
+    else if (list == LIST_regions)
+        write_causes(&writer->json, writer->causes.of_region, index);
     write_lists(writer, list, index);
     json_close(&writer->json, '}');
 }
@@ -174,6 +198,7 @@ int render_json(const struct profile *profile, const struct view *view, FILE *st
     (void)view;
     struct writer writer = {profile, {stream}};
     struct json_writer *json = &writer.json;
+    json->out_of_memory = !cause_tables_build(&writer.causes, profile, STATE_COUNT);
     for (int list = 0; list < LIST_COUNT; list++) {
         if (owner_field(list))
             json->out_of_memory |=
@@ -188,6 +213,7 @@ int render_json(const struct profile *profile, const struct view *view, FILE *st
     }
     for (int list = 0; list < LIST_COUNT; list++)
         children_free(&writer.owned[list]);
+    cause_tables_free(&writer.causes);
     pool_free(&writer.pool);
     return json->out_of_memory ? FAIL(error, ENOMEM, "out of memory while writing JSON") : 0;
 }

@@ -27,6 +27,9 @@ enum {
     TYPE_UNIT = 2,
     SAMPLE_LOCATIONS = 1,
     SAMPLE_VALUES = 2,
+    SAMPLE_LABEL = 3,
+    LABEL_KEY = 1,
+    LABEL_TEXT = 2,
     ANY_ID = 1,
     MAPPING_HAS_FUNCTIONS = 7,
     LOCATION_MAPPING = 2,
@@ -61,9 +64,10 @@ struct sample_type {
 #define STATE_TYPE(identifier, name, ...) {#name, FLAME_REGIONS, STATE_##identifier},
 /* Those of samples and locks have the names that Go's own profiles use. */
 static const struct sample_type sample_types[] = {
-    {"wall", FLAME_REGIONS, TAKE_WALL}, STATES(STATE_TYPE){"calls", FLAME_REGIONS, TAKE_COUNT},
-    {"cpu", FLAME_SAMPLES, TAKE_WALL},  {"samples", FLAME_SAMPLES, TAKE_COUNT},
-    {"delay", FLAME_LOCKS, TAKE_WALL},  {"contentions", FLAME_LOCKS, TAKE_COUNT},
+    {"wall", FLAME_REGIONS, TAKE_WALL},      STATES(STATE_TYPE){"calls", FLAME_REGIONS, TAKE_COUNT},
+    {"cpu", FLAME_SAMPLES, TAKE_WALL},       {"samples", FLAME_SAMPLES, TAKE_COUNT},
+    {"delay", FLAME_LOCKS, TAKE_WALL},       {"contentions", FLAME_LOCKS, TAKE_COUNT},
+    {"sampled_wall", FLAME_WALL, TAKE_WALL},
 };
 
 struct message {
@@ -80,7 +84,9 @@ struct writer {
     struct message record;
     struct message list;
     struct map locations; /* By name and line. */
+    struct map labels;    /* Their strings, by address. */
     int64_t strings;
+    bool wall_is_sampled; /* With no regions to divide it, wall time is by function. */
     bool measured[COUNT_OF(sample_types)];
 };
 
@@ -169,6 +175,12 @@ static void add_location(struct writer *writer, const struct flame_frame *frame)
     put_message(&writer->profile, PROFILE_LOCATION, &writer->record);
 }
 
+static enum flame_source source_of(const struct writer *writer, const struct sample_type *type)
+{
+    bool is_wall_time = type->source == FLAME_REGIONS && type->take != TAKE_COUNT;
+    return is_wall_time && writer->wall_is_sampled ? FLAME_WALL : type->source;
+}
+
 static int64_t value_of(const struct sample_type *type, const struct flame_frame *frame)
 {
     if (type->take == TAKE_COUNT)
@@ -176,40 +188,89 @@ static int64_t value_of(const struct sample_type *type, const struct flame_frame
     return type->take == TAKE_WALL ? frame->own.wall_ns : frame->own.state_ns[type->take];
 }
 
+static int64_t label_string(struct writer *writer, const char *text)
+{
+    int64_t *id = map_at(&writer->labels, (uintptr_t)text, 0);
+    writer->profile.failed |= !id;
+    if (id && !known(*id))
+        *id = add_string(writer, text);
+    return id ? *id : 0;
+}
+
+static void put_label(struct writer *writer, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    put_number(&writer->list, LABEL_KEY, label_string(writer, key));
+    put_number(&writer->list, LABEL_TEXT, label_string(writer, text));
+    put_message(&writer->record, SAMPLE_LABEL, &writer->list);
+}
+
+static bool is_wait(const struct flame_frame *frame)
+{
+    return frame->cause || frame->object;
+}
+
+/* A wait is a label and no location, so that the function that waited has the time as its own. */
 static void add_sample(struct writer *writer, const struct flame *flame, enum flame_source source,
-                       int64_t index)
+                       const struct flame_frame *frame, const struct flame_frame *amounts,
+                       const char *state)
 {
     const struct flame_frame *frames = flame->frames.items;
-    add_location(writer, &frames[index]);
-    if (frames[index].own.wall_ns <= 0 && frames[index].count <= 0)
+    if (amounts->own.wall_ns <= 0 && amounts->count <= 0)
         return;
-    for (int64_t at = index; known(at); at = frames[at].parent) {
+
+    for (int64_t at = is_wait(frame) ? frame->parent : frame - frames; known(at);
+         at = frames[at].parent) {
         const int64_t *location = location_of(writer, &frames[at]);
         put_varint(&writer->list, location ? *location : 0);
     }
     put_message(&writer->record, SAMPLE_LOCATIONS, &writer->list);
+
     for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
         const struct sample_type *type = &sample_types[i];
         if (writer->measured[i])
-            put_varint(&writer->list,
-                       type->source == source ? known_or(value_of(type, &frames[index]), 0) : 0);
+            put_varint(&writer->list, source_of(writer, type) == source
+                                          ? known_or(value_of(type, amounts), 0)
+                                          : 0);
     }
     put_message(&writer->record, SAMPLE_VALUES, &writer->list);
+
+    put_label(writer, "state", state);
+    put_label(writer, "cause", frame->cause);
+    put_label(writer, "object", frame->object);
     put_message(&writer->profile, PROFILE_SAMPLE, &writer->record);
     if (writer->profile.count >= FLUSH_BYTES)
         compress_pending(writer, Z_NO_FLUSH);
 }
 
+static void add_frame(struct writer *writer, const struct flame *flame, enum flame_source source,
+                      const struct flame_frame *frame)
+{
+    if (!is_wait(frame))
+        add_location(writer, frame);
+    if (source != FLAME_WALL)
+        add_sample(writer, flame, source, frame, frame, NULL);
+
+    for (int state = 0; source == FLAME_WALL && state < STATE_COUNT; state++) {
+        struct flame_frame part = {0};
+        part.own.wall_ns = part.own.state_ns[state] = breakdown_part(&frame->own, state);
+        add_sample(writer, flame, source, frame, &part, state_styles[state].name);
+    }
+}
+
 /* pprof has no null, so what was not measured gets no sample type. */
 static void add_sample_types(struct writer *writer, const struct flame *flames,
-                             enum flame_source usual)
+                             const struct groups *groups, enum flame_source usual)
 {
     for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
         const struct sample_type *type = &sample_types[i];
         bool is_default = type->source == usual && type->take == TAKE_WALL;
         writer->measured[i] = is_default;
-        FOR_EACH(frame, &flames[type->source].frames)
+        FOR_EACH(frame, &flames[source_of(writer, type)].frames)
             writer->measured[i] |= known(value_of(type, frame));
+        if (type->take < STATE_COUNT) /* Even if no sample fell in it. */
+            writer->measured[i] |= known(groups->time.state_ns[type->take]);
         if (!writer->measured[i])
             continue;
         int64_t name = add_string(writer, type->name);
@@ -223,10 +284,10 @@ static void add_sample_types(struct writer *writer, const struct flame *flames,
 }
 
 static void write_profile(struct writer *writer, const struct groups *groups,
-                          const struct flame *flames)
+                          const struct flame *flames, enum flame_source usual)
 {
     add_string(writer, "");
-    add_sample_types(writer, flames, flame_usual_source(groups->profile));
+    add_sample_types(writer, flames, groups, usual);
     put_number(&writer->profile, PROFILE_TIME_NANOS,
                known_or(profile_started_unix_ns(groups->profile), 0));
     put_number(&writer->profile, PROFILE_DURATION_NANOS, known_or(groups->elapsed_ns, 0));
@@ -235,8 +296,8 @@ static void write_profile(struct writer *writer, const struct groups *groups,
     put_number(&writer->record, MAPPING_HAS_FUNCTIONS, true);
     put_message(&writer->profile, PROFILE_MAPPING, &writer->record);
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
-        for (size_t i = 0; i < flames[source].frames.count; i++)
-            add_sample(writer, &flames[source], source, (int64_t)i);
+        FOR_EACH(frame, &flames[source].frames)
+            add_frame(writer, &flames[source], source, frame);
     }
     compress_pending(writer, Z_FINISH);
 }
@@ -246,22 +307,27 @@ int render_pprof(const struct profile *profile, const struct view *view, FILE *s
 {
     struct groups groups;
     struct flame flames[FLAME_SOURCE_COUNT] = {0};
-    struct writer writer = {.stream = stream};
+    struct writer writer = {.stream = stream,
+                            .wall_is_sampled =
+                                profile_has_wall_samples(profile) && !profile->regions.count};
     bool ready = groups_build(&groups, profile, view->each_thread);
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
         flames[source].by_line = true;
-        ready = ready && flame_build(&flames[source], &groups, source);
+        flames[source].with_idle = view_shows_idle(view, profile);
+        if (source != FLAME_REGIONS || !writer.wall_is_sampled)
+            ready = ready && flame_build(&flames[source], &groups, source);
     }
     ready = ready && deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
                                   ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
     if (ready) {
-        write_profile(&writer, &groups, flames);
+        write_profile(&writer, &groups, flames, flame_usual_source(profile, view->selects_samples));
         deflateEnd(&writer.gzip);
     }
     ARRAY_FREE(&writer.profile);
     ARRAY_FREE(&writer.record);
     ARRAY_FREE(&writer.list);
     map_free(&writer.locations);
+    map_free(&writer.labels);
     for (int source = 0; source < FLAME_SOURCE_COUNT; source++)
         flame_free(&flames[source]);
     groups_free(&groups);

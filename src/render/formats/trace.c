@@ -5,12 +5,14 @@
 #include "render/formats/trace_writer.h"
 
 #include <errno.h>
+#include <limits.h>
 
 struct writer {
     const struct profile *profile;
     struct trace_writer trace;
     int64_t *pids; /* By process. The last is for what belongs to none. */
     int64_t *tids;
+    bool with_idle;
 };
 
 static int64_t pid_of(const struct writer *writer, int64_t process)
@@ -215,32 +217,96 @@ static void write_lock_traces(struct writer *writer)
 }
 
 /* Without events, as in a build, what is known is when each thread lived. */
-static void write_life(struct writer *writer, int64_t index)
+static void write_life(struct writer *writer, struct tracks *tracks, const struct thread *thread)
 {
     const struct profile *profile = writer->profile;
-    const struct thread *thread = &profile->threads.items[index];
     struct json_writer *json = &writer->trace.json;
     if (!known(thread->start_ns) || !known(thread->tid))
         return;
-    struct tracks tracks = tracks_of_thread(writer, index);
+
     const char *name =
         profile->regions.count ? "thread (for its calls, record with --timeline)" : thread->name;
-    trace_begin_slice(&writer->trace, &tracks,
+    trace_begin_slice(&writer->trace, tracks,
                       (struct slice){name, "thread", thread->start_ns, thread->time.wall_ns});
     json_open(json, "args", '{');
     json_put_text(json, "command", profile->processes.items[thread->process].command);
     json_put_breakdown(json, "time", &thread->time);
     json_close(json, '}');
     trace_end_slice(&writer->trace);
-    tracks_free(&tracks);
+}
+
+/* Cut to its thread's life, in which it must nest. */
+static void write_wait(struct writer *writer, struct tracks *tracks, const struct interval *wait,
+                       int64_t from_ns, int64_t limit_ns)
+{
+    const struct profile *profile = writer->profile;
+    struct json_writer *json = &writer->trace.json;
+    int64_t start_ns = max64(wait->start_ns, from_ns);
+    int64_t end_ns = min64(add_known(wait->start_ns, wait->duration_ns), limit_ns);
+    if (end_ns <= start_ns || (state_named(wait->state) == STATE_RUN && !wait->cause) ||
+        (wait->idle > 0 && !writer->with_idle))
+        return;
+
+    char name[PATH_MAX];
+    snprintf(name, sizeof(name), "%s%s%s", wait->cause ? wait->cause : wait->state,
+             wait->object ? " " : "", wait->object ? wait->object : "");
+    trace_begin_slice(&writer->trace, tracks,
+                      (struct slice){name, "wait", start_ns, end_ns - start_ns});
+
+    json_open(json, "args", '{');
+    json_put_text(json, "state", wait->state);
+    json_put_text(json, "cause", wait->cause);
+    json_put_text(json, "object", wait->object);
+    json_put_text(json, "function",
+                  known(wait->stack)
+                      ? stack_frame(profile, stack_own_code(profile, wait->stack))->function
+                      : NULL);
+    json_put_boolean(json, "idle", wait->idle);
+    json_put_boolean(json, "critical", wait->critical);
+    json_close(json, '}');
+    trace_end_slice(&writer->trace);
+}
+
+static int compare_intervals(const void *left, const void *right, void *intervals)
+{
+    const struct interval *a = (struct interval *)intervals + *(const size_t *)left;
+    const struct interval *b = (struct interval *)intervals + *(const size_t *)right;
+    return a->thread != b->thread ? compare64(a->thread, b->thread)
+                                  : compare64(a->start_ns, b->start_ns);
+}
+
+/* Sampled waits begin and end less exactly than calls, so beside those they get their own track. */
+static void write_threads(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct interval *intervals = profile->intervals.items;
+    size_t *order = sorted(writer, intervals, profile->intervals.count, compare_intervals);
+    size_t next = 0;
+    for (int64_t i = 0; order && i < (int64_t)profile->threads.count; i++) {
+        const struct thread *thread = &profile->threads.items[i];
+        struct tracks tracks = tracks_of_thread(writer, i);
+        char name[2 * NAME_MAX];
+        snprintf(name, sizeof(name), "%s (waits)", thread->name);
+        if (profile->events.count)
+            tracks = (struct tracks){tracks.pid, UNKNOWN, name};
+        else
+            write_life(writer, &tracks, thread);
+
+        bool timed = known(thread->start_ns) && known(thread->tid) && known(thread->time.wall_ns);
+        int64_t end_ns = timed ? add_known(thread->start_ns, thread->time.wall_ns) : INT64_MAX;
+        for (; next < profile->intervals.count && intervals[order[next]].thread == i; next++)
+            write_wait(writer, &tracks, &intervals[order[next]], max64(thread->start_ns, 0),
+                       end_ns);
+        tracks_free(&tracks);
+    }
+    free(order);
 }
 
 static void write_records(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     write_names(writer);
-    for (size_t i = 0; !profile->events.count && i < profile->threads.count; i++)
-        write_life(writer, (int64_t)i);
+    write_threads(writer);
     write_events(writer);
     write_collections(writer);
     write_lock_traces(writer);
@@ -267,12 +333,12 @@ static void write_drops(struct json_writer *json, const struct profile *profile)
 int render_trace(const struct profile *profile, const struct view *view, FILE *stream,
                  struct error *error)
 {
-    (void)view;
     struct writer writer = {
         .profile = profile,
         .trace = {{stream}},
         .pids = calloc(profile->processes.count + 1, sizeof(int64_t)),
         .tids = calloc(profile->threads.count + 1, sizeof(int64_t)),
+        .with_idle = view_shows_idle(view, profile),
     };
     struct json_writer *json = &writer.trace.json;
     json->out_of_memory = !writer.pids || !writer.tids;

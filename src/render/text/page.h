@@ -35,6 +35,7 @@ typedef void page_section(struct page *page);
 
 page_section print_heading;
 page_section print_imbalance;
+page_section print_functions;
 page_section print_samples;
 page_section print_counters;
 page_section print_region_counters;
@@ -52,6 +53,10 @@ void print_regions(struct page *page, size_t rows);
 /* How many rows they would print without a limit. */
 size_t thread_rows(const struct page *page);
 size_t region_rows(const struct page *page);
+
+/* "disk 70%, network 25%": the main causes of the sleep in `time`, if there is much of it. */
+struct phrase sleep_label(const struct page *page, const struct causes *sleep,
+                          const struct breakdown *time);
 
 /* Adds the row that names a program or a thread, above its regions. */
 void add_section_row(const struct page *page, struct table *table, int64_t section);

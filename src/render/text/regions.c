@@ -22,6 +22,7 @@ static const struct column columns[] = {
     {"slowest call", COLUMN_FIGURE, .expendable = 9, .hide_if_empty = true},
     {"", COLUMN_STATES},
     {"", COLUMN_FIGURE, .hide_if_empty = true},
+    {"asleep on", COLUMN_TEXT, .expendable = 1, .hide_if_empty = true},
 };
 
 struct choice {
@@ -126,6 +127,9 @@ static void add_region(const struct page *page, struct table *table, size_t inde
     const struct region *region = &regions[index];
     for (int64_t at = region->parent; known(at); at = regions[at].parent)
         indent++;
+    struct phrase causes = {""};
+    if (page->groups->region_sleep)
+        causes = sleep_label(page, &page->groups->region_sleep[index], &region->time);
     const char *detail = page->view->one_screen ? "" : NULL; /* An empty text hides the figure. */
     char slowest[2 * sizeof(struct figure) + 8] = "";
     if (!detail && known(region->slowest_call))
@@ -146,6 +150,7 @@ static void add_region(const struct page *page, struct table *table, size_t inde
                              {.text = slowest},
                              {.time = &region->time},
                              {.text = region->estimated ? "~" : NULL},
+                             {.text = causes.text},
                          });
 }
 

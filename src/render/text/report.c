@@ -18,6 +18,7 @@ static const struct section {
 } sections[] = {
     {print_counters},
     {print_region_counters},
+    {print_functions, "functions"},
     {print_samples},
     {print_collections, "collections"},
     {print_meter},
@@ -87,6 +88,14 @@ static void print_left_out(const struct page *page, const struct block *blocks)
         fprintf(page->stream, ")%s\n", style_plain(page->style));
 }
 
+/* The other sections are not filtered as the samples are, and would be taken to be. */
+static void print_selection(struct page *page)
+{
+    print_heading(page);
+    print_functions(page);
+    print_notices(page);
+}
+
 static void print_page(struct page *page)
 {
     struct block heading = page->view->live ? (struct block){0} : capture(page, print_heading);
@@ -115,7 +124,7 @@ int render_text(const struct profile *profile, const struct view *view, FILE *st
     struct groups groups;
     struct page page = {profile, &groups, view, &view->style, stream, false};
     if (groups_build(&groups, profile, view->each_thread))
-        print_page(&page);
+        (view->selects_samples ? print_selection : print_page)(&page);
     else
         page.out_of_memory = true;
     groups_free(&groups);

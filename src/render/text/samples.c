@@ -135,7 +135,7 @@ static struct label callers_label(const struct flame *flame, int64_t frame)
     return label;
 }
 
-static void print_functions(struct page *page, struct hot_spots *spots)
+static void print_hottest(struct page *page, struct hot_spots *spots)
 {
     static const struct column columns[] = {
         {"sampled function", COLUMN_TEXT},
@@ -207,7 +207,7 @@ void print_samples(struct page *page)
     if (!find_hot_spots(&spots, page->groups)) {
         page->out_of_memory = true;
     } else if (spots.functions.count) {
-        print_functions(page, &spots);
+        print_hottest(page, &spots);
         if (!page->view->one_screen)
             print_stacks(page, &spots);
     }

@@ -15,6 +15,7 @@ static const struct column columns[] = {
     {"wall", COLUMN_DURATION},
     {"", COLUMN_STATES},
     {"", COLUMN_FIGURE, .hide_if_empty = true},
+    {"asleep on", COLUMN_TEXT, .expendable = 1, .hide_if_empty = true},
 };
 
 size_t thread_rows(const struct page *page)
@@ -60,10 +61,14 @@ static void add_group(const struct page *page, struct table *table,
     if (groups->each_thread)
         name = group->name;
     char label[LABEL_BYTES];
-    if (group->main || under_main)
+    if (group->main ? !group->title : under_main)
         snprintf(label, sizeof(label), "%s", group->main ? program : name);
     else
         snprintf(label, sizeof(label), "%s: %s", program, name);
+    struct phrase causes = {""};
+    if (groups->thread_sleep)
+        causes =
+            sleep_label(page, &groups->thread_sleep[group - groups->threads.items], &group->time);
     bool counted = groups->thread_count > (int64_t)groups->threads.count;
     const struct thread *thread = &page->profile->threads.items[group->first];
     int64_t rank = page->profile->processes.items[thread->process].rank;
@@ -76,6 +81,7 @@ static void add_group(const struct page *page, struct table *table,
                    {.number = group->time.wall_ns},
                    {.time = &group->time},
                    {.text = group->estimated ? "~" : NULL},
+                   {.text = causes.text},
                });
 }
 
@@ -97,6 +103,7 @@ static void add_rest(const struct groups *groups, struct table *table, const siz
                                          {.number = counted ? threads : UNKNOWN},
                                          {.number = time.wall_ns},
                                          {.time = &time},
+                                         {0},
                                          {0}});
 }
 

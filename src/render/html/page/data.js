@@ -51,6 +51,7 @@
  * @property {Frame[]} region_frames
  * @property {Frame[]} sample_frames
  * @property {Frame[]} lock_frames
+ * @property {Frame[]} wall_frames
  * @property {Imbalance[]} imbalance
  * @property {StepImbalance[]} step_imbalance
  * @property {Lock[]} locks

@@ -204,6 +204,7 @@ export function flameSection(profile) {
   const sources = [
     { name: 'Wall time by region', frames: profile.regions.length ? profile.region_frames : [] },
     { name: 'Sampled CPU time', frames: profile.sample_frames },
+    { name: 'Wall time by function', frames: profile.wall_frames },
     { name: 'Lock waits', frames: profile.lock_frames },
   ];
   const graph = new FlameGraph(flameTree([]));

@@ -19,7 +19,9 @@ function sampledFunctions(frames) {
   for (const frame of frames.filter(({ own }) => own[0])) {
     const ns = Number(frame.own[0]);
     const stack = [];
-    for (let at = frame; at.is_function; at = frames[Number(at.parent)]) stack.push(at.name);
+    // A wait is a last frame, after the function that waited.
+    const last = frame.is_function ? frame : (frames[frame.parent ?? -1] ?? frame);
+    for (let at = last; at.is_function; at = frames[Number(at.parent)]) stack.push(at.name);
     // A function that recurses counts once, from its innermost call to its outermost.
     for (const name of new Set(stack)) {
       const entry = functions.get(name) ?? {
@@ -81,7 +83,8 @@ function functionDetail({ name, within, callers, callees }) {
 }
 
 /** @param {import('./data.js').Profile} profile */
-export function functionsSection({ sample_frames: frames }) {
+export function functionsSection({ sample_frames: onCpu, wall_frames: wall }) {
+  const frames = onCpu.length ? onCpu : wall;
   if (!frames.length) return null;
   const all = frames.reduce((sum, { own }) => sum + Number(own[0]), 0);
   const detail = element('div', { class: 'detail' });
@@ -103,7 +106,9 @@ export function functionsSection({ sample_frames: frames }) {
   );
   return section(
     'Functions',
-    hint('Times are estimates: samples times their period. [name] is code without symbols.'),
+    hint(
+      `${onCpu.length ? 'CPU' : 'Wall'} time, estimated by sampling. [name] is code without symbols.`,
+    ),
     grid.element,
     detail,
   );
