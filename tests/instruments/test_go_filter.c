@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "instruments/gc/live/go_filter.h"
+#include "instruments/gc/go/filter.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,11 @@
 #include "base/number.h"
 #include "cli/command.h"
-#include "instruments/gc/gc_hooks.h"
-#include "instruments/gc/gc_logs.h"
-#include "instruments/gc/gc_polls.h"
-#include "instruments/gc/live/attach.h"
+#include "instruments/gc/attach/instrument.h"
+#include "instruments/gc/go/instrument.h"
+#include "instruments/gc/hooks/instrument.h"
+#include "instruments/gc/jvm.h"
 #include "instruments/gc/logs/read.h"
+#include "instruments/gc/pacing.h"
 #include "instruments/readers.h"
 #include "render/text/collections.h"
 
@@ -126,15 +127,13 @@ static int trace_command(struct settings *settings, char **words)
 {
     struct collection_listener listener = {settings->form.level ? print_collection : NULL,
                                            settings};
-    struct gc_jvm jvm = {.live.findings.listener = listener};
-    struct gc_go go = {.live.findings.listener = listener};
     struct unhooked unhooked = {0};
-    struct gc_looks looks = {0};
+    struct gc_pacing pacing = {0};
     const struct instrument instruments[] = {
-        gc_looks_instrument(&looks),
+        gc_pacing_instrument(&pacing),
         gc_hooks_instrument(listener.heard ? &listener : NULL),
-        gc_jvm_instrument(&jvm),
-        settings->no_go ? (struct instrument){0} : gc_go_instrument(&go),
+        gc_jvm_instrument(&listener),
+        settings->no_go ? (struct instrument){0} : gc_go_instrument(&listener),
         gc_unhooked_instrument(&unhooked),
         {.context = settings, .poll = poll_trace, .collect = collect_trace},
     };
@@ -191,9 +190,9 @@ static int trace_process(struct settings *settings)
 {
     struct gc_attachment attachment = {.findings.listener = {print_collection, settings},
                                        .on_attached = announce};
-    struct gc_looks looks = {0};
+    struct gc_pacing pacing = {0};
     const struct instrument instruments[] = {
-        gc_looks_instrument(&looks),
+        gc_pacing_instrument(&pacing),
         gc_attach_instrument(&attachment),
         {.context = settings, .poll = poll_trace, .collect = collect_trace},
     };

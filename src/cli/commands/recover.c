@@ -1,8 +1,8 @@
 #include "base/job.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "instruments/gc/live/live_go.h"
-#include "instruments/gc/live/live_jvms.h"
+#include "instruments/gc/go/instrument.h"
+#include "instruments/gc/jvm.h"
 #include "instruments/readers.h"
 #include "session/session.h"
 #include "store/recording.h"
@@ -81,8 +81,8 @@ static void recover(const struct folder *folder, void *context)
     int result =
         settings->discard ? 0 : session_read(folder, &instrument_readers, &profile, &facts, &error);
     if (result == 0 && !settings->discard) {
-        live_jvms_recover(folder, &profile, facts.epoch_ns);
-        live_go_recover(folder, &profile, facts.epoch_ns);
+        gc_jvm_recover(folder, &profile, facts.epoch_ns);
+        gc_go_recover(folder, &profile, facts.epoch_ns);
         result = save(settings, &profile, &facts, &error);
     }
     if (result == -ENODATA || (result == 0 && !facts.running))

@@ -1,8 +1,9 @@
 #include "base/job.h"
 #include "cli/command.h"
 #include "instruments/counters/region_events.h"
-#include "instruments/gc/gc_hooks.h"
-#include "instruments/gc/gc_logs.h"
+#include "instruments/gc/go/instrument.h"
+#include "instruments/gc/hooks/instrument.h"
+#include "instruments/gc/jvm.h"
 #include "instruments/locks/user_locks.h"
 #include "instruments/readers.h"
 #include "instruments/regions/timeline.h"
@@ -111,8 +112,6 @@ static int run_main(int argc, char **argv)
             "--gc takes only go, not \"%s\"; the other runtimes are traced without it",
             settings.gc);
 
-    struct gc_jvm jvm = {0};
-    struct gc_go go = {0};
     void *perf_page = NULL;
     const struct instrument instruments[] = {
         warm_perf_instrument(&perf_page),
@@ -121,8 +120,8 @@ static int run_main(int argc, char **argv)
         timeline_instrument(&settings.timeline),
         sampling_instrument(&settings.sampling),
         settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
-        settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(&jvm),
-        settings.gc ? gc_go_instrument(&go) : (struct instrument){0},
+        settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(NULL),
+        settings.gc ? gc_go_instrument(NULL) : (struct instrument){0},
     };
     struct session session = {
         .target = settings.target,

@@ -1,4 +1,4 @@
-#include "instruments/gc/gc_probes.h"
+#include "instruments/gc/bpf/loader.h"
 
 #include "instruments/gc/bpf/firing.h"
 #include "probes.skel.h"

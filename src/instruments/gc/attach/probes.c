@@ -1,9 +1,9 @@
 /* CPython and Ruby, through the static probes that their builds may carry. */
-#include "instruments/gc/live/attach.h"
+#include "instruments/gc/attach/instrument.h"
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "instruments/gc/gc_probes.h"
+#include "instruments/gc/bpf/loader.h"
 #include "session/module.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "instruments/gc/collection_feed.h"
+#include "instruments/gc/hooks/feed.h"
 
 #include "base/number.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
-#include "instruments/gc/live/go_log.h"
+#include "instruments/gc/go/log.h"
 
 #include "base/number.h"
-#include "instruments/gc/live/go_filter.h"
+#include "instruments/gc/go/filter.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Tracing the collections of a program that is running already, and leaving it as it was. */
 #pragma once
 
-#include "instruments/gc/live/tail.h"
+#include "instruments/gc/tail.h"
 #include "session/session.h"
 
 /* Set the listener and `on_attached`, which gets its context once no collection can be missed. */

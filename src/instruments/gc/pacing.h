@@ -1,5 +1,5 @@
 /*
- * Most of what `sojourn gc` costs is the watcher's looks at threads, which it needs only to find
+ * Most of what `sojourn gc` costs is the watcher's polls of threads, which it needs only to find
  * processes. This instrument spaces them out, the more so while no process or thread is born.
  */
 #pragma once
@@ -7,10 +7,10 @@
 #include "session/session.h"
 
 /* Zero it. */
-struct gc_looks {
+struct gc_pacing {
     int64_t last_pid;
-    int64_t looked_ns;
+    int64_t polled_ns;
 };
 
 /* List it first. */
-struct instrument gc_looks_instrument(struct gc_looks *looks);
+struct instrument gc_pacing_instrument(struct gc_pacing *pacing);

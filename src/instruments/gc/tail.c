@@ -1,4 +1,4 @@
-#include "instruments/gc/live/tail.h"
+#include "instruments/gc/tail.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "instruments/gc/live/go_memstats.h"
+#include "instruments/gc/go/memstats.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "instruments/gc/live/go_log.h"
+#include "instruments/gc/go/log.h"
 
 struct go_memory_range {
     uint64_t start;

@@ -1,4 +1,4 @@
-#include "instruments/gc/unhooked.h"
+#include "instruments/gc/hooks/unhooked.h"
 
 #include "linux/preload.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "instruments/gc/unhooked.h"
+#include "instruments/gc/hooks/unhooked.h"
 #include "session/session.h"
 
 /* A little longer than the session's usual rest, so that a live trace adds no wake-ups. */

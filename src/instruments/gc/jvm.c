@@ -1,8 +1,10 @@
-#include "instruments/gc/live/live_jvms.h"
+#include "instruments/gc/jvm.h"
 
 #include "base/number.h"
-#include "instruments/gc/live/jvm_attach.h"
+#include "instruments/gc/attach/jvm_socket.h"
+#include "instruments/gc/hooks/instrument.h"
 #include "instruments/gc/logs/formats.h"
+#include "instruments/gc/tail.h"
 #include "segment/jvm_logs.h"
 
 #include <errno.h>
@@ -11,6 +13,20 @@
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* Without a listener, logs are read only so that their space can be given back. */
+#define LISTENED_READ_NS (10 * NS_PER_MS)
+#define USUAL_READ_NS (250 * NS_PER_MS)
+
+struct live_jvms {
+    struct gc_findings findings;
+    const struct folder *folder; /* NULL unless it is open. */
+    struct error why_not;
+    int index;
+    ARRAY(struct live_jvm) jvms;
+    int64_t unsupported_pid;
+    int64_t next_read_ns;
+};
 
 struct live_jvm {
     struct jvm_entry entry;
@@ -40,10 +56,14 @@ static int open_index(struct live_jvms *live, const struct folder *folder, int f
     return live->index;
 }
 
-int live_jvms_open(struct live_jvms *live, const struct folder *folder, struct error *error)
+static int prepare(void *context, struct session *session, struct error *error)
 {
-    if (open_index(live, folder, O_CREAT) < 0)
-        return FAIL(error, errno, "cannot write in %s: %s", folder->path, strerror(errno));
+    struct live_jvms *live = context;
+    const struct folder *folder = &session->folder;
+    if (!live)
+        return FAIL(error, ENOMEM, "cannot trace JVMs: out of memory");
+    if (*folder->path && open_index(live, folder, O_CREAT) < 0)
+        error_format(&live->why_not, "cannot write in %s: %s", folder->path, strerror(errno));
     return 0;
 }
 
@@ -76,10 +96,8 @@ static bool is_running(const struct live_jvm *jvm)
     return jvm->entry.pid > 0 && (kill((pid_t)jvm->entry.pid, 0) == 0 || errno != ESRCH);
 }
 
-void live_jvms_read(struct live_jvms *live)
+static void read_logs(struct live_jvms *live)
 {
-    if (!live->folder)
-        return;
     take_entries(live);
     FOR_EACH(jvm, &live->jvms) {
         if (jvm->tail.descriptor < 0)
@@ -90,6 +108,22 @@ void live_jvms_read(struct live_jvms *live)
             gc_tail_close(&jvm->tail);
     }
     gc_findings_tell(&live->findings, false);
+}
+
+static int64_t poll_logs(void *context, struct session *session)
+{
+    (void)session;
+    struct live_jvms *live = context;
+    if (!live || !live->folder)
+        return NEVER;
+
+    bool listened = live->findings.listener.heard;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns >= live->next_read_ns) {
+        live->next_read_ns = now_ns + (listened ? LISTENED_READ_NS : USUAL_READ_NS);
+        read_logs(live);
+    }
+    return listened ? now_ns + GC_LISTENING_PERIOD_NS : NEVER;
 }
 
 /* A lease is refused while any process has the file open for writing. */
@@ -140,17 +174,24 @@ static void read_to_end(struct live_jvms *live, struct profile *profile, int64_t
                      format_integer(live->unsupported_pid).text);
 }
 
-void live_jvms_finish(struct live_jvms *live, struct profile *profile, int64_t epoch_ns)
+static void collect(void *context, struct session *session)
 {
-    if (!live->folder)
+    struct live_jvms *live = context;
+    if (live && *live->why_not.message)
+        profile_warn(&session->profile, "JVMs were not traced: %s.", live->why_not.message);
+    if (!live || !live->folder)
         return;
-    read_to_end(live, profile, epoch_ns);
+
+    read_to_end(live, &session->profile, session_epoch_ns(session));
     FOR_EACH(jvm, &live->jvms)
-        stop_logging(live, jvm, profile);
+        stop_logging(live, jvm, &session->profile);
 }
 
-void live_jvms_close(struct live_jvms *live)
+static void release(void *context)
 {
+    struct live_jvms *live = context;
+    if (!live)
+        return;
     FOR_EACH(jvm, &live->jvms) {
         gc_tail_close(&jvm->tail);
         gc_log_free(&jvm->log);
@@ -159,12 +200,26 @@ void live_jvms_close(struct live_jvms *live)
     if (live->folder)
         close(live->index);
     profile_free(&live->findings.profile);
+    free(live);
 }
 
-void live_jvms_recover(const struct folder *folder, struct profile *profile, int64_t epoch_ns)
+struct instrument gc_jvm_instrument(const struct collection_listener *listener)
 {
-    struct live_jvms live = {0};
-    if (open_index(&live, folder, 0) >= 0)
-        read_to_end(&live, profile, epoch_ns);
-    live_jvms_close(&live);
+    struct live_jvms *live = calloc(1, sizeof(*live));
+    if (live && listener)
+        live->findings.listener = *listener;
+    return (struct instrument){.context = live,
+                               .prepare = prepare,
+                               .poll = poll_logs,
+                               .collect = collect,
+                               .release = release};
+}
+
+void gc_jvm_recover(const struct folder *folder, struct profile *profile, int64_t epoch_ns)
+{
+    struct live_jvms *live = calloc(1, sizeof(*live));
+    profile->out_of_memory |= !live;
+    if (live && open_index(live, folder, 0) >= 0)
+        read_to_end(live, profile, epoch_ns);
+    release(live);
 }

@@ -1,4 +1,4 @@
-#include "instruments/gc/live/go_filter.h"
+#include "instruments/gc/go/filter.h"
 
 #include "instruments/gc/logs/scan.h"
 

@@ -1,9 +1,9 @@
-#include "instruments/gc/live/go_relay.h"
+#include "instruments/gc/go/relay.h"
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "instruments/gc/live/go_filter.h"
-#include "instruments/gc/live/go_writers.h"
+#include "instruments/gc/go/filter.h"
+#include "instruments/gc/go/writers.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
-#include "instruments/gc/gc_hooks.h"
+#include "instruments/gc/hooks/instrument.h"
 
 #include "base/number.h"
-#include "instruments/gc/collection_feed.h"
+#include "instruments/gc/hooks/feed.h"
 #include "segment/collections.h"
 
 #include <errno.h>

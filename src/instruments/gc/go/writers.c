@@ -1,4 +1,4 @@
-#include "instruments/gc/live/go_writers.h"
+#include "instruments/gc/go/writers.h"
 
 /* How far a birth worked out from a line may lie from the true one. */
 #define LATENESS_NS (200 * NS_PER_MS)

@@ -1,4 +1,4 @@
-#include "instruments/gc/gc_polls.h"
+#include "instruments/gc/pacing.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -10,23 +10,23 @@
 
 static int64_t put_off(void *context, struct session *session)
 {
-    struct gc_looks *looks = context;
+    struct gc_pacing *pacing = context;
     int64_t now_ns = clock_now_ns();
     if (now_ns < session->next_poll_ns)
         return NEVER;
     int64_t epoch_ns = session_epoch_ns(session);
     int64_t rest_ns = clamp64(now_ns - epoch_ns, SHORTEST_REST_NS, CHECK_NS);
-    int64_t rested_ns = now_ns - max64(looks->looked_ns, epoch_ns);
+    int64_t rested_ns = now_ns - max64(pacing->polled_ns, epoch_ns);
     int64_t last_pid = file_read_integer("/proc/sys/kernel/ns_last_pid");
-    bool births = !known(last_pid) || last_pid != looks->last_pid;
+    bool births = !known(last_pid) || last_pid != pacing->last_pid;
     if (rested_ns < (births ? rest_ns / 2 : LONGEST_REST_NS))
         session->next_poll_ns = now_ns + rest_ns;
     else
-        *looks = (struct gc_looks){last_pid, now_ns};
+        *pacing = (struct gc_pacing){last_pid, now_ns};
     return NEVER;
 }
 
-struct instrument gc_looks_instrument(struct gc_looks *looks)
+struct instrument gc_pacing_instrument(struct gc_pacing *pacing)
 {
-    return (struct instrument){.context = looks, .poll = put_off};
+    return (struct instrument){.context = pacing, .poll = put_off};
 }

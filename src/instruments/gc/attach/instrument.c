@@ -1,4 +1,4 @@
-#include "instruments/gc/live/attach.h"
+#include "instruments/gc/attach/instrument.h"
 
 #include "base/text.h"
 #include "instruments/gc/logs/scan.h"

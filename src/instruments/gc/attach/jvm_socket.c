@@ -2,7 +2,7 @@
  * HotSpot opens its socket when it gets SIGQUIT while a file named .attach_pidN exists. A JVM that
  * would not understand prints a thread dump instead, or dies, so that is ruled out first.
  */
-#include "instruments/gc/live/jvm_attach.h"
+#include "instruments/gc/attach/jvm_socket.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "instruments/gc/live/go_log.h"
+#include "instruments/gc/go/log.h"
 #include "linux/go_start.h"
 
 /* Set `log` and zero the rest. */

@@ -1,8 +1,8 @@
 /* A running JVM gets one more log, in its own /tmp, for as long as we watch. */
-#include "instruments/gc/live/attach.h"
+#include "instruments/gc/attach/instrument.h"
 
 #include "base/file.h"
-#include "instruments/gc/live/jvm_attach.h"
+#include "instruments/gc/attach/jvm_socket.h"
 #include "linux/task.h"
 
 #include <errno.h>
