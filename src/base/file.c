@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/guarded.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -8,19 +9,32 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+struct reading {
+    const char *path;
+    char *buffer;
+    size_t size;
+    ssize_t length;
+};
+
+static void read_once(void *context)
+{
+    struct reading *reading = context;
+    long descriptor = syscall(SYS_openat, AT_FDCWD, reading->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+
+    reading->length = syscall(SYS_read, descriptor, reading->buffer, reading->size - 1);
+    int code = errno;
+    syscall(SYS_close, descriptor);
+    errno = code;
+}
+
 ssize_t file_read(const char *path, char *buffer, size_t size)
 {
-    long descriptor = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    buffer[0] = '\0'; /* Only now, as the path may lie in it. */
-    if (descriptor < 0)
-        return -errno;
-    ssize_t length = syscall(SYS_read, descriptor, buffer, size - 1);
-    if (length < 0)
-        length = -errno;
-    else
-        buffer[length] = '\0';
-    syscall(SYS_close, descriptor);
-    return length;
+    struct reading reading = {path, buffer, size, -1};
+    with_descriptor(read_once, &reading);
+    buffer[max64(reading.length, 0)] = '\0';
+    return reading.length < 0 ? -errno : reading.length;
 }
 
 ssize_t file_read_line(const char *path, char *buffer, size_t size)

@@ -23,6 +23,13 @@
 #define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define RELEASE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 
+/* For code inside measured programs, which only a debug build may stop. */
+#ifdef SOJOURN_DEBUG
+#define DEBUG_ASSERT(condition) (LIKELY(condition) ? (void)0 : __builtin_trap())
+#else
+#define DEBUG_ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)

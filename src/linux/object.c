@@ -49,20 +49,32 @@ bool object_find(uintptr_t address, struct loaded_object *object)
 
 #endif
 
-static size_t find_id(const uint8_t *notes, size_t notes_size, uint8_t *id, size_t size)
+static const ElfW(Nhdr) *
+    find_note(const ElfW(Phdr) * header, uintptr_t bias, const char *owner, int64_t type)
 {
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= notes_size;) {
-        const ElfW(Nhdr) *note = (const void *)(notes + at);
-        size_t contents = at + sizeof(*note) + round_up(note->n_namesz, sizeof(ElfW(Word)));
-        at = contents + round_up(note->n_descsz, sizeof(ElfW(Word)));
-        if (at <= notes_size && note->n_type == NT_GNU_BUILD_ID &&
-            note->n_namesz == sizeof("GNU") && memcmp(note + 1, "GNU", sizeof("GNU")) == 0) {
-            size = note->n_descsz < size ? note->n_descsz : size;
-            memcpy(id, notes + contents, size);
-            return size;
-        }
+    if (header->p_type != PT_NOTE || header->p_align > sizeof(ElfW(Word)))
+        return NULL;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= header->p_memsz;) {
+        const ElfW(Nhdr) *note = (const void *)(bias + header->p_vaddr + at);
+        at += sizeof(*note) + round_up(note->n_namesz, sizeof(ElfW(Word))) +
+              round_up(note->n_descsz, sizeof(ElfW(Word)));
+        if (at <= header->p_memsz && note->n_type == known_or(type, note->n_type) &&
+            note->n_namesz > strlen(owner) && memcmp(note + 1, owner, strlen(owner) + 1) == 0)
+            return note;
     }
-    return 0;
+    return NULL;
+}
+
+bool object_program_has_note(const char *owner)
+{
+    const ElfW(Phdr) *headers = (const void *)getauxval(AT_PHDR);
+    struct loaded_object program;
+    bool found = object_find((uintptr_t)headers, &program);
+    for (size_t i = 0; found && i < getauxval(AT_PHNUM); i++) {
+        if (find_note(&headers[i], program.bias, owner, UNKNOWN))
+            return true;
+    }
+    return false;
 }
 
 size_t object_build_id(const struct loaded_object *object, uint8_t *id, size_t size)
@@ -77,11 +89,15 @@ size_t object_build_id(const struct loaded_object *object, uint8_t *id, size_t s
         headers = (const void *)(object->start + file->e_phoff);
         count = file->e_phnum;
     }
-    size_t found = 0;
-    for (size_t i = 0; i < count && !found; i++) {
-        if (headers[i].p_type == PT_NOTE && headers[i].p_align <= sizeof(ElfW(Word)))
-            found = find_id((const uint8_t *)(object->bias + headers[i].p_vaddr),
-                            headers[i].p_memsz, id, size);
+
+    for (size_t i = 0; i < count; i++) {
+        const ElfW(Nhdr) *note = find_note(&headers[i], object->bias, "GNU", NT_GNU_BUILD_ID);
+        if (note) {
+            size = note->n_descsz < size ? note->n_descsz : size;
+            memcpy(id, (const char *)(note + 1) + round_up(note->n_namesz, sizeof(ElfW(Word))),
+                   size);
+            return size;
+        }
     }
-    return found;
+    return 0;
 }

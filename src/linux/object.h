@@ -14,5 +14,8 @@ struct loaded_object {
 /* Takes no lock from glibc 2.35 on. */
 bool object_find(uintptr_t address, struct loaded_object *object);
 
+/* Whether the main program has an ELF note of that owner's. */
+bool object_program_has_note(const char *owner);
+
 /* Copies at most `size` bytes of its build id, and returns how many. */
 size_t object_build_id(const struct loaded_object *object, uint8_t *id, size_t size);

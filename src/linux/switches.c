@@ -1,5 +1,7 @@
 #include "linux/switches.h"
 
+#include "base/guarded.h"
+
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -7,14 +9,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void *switches_map(void)
+struct request {
+    pid_t tid;
+    void *page;
+};
+
+static void open_and_map(void *context)
 {
-    /* A seccomp filter may answer perf_event_open by killing the program, so under one we don't
-     * ask. */
-    if (prctl(PR_GET_SECCOMP) > 0) {
-        errno = ENOTSUP;
-        return NULL;
-    }
+    struct request *request = context;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof(attributes),
@@ -22,12 +24,25 @@ void *switches_map(void)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    long descriptor = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long descriptor =
+        syscall(SYS_perf_event_open, &attributes, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0)
-        return NULL;
-    void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, (int)descriptor, 0);
+        return;
+    request->page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, (int)descriptor, 0);
     syscall(SYS_close, descriptor);
-    return page == MAP_FAILED ? NULL : page;
+}
+
+void *switches_map(void)
+{
+    /* A seccomp filter may answer perf_event_open by killing the program. */
+    if (!may_call_kernel() || prctl(PR_GET_SECCOMP) > 0) {
+        errno = ENOTSUP;
+        return NULL;
+    }
+
+    struct request request = {gettid(), MAP_FAILED};
+    with_descriptor(open_and_map, &request);
+    return request.page == MAP_FAILED ? NULL : request.page;
 }
 
 const uint32_t *switches_counter(const void *page)

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/single_threaded.h>
@@ -13,6 +14,7 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_USER_TIME = 14,
     STAT_SYSTEM = 15,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_SYSTEM = 17,
@@ -57,9 +59,19 @@ int64_t task_own_ready_ns(void)
 {
     struct task_sample sample;
     /* The kernel makes, and later destroys, an inode for each part of the longer path. */
-    const char *path =
-        __libc_single_threaded ? "/proc/self/schedstat" : "/proc/thread-self/schedstat";
-    return read_schedstat(path, &sample) ? sample.ready_ns : UNKNOWN;
+    if (__libc_single_threaded)
+        return read_schedstat("/proc/self/schedstat", &sample) ? sample.ready_ns : UNKNOWN;
+
+    /* Not by /proc/thread-self, since another thread may do the reading. */
+    struct task_path path = task_path(0, gettid(), "schedstat");
+    if (read_schedstat(path.text, &sample))
+        return sample.ready_ns;
+
+    /* The /proc of an outer pid namespace knows us by other numbers. */
+    char *link = stpcpy(path.text, "/proc/");
+    ssize_t length = readlinkat(AT_FDCWD, "/proc/thread-self", link, sizeof(path.text) / 2);
+    stpcpy(link + max64(length, 0), "/schedstat");
+    return length > 0 && read_schedstat(path.text, &sample) ? sample.ready_ns : UNKNOWN;
 }
 
 struct task_sample task_sample_self(void)
@@ -71,6 +83,23 @@ struct task_sample task_sample_self(void)
     return sample;
 }
 
+/* For kernels and sandboxes that have no schedstat. It goes by clock ticks. */
+static int64_t coarse_cpu_ns(int64_t pid, int64_t tid)
+{
+    char text[512];
+    file_read(task_path(pid, tid, "stat").text, text, sizeof(text));
+    const char *cursor = strrchr(text, ')');
+    if (!cursor || strlen(cursor) < strlen(") S "))
+        return UNKNOWN;
+
+    cursor += strlen(") S");
+    for (int field = STAT_PARENT; field < STAT_USER_TIME; field++)
+        number_scan(&cursor);
+    int64_t user_ticks = number_scan(&cursor);
+    int64_t ticks = add_known(user_ticks, number_scan(&cursor));
+    return known(ticks) ? ticks * task_tick_ns() : UNKNOWN;
+}
+
 bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
 {
     *sample = (struct task_sample){.cpu_ns = UNKNOWN, .ready_ns = UNKNOWN};
@@ -78,6 +107,8 @@ bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
     sample->at_ns = clock_now_ns();
     if (!pid)
         sample->cpu_ns = known_or(cpu_clock_ns(tid, CLOCK_OF_THREAD), sample->cpu_ns);
+    if (!known(sample->cpu_ns))
+        sample->cpu_ns = coarse_cpu_ns(pid, tid);
     return known(sample->cpu_ns);
 }
 
@@ -128,6 +159,13 @@ static int64_t read_status_number(int64_t pid, int64_t tid, const char *key)
 int64_t task_tick_ns(void)
 {
     return NS_PER_S / sysconf(_SC_CLK_TCK);
+}
+
+int64_t task_seccomp_filters(void)
+{
+    int64_t count = read_status_number(0, 0, "\nSeccomp_filters:");
+    return known(count) ? count
+                        : read_status_number(0, 0, "\nSeccomp:") > 0; /* Before Linux 5.9. */
 }
 
 int64_t task_process_of(int64_t tid)

@@ -60,6 +60,9 @@ int64_t task_tick_ns(void);
 /* The pid of a thread's process, or UNKNOWN. */
 int64_t task_process_of(int64_t tid);
 
+/* How many this process is under. */
+int64_t task_seccomp_filters(void);
+
 /* The id by which a thread knows itself: another than `tid` in a pid namespace below ours. */
 int64_t task_own_id(int64_t pid, int64_t tid);
 

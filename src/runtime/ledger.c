@@ -19,6 +19,8 @@
 #define NOISE_NS 1000
 /* The run-queue figure is ten times as dear as the CPU clock, so short waits share one reading. */
 #define SPLIT_NS (50 * NS_PER_US)
+/* The same where a helper thread must read it. */
+#define DEAR_SPLIT_NS (5 * NS_PER_MS)
 #define DISTURBED_NS (60 * NS_PER_US)
 
 enum {
@@ -68,6 +70,11 @@ void ledger_close(struct thread_state *self)
     self->ledger.open = false;
 }
 
+static int64_t split_period_ns(void)
+{
+    return local.files_are_dear ? DEAR_SPLIT_NS : SPLIT_NS;
+}
+
 struct reading {
     struct task_sample sample; /* Its ready_ns is UNKNOWN if it was not read. */
     int64_t off_ns;
@@ -93,10 +100,18 @@ static struct reading take_reading(struct thread_state *self, int64_t now)
         if (known(reading.sample.cpu_ns) && known(ledger->settled.cpu_ns))
             reading.off_ns = (reading.sample.at_ns - ledger->settled.at_ns) -
                              (reading.sample.cpu_ns - ledger->settled.cpu_ns);
-        if (reading.off_ns >= NOISE_NS && reading.off_ns + ledger->unsplit_ns >= SPLIT_NS)
+        if (reading.off_ns >= NOISE_NS && reading.off_ns + ledger->unsplit_ns >= split_period_ns())
             reading.sample.ready_ns = time_sources.ready_ns();
+
+        /* Our sleep while the helper thread worked is no region's. */
+        bool helped = known(reading.sample.ready_ns) && local.files_are_dear;
+        if (helped) {
+            reading.sample.at_ns = time_sources.now_ns();
+            reading.sample.cpu_ns = time_sources.cpu_ns();
+        }
         reading.ticks_after = ticks_now();
-        if ((double)(reading.ticks_after - reading.ticks) * ledger->ns_per_tick < DISTURBED_NS)
+        if (helped ||
+            (double)(reading.ticks_after - reading.ticks) * ledger->ns_per_tick < DISTURBED_NS)
             break;
     }
     return reading;
@@ -118,11 +133,12 @@ static int64_t split_ready(struct ledger *ledger, const struct reading *reading,
     double share =
         ((double)unbooked_ns + guessed_ns) / (double)(ledger->unsplit_ns + reading->off_ns);
     int64_t ready_ns = clamp64(unbooked_ns, 0, off_ns);
-    if (off_ns < SPLIT_NS) {
+    int64_t period_ns = split_period_ns();
+    if (off_ns < period_ns) {
         /* One of a series of short waits: what the guesses missed is carried on to the next. */
         ledger->ready_share = share < 0 ? 0 : (share > 1 ? 1 : share);
         ledger->settled.ready_ns =
-            reading->sample.ready_ns - clamp64(unbooked_ns - ready_ns, -SPLIT_NS, SPLIT_NS);
+            reading->sample.ready_ns - clamp64(unbooked_ns - ready_ns, -period_ns, period_ns);
     } else {
         ledger->settled.ready_ns = reading->sample.ready_ns;
     }

@@ -24,5 +24,8 @@ EXPORTED void sjp_exec_failed(void);
 /* Turns the runtime off for good, without a system call: from now on any might be fatal. */
 EXPORTED void sjp_fall_silent(void);
 
+/* Of processes whose regions and locks cannot be kept. A negative count takes one back. */
+EXPORTED void sjp_count_lost_processes(int count);
+
 EXPORTED void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal,
                                int64_t family_cpu_ns);

@@ -4,11 +4,13 @@
 #include "base/job.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
 #include "runtime/regions/edges.h"
 #include "runtime/threads.h"
 #include "runtime/ticks.h"
+#include "segment/mapping.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -42,17 +44,48 @@ static int *unforked_word;
 
 static void on_fork_in_child(void);
 
+static void map_commons(void)
+{
+    char path[SEGMENT_PATH_BYTES];
+    stpcpy(stpcpy(path, settings.session), "/" COMMONS_NAME);
+    if (!runtime.segment.commons)
+        runtime.segment.commons = commons_map(path);
+}
+
+/* Without the preload, our parent was not entered, and nobody has read the filters that it left. */
+static void check_launcher(void)
+{
+    const char *libraries = getenv("LD_PRELOAD");
+    if (libraries && strstr(libraries, "libsojourn"))
+        return;
+
+    /* This keeps to the calls that the loader has just made: open, read, mmap and close. */
+    local.has_descriptor = true;
+    if (seccomp_has_unknown_filter()) {
+        map_commons();
+        sjp_count_lost_processes(1);
+        sjp_fall_silent();
+    }
+    local.has_descriptor = false;
+}
+
 static void take_settings(void)
 {
     if (settings.taken)
         return;
     settings.taken = true;
+
     const char *disabled = secure_getenv("SOJOURN_DISABLE");
-    if (disabled && *disabled && strcmp(disabled, "0") != 0)
+    if (is_under_thread_checker() || (disabled && *disabled && strcmp(disabled, "0") != 0))
         STORE(runtime.phase, RUNTIME_OFF);
     const char *session = secure_getenv(SESSION_VARIABLE);
     if (session && strlen(session) < sizeof(settings.session))
         text_copy(settings.session, sizeof(settings.session), session);
+    if (*settings.session && !runtime_is_off())
+        check_launcher();
+    if (!runtime_is_off())
+        seccomp_take_stock();
+
     settings.rank = job_rank();
     locks_take_settings();
     counters_take_settings();
@@ -66,17 +99,36 @@ static void record_command(void)
             segment_append_text(&runtime.segment, settings.command, settings.command_size);
 }
 
+static bool create_shared_segment(int64_t now_ns)
+{
+    struct segment_writer *segment = &runtime.segment;
+    map_commons();
+
+    char path[SEGMENT_PATH_BYTES];
+    char *name = stpcpy(stpcpy(path, settings.session), "/");
+    stpcpy(stpcpy(stpcpy(name, format_integer(runtime.pid).text), "-"),
+           format_integer(now_ns).text);
+    bool prefers_slot = segment->commons && LOAD(segment->commons->slot_count) &&
+                        mapping_file_limit() < COMMONS_SLOT_BYTES;
+    int result = prefers_slot ? -EFBIG : segment_create(segment, path);
+    if (result < 0 && result != -ENOSPC && segment->commons)
+        result = segment_create_in_commons(segment);
+
+    if (result < 0)
+        sjp_count_lost_processes(1);
+    return result == 0;
+}
+
 static bool create_segment(int64_t now_ns)
 {
-    if (*settings.session) {
-        char path[SEGMENT_PATH_BYTES];
-        char *end =
-            stpcpy(stpcpy(stpcpy(path, settings.session), "/"), format_integer(runtime.pid).text);
-        stpcpy(stpcpy(end, "-"), format_integer(now_ns).text);
-        if (segment_create(&runtime.segment, path) == 0)
-            return true;
-    }
-    return segment_create(&runtime.segment, NULL) == 0;
+    return (*settings.session && create_shared_segment(now_ns)) ||
+           segment_create(&runtime.segment, NULL) == 0;
+}
+
+void sjp_count_lost_processes(int count)
+{
+    if (count && runtime.segment.commons)
+        __atomic_fetch_add(&runtime.segment.commons->lost_processes, count, __ATOMIC_RELAXED);
 }
 
 static void watch_for_forks(void)
@@ -95,17 +147,26 @@ static void watch_for_forks(void)
     RELEASE(runtime.unforked, unforked_word);
 }
 
+/* As /proc counts them: from the boot, and through suspends. */
+static int64_t tick_at(int64_t at_ns)
+{
+    int64_t boot_ns = clock_read_ns(CLOCK_BOOTTIME) - (clock_now_ns() - at_ns);
+    return boot_ns / task_tick_ns() + 1;
+}
+
 /* Under the lock. Gives the sample at which the calling thread's account begins. */
 static bool start(struct task_sample *first)
 {
     take_settings();
-    if (runtime_is_off())
+    if (runtime_is_off() || !sjp_may_call_kernel())
         return false;
+
     *first = runtime.forked_ns ? (struct task_sample){runtime.forked_ns, 0, 0} : task_sample_self();
     runtime.pid = getpid();
     if (!create_segment(first->at_ns))
         return false;
     watch_for_forks();
+
     struct segment_header *header = runtime.segment.header;
     struct task_status status = {.born_tick = UNKNOWN};
     if (!task_status(0, &status))
@@ -113,16 +174,17 @@ static bool start(struct task_sample *first)
     memcpy(header->name, status.name, sizeof(header->name));
     header->pid = runtime.pid;
     header->parent_pid = getppid();
-    header->born_tick = status.born_tick;
     header->born_ns =
         runtime.forked_ns ? runtime.forked_ns : task_birth_ns(status.born_tick, first);
+    header->born_tick = known(status.born_tick) ? status.born_tick : -tick_at(header->born_ns);
     header->started_ns = first->at_ns;
     header->rank = settings.rank;
     header->has_timeline = settings.timeline;
+
     locks_describe();
     record_command();
     segment_publish(&runtime.segment);
-    return true;
+    return !runtime_is_off();
 }
 
 static void start_once(void)
@@ -161,13 +223,17 @@ static void restart_after_fork(void)
     local.self = NULL;
     runtime_forget_memory();
     segment_detach(&runtime.segment);
+    descriptors_after_fork();
     counters_after_fork();
     timers_after_fork();
     threads_after_fork();
     locks_after_fork();
     runtime.region_count = runtime.timeline_slots = runtime.reset_at = 0;
+
     runtime.pid = getpid();
     runtime.forked_ns = clock_now_ns();
+    if (runtime.segment.commons)
+        commons_announce_fork(runtime.segment.commons, runtime.pid, runtime.forked_ns);
     if (!runtime_is_off())
         runtime.phase = RUNTIME_DORMANT;
     *unforked_word = true;
@@ -182,6 +248,7 @@ static bool begin_work(void)
     SIGNAL_FENCE();
     local.fast = NULL;
     local.saved_errno = errno;
+    race_checker_ignore(true);
     if (runtime_was_forked())
         restart_after_fork();
     return true;
@@ -204,6 +271,8 @@ int runtime_enter(void)
 void runtime_leave(void)
 {
     struct thread_state *self = local.self;
+    DEBUG_ASSERT(local.busy);
+    race_checker_ignore(false);
     errno = local.saved_errno;
     if (self) {
         self->may_be_fast = self->ledger.open && ticks_are_counter && !self->tree.skipped_count;
@@ -277,22 +346,36 @@ static void close_account(enum segment_ending ending, int exit_code)
     RELEASE(header->ending, ending);
 }
 
-void sjp_process_ending(enum segment_ending ending, int exit_code)
+struct farewell {
+    enum segment_ending ending;
+    int exit_code;
+};
+
+static void take_leave(void *context)
 {
-    if (!*settings.session || runtime_is_off() || is_vforked())
+    const struct farewell *farewell = context;
+    if (is_vforked())
         return;
+
     int saved_errno = errno;
     bool working = begin_work();
-    bool brief = ending == ENDING_EXEC && clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
+    bool brief =
+        farewell->ending == ENDING_EXEC && clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
     if (working && !brief && ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
         start_once();
-    /* This takes no lock, so a handler that exits in the middle of other work gets its account too.
-     */
+
+    /* This takes no lock, so a handler that exits in the middle of other work is counted too. */
     if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
-        close_account(ending, exit_code);
+        close_account(farewell->ending, farewell->exit_code);
     if (working)
         runtime_leave();
     errno = saved_errno;
+}
+
+void sjp_process_ending(enum segment_ending ending, int exit_code)
+{
+    if (*settings.session && !runtime_is_off())
+        sjp_on_own_stack(take_leave, &(struct farewell){ending, exit_code});
 }
 
 void sjp_exec_failed(void)
@@ -307,24 +390,32 @@ void sjp_fall_silent(void)
 {
     if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
         STORE(runtime.segment.header->silenced, true);
+    STORE(runtime.silenced, true);
     RELEASE(runtime.phase, RUNTIME_OFF);
     local.fast = NULL;
     for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next)
         STORE(thread->ledger.quiet_ticks, 0);
 }
 
-void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal, int64_t family_cpu_ns)
+static void record_reaped(void *context)
 {
-    if (!*settings.session || runtime_is_off())
-        return;
-    int64_t now_ns = clock_now_ns();
+    struct reaped_record *draft = context;
+    draft->at_ns = clock_now_ns();
     if (is_vforked() || runtime_enter() < 0)
         return;
-    struct reaped_record *record = *runtime.segment.path ? runtime_append(sizeof(*record)) : NULL;
+
+    struct reaped_record *record = runtime.segment.shared ? runtime_append(sizeof(*record)) : NULL;
     if (record) {
-        *record =
-            (struct reaped_record){record->head, pid, now_ns, exit_code, signal, family_cpu_ns};
+        draft->head = record->head;
+        *record = *draft;
         record_commit(&record->head, RECORD_REAPED);
     }
     runtime_leave();
+}
+
+void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal, int64_t family_cpu_ns)
+{
+    struct reaped_record draft = {{0}, pid, 0, exit_code, signal, family_cpu_ns};
+    if (*settings.session && !runtime_is_off())
+        sjp_on_own_stack(record_reaped, &draft);
 }

@@ -46,6 +46,7 @@ struct thread_state {
 struct runtime {
     int phase;
     int lock;
+    bool silenced; /* OFF because a seccomp filter could punish any system call. */
     int64_t pid;
     /* A word that fork clears, which catches children made without the atfork handlers. */
     const int *unforked;
@@ -68,6 +69,8 @@ struct runtime_local {
     struct thread_state *self;
     bool busy;
     bool exited;
+    bool has_descriptor; /* It is inside sjp_with_descriptor. */
+    bool files_are_dear; /* The last one had to be opened by a helper thread. */
     int saved_errno;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/threads.h"
 
 #include "base/file.h"
+#include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
 #include "runtime/regions/edges.h"
@@ -82,7 +83,8 @@ static void on_thread_exit(void *value)
     if (local.self && ++local.self->exit_rounds < LAST_EXIT_ROUND &&
         pthread_setspecific(exit_key, value) == 0)
         return;
-    if (runtime_enter() < 0)
+
+    if (!sjp_may_call_kernel() || runtime_enter() < 0)
         return;
     if (local.self)
         detach(local.self);
@@ -158,6 +160,9 @@ struct thread_state *thread_self(void)
 {
     if (local.self)
         return local.self;
+    if (!sjp_may_call_kernel())
+        return NULL;
+
     struct task_sample now = task_sample_self();
     struct task_status status;
     /* A thread whose account was closed already starts a second one, from here. */
@@ -169,20 +174,28 @@ struct thread_state *thread_self(void)
     return thread_attach((struct task_sample){born_ns, 0, 0}, NULL);
 }
 
-void threads_sample_all(void)
+static void sample_others(void *self)
 {
     for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next) {
         struct task_sample sample;
         char name[TASK_NAME_BYTES + 1] = "";
         int64_t tid = LOAD(thread->tid);
-        if (thread == local.self) {
-            sample_self(thread);
-        } else if (ACQUIRE(thread->live) && task_sample(0, tid, &sample)) {
-            if (file_read_line(task_path(0, tid, "comm").text, name, sizeof(name)) >= 0)
-                store_name(thread->record, name);
-            store_sample(&thread->record->last, &sample);
-        }
+        if (thread == self || !ACQUIRE(thread->live) || !task_sample(0, tid, &sample))
+            continue;
+
+        if (file_read_line(task_path(0, tid, "comm").text, name, sizeof(name)) >= 0)
+            store_name(thread->record, name);
+        store_sample(&thread->record->last, &sample);
     }
+}
+
+void threads_sample_all(void)
+{
+    const struct thread_state *first = ACQUIRE(runtime.threads);
+    if (first && (first->next || first != local.self))
+        with_descriptor(sample_others, local.self);
+    if (local.self)
+        sample_self(local.self);
 }
 
 void threads_after_fork(void)
@@ -212,7 +225,7 @@ static void take_back(struct thread_launch *launch, bool began)
 {
     if (runtime_enter() < 0)
         return;
-    if (began && !local.self)
+    if (began && !local.self && sjp_may_call_kernel())
         thread_attach((struct task_sample){launch->start_ns, 0, 0}, launch->routine);
     runtime_lock();
     launch->next_free = free_launches;

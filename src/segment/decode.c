@@ -154,6 +154,6 @@ struct breakdown thread_breakdown(const struct task_sample *spent, const struct 
             left_ns -= breakdown_part(&time, state);
         time.state_ns[STATE_READY] = min64(time.state_ns[STATE_READY], left_ns);
     }
-    breakdown_balance(&time, known(spent->cpu_ns) ? STATE_SLEEP : STATE_RUN);
+    breakdown_balance(&time, STATE_SLEEP);
     return time;
 }

@@ -15,23 +15,39 @@ bool segment_image_of(struct segment_image *image, const void *bytes, size_t siz
 
 int segment_image_read(struct segment_image *image, int descriptor)
 {
-    struct segment_header header;
+    return segment_image_read_at(image, descriptor, 0);
+}
+
+int64_t segment_held_bytes(int descriptor, int64_t start)
+{
     struct stat status;
-    ssize_t length = pread(descriptor, &header, sizeof(header), 0);
-    if (length < 0 || fstat(descriptor, &status) != 0)
+    int64_t end = lseek(descriptor, start, SEEK_HOLE);
+    if (end < 0) /* gVisor cannot tell. */
+        end = fstat(descriptor, &status) == 0 ? status.st_size : 0;
+    return max64(end - start, 0);
+}
+
+int segment_image_read_at(struct segment_image *image, int descriptor, int64_t start)
+{
+    struct segment_header header;
+    ssize_t length = pread(descriptor, &header, sizeof(header), start);
+    if (length < 0)
         return -errno;
     if (length < (ssize_t)sizeof(header) || !header.magic)
         return -ENODATA;
     if (header.magic != SEGMENT_MAGIC)
         return -EINVAL;
+
     /* The file is sparse and huge: what it holds bounds a `used` that was overwritten. */
-    int64_t held = max64(lseek(descriptor, 0, SEEK_HOLE), (int64_t)FIRST_RECORD);
+    int64_t held = max64(segment_held_bytes(descriptor, start), (int64_t)FIRST_RECORD);
     size_t size = header.used >= (int64_t)FIRST_RECORD ? min64(header.used, held) : held;
     char *bytes = malloc(size);
     if (!bytes)
         return -ENOMEM;
+
     size_t done = 0;
-    while (done < size && (length = pread(descriptor, bytes + done, size - done, (off_t)done)) > 0)
+    while (done < size &&
+           (length = pread(descriptor, bytes + done, size - done, start + (off_t)done)) > 0)
         done += length;
     if (segment_image_of(image, bytes, done))
         return 0;

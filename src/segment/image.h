@@ -13,6 +13,10 @@ bool segment_image_of(struct segment_image *image, const void *bytes, size_t siz
 
 /* Copies a file's used part; free `header` afterwards. -ENODATA if it is not published. */
 int segment_image_read(struct segment_image *image, int descriptor);
+int segment_image_read_at(struct segment_image *image, int descriptor, int64_t start);
+
+/* How far from `start` a sparse file has contents, at most. */
+int64_t segment_held_bytes(int descriptor, int64_t start);
 
 /* The record at `offset`, if it is of that kind and has `size` bytes. Else NULL. */
 const void *segment_record_at(const struct segment_image *image, size_t offset,

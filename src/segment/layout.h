@@ -22,6 +22,9 @@
 /* Names the folder in which processes under `sojourn run` put their segments. */
 #define SESSION_VARIABLE "SOJOURN_SESSION"
 
+/* How many seccomp filters `sojourn` itself is under, if any. */
+#define FILTERS_VARIABLE "SOJOURN_FILTERS"
+
 enum {
     SEGMENT_LINE_BYTES = 64, /* Records never share a cache line. */
     RECORD_LIMIT_BYTES = UINT16_MAX * SEGMENT_LINE_BYTES,
@@ -110,7 +113,7 @@ struct segment_header {
     int64_t used; /* Bytes, with this header. */
     int64_t pid;
     int64_t parent_pid;
-    int64_t born_tick;
+    int64_t born_tick;  /* Without /proc, the latest that it can be, negated. */
     int64_t born_ns;    /* Of the process, before any exec. */
     int64_t started_ns; /* Of this image. */
     int64_t rank;

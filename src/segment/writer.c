@@ -1,19 +1,12 @@
 #include "segment/writer.h"
 
 #include "base/text.h"
+#include "segment/mapping.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 #define SEGMENT_LIMIT_BYTES ((size_t)UINT32_MAX - (1 << 20) + 1)
 
@@ -28,89 +21,87 @@ static size_t page_bytes(void)
     return (size_t)getpagesize();
 }
 
-/* Raw system calls, since libc's are cancellation points and other tools interpose on them. */
-static void *map_file(const char *path, int flags, size_t file_size, size_t start, size_t size)
-{
-    long descriptor =
-        syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
-    if (descriptor < 0)
-        return MAP_FAILED;
-    void *mapping = MAP_FAILED;
-    if (!file_size || (syscall(SYS_flock, descriptor, LOCK_SH | LOCK_NB) == 0 &&
-                       syscall(SYS_ftruncate, descriptor, file_size) == 0))
-        mapping =
-            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, (int)descriptor, (off_t)start);
-    int code = errno;
-    syscall(SYS_close, descriptor);
-    if (mapping == MAP_FAILED && file_size)
-        unlink(path);
-    errno = code;
-    return mapping;
-}
-
 static void *map_private(size_t size)
 {
-    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping == MAP_FAILED ? NULL : mapping;
 }
 
-/* The file is sparse. Have the kernel touch its pages first: it gets an error where we get SIGBUS.
- */
-static bool back_pages(char *pages, size_t size)
+/* Processes that race here overdraw by one step each. */
+static bool take_room(const struct segment_writer *writer, size_t size)
 {
-    if (madvise(pages, size, MADV_POPULATE_WRITE) == 0)
+    struct commons *commons = writer->commons;
+    if (!commons)
         return true;
-    if (errno == EFAULT || errno == ENOMEM)
+    if (LOAD(commons->room_bytes) < (int64_t)size - writer->overdraft_bytes)
         return false;
-    for (size_t at = 0; at < size; at += page_bytes()) { /* Before Linux 5.14. */
-        if (syscall(SYS_clock_gettime, CLOCK_MONOTONIC, pages + at) != 0)
-            return false;
-        memset(pages + at, 0, sizeof(struct timespec));
-    }
+    __atomic_fetch_sub(&commons->room_bytes, size, __ATOMIC_RELAXED);
     return true;
 }
 
 static bool back_up_to(struct segment_writer *writer, size_t end)
 {
-    if (end <= writer->backed || !*writer->path)
+    if (end <= writer->backed || !writer->shared)
         return true;
+
     const struct segment_chunk *chunk = &writer->chunks[writer->chunk_count - 1];
     size_t ahead = min64((int64_t)writer->backed / 4, LARGEST_BACKING_STEP_BYTES);
     end =
         min64((int64_t)round_up(end + ahead, page_bytes()), (int64_t)(chunk->start + chunk->size));
-    if (!back_pages(chunk->mapping + (writer->backed - chunk->start), end - writer->backed))
+    size_t size = end - writer->backed;
+    if (!take_room(writer, size) ||
+        !mapping_back(chunk->mapping + (writer->backed - chunk->start), size))
         return false;
     writer->backed = end;
     return true;
 }
 
-int segment_create(struct segment_writer *writer, const char *path)
+static size_t first_chunk_bytes(void)
 {
-    writer->header = NULL;
-    writer->chunk_count = 0;
+    return round_up(FIRST_CHUNK_BYTES, page_bytes());
+}
+
+static int begin(struct segment_writer *writer, char *mapping, size_t limit, bool shared)
+{
+    writer->shared = shared;
+    writer->limit = limit;
     writer->backed = 0;
-    writer->limit = SEGMENT_LIMIT_BYTES;
     writer->used = round_up(sizeof(struct segment_header), SEGMENT_LINE_BYTES);
-    text_copy(writer->path, sizeof(writer->path), path ? path : "");
-    size_t size = round_up(FIRST_CHUNK_BYTES, page_bytes());
-    /* Passing the limit on file sizes would raise SIGXFSZ in the program. */
-    struct rlimit file_limit;
-    if (path && getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && file_limit.rlim_cur < writer->limit)
-        writer->limit = file_limit.rlim_cur / page_bytes() * page_bytes();
-    if (writer->limit < size)
-        return -EFBIG;
-    char *mapping =
-        path ? map_file(path, O_CREAT | O_EXCL, writer->limit, 0, size) : map_private(size);
-    if (mapping == MAP_FAILED)
-        return -errno;
-    writer->chunks[writer->chunk_count++] = (struct segment_chunk){mapping, 0, size, 0};
+    writer->chunks[0] = (struct segment_chunk){mapping, 0, first_chunk_bytes(), 0};
+    writer->chunk_count = 1;
     if (!back_up_to(writer, writer->used)) {
         segment_detach(writer);
-        unlink(writer->path);
         return -ENOSPC;
     }
+
     writer->header = (struct segment_header *)mapping;
     writer->header->used = (int64_t)writer->used;
     return 0;
+}
+
+int segment_create(struct segment_writer *writer, const char *path)
+{
+    size_t size = first_chunk_bytes();
+    size_t limit = min64(path ? mapping_file_limit() : INT64_MAX, SEGMENT_LIMIT_BYTES);
+    limit -= limit % page_bytes();
+    if (limit < size)
+        return -EFBIG;
+
+    char *mapping = path ? mapping_of_file(path, limit, 0, size) : map_private(size);
+    if (!mapping)
+        return -errno;
+    int result = begin(writer, mapping, limit, path);
+    if (result < 0 && path)
+        unlink(path);
+    text_copy(writer->path, sizeof(writer->path), path && result == 0 ? path : "");
+    return result;
+}
+
+int segment_create_in_commons(struct segment_writer *writer)
+{
+    char *mapping = commons_take_slot(writer->commons, first_chunk_bytes());
+    *writer->path = '\0';
+    return mapping ? begin(writer, mapping, COMMONS_SLOT_BYTES, true) : -ENOSPC;
 }
 
 void segment_publish(struct segment_writer *writer)
@@ -128,17 +119,15 @@ static bool add_chunk(struct segment_writer *writer, size_t end)
     chunk.size = round_up(end - chunk.start, page_bytes()) +
                  min64((int64_t)last->size * 2, LARGEST_CHUNK_BYTES);
     chunk.size = min64((int64_t)chunk.size, (int64_t)(writer->limit - chunk.start));
-    if (*writer->path) {
-        /* With an old size of 0, mremap maps more of the same file. Emulators lack this. */
-        chunk.mapping =
-            mremap(last->mapping + (chunk.start - last->start), 0, chunk.size, MREMAP_MAYMOVE);
-        if (chunk.mapping == MAP_FAILED)
-            chunk.mapping = map_file(writer->path, 0, 0, chunk.start, chunk.size);
-    } else {
-        chunk.mapping = map_private(chunk.size);
-    }
-    if (chunk.mapping == MAP_FAILED)
+
+    chunk.mapping = writer->shared
+                        ? mapping_from(last->mapping + (chunk.start - last->start), chunk.size)
+                        : map_private(chunk.size);
+    if (!chunk.mapping && *writer->path) /* Emulators have no such mremap. */
+        chunk.mapping = mapping_of_file(writer->path, 0, chunk.start, chunk.size);
+    if (!chunk.mapping)
         return false;
+
     writer->chunks[writer->chunk_count] = chunk;
     writer->chunk_count++;
     return true;
@@ -158,7 +147,9 @@ void *segment_append(struct segment_writer *writer, size_t size)
         __atomic_fetch_add(&writer->header->drops[DROP_NO_SPACE], 1, __ATOMIC_RELAXED);
         return NULL;
     }
+
     const struct segment_chunk *chunk = &writer->chunks[writer->chunk_count - 1];
+    DEBUG_ASSERT(!writer->shared || writer->used + size <= writer->backed);
     struct record *record = (struct record *)(chunk->mapping + (writer->used - chunk->start));
     record->lines = (uint16_t)(size / SEGMENT_LINE_BYTES);
     record->offset = (uint32_t)writer->used;

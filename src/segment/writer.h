@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "segment/commons.h"
 #include "segment/layout.h"
 
 enum {
@@ -20,13 +21,18 @@ struct segment_chunk {
 };
 
 struct segment_writer {
+    /* Optional, and set by the caller: whose room it takes, and how far it may overdraw that. */
+    struct commons *commons;
+    int64_t overdraft_bytes;
+
     struct segment_header *header;
+    bool shared; /* Or else it is in private memory. */
     size_t used;
     size_t backed; /* Up to here a store cannot raise SIGBUS. */
     size_t limit;
     size_t chunk_count;
     struct segment_chunk chunks[SEGMENT_CHUNK_LIMIT];
-    char path[SEGMENT_PATH_BYTES]; /* Empty for private memory. */
+    char path[SEGMENT_PATH_BYTES]; /* Empty unless it has a file of its own. */
 };
 
 /*
@@ -34,6 +40,10 @@ struct segment_writer {
  * mapped, which tells others that its writer lives. Readers ignore it until segment_publish.
  */
 int segment_create(struct segment_writer *writer, const char *path);
+
+/* In a slot of `writer->commons`, for a process that can create no file. */
+int segment_create_in_commons(struct segment_writer *writer);
+
 void segment_publish(struct segment_writer *writer);
 
 /* A zeroed record, or NULL with a drop counted. Fill it in, then commit it. */

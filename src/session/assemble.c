@@ -222,6 +222,10 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
                  "they are static, or were started without LD_PRELOAD; link them dynamically");
     profile_drop(profile, "processes whose measurements were overwritten",
                  table->unreadable_segments, "look for a stray write in the program");
+    profile_drop(profile, "processes whose regions and locks could not be kept",
+                 table->lost_processes,
+                 "if they start as another user or in a sandbox, run sojourn there; else free "
+                 "space in /dev/shm");
     profile_drop(profile, "observations for which there was no memory",
                  sane(table->journal.header->drops[DROP_NO_SPACE]),
                  "free space in /dev/shm, or set SOJOURN_TMPDIR to a roomier tmpfs");

@@ -66,16 +66,10 @@ void launch_append_env(struct launch *launch, const char *name, const char *sepa
 
 static void keep_preload_if_it_suits(const char *program)
 {
-    for (char **entry = environ; *entry; entry++) {
-        if (strncmp(*entry, PRELOAD_SETTING, strlen(PRELOAD_SETTING)) != 0 ||
-            preload_suits(*entry, program, true))
-            continue;
-        char *theirs = strdup(*entry);
-        if (theirs) {
-            preload_remove_ours(theirs, *entry);
-            *entry = theirs;
-        }
-    }
+    const char *setting = preload_find_setting(environ);
+    preload_note_loader();
+    if (setting && !(preload_is_readable(setting) && preload_suits(setting, program, true)))
+        preload_withdraw(environ);
 }
 
 static _Noreturn void become_command(const struct launch *launch, int channel)

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+enum {
+    LATEST_START_TICKS = 100
+};
+
 struct gathering {
     struct process_table *table;
     struct map by_birth;
@@ -54,17 +58,26 @@ static bool add_image(struct gathering *gathering, struct program_image image)
     return true;
 }
 
-static void add_file(const char *name, int descriptor, int64_t pid, void *context)
+static void add_read(struct gathering *gathering, int result, struct program_image image)
 {
-    (void)name;
-    (void)pid;
-    struct gathering *gathering = context;
-    struct program_image image = {.live = segment_is_live(descriptor), .owned = true};
-    int result = segment_image_read(&image.image, descriptor);
     if (result == 0 && !add_image(gathering, image))
         free((void *)image.image.header);
     gathering->table->out_of_memory |= result == -ENOMEM;
     gathering->table->unreadable_segments += result < 0 && result != -ENODATA;
+}
+
+static void add_file(const char *name, int descriptor, int64_t pid, void *context)
+{
+    (void)name;
+    (void)pid;
+    struct program_image image = {.live = segment_is_live(descriptor), .owned = true};
+    int result = segment_image_read(&image.image, descriptor);
+    add_read(context, result, image);
+}
+
+static void add_slot(int result, struct segment_image image, void *context)
+{
+    add_read(context, result, (struct program_image){.image = image, .owned = true});
 }
 
 static void add_archived(struct gathering *gathering)
@@ -82,8 +95,13 @@ static struct life *life_of_watched(struct gathering *gathering,
                                     const struct watched_process *record)
 {
     int64_t index = map_get(&gathering->by_birth, record->own_pid, record->born_tick);
+    /* One that could not read /proc knew only when it first ran. */
+    for (int late = 0; !known(index) && late < LATEST_START_TICKS; late++)
+        index = map_get(&gathering->by_birth, record->own_pid, -(record->born_tick + late));
+
     bool entered = known(index) && gathering->table->lives.items[index].images.count;
-    return life_of(gathering, entered ? record->own_pid : record->pid, record->born_tick,
+    return life_of(gathering, entered ? record->own_pid : record->pid,
+                   entered ? gathering->table->lives.items[index].born_tick : record->born_tick,
                    record->born_ns);
 }
 
@@ -157,6 +175,7 @@ static void link_lives(struct process_table *table)
 {
     ARRAY_SORT(&table->lives, compare_births);
     FOR_EACH(life, &table->lives) {
+        life->born_tick = life->watched ? life->watched->born_tick : life->born_tick;
         add_pid_use(table, life, PID_OURS, life->pid);
         add_pid_use(table, life, PID_ANY, life->pid);
         if (life->watched && life->watched->own_pid != life->pid && !table->run->attached)
@@ -181,8 +200,10 @@ int process_table_gather(struct process_table *table, struct segment_image journ
         return FAIL(error, ENODATA, "no program was started");
     struct gathering gathering = {.table = table};
     add_archived(&gathering);
-    if (folder)
+    if (folder) {
         folder_visit_segments(folder, add_file, &gathering);
+        table->lost_processes = folder_visit_slots(folder, add_slot, &gathering);
+    }
     add_watched(&gathering);
     map_free(&gathering.by_birth);
     link_lives(table);

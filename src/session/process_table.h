@@ -48,6 +48,7 @@ struct process_table {
     struct life *root;
     int64_t unseen_children; /* Known only from their parent's wait. */
     int64_t unreadable_segments;
+    int64_t lost_processes; /* That could get no segment. */
     bool out_of_memory;
 };
 

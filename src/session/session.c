@@ -1,8 +1,10 @@
 #include "session/session.h"
 
 #include "base/job.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "session/installation.h"
+#include "session/upkeep.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -27,9 +29,7 @@ enum {
 static int create_journal(struct session *session, struct error *error)
 {
     if (folder_create(&session->folder, &session->folder_error) == 0) {
-        char path[SEGMENT_PATH_BYTES];
-        snprintf(path, sizeof(path), "%s/" JOURNAL_NAME, session->folder.path);
-        int result = segment_create(&session->journal, path);
+        int result = upkeep_open(&session->folder, &session->journal);
         if (result == 0)
             return 0;
         error_format(&session->folder_error,
@@ -71,6 +71,8 @@ int session_open(struct session *session, struct error *error)
     if (!*session->folder.path)
         return 0;
     launch_setenv(launch, SESSION_VARIABLE, session->folder.path);
+    if (task_seccomp_filters())
+        launch_setenv(launch, FILTERS_VARIABLE, format_integer(task_seccomp_filters()).text);
     /* AddressSanitizer otherwise refuses to start after a preloaded library. */
     launch_append_env(launch, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     return 0;
@@ -218,11 +220,14 @@ static void tidy_segment(const char *name, int descriptor, int64_t pid, void *co
 void session_poll_processes(struct session *session)
 {
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (int64_t pid; (pid = upkeep_next_fork(session->folder.upkeep));)
+        watcher_follow(&session->watcher, pid);
     watcher_look(&session->watcher);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     int64_t now_ns = clock_now_ns();
     if (*session->folder.path && now_ns >= session->next_tidy_ns) {
         folder_visit_segments(&session->folder, tidy_segment, session);
+        upkeep_poll(&session->folder);
         session->next_tidy_ns = now_ns + TIDY_NS;
     }
     int64_t rest_ns = watcher_has_outsiders(&session->watcher) ? OUTSIDER_LOOK_NS : USUAL_LOOK_NS;
@@ -275,6 +280,13 @@ int session_collect(struct session *session, struct profile *profile, struct err
     segment_copy_out(&session->journal, copy, session->journal.used);
     if (*session->folder_error.message && session_launches(session) && !session->target.attached)
         profile_warn(profile, "regions were not measured: %s.", session->folder_error.message);
+    upkeep_poll(&session->folder);
+    if (upkeep_saw_deletion(session->folder.upkeep))
+        profile_warn(profile,
+                     "%s was deleted during the run. GC logs, and the regions and locks of "
+                     "processes that started just then, may be missing.",
+                     session->folder.path);
+
     struct session_facts facts;
     struct assembly assembly = {.profile = profile,
                                 .folder = *session->folder.path ? &session->folder : NULL,
@@ -288,6 +300,7 @@ void session_close(struct session *session, bool keep)
     if (*session->folder.path && !keep)
         folder_remove(&session->folder);
     segment_detach(&session->journal);
+    upkeep_close(&session->folder);
 }
 
 int session_read(const struct folder *folder, const struct readers *readers,

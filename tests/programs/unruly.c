@@ -89,7 +89,8 @@ static void scribble(unsigned char *start, size_t size, long damage)
         start[random() % size] = (unsigned char)random();
 }
 
-/* Overwrites bytes in the first pages of its own segment, and goes on using timers. */
+/* Overwrites bytes in the first pages of its own segment and of the commons, and goes on using
+ * timers. */
 SCENARIO(scribbles)
 {
     srandom(strtoul(arguments[0], NULL, 10));
@@ -99,13 +100,16 @@ SCENARIO(scribbles)
     CHECK(session);
     char line[512];
     unsigned char *segment = NULL;
+    unsigned char *commons = NULL;
     while (maps && fgets(line, sizeof(line), maps)) {
         if (strstr(line, " rw-s 00000000") && strstr(line, session))
-            segment = (unsigned char *)strtoul(line, NULL, 16);
+            *(strstr(line, "/commons") ? &commons : &segment) =
+                (unsigned char *)strtoul(line, NULL, 16);
     }
-    CHECK(segment && fclose(maps) == 0);
+    CHECK(segment && commons && fclose(maps) == 0);
     for (int round = 0; round < 5; round++) {
         scribble(segment, 8192, strtol(arguments[1], NULL, 10));
+        scribble(commons, 4096, strtol(arguments[1], NULL, 10));
         use_timers(40);
     }
     struct sj_stats stats = {.size = sizeof(stats)};

@@ -5,7 +5,8 @@ add_dependencies(sojourn_agent_locks sojourn_agent_process)
 target_compile_options(sojourn_agent_locks PRIVATE -fno-plt)
 
 # These have an older version too, on other data, whose callers must not be bound to ours.
-set(versions "OMP_3.0 { global: omp_*; };\n")
+file(READ ../process/versions.map versions)
+string(APPEND versions "OMP_3.0 { global: omp_*; };\n")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     string(APPEND versions "GLIBC_2.3.2 { global: pthread_cond_wait; pthread_cond_timedwait; };\n")
 endif()

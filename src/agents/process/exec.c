@@ -4,92 +4,150 @@
  */
 #include "agents/interpose.h"
 #include "agents/process/go.h"
-#include "agents/process/sandbox.h"
+#include "base/number.h"
+#include "linux/object.h"
 #include "linux/preload.h"
+#include "runtime/guards/guards.h"
 #include "runtime/private.h"
 
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
+
+/* Declared for glibc before 2.34. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags);
 
 DEFINE_NEXT(execve)
 DEFINE_NEXT(execvpe)
 DEFINE_NEXT(fexecve)
-DEFINE_NEXT(posix_spawn)
-DEFINE_NEXT(posix_spawnp)
+DEFINE_NEXT(execveat)
+
+static uid_t first_user;
 
 /* These are called after fork and in signal handlers, where the loader's lock may be held. */
 __attribute__((constructor)) static void prepare(void)
 {
+    int saved_errno = errno;
     next_execve();
     next_execvpe();
     next_fexecve();
+    first_user = (uid_t)getauxval(AT_EUID);
+    preload_note_loader();
+    errno = saved_errno;
 }
 
 struct start {
-    const char *program; /* NULL with a descriptor. */
+    const char *program; /* Empty to run the descriptor itself. */
     bool search;
     char *const *argv;
-    int descriptor;
-    bool spawns;
+    int descriptor;                 /* AT_FDCWD unless it is for fexecve or execveat. */
+    __typeof__(posix_spawn) *spawn; /* NULL for an exec. */
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    bool is_execveat;
+    int flags;
 };
 
 static int call_libc(const void *context, char *const *environment)
 {
     const struct start *start = context;
-    if (start->spawns)
-        return (start->search ? next_posix_spawnp()
-                              : next_posix_spawn())(start->pid, start->program, start->actions,
-                                                    start->attributes, start->argv, environment);
+    if (start->spawn)
+        return start->spawn(start->pid, start->program, start->actions, start->attributes,
+                            start->argv, environment);
+
     sjp_process_ending(ENDING_EXEC, 0);
-    int result = start->descriptor >= 0
-                     ? next_fexecve()(start->descriptor, start->argv, environment)
-                     : (start->search ? next_execvpe() : next_execve())(start->program, start->argv,
-                                                                        environment);
+    int result;
+    if (start->is_execveat)
+        result = next_execveat()(start->descriptor, start->program, start->argv, environment,
+                                 start->flags);
+    else if (start->descriptor != AT_FDCWD)
+        result = next_fexecve()(start->descriptor, start->argv, environment);
+    else
+        result = (start->search ? next_execvpe() : next_execve())(start->program, start->argv,
+                                                                  environment);
     sjp_exec_failed();
     return result;
 }
 
 static int start_as_given(const struct start *start, char *const *environment)
 {
-    return go_start(&(struct go_launch){LOAD(sandboxed) ? NULL : start->program, start->search,
-                                        start->spawns, start->pid, start->actions, call_libc,
-                                        start},
+    bool has_path = start->descriptor == AT_FDCWD && may_call_kernel();
+    return go_start(&(struct go_launch){has_path ? start->program : NULL, start->search,
+                                        start->spawn, start->pid, start->actions, call_libc, start},
                     environment);
+}
+
+enum verdict {
+    OUT_OF_REACH, /* It would be entered, but for its user, root or seccomp filter. */
+    UNSUITED,
+    SUITED,
+};
+
+struct inquiry {
+    const struct start *start;
+    const char *setting;
+    enum verdict verdict;
+};
+
+static void judge(void *context)
+{
+    struct inquiry *inquiry = context;
+    const struct start *start = inquiry->start;
+    int saved_errno = errno;
+
+    char path[PATH_MAX + sizeof(struct figure) + sizeof("/proc/self/fd//")];
+    const char *program = start->program;
+    if (start->descriptor != AT_FDCWD && *program != '/' && strlen(program) < PATH_MAX) {
+        char *end = stpcpy(stpcpy(path, "/proc/self/fd/"), format_integer(start->descriptor).text);
+        stpcpy(stpcpy(end, *program ? "/" : ""), program);
+        program = path;
+    }
+
+    /* The run's folder is closed to other users than root and its own. */
+    uid_t user = geteuid();
+    if ((user == first_user || user == 0) && preload_is_readable(inquiry->setting))
+        inquiry->verdict =
+            preload_suits(inquiry->setting, program, start->search) ? SUITED : UNSUITED;
+    errno = saved_errno;
 }
 
 static int start_program(const struct start *start, char *const *environment)
 {
-    size_t count = 0;
-    const char *setting = NULL;
-    for (; environment && environment[count]; count++) {
-        if (strncmp(environment[count], PRELOAD_SETTING, strlen(PRELOAD_SETTING)) == 0)
-            setting = environment[count];
-    }
-    int saved_errno = errno;
-    bool suits =
-        !setting || (!LOAD(sandboxed) && preload_suits(setting, start->program, start->search));
-    errno = saved_errno;
-    if (suits)
+    struct inquiry inquiry = {start, preload_find_setting(environment), OUT_OF_REACH};
+    if (!inquiry.setting || !start->program || !strstr(inquiry.setting, "libsojourn"))
         return start_as_given(start, environment);
-    char *theirs = alloca(strlen(setting) + 1);
-    preload_remove_ours(theirs, setting);
+    sjp_on_own_stack(judge, &inquiry);
+    if (inquiry.verdict == SUITED)
+        return start_as_given(start, environment);
+
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    char *theirs = alloca(strlen(inquiry.setting) + 1);
+    preload_remove_ours(theirs, inquiry.setting);
     char **copy = alloca((count + 1) * sizeof(*copy));
     for (size_t i = 0; i <= count; i++)
-        copy[i] = environment[i] == setting ? theirs : environment[i];
-    return start_as_given(start, copy);
+        copy[i] = environment[i] == inquiry.setting ? theirs : environment[i];
+
+    int lost = inquiry.verdict == OUT_OF_REACH;
+    sjp_count_lost_processes(lost);
+    int result = start_as_given(start, copy);
+    sjp_count_lost_processes(result ? -lost : 0);
+    return result;
 }
 
 static int exec_program(const char *program, bool search, char *const *argv,
                         char *const *environment)
 {
-    return start_program(&(struct start){program, search, argv, -1}, environment);
+    return start_program(&(struct start){program, search, argv, AT_FDCWD}, environment);
 }
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
@@ -116,24 +174,54 @@ EXPORTED int fexecve(int descriptor, char *const argv[], char *const envp[])
 {
     if (descriptor < 0)
         return next_fexecve()(descriptor, argv, envp);
-    return start_program(&(struct start){NULL, false, argv, descriptor}, envp);
+    return start_program(&(struct start){"", false, argv, descriptor}, envp);
 }
 
-EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                         const posix_spawnattr_t *attributes, char *const argv[],
-                         char *const envp[])
+EXPORTED int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+                      int flags)
 {
-    return start_program(&(struct start){path, false, argv, -1, true, pid, actions, attributes},
+    return start_program(&(struct start){path, false, argv, folder, .is_execveat = true, flags},
                          envp);
 }
 
-EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const argv[],
-                          char *const envp[])
+/*
+ * Callers of the older posix_spawn expect a file without "#!" to be given to the shell, and those
+ * of the newer do not. dlsym may give either, so each is asked for by its version.
+ */
+#define DEFINE_SPAWN(wrapper, name, at, version, search)                                        \
+    EXPORTED __typeof__(posix_spawn) wrapper;                                                   \
+    __asm__(".symver " #wrapper ", " #name at version);                                         \
+    int wrapper(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,     \
+                const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])    \
+    {                                                                                           \
+        static void *found;                                                                     \
+        if (!LOAD(found))                                                                       \
+            STORE(found, find_spawn(#name, version));                                           \
+        return start_program(&(struct start){program, search, argv, AT_FDCWD, LOAD(found), pid, \
+                                             actions, attributes},                              \
+                             envp);                                                             \
+    }
+
+/* Another interposer's has no version, and comes before libc's. */
+static void *find_spawn(const char *name, const char *version)
 {
-    return start_program(&(struct start){file, true, argv, -1, true, pid, actions, attributes},
-                         envp);
+    void *next = dlsym(RTLD_NEXT, name);
+    void *versioned = dlvsym(RTLD_NEXT, name, version);
+    struct loaded_object object;
+    bool is_libc = object_find((uintptr_t)versioned, &object) &&
+                   (uintptr_t)next - object.start < object.end - object.start;
+    return is_libc ? versioned : next;
 }
+
+#ifdef __x86_64__
+DEFINE_SPAWN(sjp_old_spawn, posix_spawn, "@", "GLIBC_2.2.5", false)
+DEFINE_SPAWN(sjp_old_spawnp, posix_spawnp, "@", "GLIBC_2.2.5", true)
+#define SPAWN_VERSION "GLIBC_2.15"
+#else
+#define SPAWN_VERSION "GLIBC_2.17"
+#endif
+DEFINE_SPAWN(sjp_spawn, posix_spawn, "@@", SPAWN_VERSION, false)
+DEFINE_SPAWN(sjp_spawnp, posix_spawnp, "@@", SPAWN_VERSION, true)
 
 enum listed_form {
     LISTED_PLAIN,

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "linux/go_start.h"
+#include "runtime/guards/guards.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -49,6 +50,24 @@ static int start_traced(const struct go_launch *launch, char *const *environment
     return launch->start(launch->context, copy);
 }
 
+struct inquiry {
+    const struct go_launch *launch;
+    const char *settings;
+    enum go_trace trace;
+};
+
+static void judge(void *context)
+{
+    struct inquiry *inquiry = context;
+    inquiry->trace =
+        go_start_judge(inquiry->launch->program, inquiry->launch->search, inquiry->settings);
+}
+
+static void judge_unnoticed(void *context)
+{
+    with_descriptor(judge, context);
+}
+
 int go_start(const struct go_launch *launch, char *const *environment)
 {
     if (!relay_inode || !launch->program)
@@ -60,10 +79,10 @@ int go_start(const struct go_launch *launch, char *const *environment)
     int saved_errno = errno;
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    const char *settings = old ? old + strlen(GODEBUG) : NULL;
-    enum go_trace trace = inherits_relay(launch)
-                              ? go_start_judge(launch->program, launch->search, settings)
-                              : GO_NOT_GO;
+    struct inquiry inquiry = {launch, old ? old + strlen(GODEBUG) : NULL, GO_NOT_GO};
+    if (inherits_relay(launch))
+        sjp_on_own_stack(judge_unnoticed, &inquiry);
+    enum go_trace trace = inquiry.trace;
     int64_t started_ns = clock_now_ns();
     if (trace && !go_start_announce(started_ns, launch->spawns ? UNKNOWN : getpid(), trace))
         trace = GO_NOT_GO;

@@ -3,12 +3,12 @@
  * each filter that the program installs is read, and if it could punish one of ours, we fall
  * silent.
  */
-#include "agents/process/sandbox.h"
-
 #include "agents/interpose.h"
+#include "runtime/guards/guards.h"
 #include "runtime/private.h"
 #include "segment/tallies.h"
 
+#include <link.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -28,17 +28,20 @@
 DEFINE_NEXT(prctl)
 DEFINE_NEXT(syscall)
 
-bool sandboxed;
-
 /* All that the runtime and the agents make. perf_event_open is never tried under a filter. */
 static const uint32_t our_calls[] = {
-    SYS_clock_gettime, SYS_close,     SYS_faccessat, SYS_flock,     SYS_ftruncate,
-    SYS_futex,         SYS_getpid,    SYS_getppid,   SYS_getrusage, SYS_gettid,
-    SYS_madvise,       SYS_mmap,      SYS_mremap,    SYS_munmap,    SYS_openat,
-    SYS_prctl,         SYS_prlimit64, SYS_read,      SYS_linkat,    SYS_readlinkat,
+    SYS_clock_gettime, SYS_close,    SYS_faccessat,      SYS_flock,   SYS_ftruncate, SYS_futex,
+    SYS_getpid,        SYS_getppid,  SYS_getrusage,      SYS_gettid,  SYS_madvise,   SYS_mmap,
+    SYS_mremap,        SYS_munmap,   SYS_openat,         SYS_prctl,   SYS_prlimit64, SYS_read,
+    SYS_linkat,        SYS_munlock,  SYS_rt_sigprocmask, SYS_pread64, SYS_fstat,     SYS_newfstatat,
+    SYS_geteuid,       SYS_unlinkat, SYS_readlinkat,
 #ifdef SYS_access
     SYS_access,
 #endif
+};
+
+enum {
+    RAW_CALL_BYTES = 48
 };
 
 /* What the filter's accumulator may hold when it reaches an instruction. */
@@ -113,24 +116,87 @@ static bool tolerates(const struct sock_fprog *filter, uint32_t number)
     return true;
 }
 
-/* NULL is strict mode, which allows next to nothing. */
-static NEVER_INLINE void note_filter(const struct sock_fprog *filter)
+static void fall_silent(void)
 {
     static const char disabled[] = "SOJOURN_DISABLE=1";
-    bool tolerant = filter;
-    for (size_t i = 0; tolerant && i < COUNT_OF(our_calls); i++)
-        tolerant = tolerates(filter, our_calls[i]);
-    if (tolerant && getenv(EVENTS_VARIABLE)) /* Regions' counters take these too. */
-        tolerant = tolerates(filter, SYS_fcntl) && tolerates(filter, SYS_ioctl);
-    if (tolerant)
-        return;
-    STORE(sandboxed, true);
     sjp_fall_silent();
+
     /* The filter outlasts exec. The entry is rewritten in place, since nothing may be allocated. */
     for (char **entry = environ; entry && *entry; entry++) {
         if (strncmp(*entry, SESSION_VARIABLE "=/", strlen(SESSION_VARIABLE "=/")) == 0)
             memcpy(*entry, disabled, sizeof(disabled));
     }
+}
+
+/* NULL is strict mode, which allows next to nothing. */
+static NEVER_INLINE void note_filter(const struct sock_fprog *filter)
+{
+    bool tolerant = filter;
+    for (size_t i = 0; tolerant && i < COUNT_OF(our_calls); i++)
+        tolerant = tolerates(filter, our_calls[i]);
+    if (tolerant && getenv(EVENTS_VARIABLE)) /* Regions' counters take these too. */
+        tolerant = tolerates(filter, SYS_fcntl) && tolerates(filter, SYS_ioctl);
+
+    if (tolerant)
+        sjp_filter_is_tolerant();
+    else
+        fall_silent();
+}
+
+/* Whether the code loads that number and then, within a few instructions, calls the kernel. */
+static bool has_raw_call(const char *code, size_t size, uint32_t number)
+{
+#ifdef __x86_64__
+    const char load[] = {'\xb8', (char)number, (char)(number >> 8), 0, 0}; /* mov $number, %eax */
+    const char call[] = {'\x0f', '\x05'};                                  /* syscall */
+#else
+    const uint32_t load[] = {0xd2800008 | number << 5}; /* mov x8, #number */
+    const uint32_t call[] = {0xd4000001};               /* svc #0 */
+#endif
+    const char *end = code + size;
+    for (; (code = memmem(code, end - code, load, sizeof(load))); code++) {
+        if (memmem(code, min64(end - code, RAW_CALL_BYTES), call, sizeof(call)))
+            return true;
+    }
+    return false;
+}
+
+/* Gives 1 for the caller's file if that can install a filter without libc, and -1 if not. */
+static int inspect_caller(struct dl_phdr_info *info, size_t size, void *caller)
+{
+    (void)size;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &info->dlpi_phdr[i];
+        const char *code = (const char *)(info->dlpi_addr + header->p_vaddr);
+        if (header->p_type == PT_LOAD && header->p_flags & PF_R &&
+            (uintptr_t)caller - (uintptr_t)code < header->p_memsz)
+            return has_raw_call(code, header->p_memsz, SYS_seccomp) ||
+                           has_raw_call(code, header->p_memsz, SYS_prctl)
+                       ? 1
+                       : -1;
+    }
+    return 0;
+}
+
+/*
+ * Giving up privileges is the step before a filter. One that we do not see go in may kill even for
+ * the question whether it is there.
+ */
+static void note_prctl(int option, long mode, long filter, void *caller)
+{
+    if (option == PR_SET_SECCOMP)
+        note_filter((int)mode == SECCOMP_MODE_FILTER ? (void *)filter : NULL);
+    else if (option == PR_SET_NO_NEW_PRIVS && dl_iterate_phdr(inspect_caller, caller) > 0)
+        fall_silent();
+}
+
+static bool takes_descriptor(long number)
+{
+#ifdef SYS_open
+    if (number == SYS_open || number == SYS_dup2)
+        return true;
+#endif
+    return number == SYS_openat || number == SYS_dup || number == SYS_dup3;
 }
 
 /* Like libc's own, these take as many arguments as any call has, whatever the caller gave. */
@@ -146,8 +212,8 @@ EXPORTED int prctl(int option, ...)
     long words[4];
     TAKE_ARGUMENTS(words, option);
     int result = next_prctl()(option, words[0], words[1], words[2], words[3]);
-    if (option == PR_SET_SECCOMP && result == 0)
-        note_filter((int)words[0] == SECCOMP_MODE_FILTER ? (void *)words[1] : NULL);
+    if (result == 0)
+        note_prctl(option, words[0], words[1], __builtin_return_address(0));
     return result;
 }
 
@@ -155,8 +221,16 @@ EXPORTED __attribute__((no_sanitize_address)) long syscall(long number, ...)
 {
     long words[6];
     TAKE_ARGUMENTS(words, number);
+    bool gated = takes_descriptor(number);
+    if (gated)
+        sjp_descriptor_call_begin();
     long result =
         next_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    if (gated)
+        sjp_descriptor_call_end();
+
+    if (UNLIKELY(number == SYS_prctl) && result == 0)
+        note_prctl((int)words[0], words[1], words[2], __builtin_return_address(0));
     if (UNLIKELY(number == SYS_seccomp) && result >= 0 &&
         (unsigned)words[0] <= SECCOMP_SET_MODE_FILTER)
         note_filter((unsigned)words[0] == SECCOMP_SET_MODE_FILTER ? (void *)words[2] : NULL);

@@ -2,6 +2,7 @@
 
 #include "pmu/direct.h"
 #include "pmu/software.h"
+#include "runtime/guards/guards.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
@@ -209,6 +210,18 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
     return BY_PERF;
 }
 
+struct opening {
+    struct gauges *gauges;
+    struct metric *metric;
+};
+
+static void open_untried(void *context)
+{
+    const struct opening *opening = context;
+    opening->gauges->of_metric[opening->metric->number].state =
+        open_metric(opening->gauges, opening->metric);
+}
+
 bool gauges_open(struct thread_state *self, struct metric *metric)
 {
     if (UNLIKELY(!self->gauges)) {
@@ -222,8 +235,8 @@ bool gauges_open(struct thread_state *self, struct metric *metric)
     if (UNLIKELY(self->gauges->lost))
         gauges_close(self->gauges, true);
     if (UNLIKELY(*state == UNTRIED))
-        *state = open_metric(self->gauges, metric);
-    return *state != REFUSED;
+        with_lasting_descriptor(open_untried, &(struct opening){self->gauges, metric});
+    return *state != REFUSED && *state != UNTRIED;
 }
 
 void gauges_close(struct gauges *gauges, bool mapped)

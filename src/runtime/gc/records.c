@@ -91,8 +91,11 @@ static void announce_segment(void)
 {
     const char *path = runtime.segment.path;
     const char *slash = strrchr(path, '/');
-    if (!slash)
+    if (!slash) {
+        if (runtime.segment.shared)
+            runtime_count_drop(DROP_UNHEARD_PROCESS);
         return;
+    }
     char link_path[SEGMENT_PATH_BYTES + sizeof(GC_LINK_PREFIX)];
     stpcpy(stpcpy(mempcpy(link_path, path, slash + 1 - path), GC_LINK_PREFIX), slash + 1);
     if (linkat(AT_FDCWD, path, AT_FDCWD, link_path, 0) != 0)

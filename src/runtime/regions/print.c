@@ -143,7 +143,7 @@ __attribute__((destructor)) static void report_at_exit(void)
     if (!at_exit.pattern || runtime_is_off())
         return;
     /* Under `sojourn run` every program has the library; only those with timers are meant. */
-    if (!LOAD(runtime.region_count) && (*runtime.segment.path || getpid() != at_exit.pid))
+    if (!LOAD(runtime.region_count) && (runtime.segment.shared || getpid() != at_exit.pid))
         return;
     int saved_errno = errno;
     if (strcmp(at_exit.pattern, "stderr") == 0)

@@ -4,7 +4,6 @@
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
-#include <sys/statfs.h>
 
 enum {
     FIRST_PART_SLOTS = 127,
@@ -33,11 +32,11 @@ bool timeline_take_settings(void)
 /* Regions and locks need the same shared memory, and matter more. */
 static bool is_space_short(void)
 {
-    struct statfs space;
-    if (statfs(runtime.segment.path, &space) != 0 || !space.f_blocks)
-        return false;
-    return space.f_bavail < space.f_blocks / SPARED_SHARE &&
-           (int64_t)space.f_bavail * space.f_bsize < SPARED_BYTES;
+    const struct commons *commons = runtime.segment.commons;
+    return commons &&
+           LOAD(commons->room_bytes) <
+               min64((int64_t)LOAD(runtime.segment.header->used) / SPARED_SHARE, SPARED_BYTES) +
+                   LARGEST_PART_SLOTS * (int64_t)sizeof(struct ring_slot);
 }
 
 static bool may_grow(const struct timeline *timeline)

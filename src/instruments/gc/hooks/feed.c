@@ -96,7 +96,7 @@ static void read_segment(struct collection_feed *feed, struct followed_segment *
         /* The file is sparse and huge: what it holds bounds a `used` that was overwritten. */
         size_t used = (size_t)sane(header.used);
         if (used > segment->offset + BATCH_BYTES)
-            used = min64((int64_t)used, sane(lseek(descriptor, (off_t)segment->offset, SEEK_HOLE)));
+            used = min64((int64_t)used, segment_held_bytes(descriptor, 0));
         while (segment->offset < used && read_batch(&pass, used))
             continue;
     }

@@ -1,0 +1,27 @@
+/* A system call without libc: it takes no stack, leaves errno alone, and passes interposers by. */
+#pragma once
+
+#include "base/macros.h"
+
+#include <sys/syscall.h>
+
+/* Gives a negative errno on failure. */
+static ALWAYS_INLINE long raw_call(long number, long first, long second, long third, long fourth)
+{
+#ifdef __x86_64__
+    register long r10 __asm__("r10") = fourth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "rcx", "r11", "memory");
+    return number;
+#else
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = first;
+    register long x1 __asm__("x1") = second;
+    register long x2 __asm__("x2") = third;
+    register long x3 __asm__("x3") = fourth;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    return x0;
+#endif
+}
