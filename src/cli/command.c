@@ -75,10 +75,12 @@ void command_print_help(const struct command *command, FILE *stream)
     for (char *line; (line = take_line(&rest)); free(line), lead = "")
         fprintf(stream, "%-6s sojourn %s %s\n", lead, command->name, line);
     rest = command->description;
+
     for (char *line; (line = take_line(&rest)); free(line)) {
         fputc('\n', stream);
         text_print_wrapped(stream, line, 0, width);
     }
+
     fputs("\nOptions:\n", stream);
     for (const struct option_spec *option = command->options; option->help; option++)
         print_option(option, stream, width);
@@ -163,6 +165,7 @@ static int refuse_option(const struct command *command, const char *word)
         if (option->name && strcmp(typed, option->name) == 0)
             return command_fail(command, "--%s takes no value", typed);
     }
+
     for (const struct option_spec *option = command->options; option->help; option++) {
         if (option->name && text_distance(typed, option->name) <= NEAR_EDITS)
             return command_fail(command, "%s has no option --%s; did you mean --%s?", command->name,

@@ -1,7 +1,7 @@
 #include "base/check.h"
 
 #include "base/clock.h"
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/client.h"
 #include "meter/history/history.h"
 #include "meter/invocation.h"

@@ -143,12 +143,14 @@ int recordings_load(struct profile *profile, char *const *paths, const struct ou
         count++;
     if (count == 1)
         return recording_load(profile, *paths, error);
+
     struct progress progress = {style_for_stream(stderr), count,
                                 count < MANY_RECORDINGS ? clock_now_ns() + PROGRESS_PERIOD_NS : 0};
     render_function *render = output->format->render;
     bool saves = *output->save_path;
     bool may_fold = !output->view.each_thread;
     int result = TOO_MANY_TO_LIST;
+
     /* JSON and CSV list each region with the percentiles that it has already, so many more fit. */
     if (!saves && (render == render_json || render == render_csv))
         result = merge(&(struct merger){profile, may_fold ? SIZE_MAX : 0}, paths, &progress, true,
@@ -158,6 +160,7 @@ int recordings_load(struct profile *profile, char *const *paths, const struct ou
         profile_free(profile);
         result = merge(&merger, paths, &progress, false, error);
     }
+
     if (progress.width > 0)
         fprintf(stderr, "\r%*s\r", progress.width - 1, "");
     if (merger.folded && (saves || output->format != formats)) /* Text shows only sums anyway. */

@@ -3,8 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c history/*.c)
 sojourn_layer(meter SOURCES ${sources} USES store model linux base)
 
 # The daemon is a program of its own, so that its libraries do not slow the command's start.
-file(GLOB sources CONFIGURE_DEPENDS daemon/*.c)
-add_executable(sojourn_meter_daemon ${sources})
+file(GLOB sources CONFIGURE_DEPENDS daemon/*.c conditions/*.c)
+add_executable(sojourn_meter_daemon ${sources} bpf/absent.c)
 set_target_properties(sojourn_meter_daemon PROPERTIES
     OUTPUT_NAME sojourn-meter
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
@@ -29,5 +29,5 @@ else()
 endif()
 
 # systemd looks under lib/, whatever the folder of libraries is called.
-install(FILES sojourn-meter.service DESTINATION lib/systemd/system)
-install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME sojourn.conf)
+install(FILES systemd/sojourn-meter.service DESTINATION lib/systemd/system)
+install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME sojourn.conf)

@@ -1,6 +1,6 @@
 #include "meter/client.h"
 
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/wire.h"
 
 #include <errno.h>
@@ -37,6 +37,7 @@ static char *receive(int socket)
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return NULL;
+
     char block[WIRE_REQUEST_BYTES];
     ssize_t length;
     while ((length = TEMP_FAILURE_RETRY(read(socket, block, sizeof(block)))) > 0)
@@ -48,6 +49,7 @@ static char *receive(int socket)
         text[size - end] = '\0';
         return text;
     }
+
     free(text);
     errno = failure;
     return NULL;
@@ -59,6 +61,7 @@ int meter_ask(const char *request, int timeout_ms, char **reply, struct error *e
     struct sockaddr_un address;
     if (!meter_socket_address(&address))
         return FAIL(error, ENAMETOOLONG, "SOJOURN_METER_DIR is too long for a socket's path");
+
     struct timeval timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000};
     int link = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (link >= 0 && setsockopt(link, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) == 0 &&

@@ -3,7 +3,7 @@
 
 #define METER_DAEMON_NAME "sojourn-meter"
 
-/* Places in argv. An option that was not given is empty. */
+/* Indices in argv. An option that was not given is empty. */
 enum {
     ARGUMENT_TABLE = 1,
     ARGUMENT_LISTEN,

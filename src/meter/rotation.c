@@ -1,5 +1,6 @@
 #include "meter/rotation.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -57,6 +58,8 @@ static void end_turn(struct rotation *rotation, int number)
     struct rotation_cpu *cpu = &rotation->cpus[number];
     if (!known(cpu->turn_started_ns))
         return;
+    assert((cpu->watching & ~cpu->carried) == 0);
+
     struct meter_tally gains[TABLE_ENTRY_LIMIT];
     for (size_t i = 0; i < rotation->entry_count; i++) {
         struct condition *condition = rotation->entries[i].condition;
@@ -64,6 +67,7 @@ static void end_turn(struct rotation *rotation, int number)
                        ? condition->type->stop(condition, (struct turn){number, rotation->round})
                        : (struct meter_tally){0};
     }
+
     int64_t span_ns = rotation->clock() - cpu->turn_started_ns;
     for (size_t i = 0; i < rotation->entry_count; i++) {
         if (!(cpu->carried & ENTRY_BIT(i)))
@@ -84,6 +88,7 @@ static bool try_entry(struct rotation *rotation, struct turn turn, size_t index,
     entry_set bit = ENTRY_BIT(index);
     if (!(cpu->carried & ~cpu->withheld & bit) || (cpu->failing & bit && tick < cpu->retry_tick))
         return false;
+
     if (entry->condition->type->start(entry->condition, turn, &rotation->failures[index]) == 0) {
         cpu->watching |= bit;
         cpu->failing &= ~bit;
@@ -96,8 +101,10 @@ static bool try_entry(struct rotation *rotation, struct turn turn, size_t index,
 static void begin_turn(struct rotation *rotation, int number, int64_t tick)
 {
     struct rotation_cpu *cpu = &rotation->cpus[number];
+    assert(rotation_is_running(cpu) && !cpu->watching);
     cpu->turn_started_ns = rotation->clock();
     cpu->due_tick = tick + cpu->ticks;
+
     int booked = 0;
     for (size_t tried = 0; tried < rotation->entry_count; tried++) {
         size_t index = cpu->next_entry;
@@ -188,12 +195,13 @@ static entry_set carried_by(const struct rotation *rotation, int cpu, int first_
     return carried;
 }
 
-void rotation_place(struct rotation *rotation)
+void rotation_assign_shared(struct rotation *rotation)
 {
     int first_cpu = 0;
     while (first_cpu < rotation->cpu_count && !rotation_is_running(&rotation->cpus[first_cpu]))
         first_cpu++;
     rotation->round++;
+
     /* Everything is let go before anything is taken up, so nothing is ever on two CPUs. */
     for (int number = 0; number < rotation->cpu_count; number++) {
         struct rotation_cpu *cpu = &rotation->cpus[number];
@@ -204,6 +212,7 @@ void rotation_place(struct rotation *rotation)
         release(rotation, number, cpu->carried & ~carried);
         cpu->carried = carried;
     }
+
     int64_t tick = rotation_tick(rotation);
     for (int number = 0; number < rotation->cpu_count; number++) {
         const struct rotation_cpu *cpu = &rotation->cpus[number];
@@ -232,7 +241,7 @@ void rotation_free(struct rotation *rotation)
     for (int cpu = 0; cpu < rotation->cpu_count; cpu++)
         rotation_disable(rotation, cpu);
     if (rotation->cpus)
-        rotation_place(rotation);
+        rotation_assign_shared(rotation);
     for (size_t i = 0; i < rotation->entry_count; i++) {
         struct condition *condition = rotation->entries[i].condition;
         if (condition->type->destroy)
@@ -274,6 +283,7 @@ void rotation_describe(const struct rotation *rotation, struct profile *profile)
                 describe_entry(&rotation->entries[i], cpu->totals[i], profile);
         }
     }
+
     for (size_t i = 0; i < rotation->entry_count; i++) {
         if (failing & ENTRY_BIT(i))
             profile_warn(profile, "%s is being skipped: %s", rotation->entries[i].line->name,

@@ -25,7 +25,7 @@ enum {
 struct turn {
     int cpu;
     uint64_t round;  /* Alike for turns that begin or end together, which may share one reading. */
-    int place;       /* If it is booked: how many turns come before it, */
+    int position;    /* If it is booked: how many turns come before it, */
     int64_t from_ns; /* and when it takes over from the last of those. */
 };
 
@@ -49,7 +49,7 @@ struct condition {
     bool shared;
     double scale; /* 0 for plain events. */
     const char *unit;
-    bool bookable; /* It heeds a turn's `place` and `from_ns`. */
+    bool bookable; /* It heeds a turn's `position` and `from_ns`. */
 };
 
 struct rotation_entry {
@@ -101,13 +101,13 @@ int64_t rotation_tick_ns(const struct rotation *rotation, int64_t tick);
 /* Ends the turns that are due and begins the next. Gives the next due tick, or INT64_MAX. */
 int64_t rotation_advance(struct rotation *rotation);
 
-/* These three end the CPU's turn. Call rotation_place after a batch of them. */
+/* These three end the CPU's turn. Call rotation_assign_shared after a batch of them. */
 void rotation_enable(struct rotation *rotation, int cpu, struct enabling enabling);
 void rotation_disable(struct rotation *rotation, int cpu);
 void rotation_set_online(struct rotation *rotation, int cpu, bool online);
 
 /* Decides again which CPU carries what, and begins a turn on each running CPU that is in none. */
-void rotation_place(struct rotation *rotation);
+void rotation_assign_shared(struct rotation *rotation);
 
 /* Lets go of these entries at once, and skips them until they are no longer named. */
 void rotation_withhold(struct rotation *rotation, int cpu, entry_set entries);

@@ -53,6 +53,7 @@ static int check_name(const struct command_table *table, const char *name, struc
         printable &= *byte >= ' ' && *byte != 0x7f;
     if (!printable)
         return FAIL(error, EINVAL, "the name '%s' is not printable UTF-8", name);
+
     for (size_t i = 0; i < table->count; i++) {
         if (strcmp(table->lines[i].name, name) == 0)
             return FAIL(error, EINVAL, "line %d has the name '%s' already", table->lines[i].number,
@@ -84,6 +85,7 @@ static int parse_line(struct command_table *table, struct table_line *line, char
     line->is_duration = strcasecmp(mode, METER_DURATION) == 0;
     if (*mode && !line->is_duration && strcasecmp(mode, METER_EVENT) != 0)
         return FAIL(error, EINVAL, "the second word must be duration or event, not '%.80s'", mode);
+
     while (line->kind < CONDITION_KIND_COUNT &&
            strcasecmp(kind, condition_kind_names[line->kind]) != 0)
         line->kind++;
@@ -96,11 +98,13 @@ static int parse_line(struct command_table *table, struct table_line *line, char
         return FAIL(error, EINVAL,
                     "a line has a name, a mode and a condition, as in 'faults event counter "
                     "page-faults'");
+
     int result = check_name(table, name, error);
     if (result == 0 && line->joined)
         result = check_joining(table, line, error);
     if (result < 0)
         return result;
+
     line->name = pool_intern(&table->pool, name, SIZE_MAX);
     line->detail = pool_intern(&table->pool, detail, SIZE_MAX);
     return line->name && line->detail ? 0 : FAIL(error, ENOMEM, "out of memory");
@@ -162,6 +166,7 @@ int command_table_load(struct command_table *table, const char *path, struct err
             error_format(error, "%s, line %d: %s", path, number, error->message);
         line = next;
     }
+
     free(text);
     return result == 0 && !table->count ? FAIL(error, EINVAL, "the table %s has no entries", path)
                                         : result;

@@ -45,6 +45,7 @@ static void read_field(struct profile *profile, enum list list, void *record, ch
         field++;
     if (!field->name || !value)
         return;
+
     if (field->type == FIELD_REAL)
         FIELD_IN(record, field, double) = strtod(value, NULL);
     else if (field->type == FIELD_TEXT)

@@ -85,10 +85,10 @@ static int identify(const char *text, struct error *error)
 
 static int add_order(struct orders *orders, struct order order, struct error *error)
 {
-    struct order *place = ARRAY_PUSH(orders);
-    if (!place)
+    struct order *slot = ARRAY_PUSH(orders);
+    if (!slot)
         return FAIL(error, ENOMEM, "out of memory");
-    *place = order;
+    *slot = order;
     return 0;
 }
 
@@ -175,6 +175,7 @@ int words_parse(const char *line, struct enabling *enabling, struct orders *orde
         if (orders->count && orders->items[orders->count - 1].kind == ORDER_EXIT)
             break;
     }
+
     free(copy);
     if (result == 0)
         *enabling = changed;

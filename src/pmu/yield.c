@@ -1,7 +1,7 @@
 #include "pmu/yield.h"
 
 #include "base/clock.h"
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "base/number.h"
 
 #include <errno.h>

@@ -105,9 +105,9 @@ static struct profile *read_window(int64_t since_ms, int64_t until_ms, int64_t s
     return &profile;
 }
 
-static int64_t covered_ms(int64_t moment_ms)
+static int64_t covered_ms(int64_t time_ms)
 {
-    const struct profile *profile = read_window(moment_ms, moment_ms + 1, HISTORY_NO_STEPS);
+    const struct profile *profile = read_window(time_ms, time_ms + 1, HISTORY_NO_STEPS);
     return profile->runs.count ? profile->runs.items[0].elapsed_ns / NS_PER_MS : 0;
 }
 

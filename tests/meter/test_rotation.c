@@ -100,7 +100,7 @@ static int tear_down(void **state)
 static void enable(int cpu, int ticks, bool clear)
 {
     rotation_enable(&rotation, cpu, (struct enabling){clear, ticks});
-    rotation_place(&rotation);
+    rotation_assign_shared(&rotation);
 }
 
 static void run_for(int64_t seconds)
@@ -138,7 +138,7 @@ TEST(short_turns_are_booked_together)
     steadies[0]->condition.bookable = steadies[1]->condition.bookable = true;
     enable(0, 3, false);
     assert_int_equal(rotation_advance(&rotation), 6);
-    assert_int_equal(steadies[1]->latest.place, 1);
+    assert_int_equal(steadies[1]->latest.position, 1);
     assert_int_equal(steadies[1]->latest.from_ns, rotation_tick_ns(&rotation, 3));
     assert_int_equal(steadies[2]->starts, 0);
     enable(0, BOOKING_TICKS, true);
@@ -232,10 +232,10 @@ TEST(a_shared_entry_moves_when_its_cpu_goes)
     enable(1, 60, false);
     run_for(12);
     rotation_set_online(&rotation, 0, false);
-    rotation_place(&rotation);
+    rotation_assign_shared(&rotation);
     run_for(12);
     rotation_set_online(&rotation, 0, true);
-    rotation_place(&rotation);
+    rotation_assign_shared(&rotation);
     run_for(4);
     expect(0, SHARED, 4, 16);
     expect(1, SHARED, 3, 12);

@@ -48,7 +48,7 @@ const struct option_spec lockstat_options[] = {
     FLAG('T', view.traces, "Trace each event, and show them in order of time."),
     FLAG('c', view.whole_arrays,
          "Coalesce the locks of one array, or of one kind of kernel object."),
-    FLAG('k', view.whole_functions, "Coalesce the places within a function."),
+    FLAG('k', view.whole_functions, "Coalesce the call sites within a function."),
     FLAG('g', view.generated, "Charge events to every function on their stack. Implies -s 50."),
     FLAG('w', view.any_caller, "Wherever: tell events apart only by lock."),
     FLAG('W', view.any_lock, "Whichever: tell events apart only by caller."),

@@ -98,6 +98,7 @@ static int serve(const struct meter_settings *settings, char *line, struct error
         result = installation_find(METER_DAEMON_NAME, path, error);
     if (result < 0)
         return result;
+
     struct figure size =
         format_integer(settings->history_mb ? settings->history_mb : USUAL_HISTORY_MB);
     struct figure interval =
@@ -137,6 +138,7 @@ static int meter_main(int argc, char **argv)
     bool showing = *words && strcasecmp(*words, "show") == 0;
     if (showing && words[1])
         return command_fail(&meter_command, "show takes only options, but got '%s'", words[1]);
+
     struct error error;
     char *line = join(words + serving);
     int status = 0;

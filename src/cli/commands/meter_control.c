@@ -41,6 +41,7 @@ static int send_words(struct enabling enabling, const char *line, struct error *
                           enabling.clear ? "CLEAR" : "NOCLEAR", enabling.ticks, line);
     if (length >= (int)sizeof(request))
         return FAIL(error, E2BIG, "that is too many words for one line; use ranges, as in CPU0-63");
+
     for (char *newline; (newline = strchr(request, '\n'));)
         *newline = ' ';
     char *reply;
@@ -69,6 +70,7 @@ static int obey(struct conversation *conversation, const char *line, struct erro
         enables |= order->kind == ORDER_ENABLE;
         used = order->kind == ORDER_ENABLE ? order->enabling : used;
     }
+
     ARRAY_FREE(&orders);
     bool unused = used.clear != after.clear || used.ticks != after.ticks;
     conversation->ended = result == 0 && ends;
@@ -76,6 +78,7 @@ static int obey(struct conversation *conversation, const char *line, struct erro
         result = send_words(before, line, error);
     if (result < 0)
         return result;
+
     if (help)
         fputs(words_help, stdout);
     conversation->enabling = after;

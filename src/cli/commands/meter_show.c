@@ -1,10 +1,10 @@
 #include "cli/commands/meter.h"
 
 #include "base/clock.h"
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/client.h"
 #include "meter/history/history.h"
-#include "meter/moment.h"
+#include "meter/timestamp.h"
 #include "model/ops/arrange.h"
 #include "pmu/cpus.h"
 #include "render/text/report.h"
@@ -13,13 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static int parse_moment(const char *option, const char *text, int64_t now_ms, int64_t *moment_ms,
-                        struct error *error)
+static int parse_timestamp(const char *option, const char *text, int64_t now_ms, int64_t *time_ms,
+                           struct error *error)
 {
     if (!text)
         return 0;
-    *moment_ms = moment_parse(text, now_ms);
-    if (known(*moment_ms))
+    *time_ms = timestamp_parse(text, now_ms);
+    if (known(*time_ms))
         return 0;
     return FAIL(error, EINVAL,
                 "%s takes a time such as 10m, 2h, 14:30, yesterday or '2026-03-01 14:30', not '%s'",
@@ -34,16 +34,17 @@ static int parse_window(const struct meter_settings *settings, struct history_wi
     bool wants_steps = render != render_json && render != render_csv;
     *window =
         (struct history_window){0, INT64_MAX, wants_steps ? HISTORY_ANY_STEP : HISTORY_NO_STEPS};
-    int result = parse_moment("--since", settings->since, now_ms, &window->since_ms, error);
+    int result = parse_timestamp("--since", settings->since, now_ms, &window->since_ms, error);
     if (result == 0)
-        result = parse_moment("--until", settings->until, now_ms, &window->until_ms, error);
+        result = parse_timestamp("--until", settings->until, now_ms, &window->until_ms, error);
     if (result < 0)
         return result;
     if (settings->since && window->since_ms >= window->until_ms)
         return FAIL(error, EINVAL, "--since %s is not before --until %s", settings->since,
                     settings->until);
+
     if (settings->step)
-        window->step_ms = moment_parse_length(settings->step);
+        window->step_ms = duration_parse_ms(settings->step);
     if (settings->step && window->step_ms <= 0)
         return FAIL(error, EINVAL, "--step takes a length of time such as 30s or 5m, not '%s'",
                     settings->step);
@@ -87,6 +88,7 @@ static int keep_cpus(struct profile *profile, const char *list, struct error *er
     bool *keep = calloc(profile->meter.count + 1, sizeof(*keep));
     if (!keep)
         return FAIL(error, ENOMEM, "out of memory");
+
     for (size_t i = 0; i < profile->meter.count; i++)
         keep[i] = cpus_has(&cpus, (int)profile->meter.items[i].cpu);
     bool had_entries = profile->meter_entries.count;

@@ -17,7 +17,7 @@ static const struct option_spec options[] = {
     {"pid", 'p', "PID",
      "Show only this program. One that sojourn did not start has threads, but no regions.",
      OPTION_INTEGER, offsetof(struct settings, top.programs.pid), 1, INT32_MAX},
-    {"delay", 'd', "SECONDS", "The time between looks. Default: 1.", OPTION_TEXT,
+    {"delay", 'd', "SECONDS", "The time between frames. Default: 1.", OPTION_TEXT,
      offsetof(struct settings, delay)},
     {"iterations", 'n', "N", "Stop after N frames.", OPTION_INTEGER,
      offsetof(struct settings, top.looks), 1, INT32_MAX},

@@ -51,6 +51,7 @@ static int note_flow(struct search *search, struct code_range range, uint64_t ad
         return 0;
     if (instruction->flow == FLOW_RETURN)
         return add_exit(search, address, true);
+
     /* A jump to the entry looks like a new call, so the time until then is taken first. */
     if (instruction->flow == FLOW_JUMP && target != search->entry &&
         (target - range.start < range.size || (known(program_file_offset(search->file, target)) &&
@@ -62,10 +63,10 @@ static int note_flow(struct search *search, struct code_range range, uint64_t ad
 
 static bool note_decoded(struct search *search, uint64_t address)
 {
-    int64_t *place = map_at(&search->decoded, address, 0);
-    if (place)
-        *place = true;
-    return place;
+    int64_t *slot = map_at(&search->decoded, address, 0);
+    if (slot)
+        *slot = true;
+    return slot;
 }
 
 static int decode(struct search *search, struct code_range range, const uint8_t *code)
@@ -105,6 +106,7 @@ static int reach(struct search *search, uint64_t address)
     if (!program_file_range(search->file, address, &range))
         return FAIL(search->error, EINVAL,
                     "it is not in the file's unwind table (Go's functions never are)");
+
     int64_t offset = program_file_offset(search->file, range.start);
     bool is_new = !is_decoded(search, range.start) && known(offset) &&
                   range.size <= (uint64_t)search->file->status.st_size;

@@ -52,6 +52,7 @@ static int take_lease(struct function *function, struct program_file *file, stru
     if (errno == EAGAIN)
         return FAIL(error, EAGAIN, "%s is being written, or lies on a network file system",
                     function->path);
+
     return FAIL(error, errno, "cannot guard %s against being overwritten while it has probes: %s",
                 function->path,
                 errno == EACCES ? "that needs root, CAP_LEASE or its owner" : strerror(errno));
@@ -106,10 +107,12 @@ static int add_links(struct functions *self, int slot, const struct program_file
         return result;
     if (!function->timed)
         return add_link(self, slot, file, entry, programs->count_call, error);
+
     result = exits_find(file, entry, &exits, error);
     if (result < 0)
         return FAIL(error, -result, "cannot time '%s' in %s: %s; as an event it can be counted",
                     function->name, function->path, error->message);
+
     for (const struct exit *exit = exits.items; result == 0 && exit < exits.items + exits.count;
          exit++)
         result = add_link(self, slot, file, exit->address,
@@ -132,6 +135,7 @@ static int attach(struct probes *probes, int slot, struct error *error)
     struct function *function = &self->slots[slot];
     if (function->link_count && is_unchanged(function))
         return 0;
+
     detach_function(function);
     struct program_file file;
     int result = program_file_open(&file, function->path, error);
@@ -168,6 +172,7 @@ int probes_open_functions(struct probes **probes, int cpu_count, struct error *e
     struct functions *self = calloc(1, sizeof(*self));
     if (!self)
         return FAIL(error, ENOMEM, "out of memory");
+
     self->probes.type = &type;
     self->skeleton = meter_functions_bpf__open();
     int result = self->skeleton ? loading_with_gates(&self->probes, self->skeleton->skeleton,

@@ -28,6 +28,7 @@ static int load(struct holder_finder *finder)
     int result = meter_holders_bpf__load(skeleton);
     if (result < 0)
         return result;
+
     finder->iterator = bpf_program__attach_iter(skeleton->progs.list_holders, NULL);
     if (!finder->iterator)
         return -errno;
@@ -79,12 +80,14 @@ int holders_list(struct holder_finder *finder, holder_visitor *visit, void *cont
         return descriptor;
     struct holder holders[HOLDERS_PER_READ];
     ssize_t size;
+
     /* The kernel takes a breath with EAGAIN after a million files. */
     while ((size = read(descriptor, holders, sizeof(holders))) > 0 ||
            (size < 0 && errno == EAGAIN)) {
         for (ssize_t i = 0; i < size / (ssize_t)sizeof(*holders); i++)
             visit(context, &holders[i]);
     }
+
     int result = size < 0 ? -errno : 0;
     close(descriptor);
     return result;

@@ -56,15 +56,18 @@ bool instruction_decode(const uint8_t *code, size_t size, uint64_t address,
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size, &decoded, operands)))
         return false;
+
     ZydisInstructionCategory category = decoded.meta.category;
     *instruction = (struct instruction){decoded.length};
     if (category == ZYDIS_CATEGORY_CALL)
         return true;
+
     for (int i = 0; i < decoded.operand_count_visible; i++) {
         ZyanU64 target;
         if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded, &operands[i], address, &target)))
             instruction->target = target;
     }
+
     if (category == ZYDIS_CATEGORY_RET)
         instruction->flow = FLOW_RETURN;
     else if (decoded.raw.imm[0].is_relative)

@@ -59,6 +59,7 @@ static int attach(struct probes *probes, int slot, struct error *error)
     struct interrupts *self = (struct interrupts *)probes;
     if (self->links[0])
         return 0;
+
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         self->links[i] = bpf_program__attach_raw_tracepoint(
             bpf_object__find_program_by_name(self->skeleton->obj, hooks[i].program),
@@ -103,6 +104,7 @@ int probes_open_interrupts(struct probes **probes, int cpu_count, struct error *
     struct interrupts *self = calloc(1, sizeof(*self));
     if (!self)
         return FAIL(error, ENOMEM, "out of memory");
+
     self->probes.type = &type;
     self->skeleton = meter_interrupts_bpf__open();
     int result = self->skeleton ? 0 : loading_fail(-errno, error);
@@ -111,12 +113,14 @@ int probes_open_interrupts(struct probes **probes, int cpu_count, struct error *
         result = loading_with_gates(&self->probes, self->skeleton->skeleton,
                                     self->skeleton->maps.gates, cpu_count, error);
     }
+
     if (result == 0)
         result = attach(&self->probes, 0, error);
     if (result < 0) {
         close_interrupts(&self->probes);
         return result;
     }
+
     detach(&self->probes);
     *probes = &self->probes;
     return 0;

@@ -8,7 +8,7 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Places in struct pt_regs. */
+/* Indices in struct pt_regs. */
 #ifdef __TARGET_ARCH_arm64
 #define LINK_REGISTER 30
 #define STACK_REGISTER 31
@@ -99,6 +99,7 @@ static __always_inline int settle(__u64 *registers, const struct call_key *key)
     struct call *thread = call ? thread_record(registers) : NULL;
     if (!call || !thread)
         return 0;
+
     __s64 inner_ns = thread->ended_calls_ns - call->ended_calls_ns;
     __s64 own_ns = now_ns - call->started_ns - (inner_ns > 0 ? inner_ns : 0);
     struct gate *gate = gate_of(call->cpu);

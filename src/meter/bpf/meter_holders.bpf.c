@@ -82,6 +82,7 @@ int list_holders(struct bpf_iter__task_file *context)
     struct file *file = context->file;
     if (!task || !file || !is_perf_event(file) || task->tgid == bpf_get_current_pid_tgid() >> 32)
         return 0;
+
     struct perf_event *event = BPF_CORE_READ(file, private_data);
     struct holder holder = {
         .pid = task->tgid,
@@ -91,6 +92,7 @@ int list_holders(struct bpf_iter__task_file *context)
     };
     if (!holder.on_core && holder.pmu_type < PERF_TYPE_MAX)
         return 0;
+
     BPF_CORE_READ_STR_INTO(&holder.name, task, comm);
     bpf_seq_write(context->meta->seq, &holder, sizeof(holder));
     return 0;

@@ -125,7 +125,7 @@ int64_t program_file_offset(const struct program_file *file, uint64_t address)
     return UNKNOWN;
 }
 
-/* Compilers give a range as two 32-bit numbers, of which the first counts from its own place. */
+/* Compilers give a range as two 32-bit numbers, of which the first counts from its own address. */
 static bool has_usual_encoding(const struct program_file *file, Elf_Data *table,
                                const Dwarf_FDE *description)
 {
@@ -151,9 +151,9 @@ bool program_file_range(const struct program_file *file, uint64_t address, struc
         if (dwarf_cfi_cie_p(&entry) || entry.fde.start + sizeof(numbers) > entry.fde.end)
             continue;
         memcpy(numbers, entry.fde.start, sizeof(numbers));
-        uint64_t place =
+        uint64_t base =
             elf64_getshdr(section)->sh_addr + (entry.fde.start - (uint8_t *)table->d_buf);
-        *range = (struct code_range){place + numbers[0], (uint32_t)numbers[1]};
+        *range = (struct code_range){base + numbers[0], (uint32_t)numbers[1]};
         if (address - range->start < range->size && has_usual_encoding(file, table, &entry.fde))
             return true;
     }

@@ -37,7 +37,7 @@ static int parse(const struct daemon *daemon, const char *words, const char *ref
     int result = words_parse(words, &ENABLING_DEFAULTS, orders, error);
     FOR_EACH(order, orders) {
         if (result == 0 && is_change(order) && refusal)
-            result = FAIL(error, EPERM, "you may look, but %s", refusal);
+            result = FAIL(error, EPERM, "you may read, but %s", refusal);
         if (!is_change(order) || order->first_cpu == EVERY_CPU)
             continue;
         for (int64_t cpu = order->first_cpu; result == 0 && cpu <= order->last_cpu; cpu++)
@@ -79,10 +79,12 @@ static void change(struct daemon *daemon, const struct order *order, FILE *reply
         else if (rotation->cpus[cpu].exists)
             cpus_add(&offline, cpu);
     }
-    rotation_place(rotation);
+
+    rotation_assign_shared(rotation);
     if (cpus_count(&offline))
         fprintf(reply, "%cALL passed over offline %s %s\n", WIRE_REMARK,
                 cpus_count(&offline) == 1 ? "CPU" : "CPUs", cpus_format(&offline).text);
+
     /* History's samples begin and end with the work, so that they claim no idle time. */
     if (was_idle != is_idle(rotation)) {
         recorder_take(daemon->recorder, rotation);
@@ -97,9 +99,10 @@ static void report_status(struct daemon *daemon, const char *refusal, FILE *repl
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return;
+
     status_print(daemon, stream);
     if (refusal)
-        fprintf(stream, "You may look, but %s.\n", refusal);
+        fprintf(stream, "You may read, but %s.\n", refusal);
     fclose(stream);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
         fprintf(reply, "%c%s\n", WIRE_OUTPUT, line);
@@ -123,6 +126,7 @@ int control_obey(struct daemon *daemon, const char *words, const char *refusal, 
         else if (order->kind == ORDER_STATUS && statuses++ < STATUS_LIMIT)
             report_status(daemon, refusal, reply);
     }
+
     if (changed)
         daemon->unremembered = remember_cpus(&daemon->rotation, &error) < 0;
     if (changed && daemon->unremembered)

@@ -28,6 +28,7 @@ void hotplug_check(struct daemon *daemon)
     cpus_online(&online);
     if (memcmp(&online, &daemon->online, sizeof(online)) == 0)
         return;
+
     daemon->online = online;
     read_cpus("present", &present);
     for (int number = 0; number < rotation->cpu_count; number++) {
@@ -36,7 +37,8 @@ void hotplug_check(struct daemon *daemon)
             rotation_set_online(rotation, number, !cpu->online);
         cpu->exists = cpu->online || cpu->enabled || cpus_has(&present, number);
     }
+
     for (size_t i = 0; i < rotation->entry_count; i++)
         counter_follow_hotplug(rotation->entries[i].condition);
-    rotation_place(rotation);
+    rotation_assign_shared(rotation);
 }

@@ -2,7 +2,7 @@
 #include "meter/daemon/daemon.h"
 
 #include "base/clock.h"
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/daemon/log.h"
 #include "meter/daemon/metrics.h"
 #include "meter/daemon/server.h"
@@ -59,6 +59,7 @@ static void prepare_process(struct program *program)
             signal(SIGHUP, SIG_IGN); /* nohup */
         sigaddset(&blocked, endings[i]);
     }
+
     signal(SIGIO, wake); /* Someone waits to write a file that has probes. */
     sigaddset(&blocked, SIGIO);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
@@ -78,12 +79,14 @@ static void tell_service_manager(void)
     struct sockaddr_un address = {AF_UNIX};
     if (!path || strlen(path) >= sizeof(address.sun_path))
         return;
+
     stpcpy(address.sun_path, path);
     if (*path == '@')
         address.sun_path[0] = '\0';
     int link = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (link < 0)
         return;
+
     sendto(link, "READY=1", strlen("READY=1"), MSG_DONTWAIT, (struct sockaddr *)&address,
            offsetof(struct sockaddr_un, sun_path) + strlen(path));
     close(link);
@@ -96,6 +99,7 @@ static void obey_first_words(struct daemon *daemon, const char *words)
     FILE *reply = open_memstream(&text, &size);
     if (!reply)
         return;
+
     control_obey(daemon, words, NULL, reply);
     fclose(reply);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;) {
@@ -117,11 +121,13 @@ static int start(struct program *program, char **argv, struct error *error)
     if (!number_parse(argv[ARGUMENT_HISTORY_MB], 1, INT32_MAX, &size_mb) ||
         !number_parse(argv[ARGUMENT_HISTORY_S], 1, INT32_MAX, &interval_s))
         return FAIL(error, EINVAL, "start the daemon with `sojourn meter serve`");
+
     daemon->history_ticks = interval_s * TICKS_PER_S;
     daemon->table_path = *argv[ARGUMENT_TABLE] ? argv[ARGUMENT_TABLE] : NULL;
     daemon->machine.cpu_count = hotplug_cpu_count();
     if (!rotation_init(&daemon->rotation, daemon->machine.cpu_count, clock_now_ns))
         return FAIL(error, ENOMEM, "out of memory");
+
     hotplug_check(daemon);
     int result = control_check(daemon, argv[ARGUMENT_WORDS], error);
     if (result == 0)
@@ -139,9 +145,10 @@ static int start(struct program *program, char **argv, struct error *error)
         result = server_listen(&program->server, error);
     if (result < 0)
         return result;
+
     yielding_check(&daemon->yielding);
     recall_cpus(&daemon->rotation);
-    rotation_place(&daemon->rotation);
+    rotation_assign_shared(&daemon->rotation);
     daemon->history_due_tick = rotation_tick(&daemon->rotation) + daemon->history_ticks;
     obey_first_words(daemon, argv[ARGUMENT_WORDS]);
     malloc_trim(0); /* libbpf has read the kernel's types, which are several megabytes. */
@@ -182,10 +189,12 @@ static int64_t work(struct program *program)
         hotplug_check(daemon);
         program->hotplug_due_tick = tick + TICKS_PER_S;
     }
+
     if (tick >= program->yielding_due_tick) {
         yielding_check(&daemon->yielding);
         program->yielding_due_tick = tick + YIELDING_CHECK_TICKS;
     }
+
     int64_t next = rotation_advance(&daemon->rotation);
     if (tick >= daemon->history_due_tick)
         keep_history(daemon, tick);
@@ -267,6 +276,7 @@ int main(int argc, char **argv)
         log_line("start the daemon with `sojourn meter serve`");
         return EXIT_BAD_INPUT;
     }
+
     prepare_process(&program);
     pthread_mutex_lock(&program.daemon.lock);
     struct error error;

@@ -4,7 +4,7 @@
 
 #ifdef HAVE_MICROHTTPD
 #include "base/text.h"
-#include "meter/prometheus.h"
+#include "meter/daemon/prometheus.h"
 
 #include <microhttpd.h>
 #include <netdb.h>
@@ -105,6 +105,7 @@ static int resolve(const char *address, struct addrinfo **found, struct error *e
     if (!number_parse(port, 0, PORT_LIMIT, &number))
         return FAIL(error, EINVAL, "--listen takes HOST:PORT or PORT, as in :9469, not '%s'",
                     address);
+
     char host[NI_MAXHOST];
     int length = colon ? (int)(colon - address) : 0;
     bool bracketed = length >= 2 && address[0] == '[' && address[length - 1] == ']';
@@ -134,6 +135,7 @@ static int open_listener(const char *address, struct error *error)
     int result = resolve(address, &found, error);
     if (result < 0)
         return result;
+
     for (const struct addrinfo *choice = found; choice; choice = choice->ai_next) {
         int listener = socket(choice->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
         if (listener >= 0 &&

@@ -1,7 +1,7 @@
 #include "meter/daemon/recorder.h"
 
 #include "base/clock.h"
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/daemon/log.h"
 #include "meter/history/history.h"
 
@@ -122,6 +122,7 @@ void recorder_take(struct recorder *recorder, struct rotation *rotation)
             gained = true;
         }
     }
+
     int64_t end_ms = now_ms();
     /* Samples are told apart by their ends. */
     end_ms += gained && end_ms == recorder->taken_ms;

@@ -1,6 +1,6 @@
 #include "meter/daemon/server.h"
 
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "meter/daemon/operator.h"
 #include "meter/wire.h"
 
@@ -29,11 +29,13 @@ int server_reserve(struct server *server, struct error *error)
         result = make_folder(meter_history_folder(), error);
     if (result < 0)
         return result;
+
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/meter.lock", meter_socket_folder());
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (lock < 0)
         return FAIL(error, errno, "cannot open %s: %s", path, strerror(errno));
+
     server->lock = lock;
     if (flock(lock, LOCK_EX | LOCK_NB) != 0)
         return FAIL(error, errno, "a daemon is already running at %s", server->address.sun_path);
@@ -46,6 +48,7 @@ int server_listen(struct server *server, struct error *error)
     unlink(path);
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     server->listener = listener < 0 ? 0 : listener;
+
     /* Anyone may connect. What they may do depends on who they are. */
     mode_t mask = umask(0111);
     bool bound = listener >= 0 &&
@@ -121,11 +124,13 @@ static bool receive(struct client *client, struct daemon *daemon)
         read(client->descriptor, client->text + client->size, WIRE_REQUEST_BYTES - client->size);
     if (length <= 0)
         return length < 0 && errno == EAGAIN;
+
     client->size += length;
     char *request = client->text;
     char *end = memchr(request, '\n', client->size);
     if (!end)
         return client->size < WIRE_REQUEST_BYTES;
+
     *end = '\0';
     client->text = NULL;
     char *text = NULL;
@@ -165,6 +170,7 @@ static void accept_client(struct server *server, struct daemon *daemon)
         free(client.text);
         return;
     }
+
     if (server->client_count == SERVER_CLIENT_LIMIT)
         drop_client(server, 0);
     server->clients[server->client_count++] = client;

@@ -1,6 +1,6 @@
 #include "meter/daemon/daemon.h"
 
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -52,6 +52,7 @@ static void print_table(const struct daemon *daemon, FILE *stream)
     entry_set failing = 0;
     for (int cpu = 0; cpu < rotation->cpu_count; cpu++)
         failing |= rotation->cpus[cpu].failing & rotation->cpus[cpu].carried;
+
     for (size_t i = 0; i < rotation->entry_count; i++) {
         const struct table_line *line = rotation->entries[i].line;
         fprintf(stream, "%c %s%*s  %-8s  %s %s", line->joined ? '+' : ' ', line->name,

@@ -101,6 +101,7 @@ static bool may_have_events(int pid)
     DIR *folder = opendir(path);
     if (!folder)
         return true;
+
     bool found = false;
     for (const struct dirent *entry; !found && (entry = readdir(folder));) {
         char target[sizeof(wanted)] = "";
@@ -134,6 +135,7 @@ static void note_holder(void *context, const struct holder *holder)
     }
     if (!wanted)
         return;
+
     yielding->holder = *holder;
     for (int cpu = 0; cpu < rotation->cpu_count; cpu++) {
         if (holder->cpu < 0 || holder->cpu == cpu)
@@ -151,6 +153,7 @@ static bool should_search(struct yielding *yielding, int64_t now_ns)
         yielding->searches_owed--;
         return true;
     }
+
     /* A holder that keeps its event mapped closes its file without a signal. */
     if (known(changes))
         return yielding->holder.pid && now_ns - yielding->searched_ns >= QUIET_SEARCH_GAP_NS;
@@ -167,6 +170,7 @@ void yielding_check(struct yielding *yielding)
         if (is_over(yielding, &yielding->claims.items[i], now_ns))
             yielding->claims.items[i] = yielding->claims.items[--yielding->claims.count];
     }
+
     if (yielding->finder && (should_search(yielding, now_ns) || yielding->claims.count < claims)) {
         memset(yielding->held, 0, yielding->rotation->cpu_count * sizeof(*yielding->held));
         yielding->holder.pid = 0;

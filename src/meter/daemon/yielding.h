@@ -6,12 +6,12 @@
  * - A holder is any process found to have an event open. It gets that event's PMU, on its CPU, or
  *   on all if the event follows a task.
  *
- * Where holders can be found, a claim only bridges the moment until its events are. Elsewhere it
+ * Where holders can be found, a claim only bridges the time until its events are. Elsewhere it
  * lasts until the process has ended or is seen to have no events.
  */
 #pragma once
 
-#include "meter/daemon/conditions.h"
+#include "meter/conditions/conditions.h"
 #include "pmu/cpus.h"
 
 #include <stdio.h>

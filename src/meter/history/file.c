@@ -19,13 +19,13 @@ const struct history_tier history_tiers[HISTORY_TIER_COUNT] = {
 };
 
 /* Unsigned LEB128. */
-static uint8_t *put_number(uint8_t *place, int64_t number)
+static uint8_t *put_number(uint8_t *cursor, int64_t number)
 {
     uint64_t rest = (uint64_t)max64(number, 0);
     for (; rest >= MORE; rest >>= 7)
-        *place++ = (uint8_t)rest | MORE;
-    *place++ = (uint8_t)rest;
-    return place;
+        *cursor++ = (uint8_t)rest | MORE;
+    *cursor++ = (uint8_t)rest;
+    return cursor;
 }
 
 static bool take_number(const uint8_t **cursor, const uint8_t *end, int64_t *number)
@@ -75,6 +75,7 @@ int history_insert(sqlite3_stmt *insert, const struct history_sample *sample)
         end = put_number(put_number(end, figure->entry), figure->tally.value);
         end = put_number(put_number(end, figure->tally.elapsed_ns), figure->tally.span_ns);
     }
+
     const int64_t numbers[] = {sample->tier, sample->end_ms, sample->cpu, sample->start_ms,
                                sample->ticks};
     for (int i = 0; i < (int)COUNT_OF(numbers); i++)

@@ -1,6 +1,6 @@
 /*
  * The meter's history: an SQLite file in WAL mode, with one writer and any number of readers, who
- * need no right to write. A sample holds what one CPU's entries gained between two moments, so
+ * need no right to write. A sample holds what one CPU's entries gained between two timestamps, so
  * neither CLEAR nor a restart disturbs it, and thinning is adding. docs/meter.md has the schema.
  */
 #pragma once

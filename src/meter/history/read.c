@@ -35,7 +35,7 @@ struct reader {
     int64_t end_ms;
     int64_t step_count;
     ARRAY(struct series) series;
-    struct map places;
+    struct map series_index;
     struct pool pool;
 };
 
@@ -90,16 +90,17 @@ static int survey(struct reader *reader)
 
 static struct series *find_series(struct reader *reader, int64_t cpu, int64_t entry)
 {
-    int64_t *place = map_at(&reader->places, cpu, entry);
-    if (!place)
+    int64_t *index = map_at(&reader->series_index, cpu, entry);
+    if (!index)
         return NULL;
-    if (known(*place))
-        return &reader->series.items[*place];
+    if (known(*index))
+        return &reader->series.items[*index];
+
     struct meter_tally *steps =
         pool_allocate(&reader->pool, (reader->step_count + 1) * sizeof(*steps));
     struct series *series = steps ? ARRAY_PUSH(&reader->series) : NULL;
     if (series) {
-        *place = (int64_t)reader->series.count - 1;
+        *index = (int64_t)reader->series.count - 1;
         *series = (struct series){cpu, entry, .steps = steps};
     }
     return series;
@@ -115,6 +116,7 @@ static int add_sample(struct reader *reader, sqlite3_stmt *row, struct history_f
                      reader->step_count - 1);
     figures->count = 0;
     int code = history_figures_add(figures, row, 4);
+
     FOR_EACH(figure, figures) {
         struct series *series = find_series(reader, sqlite3_column_int64(row, 0), figure->entry);
         if (!series)
@@ -172,6 +174,7 @@ static int describe_entry(sqlite3_stmt *select, const struct series *series,
     sqlite3_bind_int64(select, 1, series->entry);
     if (sqlite3_step(select) != SQLITE_ROW || !sqlite3_column_text(select, 0))
         return SQLITE_CORRUPT;
+
     struct meter_entry *entry = PROFILE_ADD(profile, meter_entries);
     if (!entry)
         return SQLITE_NOMEM;
@@ -233,6 +236,7 @@ static int try_open(struct reader *reader, const char *path, const char *option,
     sqlite3_free(uri);
     if (code != SQLITE_OK)
         return history_fail(code, "read", path, error);
+
     sqlite3_busy_timeout(reader->database, HISTORY_BUSY_MS);
     sqlite3_exec(reader->database, "BEGIN", NULL, NULL, NULL);
     return history_identify(reader->database, path, error);
@@ -244,6 +248,7 @@ static int open_database(struct reader *reader, const char *path, struct error *
         return FAIL(error, errno, "cannot read the history %s: %s%s", path, strerror(errno),
                     errno == ENOENT ? "; `sojourn meter serve` writes it" : "");
     int result = try_open(reader, path, "", error);
+
     /* On a full disk the index of the log cannot be rebuilt in its file, only in memory. */
     if (result == -EIO)
         result = try_open(reader, path, "?readonly_shm=1", error);
@@ -273,7 +278,7 @@ int history_read(const char *path, struct history_window window, struct profile 
         result = history_fail(code, "read", path, error);
     sqlite3_close(reader.database);
     ARRAY_FREE(&reader.series);
-    map_free(&reader.places);
+    map_free(&reader.series_index);
     pool_free(&reader.pool);
     return result < 0 ? result : 0;
 }

@@ -56,10 +56,12 @@ static int thin_oldest(sqlite3 *database, int tier, int64_t before_ms)
     int code = find_oldest(database, tier, &oldest_ms);
     if (code != SQLITE_OK || !known(oldest_ms))
         return code == SQLITE_OK ? NOTHING_TO_DO : code;
+
     int64_t length_ms = history_tiers[tier + 1].sample_ms;
     int64_t end_ms = add_known(oldest_ms, length_ms - 1) / length_ms * length_ms;
     if (end_ms > before_ms)
         return NOTHING_TO_DO;
+
     sqlite3_stmt *select = NULL;
     sqlite3_stmt *insert = NULL;
     code = sqlite3_prepare_v2(database,
@@ -73,6 +75,7 @@ static int thin_oldest(sqlite3 *database, int tier, int64_t before_ms)
         sqlite3_bind_int64(select, 2, end_ms);
         code = add_up(select, insert, tier + 1);
     }
+
     sqlite3_finalize(select);
     sqlite3_finalize(insert);
     return code == SQLITE_OK ? delete_until(database, tier, end_ms) : code;
@@ -115,6 +118,7 @@ int history_thin(sqlite3 *database, int64_t now_ms, int64_t page_limit)
         if (code == SQLITE_OK)
             code = take_step(database, now_ms, pages - free_pages > page_limit);
     }
+
     code = code == NOTHING_TO_DO ? SQLITE_OK : code;
     if (code == SQLITE_OK && pages > page_limit)
         code = sqlite3_exec(database, "PRAGMA incremental_vacuum(64)", NULL, NULL, NULL);

@@ -69,6 +69,7 @@ static int query_entry(struct history *history, const char *query,
     int code = sqlite3_prepare_v2(history->database, query, -1, &statement, NULL);
     if (code != SQLITE_OK)
         return code;
+
     sqlite3_bind_text(statement, 1, entry->name, -1, SQLITE_STATIC);
     sqlite3_bind_text(statement, 2, entry->mode, -1, SQLITE_STATIC);
     sqlite3_bind_text(statement, 3, entry->condition, -1, SQLITE_STATIC);
@@ -106,10 +107,12 @@ static int open_database(struct history *history, const struct history_entry *en
                    : SQLITE_NOMEM;
     if (code != SQLITE_OK)
         return history_fail(code, "write", history->path, error);
+
     sqlite3_busy_timeout(history->database, HISTORY_BUSY_MS);
     int is_new = history_identify(history->database, history->path, error);
     if (is_new < 0)
         return is_new;
+
     code = configure(history, is_new);
     if (code == SQLITE_OK)
         code = find_ids(history, entries);
@@ -125,6 +128,7 @@ int history_open(struct history **opened, const char *path, int64_t limit_bytes,
     struct history *history = calloc(1, sizeof(*history));
     if (!history)
         return FAIL(error, ENOMEM, "out of memory");
+
     history->path = path;
     history->log_limit_bytes = min64(limit_bytes / LOG_SHARE, LOG_LIMIT_BYTES);
     history->page_limit = (limit_bytes - history->log_limit_bytes) / PAGE_BYTES;

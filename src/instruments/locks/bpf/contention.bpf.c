@@ -87,6 +87,7 @@ static __always_inline void book_absence(struct wait *wait, struct task_struct *
     __u64 switches = sleeps + task->nivcsw - wait->preemptions;
     if (!wait->left_ns && switches <= (edge == LEAVING))
         return;
+
     if (!wait->left_ns || edge != ARRIVING)
         TALLY(unseen_switches, 1);
     if (!wait->left_ns) {
@@ -94,6 +95,7 @@ static __always_inline void book_absence(struct wait *wait, struct task_struct *
         wait->asleep = sleeps;
         wait->slept |= wait->asleep;
     }
+
     if (wait->asleep)
         wait->block_ns += now_ns - wait->left_ns;
     else
@@ -109,6 +111,7 @@ int BPF_PROG(wait_begins, void *address, unsigned flags)
     struct processor *processor = only_element(&processors);
     if (!enabled || !processor || !is_watched(thread))
         return 0;
+
     __u64 lock = (__u64)address;
     struct wait *wait;
     if (can_sleep(flags)) {
@@ -128,6 +131,7 @@ int BPF_PROG(wait_begins, void *address, unsigned flags)
     } else if (!(wait = spin_slot(processor, lock))) {
         return 0;
     }
+
     *wait = (struct wait){.lock = lock, .start_ns = bpf_ktime_get_ns(), .flags = flags};
     mark_running(wait, task, wait->start_ns);
     wait->stack = take_stack(ctx, &processor->walk);
@@ -160,6 +164,7 @@ int BPF_PROG(wait_ends, void *address, int result)
     struct processor *processor = only_element(&processors);
     if (!processor || !is_watched(thread))
         return 0;
+
     /* An rt_mutex has the address of its own spinlock, whose wait is the inner one. */
     __u64 lock = (__u64)address;
     struct wait *wait = thread && thread->wait.lock == lock ? &thread->wait : NULL;
@@ -168,6 +173,7 @@ int BPF_PROG(wait_ends, void *address, int result)
         wait = processor->waits[i].lock == lock ? &processor->waits[i] : wait;
     if (!wait)
         return 0;
+
     __u64 now_ns = bpf_ktime_get_ns();
     if (can_sleep(wait->flags))
         book_absence(wait, task, now_ns, ENDING);
@@ -183,11 +189,13 @@ int BPF_PROG(wait_ends, void *address, int result)
     wait->lock = 0;
     if (!enabled)
         return 0;
+
     /* Only a spinlock's wait can lie inside another. One that seems to enclose a mutex is stale. */
     if (can_sleep(single.site.flags) || !is_waiting(processor, thread))
         TALLY(spin_ns, single.spin_ns);
     if (!(kinds >> single.site.kind & 1) || single.spin_ns + single.block_ns < shortest_ns)
         return 0;
+
     count(&single, ready_ns, task);
     if (trace_limit)
         trace(&single, task);
@@ -210,6 +218,7 @@ int BPF_PROG(task_switches, bool preempted, struct task_struct *from, struct tas
         thread->wait.asleep = !preempted && from_state != 0;
         thread->wait.slept |= thread->wait.asleep;
     }
+
     thread = thread_of(to);
     if (thread && thread->wait.lock)
         book_absence(&thread->wait, to, bpf_ktime_get_ns(), ARRIVING);
@@ -294,6 +303,7 @@ int sample_spinning(void *ctx)
     struct processor *processor = only_element(&processors);
     if (!enabled || !processor || !is_watched(thread) || is_waiting(processor, thread))
         return 0;
+
     __u64 *frames = processor->sample_frames;
     if (bpf_get_stack(ctx, frames, frame_count * sizeof(__u64), 0) <= 0)
         return 0;
@@ -303,6 +313,7 @@ int sample_spinning(void *ctx)
         loop++;
     if (loop == RANGE_LIMIT)
         return 0;
+
     /* One record serves the whole loop. */
     frames[0] = spin_loops[loop].start;
     struct site site = {.stack = keep_stack(frames)};
@@ -310,6 +321,7 @@ int sample_spinning(void *ctx)
         site.pid = thread->pid;
         site.image = task->self_exec_id;
     }
+
     struct sampled first = {.first_ns = bpf_ktime_get_ns()};
     bpf_map_update_elem(&samples, &site, &first, BPF_NOEXIST);
     struct sampled *sampled = bpf_map_lookup_elem(&samples, &site);

@@ -125,6 +125,7 @@ static int visit_tasks(struct lock_tracer *tracer, const struct bpf_link *link)
         if (kept)
             *kept = wait;
     }
+
     int result = size < 0 ? -errno : 0;
     close(descriptor);
     return result;
@@ -153,6 +154,7 @@ static int sample_cpu(struct lock_tracer *tracer, int cpu)
         *link = bpf_program__attach_perf_event(tracer->programs->progs.sample_spinning, event);
     if (link && *link)
         return 0;
+
     int result = error_result(errno);
     close(event);
     return result;

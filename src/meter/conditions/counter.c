@@ -3,7 +3,7 @@
  * An event of several like PMUs (memory channels) takes them one a turn, and each turn counts for
  * that share of its time, so the entry's rate is the sum of them all.
  */
-#include "meter/daemon/gauge.h"
+#include "meter/conditions/cumulative.h"
 
 #include "base/clock.h"
 #include "pmu/open.h"
@@ -22,7 +22,7 @@ struct counter_condition {
     struct condition condition;
     const char *text;
     struct event_list events;
-    struct cpus *places;      /* For each instance, the CPUs that carry it. */
+    struct cpus *carriers;    /* For each instance, the CPUs that carry it. */
     struct opening *openings; /* For each CPU, each instance. */
     size_t current[];         /* For each CPU, an instance. */
 };
@@ -43,7 +43,7 @@ static int64_t count_instances(const struct counter_condition *counter, int cpu)
 {
     int64_t count = 0;
     for (size_t i = 0; i < counter->events.count; i++)
-        count += cpus_has(&counter->places[i], cpu);
+        count += cpus_has(&counter->carriers[i], cpu);
     return count;
 }
 
@@ -60,9 +60,10 @@ static int start(struct condition *condition, struct turn turn, struct error *er
     size_t *instance = &counter->current[turn.cpu];
     for (size_t tried = 0; tried < counter->events.count; tried++) {
         *instance = (*instance + 1) % counter->events.count;
-        if (cpus_has(&counter->places[*instance], turn.cpu))
+        if (cpus_has(&counter->carriers[*instance], turn.cpu))
             break;
     }
+
     struct opening *opening = opening_of(counter, turn.cpu, *instance);
     if (!opening->is_open) {
         int descriptor = open_instance(counter, *instance, turn.cpu, error);
@@ -70,6 +71,7 @@ static int start(struct condition *condition, struct turn turn, struct error *er
             return descriptor;
         *opening = (struct opening){true, descriptor};
     }
+
     int result = event_start(opening->descriptor);
     if (result == 0)
         return 0;
@@ -88,6 +90,7 @@ static struct meter_tally stop(struct condition *condition, struct turn turn)
         close_opening(opening);
         return (struct meter_tally){0};
     }
+
     struct event_reading gain = event_reading_since(now, opening->last);
     opening->last = now;
     return (struct meter_tally){gain.raw,
@@ -111,18 +114,18 @@ static void destroy(struct condition *condition)
 {
     struct counter_condition *counter = (struct counter_condition *)condition;
     ARRAY_FREE(&counter->events);
-    free(counter->places);
+    free(counter->carriers);
     free(counter->openings);
 }
 
 static const struct condition_type counter_type = {start, stop, release, is_carried, destroy};
 
-static void find_places(struct counter_condition *counter, const struct event_list *events)
+static void find_carriers(struct counter_condition *counter, const struct event_list *events)
 {
     struct cpus online;
     cpus_online(&online);
     for (size_t i = 0; i < events->count; i++)
-        event_cpus(&events->items[i], &online, &counter->places[i]);
+        event_cpus(&events->items[i], &online, &counter->carriers[i]);
 }
 
 void counter_follow_hotplug(struct condition *condition)
@@ -134,7 +137,7 @@ void counter_follow_hotplug(struct condition *condition)
     struct error ignored;
     bool same = event_list_add(&events, counter->text, &ignored) == 0 &&
                 events.count == counter->events.count;
-    find_places(counter, same ? &events : &counter->events);
+    find_carriers(counter, same ? &events : &counter->events);
     ARRAY_FREE(&events);
 }
 
@@ -153,13 +156,13 @@ bool counter_competes(const struct condition *condition, const struct holder *ho
     return false;
 }
 
-static int read_clock(struct gauge *gauge, struct turn turn, struct gauge_point *point,
+static int read_clock(struct cumulative *cumulative, struct turn turn, struct reading *point,
                       struct error *error)
 {
     (void)turn;
     (void)error;
     point->at_ns = clock_now_ns();
-    point->total = gauge->choices == SOURCE_DURATION ? point->at_ns : clock_counter();
+    point->total = cumulative->choices == SOURCE_DURATION ? point->at_ns : clock_counter();
     return 0;
 }
 
@@ -173,11 +176,11 @@ static int make_stand_in(struct machine *machine, struct table_line line, int sl
         line.is_duration = true;
         return make_mode(machine, &line, slot, condition, error);
     }
-    struct gauge *gauge = gauge_new(machine, read_clock, false, 0);
-    if (!gauge)
+    struct cumulative *cumulative = cumulative_new(machine, read_clock, false, 0);
+    if (!cumulative)
         return FAIL(error, ENOMEM, "out of memory");
-    gauge->choices = source;
-    *condition = &gauge->condition;
+    cumulative->choices = source;
+    *condition = &cumulative->condition;
     return 0;
 }
 
@@ -194,6 +197,7 @@ static int check_events(const struct table_line *line, const struct event_list *
         return FAIL(error, ENOENT, "%s: %s", line->detail, event->missing);
     if (event->snapshot)
         return FAIL(error, EINVAL, "%s is a level, which cannot be added up", line->detail);
+
     bool is_time = event_is_clock(event) ||
                    (event->source != SOURCE_PERF && event->source != SOURCE_ELAPSED_CYCLES);
     if (line->is_duration && !is_time)
@@ -211,14 +215,16 @@ static int prepare(struct counter_condition *counter, const struct table_line *l
         counter->condition.scale = event->scale == 1 ? 0 : event->scale;
         counter->condition.unit = *event->unit ? event->unit : NULL;
     }
+
     counter->text = line->detail;
-    counter->places = calloc(counter->events.count, sizeof(*counter->places));
+    counter->carriers = calloc(counter->events.count, sizeof(*counter->carriers));
     counter->openings = calloc(cpu_count * counter->events.count, sizeof(*counter->openings));
-    if (!counter->places || !counter->openings)
+    if (!counter->carriers || !counter->openings)
         return FAIL(error, ENOMEM, "out of memory");
-    find_places(counter, &counter->events);
+
+    find_carriers(counter, &counter->events);
     int descriptor =
-        open_instance(counter, 0, (int)max64(cpus_next(counter->places, -1), 0), error);
+        open_instance(counter, 0, (int)max64(cpus_next(counter->carriers, -1), 0), error);
     if (descriptor < 0)
         return FAIL(error, -descriptor, "%s: %s", line->detail, error->message);
     close(descriptor);
@@ -232,6 +238,7 @@ int make_counter(struct machine *machine, const struct table_line *line, int slo
         calloc(1, sizeof(*counter) + machine->cpu_count * sizeof(*counter->current));
     if (!counter)
         return FAIL(error, ENOMEM, "out of memory");
+
     int result = event_list_add(&counter->events, line->detail, error);
     if (result == 0)
         result = check_events(line, &counter->events, error);
@@ -244,6 +251,7 @@ int make_counter(struct machine *machine, const struct table_line *line, int slo
         *condition = &counter->condition;
         return 0;
     }
+
     destroy(&counter->condition);
     free(counter);
     return result;

@@ -1,4 +1,4 @@
-#include "meter/daemon/conditions.h"
+#include "meter/conditions/conditions.h"
 
 #include "base/file.h"
 #include "pmu/sysfs.h"
@@ -65,6 +65,7 @@ static void offer_memory(const struct loader *loader)
     };
     if (offer(loader, TRAFFIC_ENTRIES, "cache-references event counter cache-references"))
         offer(loader, TRAFFIC_ENTRIES, "+ cache-misses event counter cache-misses");
+
     for (size_t i = 0; i < COUNT_OF(traffic); i++) {
         if (offer(loader, TRAFFIC_ENTRIES, "memory-reads event counter %s", traffic[i][0])) {
             offer(loader, TRAFFIC_ENTRIES, "+ memory-writes event counter %s", traffic[i][1]);
@@ -89,6 +90,7 @@ static int consider_disk(void *context, const char *name)
     snprintf(path, sizeof(path), "/sys/block/%s/device", name);
     if (access(path, F_OK) != 0)
         return 0;
+
     snprintf(path, sizeof(path), "/sys/block/%s/stat", name);
     struct disk disk = {.reads = file_read_integer(path)};
     stpcpy(disk.name, name);
@@ -149,6 +151,7 @@ int conditions_load(struct machine *machine, const char *path, struct command_ta
         offer_interrupts(&loader);
         return table->count ? 0 : FAIL(error, ENOENT, "found nothing to watch; is /proc mounted?");
     }
+
     int result = command_table_load(table, path, error);
     while (result == 0 && rotation->entry_count < table->count) {
         result = make_entry(&loader, error);

@@ -1,5 +1,5 @@
 /* Time in user mode, in the kernel and so on, as the kernel accounts it in /proc/stat. */
-#include "meter/daemon/gauge.h"
+#include "meter/conditions/cumulative.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,19 +49,20 @@ static void refresh(struct mode_times *modes, uint64_t round)
     }
 }
 
-static int read_mode(struct gauge *gauge, struct turn turn, struct gauge_point *point,
+static int read_mode(struct cumulative *cumulative, struct turn turn, struct reading *point,
                      struct error *error)
 {
-    struct mode_times *modes = gauge->source;
+    struct mode_times *modes = cumulative->source;
     if (modes->round != turn.round)
         refresh(modes, turn.round);
     if (!known(modes->times[turn.cpu][0]))
         return FAIL(error, ENODEV, "/proc/stat has no line for CPU %d", turn.cpu);
+
     /* The time comes from the same coarse account, so that no share can exceed the whole. */
-    *point = (struct gauge_point){0};
+    *point = (struct reading){0};
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         point->at_ns += modes->times[turn.cpu][mode] * modes->unit_ns;
-        if (gauge->choices >> mode & 1)
+        if (cumulative->choices >> mode & 1)
             point->total += modes->times[turn.cpu][mode] * modes->unit_ns;
     }
     return 0;
@@ -111,11 +112,12 @@ int make_mode(struct machine *machine, const struct table_line *line, int slot,
         result = open_modes(machine, error);
     if (result < 0)
         return result;
-    struct gauge *gauge = gauge_new(machine, read_mode, false, 0);
-    if (!gauge)
+
+    struct cumulative *cumulative = cumulative_new(machine, read_mode, false, 0);
+    if (!cumulative)
         return FAIL(error, ENOMEM, "out of memory");
-    gauge->source = machine->modes;
-    gauge->choices = choices;
-    *condition = &gauge->condition;
+    cumulative->source = machine->modes;
+    cumulative->choices = choices;
+    *condition = &cumulative->condition;
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "meter/moment.h"
+#include "meter/timestamp.h"
 
 #include "base/number.h"
 
@@ -48,12 +48,13 @@ static int64_t scan_length(const char **cursor)
     *cursor = skip_blanks(*cursor);
     if (!isdigit((unsigned char)**cursor))
         return UNKNOWN;
+
     while (isdigit((unsigned char)**cursor)) {
         double amount = (double)number_scan(cursor);
-        double place = 1;
+        double weight = 1;
         if (**cursor == '.') {
             while (isdigit((unsigned char)*++*cursor))
-                amount += (**cursor - '0') * (place /= 10);
+                amount += (**cursor - '0') * (weight /= 10);
         }
         *cursor = skip_blanks(*cursor);
         int unit = scan_unit(cursor);
@@ -65,7 +66,7 @@ static int64_t scan_length(const char **cursor)
     return (int64_t)(seconds * MS_PER_S);
 }
 
-int64_t moment_parse_length(const char *text)
+int64_t duration_parse_ms(const char *text)
 {
     int64_t ms = scan_length(&text);
     return *text ? UNKNOWN : ms;
@@ -97,14 +98,17 @@ static bool take_day(const char **cursor, struct tm *date)
     }
     if (take_word(cursor, "today"))
         return true;
+
     const char *rest = *cursor;
     struct tm typed = *date;
     if (!take_format(&rest, "%Y-%m-%d", &typed) && !take_format(&rest, "%Y/%m/%d", &typed))
         return false;
+
     struct tm real = typed;
     timegm(&real); /* Turns February 30 into March. */
     if (real.tm_mday != typed.tm_mday || typed.tm_year < FIRST_YEAR)
         return false;
+
     take_word(&rest, "T");
     *cursor = rest;
     *date = typed;
@@ -125,18 +129,20 @@ static int64_t parse_date(const char *text, int64_t now_ms)
     bool has_zone = take_word(&text, "UTC") || take_format(&text, "%z", &date);
     if (*text || (!has_day && !has_time))
         return UNKNOWN;
+
     int64_t offset_s = date.tm_gmtoff;
     date.tm_isdst = -1;
     return (has_zone ? timegm(&date) - offset_s : mktime(&date)) * MS_PER_S;
 }
 
-int64_t moment_parse(const char *text, int64_t now_ms)
+int64_t timestamp_parse(const char *text, int64_t now_ms)
 {
     text = skip_blanks(text);
     int64_t seconds;
     if (*text == '@')
         return number_parse(text + 1, 0, (int64_t)LONGEST_S, &seconds) ? seconds * MS_PER_S
                                                                        : UNKNOWN;
+
     const char *rest = text;
     if (take_word(&rest, "now"))
         return *rest ? UNKNOWN : now_ms;

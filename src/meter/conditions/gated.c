@@ -1,5 +1,5 @@
 /* Interrupt levels and functions, which BPF programs add up while a CPU's gate is open. */
-#include "meter/daemon/conditions.h"
+#include "meter/conditions/conditions.h"
 
 #include "base/clock.h"
 
@@ -7,7 +7,7 @@
 #include <string.h>
 
 _Static_assert((int)GATE_SLOTS >= (int)TABLE_ENTRY_LIMIT, "each entry has a slot");
-_Static_assert((int)GATE_TURNS >= (int)BOOKING_TICKS, "each booked turn has a place");
+_Static_assert((int)GATE_TURNS >= (int)BOOKING_TICKS, "each booked turn has a position");
 
 struct gated {
     struct condition condition;
@@ -17,7 +17,7 @@ struct gated {
     bool timed;
     struct {
         bool uses_probes;
-        int place;
+        int position;
         int64_t started_ns;
         uint64_t taken; /* Of the slot's total. */
     } cpus[];
@@ -36,24 +36,26 @@ static int start(struct condition *condition, struct turn turn, struct error *er
     int result = probes->type->attach(probes, gated->slot, error);
     if (result < 0)
         return result;
+
     if (!gated->cpus[turn.cpu].uses_probes) {
         probes->users++;
         gated->cpus[turn.cpu].uses_probes = true;
         gated->cpus[turn.cpu].taken = read_slot(gated, turn.cpu);
     }
-    gated->cpus[turn.cpu].place = turn.place;
+
+    gated->cpus[turn.cpu].position = turn.position;
     gated->cpus[turn.cpu].started_ns = max64(clock_now_ns(), turn.from_ns);
-    struct gate_turn *own = &probes->gates[turn.cpu].turns[turn.place];
+    struct gate_turn *own = &probes->gates[turn.cpu].turns[turn.position];
     STORE(own[1].from_ns, INT64_MAX);
     RELEASE(own->watch, (uint64_t)gated->levels << GATE_LEVEL_SHIFT | gated->slot);
-    RELEASE(own->from_ns, turn.place ? gated->cpus[turn.cpu].started_ns : 0);
+    RELEASE(own->from_ns, turn.position ? gated->cpus[turn.cpu].started_ns : 0);
     return 0;
 }
 
 static struct meter_tally stop(struct condition *condition, struct turn turn)
 {
     struct gated *gated = (struct gated *)condition;
-    struct gate_turn *own = &gated->probes->gates[turn.cpu].turns[gated->cpus[turn.cpu].place];
+    struct gate_turn *own = &gated->probes->gates[turn.cpu].turns[gated->cpus[turn.cpu].position];
     STORE(own->watch, 0);
     int64_t ended_ns = min64(clock_now_ns(), (int64_t)own[1].from_ns);
     uint64_t total = read_slot(gated, turn.cpu);

@@ -1,4 +1,4 @@
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 
 #include <stdlib.h>
 #include <string.h>

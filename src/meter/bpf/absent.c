@@ -1,4 +1,4 @@
-/* Replaces meter/bpf in a build without BPF. */
+/* Replaces the rest of this folder in a build without BPF. */
 #include "meter/bpf/probes.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "meter/moment.h"
+#include "meter/timestamp.h"
 
 #include <time.h>
 
@@ -10,7 +10,7 @@ static int64_t seconds_ago(const char *text)
 {
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
     tzset();
-    int64_t ms = moment_parse(text, NOW_S * 1000);
+    int64_t ms = timestamp_parse(text, NOW_S * 1000);
     return known(ms) ? NOW_S - ms / 1000 : UNKNOWN;
 }
 
@@ -22,7 +22,7 @@ TEST(lengths_count_back_from_now)
     assert_int_equal(seconds_ago("1h30m"), 5400);
     assert_int_equal(seconds_ago("1.5 Hours ago"), 5400);
     assert_int_equal(seconds_ago("2w"), 14 * 86400);
-    assert_int_equal(moment_parse_length("90s"), 90000);
+    assert_int_equal(duration_parse_ms("90s"), 90000);
 }
 
 TEST(dates_are_local_unless_they_name_a_zone)

@@ -1,5 +1,5 @@
 /* A block device: how long it had requests under way, or how many it finished. */
-#include "meter/daemon/gauge.h"
+#include "meter/conditions/cumulative.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -21,32 +21,34 @@ enum {
     STAT_BYTES = 512,
 };
 
-static int read_disk(struct gauge *gauge, struct turn turn, struct gauge_point *point,
+static int read_disk(struct cumulative *cumulative, struct turn turn, struct reading *point,
                      struct error *error)
 {
     (void)turn;
     char text[STAT_BYTES];
-    if (gauge->descriptor < 0)
-        gauge->descriptor = open(gauge->source, O_RDONLY | O_CLOEXEC);
+    if (cumulative->descriptor < 0)
+        cumulative->descriptor = open(cumulative->source, O_RDONLY | O_CLOEXEC);
     ssize_t length =
-        gauge->descriptor < 0 ? -1 : pread(gauge->descriptor, text, sizeof(text) - 1, 0);
+        cumulative->descriptor < 0 ? -1 : pread(cumulative->descriptor, text, sizeof(text) - 1, 0);
     if (length < 0) {
         int result =
-            FAIL(error, errno, "cannot read %s: %s", (char *)gauge->source, strerror(errno));
+            FAIL(error, errno, "cannot read %s: %s", (char *)cumulative->source, strerror(errno));
         /* A device that is plugged in again has a new file. */
-        if (gauge->descriptor >= 0)
-            close(gauge->descriptor);
-        gauge->descriptor = -1;
+        if (cumulative->descriptor >= 0)
+            close(cumulative->descriptor);
+        cumulative->descriptor = -1;
         return result;
     }
+
     text[length] = '\0';
     int64_t columns[COLUMN_COUNT];
     const char *cursor = text;
     for (int i = 0; i < COLUMN_COUNT; i++)
         columns[i] = known_or(number_scan(&cursor), 0);
     point->at_ns = clock_now_ns();
-    point->total = gauge->choices == BUSY_MS ? columns[BUSY_MS] * NS_PER_MS
-                                             : columns[READS] + columns[WRITES] + columns[DISCARDS];
+    point->total = cumulative->choices == BUSY_MS
+                       ? columns[BUSY_MS] * NS_PER_MS
+                       : columns[READS] + columns[WRITES] + columns[DISCARDS];
     return 0;
 }
 
@@ -63,11 +65,12 @@ int make_disk(struct machine *machine, const struct table_line *line, int slot,
     if (strchr(name, '/') || !known(file_read_integer(path)))
         return FAIL(error, ENOENT, "there is no block device '%s'; `lsblk` lists them",
                     line->detail);
-    struct gauge *gauge = gauge_new(machine, read_disk, true, strlen(path) + 1);
-    if (!gauge)
+
+    struct cumulative *cumulative = cumulative_new(machine, read_disk, true, strlen(path) + 1);
+    if (!cumulative)
         return FAIL(error, ENOMEM, "out of memory");
-    stpcpy(gauge->source, path);
-    gauge->choices = line->is_duration ? BUSY_MS : READS;
-    *condition = &gauge->condition;
+    stpcpy(cumulative->source, path);
+    cumulative->choices = line->is_duration ? BUSY_MS : READS;
+    *condition = &cumulative->condition;
     return 0;
 }

@@ -1,7 +1,7 @@
 /* The file `enabled` has a line "CPU TICKS" for each CPU that is on. */
 #include "meter/daemon/daemon.h"
 
-#include "base/meter_place.h"
+#include "base/meter_paths.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,6 +21,7 @@ int remember_cpus(const struct rotation *rotation, struct error *error)
     }
     if (stream && fclose(stream) == 0 && rename(draft, path) == 0)
         return 0;
+
     int result = FAIL(error, errno, "cannot write %s: %s", path, strerror(errno));
     unlink(draft);
     return result;
@@ -33,6 +34,7 @@ void recall_cpus(struct rotation *rotation)
     FILE *stream = fopen(path, "re");
     if (!stream)
         return;
+
     for (char line[64]; fgets(line, sizeof(line), stream);) {
         const char *cursor = line;
         int64_t cpu = number_scan(&cursor);
