@@ -5,8 +5,8 @@
 
 enum {
     RETRY_TICKS = 10 * TICKS_PER_S,
-    SWAY_TICKS = 211, /* A prime, so that no lap keeps step with it. */
-    SWAY_MS = 20,     /* A whole number of jiffies at each usual HZ. */
+    SWAY_TICKS = 10559, /* A prime, so that no lap keeps step with it. */
+    SWAY_MS = 1000,     /* A whole number of jiffies, and of most programs' timers. */
 };
 
 bool rotation_init(struct rotation *rotation, int cpu_count, int64_t (*clock)(void))
@@ -32,8 +32,8 @@ void rotation_add(struct rotation *rotation, const struct table_line *line,
 
 /*
  * A lap of fifteen ticks is exactly 250 ms, so each entry would always meet the kernel's own tick,
- * and the 10 ms steps of /proc/stat, at the same phase: an error that no length of time averages
- * out. So the ticks slide slowly back and forth across whole periods of those.
+ * the 10 ms steps of /proc/stat and a job that runs every second at the same phase: an error that
+ * no length of time averages out. So the ticks slide slowly back and forth across whole periods.
  */
 int64_t rotation_tick_ns(const struct rotation *rotation, int64_t tick)
 {
@@ -48,7 +48,10 @@ int64_t rotation_tick(const struct rotation *rotation)
     int64_t now_ns = rotation->clock();
     int64_t ns = now_ns - rotation->epoch_ns;
     int64_t tick = ns / NS_PER_S * TICKS_PER_S + ns % NS_PER_S * TICKS_PER_S / NS_PER_S;
-    while (rotation_tick_ns(rotation, tick) > now_ns)
+
+    /* The sway changes slowly, so that of this tick is nearly that of the true one. */
+    tick += 1 - (rotation_tick_ns(rotation, tick) - now_ns) * TICKS_PER_S / NS_PER_S;
+    while (tick > 0 && rotation_tick_ns(rotation, tick) > now_ns)
         tick--;
     return tick;
 }

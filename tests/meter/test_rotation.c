@@ -154,6 +154,21 @@ TEST(ticks_do_not_drift)
     assert_int_equal(steadies[1]->starts, 100 * TICKS_PER_S / ENTRIES);
 }
 
+TEST(a_job_that_runs_every_second_is_seen_by_each_entry_alike)
+{
+    int seen[15] = {0};
+    rotation.sway_ns = usual_sway_ns;
+    for (int second = 0; second < 360; second++) {
+        now_ns = rotation.epoch_ns + second * NS_PER_S + 123 * NS_PER_MS;
+        int64_t tick = rotation_tick(&rotation);
+        assert_in_range(now_ns, rotation_tick_ns(&rotation, tick),
+                        rotation_tick_ns(&rotation, tick + 1) - 1);
+        seen[tick % 15]++;
+    }
+    for (int entry = 0; entry < 15; entry++)
+        assert_in_range(seen[entry], 21, 28);
+}
+
 /* A total that moves in steps of 10 ms, watched for one tick in fifteen. */
 TEST(no_entry_keeps_step_with_the_kernel)
 {
@@ -305,6 +320,7 @@ TEST(displays_read_rates_coverage_and_increments)
 
 RUN_TESTS(CASE(each_cpu_goes_round_at_its_own_pace), CASE(ticks_do_not_drift),
           CASE(short_turns_are_booked_together), CASE(no_entry_keeps_step_with_the_kernel),
+          CASE(a_job_that_runs_every_second_is_seen_by_each_entry_alike),
           CASE(a_late_turn_counts_for_its_real_length), CASE(joined_entries_share_a_turn),
           CASE(yielded_time_adds_nothing_and_the_others_go_on),
           CASE(only_clear_zeroes_and_history_keeps_all),

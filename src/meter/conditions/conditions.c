@@ -105,9 +105,21 @@ static int consider_disk(void *context, const char *name)
     return 0;
 }
 
+/* A counter that we could not give up when another program wants it would spoil its counts. */
+static bool can_yield(void)
+{
+    struct holder_finder *finder = NULL;
+    struct error ignored;
+    bool works = holders_open(&finder, &ignored) == 0;
+    holders_close(finder);
+    return works;
+}
+
 static void offer_traffic(const struct loader *loader)
 {
-    offer_memory(loader);
+    if (can_yield())
+        offer_memory(loader);
+
     struct disks disks = {0};
     sysfs_each("/sys/block", consider_disk, &disks);
     for (const struct disk *disk = disks.busiest; disk < disks.busiest + DISK_LIMIT && disk->reads;

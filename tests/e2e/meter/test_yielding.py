@@ -6,7 +6,7 @@ import signal
 import subprocess
 import unittest
 
-from support import NOBODY, SOJOURN, program, wait_until
+from support import NOBODY, SOJOURN, program, sysfs, wait_until
 from support.meter import CPUS, MODES, MeterCase, as_user, open_events
 
 PMU = pathlib.Path("/sys/bus/event_source/devices/msr")
@@ -31,6 +31,18 @@ class Yielding(MeterCase):
                             cpu, stdin=subprocess.PIPE)
         self.assertEqual(holder.stdout.readline(), "holding\n")
         return holder
+
+    @unittest.skipIf(os.geteuid(), "needs root")
+    def test_by_default_it_takes_no_counter_that_it_could_not_give_up(self):
+        controller = sysfs.pmu("uncore_imc_0", (PMU / "type").read_text().strip(),
+                               dict(event="config:0-63"), dict(cas_count_read="event=0"), cpumask=0)
+        env = sysfs.write(self.folder / "sys", sysfs.online("0") | controller)
+        for dropped in ("-net_raw", "-bpf,-sys_admin"):
+            daemon = self.serve(table=None, env=env, command=(
+                "setpriv", "--inh-caps=-all", f"--bounding-set={dropped}", SOJOURN))
+            status = self.sojourn("meter", "status").stdout
+            self.assertEqual("memory-reads" in status, "to any program" in status, status)
+            self.stop(daemon)
 
     def test_it_steps_aside_for_another_program_until_that_closes_its_event(self):
         daemon = self.serve_and_count()

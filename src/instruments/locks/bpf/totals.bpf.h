@@ -4,6 +4,18 @@
 
 #include "instruments/locks/bpf/state.bpf.h"
 
+/* The kernel merges caches of like size under the first one's name, which is then only a guess. */
+static __always_inline void name_cache(char *name, struct kmem_cache *cache)
+{
+    __u64 end =
+        bpf_probe_read_kernel_str(name, CONTAINER_BYTES - 1, BPF_CORE_READ(cache, name)) - 1;
+    barrier_var(end);
+    if (end < CONTAINER_BYTES - 1 && BPF_CORE_READ(cache, refcount) > 1) {
+        name[end] = '?';
+        name[end + 1] = '\0';
+    }
+}
+
 /* Few locks have symbols, but most lie in an object whose slab cache says what it is. */
 static __always_inline void name_container(char *name, __u64 lock, struct task_struct *task)
 {
@@ -13,7 +25,7 @@ static __always_inline void name_container(char *name, __u64 lock, struct task_s
     } else if (knows_caches && lock) {
         struct kmem_cache *cache = get_kmem_cache(lock);
         if (cache)
-            bpf_probe_read_kernel_str(name, CONTAINER_BYTES, BPF_CORE_READ(cache, name));
+            name_cache(name, cache);
     }
 }
 

@@ -72,6 +72,7 @@ struct task_struct {
 
 struct kmem_cache {
     const char *name;
+    int refcount;
 };
 
 struct bpf_iter_meta {
