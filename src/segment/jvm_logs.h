@@ -12,6 +12,11 @@
 #define JVM_LOG_PREFIX "jvm-log-"
 #define JVM_LOG_STEM JVM_LOG_PREFIX "%lld-"
 
+/* A log's permissions carry messages, since changing them takes no room. */
+#define JVM_LOG_MODE 0600
+#define JVM_LOG_MODE_INCOMPLETE 0700 /* From the JVM: lines were dropped. */
+#define JVM_LOG_MODE_ENDED 0400      /* From `sojourn`: nobody will read any more. */
+
 /* ZGC has its pauses under phases and its size under heap; metaspace ends Shenandoah's cycles. */
 #define JVM_LOG_TAGS "gc,gc+phases,gc+heap,gc+cpu,gc+metaspace"
 #define JVM_LOG_DECORATORS "timenanos,tags"

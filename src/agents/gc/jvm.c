@@ -2,8 +2,9 @@
  * Has a JVM log its collections to the session's folder, by adding an option as it is created.
  * JAVA_TOOL_OPTIONS would do that too, but prints "Picked up" and is inherited for good.
  *
- * Launchers find JNI_CreateJavaVM with dlsym, so that is stood in for as well.
+ * Launchers find JNI_CreateJavaVM with dlsym, so that is wrapped as well.
  */
+#include "agents/gc/jvm_log.h"
 #include "base/clock.h"
 #include "segment/jvm_logs.h"
 #include "segment/layout.h"
@@ -15,10 +16,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define CREATOR_NAME "JNI_CreateJavaVM"
-#define OPTION_START "-Xlog:" JVM_LOG_TAGS ":file=\""
+#define OPTION \
+    "-Xlog:" JVM_LOG_TAGS ":file=" JVM_LOG_ALIAS ":" JVM_LOG_DECORATORS ":" JVM_LOG_OPTIONS
 
 /* Sanitizers call dlsym before they can run checked code. */
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -26,7 +29,8 @@
 enum {
     JNI_ERROR = -1,
     JNI_VERSION_1_2 = 0x10002,
-    JNI_VERSION_9 = 0x90000
+    JNI_VERSION_9 = 0x90000,
+    LEAST_FILE_LIMIT_BYTES = 64 << 10 /* Under a smaller one, the index might raise SIGXFSZ. */
 };
 
 /* JavaVMOption and JavaVMInitArgs, which JNI fixes, so that the build needs no JDK. */
@@ -87,26 +91,32 @@ static bool has_unified_log(void)
 }
 
 /* Tells `sojourn` of this JVM. False if it is not to log, as when `sojourn` has gone. */
-static bool announce(const char *folder, int64_t stamp)
+static bool announce(const char *folder)
 {
     char path[PATH_MAX];
+    struct rlimit limit;
     snprintf(path, sizeof(path), "%s/" JVM_INDEX_NAME, folder);
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < LEAST_FILE_LIMIT_BYTES)
+        return false;
     int index = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (index < 0)
         return false;
-    struct jvm_entry entry = {getpid(), stamp, has_unified_log()};
-    /* A JVM that cannot create its log does not start. */
-    snprintf(path, sizeof(path), "%s/" JVM_LOG_STEM "%d", folder, (long long)stamp, getpid());
-    int log = entry.logs ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-    bool announced = (log >= 0 || !entry.logs) && write(index, &entry, sizeof(entry)) > 0;
-    if (log >= 0)
-        close(log);
+
+    struct jvm_entry entry = {getpid(), clock_now_ns(), has_unified_log()};
+    snprintf(path, sizeof(path), "%s/" JVM_LOG_STEM "%d", folder, (long long)entry.stamp, getpid());
+    int log = entry.logs ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, JVM_LOG_MODE) : -1;
+    bool announced = write(index, &entry, sizeof(entry)) > 0;
     close(index);
-    return announced && entry.logs;
+
+    if (announced && log >= 0)
+        jvm_log_offer(log);
+    else if (log >= 0)
+        close(log);
+    return announced && log >= 0;
 }
 
 /* Ours comes last, after any -Xlog:disable. Tools that start JVMs copy their own options. */
-static struct java_option *add_option(struct java_arguments *arguments, const char *text)
+static struct java_option *add_option(struct java_arguments *arguments)
 {
     struct java_option *options = calloc(arguments->count + 1, sizeof(*options));
     if (!options)
@@ -114,11 +124,10 @@ static struct java_option *add_option(struct java_arguments *arguments, const ch
     int32_t count = 0;
     for (int32_t i = 0; i < arguments->count; i++) {
         const char *given = arguments->options[i].text;
-        if (!given || strncmp(given, OPTION_START, strlen(OPTION_START)) != 0 ||
-            !strstr(given, "/" JVM_LOG_PREFIX))
+        if (!given || strcmp(given, OPTION) != 0)
             options[count++] = arguments->options[i];
     }
-    options[count].text = text;
+    options[count].text = OPTION;
     arguments->count = count + 1;
     return arguments->options = options;
 }
@@ -127,22 +136,17 @@ static int32_t create_with(jvm_creator *creator, void **jvm, void **environment,
                            struct java_arguments *arguments)
 {
     static bool created;
-    static char option[PATH_MAX] LARGE_TABLE;
     const char *folder = secure_getenv(SESSION_VARIABLE);
     int saved_errno = errno;
-    int64_t stamp = clock_now_ns();
-    bool logs = !created && folder && !strpbrk(folder, "%\"") && arguments &&
-                arguments->version >= JNI_VERSION_1_2 && arguments->count >= 0 &&
-                announce(folder, stamp);
+    bool logs = !created && folder && arguments && arguments->version >= JNI_VERSION_1_2 &&
+                arguments->count >= 0 && announce(folder);
     errno = saved_errno;
     if (!logs)
         return creator(jvm, environment, arguments);
     created = true;
-    snprintf(option, sizeof(option),
-             OPTION_START "%s/" JVM_LOG_STEM "%%p\":" JVM_LOG_DECORATORS ":" JVM_LOG_OPTIONS,
-             folder, (long long)stamp);
+
     struct java_arguments extended = *arguments;
-    struct java_option *options = add_option(&extended, option);
+    struct java_option *options = add_option(&extended);
     int32_t result = creator(jvm, environment, &extended);
     free(options);
     return result;

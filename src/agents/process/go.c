@@ -86,12 +86,15 @@ int go_start(const struct go_launch *launch, char *const *environment)
     int64_t started_ns = clock_now_ns();
     if (trace && !go_start_announce(started_ns, launch->spawns ? UNKNOWN : getpid(), trace))
         trace = GO_NOT_GO;
+    /* After vfork this state is the parent's too, and an exec does not return. */
+    pthread_setcancelstate(cancellation, NULL);
     errno = saved_errno;
 
     int result = trace == GO_OUR_TRACE ? start_traced(launch, environment, old)
                                        : launch->start(launch->context, environment);
 
     saved_errno = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     if (trace)
         go_start_announce(started_ns, !result && launch->pid ? *launch->pid : UNKNOWN,
                           result ? GO_NOT_GO : trace);

@@ -1,7 +1,6 @@
 #include "instruments/gc/jvm.h"
 
 #include "base/number.h"
-#include "instruments/gc/attach/jvm_socket.h"
 #include "instruments/gc/hooks/instrument.h"
 #include "instruments/gc/logs/formats.h"
 #include "instruments/gc/tail.h"
@@ -12,6 +11,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Without a listener, logs are read only so that their space can be given back. */
@@ -34,24 +34,11 @@ struct live_jvm {
     struct gc_log log;
 };
 
-struct log_path {
-    char text[PATH_MAX];
-};
-
-static struct log_path path_of(const struct live_jvms *live, const struct jvm_entry *entry,
-                               const char *pid)
-{
-    struct log_path path;
-    snprintf(path.text, sizeof(path.text), "%s/" JVM_LOG_STEM "%s", live->folder->path,
-             (long long)entry->stamp, pid);
-    return path;
-}
-
 static int open_index(struct live_jvms *live, const struct folder *folder, int flags)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/" JVM_INDEX_NAME, folder->path);
-    live->index = open(path, O_RDONLY | O_CLOEXEC | flags, 0600);
+    live->index = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
     live->folder = live->index < 0 ? NULL : folder;
     return live->index;
 }
@@ -64,13 +51,21 @@ static int prepare(void *context, struct session *session, struct error *error)
         return FAIL(error, ENOMEM, "cannot trace JVMs: out of memory");
     if (*folder->path && open_index(live, folder, O_CREAT) < 0)
         error_format(&live->why_not, "cannot write in %s: %s", folder->path, strerror(errno));
+
+    /* So that a JVM can tell of itself even when there is no room for its log. */
+    if (live->folder)
+        fallocate(live->index, FALLOC_FL_KEEP_SIZE, 0, sizeof(struct jvm_entry));
     return 0;
 }
 
 static void open_log(const struct live_jvms *live, struct live_jvm *jvm)
 {
-    struct log_path path = path_of(live, &jvm->entry, format_integer(jvm->entry.pid).text);
-    jvm->tail.descriptor = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/" JVM_LOG_STEM "%d", live->folder->path,
+             (long long)jvm->entry.stamp, (int)jvm->entry.pid);
+    jvm->tail.descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (jvm->tail.descriptor < 0 && errno == EACCES)
+        jvm->tail.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
 }
 
 static void take_entries(struct live_jvms *live)
@@ -126,31 +121,25 @@ static int64_t poll_logs(void *context, struct session *session)
     return listened ? now_ns + GC_LISTENING_PERIOD_NS : NEVER;
 }
 
-/* A lease is refused while any process has the file open for writing. */
-static bool is_being_written(const char *path)
+/* Every JVM logs its collector's name, so a log is empty only if it could not be written. */
+static void check_complete(const struct live_jvm *jvm, struct profile *profile)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (descriptor < 0)
-        return false;
-    bool written = fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
-    close(descriptor);
-    return written;
+    struct stat status = {0};
+    fstat(jvm->tail.descriptor, &status);
+    if ((!jvm->tail.offset && !is_running(jvm)) ||
+        (status.st_mode & ALLPERMS) == JVM_LOG_MODE_INCOMPLETE)
+        profile_warn(profile,
+                     "Collections of JVM %s are missing: it did not start, or its log had no room. "
+                     "SOJOURN_TMPDIR can name a larger place.",
+                     format_integer(jvm->entry.pid).text);
+    else if (jvm->tail.has_holes)
+        profile_warn(profile, "Only the latest collections of JVM %s were still in memory.",
+                     format_integer(jvm->entry.pid).text);
 }
 
-/* A daemon would otherwise fill memory with a log that nobody reads. */
-static void stop_logging(const struct live_jvms *live, const struct live_jvm *jvm,
-                         struct profile *profile)
-{
-    struct error error;
-    if (is_running(jvm) &&
-        is_being_written(path_of(live, &jvm->entry, format_integer(jvm->entry.pid).text).text) &&
-        jvm_stop_log(jvm->entry.pid, path_of(live, &jvm->entry, "%p").text, &error) < 0 &&
-        is_running(jvm))
-        profile_warn(profile, "A JVM outlives the run and goes on logging to memory: %s.",
-                     error.message);
-}
-
-static void read_to_end(struct live_jvms *live, struct profile *profile, int64_t epoch_ns)
+/* With `last`, JVMs that outlive the run are told to stop logging. */
+static void read_to_end(struct live_jvms *live, struct profile *profile, int64_t epoch_ns,
+                        bool last)
 {
     take_entries(live);
     FOR_EACH(jvm, &live->jvms) {
@@ -158,9 +147,9 @@ static void read_to_end(struct live_jvms *live, struct profile *profile, int64_t
         if (jvm->tail.descriptor < 0)
             open_log(live, jvm);
         gc_tail_read(&jvm->tail, gc_log_line, &jvm->log);
-        if (lseek(jvm->tail.descriptor, 0, SEEK_DATA) > jvm->tail.freed_bytes)
-            profile_warn(profile, "Only the latest collections of JVM %s were still in memory.",
-                         format_integer(jvm->entry.pid).text);
+        check_complete(jvm, profile);
+        if (last)
+            fchmod(jvm->tail.descriptor, JVM_LOG_MODE_ENDED);
         gc_tail_close(&jvm->tail);
         gc_log_finish(&jvm->log);
         gc_log_add_notices(&jvm->log, profile);
@@ -179,12 +168,8 @@ static void collect(void *context, struct session *session)
     struct live_jvms *live = context;
     if (live && *live->why_not.message)
         profile_warn(&session->profile, "JVMs were not traced: %s.", live->why_not.message);
-    if (!live || !live->folder)
-        return;
-
-    read_to_end(live, &session->profile, session_epoch_ns(session));
-    FOR_EACH(jvm, &live->jvms)
-        stop_logging(live, jvm, &session->profile);
+    if (live && live->folder)
+        read_to_end(live, &session->profile, session_epoch_ns(session), true);
 }
 
 static void release(void *context)
@@ -220,6 +205,6 @@ void gc_jvm_recover(const struct folder *folder, struct profile *profile, int64_
     struct live_jvms *live = calloc(1, sizeof(*live));
     profile->out_of_memory |= !live;
     if (live && open_index(live, folder, 0) >= 0)
-        read_to_end(live, profile, epoch_ns);
+        read_to_end(live, profile, epoch_ns, false);
     release(live);
 }

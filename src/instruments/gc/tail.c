@@ -24,10 +24,14 @@ void gc_tail_read(struct gc_tail *tail, line_visitor *visit, void *context)
     char chunk[CHUNK_BYTES];
     for (ssize_t size = CHUNK_BYTES; size == CHUNK_BYTES;) {
         size = pread(tail->descriptor, chunk, sizeof(chunk), tail->offset);
+        bool holes = size > 0 && memchr(chunk, '\0', size);
+        tail->has_holes |= holes;
+
         char *line = chunk;
         for (char *end; size > 0 && (end = memchr(line, '\n', chunk + size - line));) {
             *end = '\0';
-            visit(context, line, end - line);
+            if (!holes || !memchr(line, '\0', end - line))
+                visit(context, line, end - line);
             line = end + 1;
         }
         tail->offset += line == chunk && size == CHUNK_BYTES ? size : line - chunk;

@@ -11,6 +11,7 @@ struct gc_tail {
     int descriptor;
     int64_t offset;
     int64_t freed_bytes;
+    bool has_holes; /* Space was given back before it had been read. */
 };
 
 /* What several tails have found. Set `listener`, or not, and zero the rest. */

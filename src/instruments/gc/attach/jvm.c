@@ -9,12 +9,17 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define NAME_PATTERN "sojourn-gc-XXXXXX"
+
+enum {
+    RESERVED_BYTES = 1 << 20
+};
 
 struct attached_jvm {
     int64_t pid;
@@ -24,7 +29,22 @@ struct attached_jvm {
     struct gc_log log;
     pid_t guard;
     int lifeline;
+    bool out_of_room; /* Its log has been turned off for that. */
 };
+
+/* A JVM complains of a write that fails, so room is taken ahead of it. */
+static bool reserve_room(const struct attached_jvm *jvm)
+{
+    struct rlimit limit;
+    if (prlimit((pid_t)jvm->pid, RLIMIT_FSIZE, NULL, &limit) == 0 &&
+        (rlim_t)jvm->tail.offset + RESERVED_BYTES > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
+    return fallocate(jvm->tail.descriptor, FALLOC_FL_KEEP_SIZE, jvm->tail.offset, RESERVED_BYTES) ==
+               0 ||
+           (errno != ENOSPC && errno != EDQUOT);
+}
 
 static int create_log(struct attached_jvm *jvm, struct error *error)
 {
@@ -37,7 +57,8 @@ static int create_log(struct attached_jvm *jvm, struct error *error)
         snprintf(jvm->path, sizeof(jvm->path), "/tmp%s", strrchr(path, '/'));
     if (jvm->tail.descriptor < 0 || stat(task_path(jvm->pid, 0, "").text, &owner) != 0 ||
         (owner.st_uid != geteuid() &&
-         fchown(jvm->tail.descriptor, owner.st_uid, owner.st_gid) != 0))
+         fchown(jvm->tail.descriptor, owner.st_uid, owner.st_gid) != 0) ||
+        !reserve_room(jvm))
         return FAIL(error, errno, "cannot write in the /tmp of JVM %d: %s", (int)jvm->pid,
                     strerror(errno));
     return 0;
@@ -114,6 +135,10 @@ static void read_log(void *state)
 {
     struct attached_jvm *jvm = state;
     gc_tail_read(&jvm->tail, gc_log_line, &jvm->log);
+
+    struct error ignored;
+    if (!jvm->out_of_room && !reserve_room(jvm))
+        jvm->out_of_room = jvm_stop_log(jvm->pid, jvm->path, &ignored) == 0;
 }
 
 static void stop(void *state, struct profile *notices)
@@ -121,12 +146,16 @@ static void stop(void *state, struct profile *notices)
     struct attached_jvm *jvm = state;
     struct error error;
     char mapping[2];
-    if (jvm_stop_log(jvm->pid, jvm->path, &error) < 0 &&
-        file_read(task_path(jvm->pid, 0, "maps").text, mapping, sizeof(mapping)) > 0)
+    if (jvm->out_of_room)
+        profile_warn(notices,
+                     "The trace ended early: the JVM's /tmp had no more room for its log.");
+    else if (jvm_stop_log(jvm->pid, jvm->path, &error) < 0 &&
+             file_read(task_path(jvm->pid, 0, "maps").text, mapping, sizeof(mapping)) > 0)
         profile_warn(notices,
                      "%s. To end its extra log: jcmd %d VM.log output=file=%s what=all=off",
                      error.message, (int)jvm->pid, jvm->path);
-    read_log(jvm);
+
+    gc_tail_read(&jvm->tail, gc_log_line, &jvm->log);
     gc_log_finish(&jvm->log);
     gc_log_add_notices(&jvm->log, notices);
     release(jvm);
