@@ -1,7 +1,5 @@
 #include "analysis/collection_summary.h"
 
-#include "base/map.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -129,40 +127,19 @@ static struct heap_summary *find_heap(struct collection_summary *summary, struct
                                       const struct profile *profile,
                                       const struct collection *collection)
 {
-    int64_t *index = map_at(heaps, collection->process, (uintptr_t)collection->runtime);
-    if (!index)
-        return NULL;
-    if (summary->heaps.items && known(*index))
-        return &summary->heaps.items[*index];
-    struct heap_summary *heap = ARRAY_PUSH(&summary->heaps);
-    if (!heap)
-        return NULL;
-    *index = heap - summary->heaps.items;
-    *heap = (struct heap_summary){.process = collection->process,
-                                  .runtime = collection->runtime,
-                                  .totals = no_totals,
-                                  .elapsed_ns = elapsed_of(profile, collection->process),
-                                  .allocated_bytes = UNKNOWN,
-                                  .allocating_ns = UNKNOWN};
+    int64_t elapsed_ns = elapsed_of(profile, collection->process);
+    int64_t index =
+        ARRAY_INTERN(&summary->heaps, heaps, collection->process, (uintptr_t)collection->runtime,
+                     {collection->process, collection->runtime, no_totals, elapsed_ns,
+                      .allocated_bytes = UNKNOWN, .allocating_ns = UNKNOWN});
+
     /* A process with two runtimes lives only once. */
     int64_t *counted = map_at(heaps, collection->process, 1);
     if (counted && !known(*counted)) {
         *counted = true;
-        summary->elapsed_ns = add_known(summary->elapsed_ns, heap->elapsed_ns);
+        summary->elapsed_ns = add_known(summary->elapsed_ns, elapsed_ns);
     }
-    return counted ? heap : NULL;
-}
-
-static struct cause_totals *find_cause(struct collection_summary *summary, const char *cause)
-{
-    for (size_t i = 0; i < summary->causes.count; i++) {
-        if (summary->causes.items[i].cause == cause)
-            return &summary->causes.items[i];
-    }
-    struct cause_totals *added = ARRAY_PUSH(&summary->causes);
-    if (added)
-        *added = (struct cause_totals){cause, no_totals};
-    return added;
+    return counted && known(index) ? &summary->heaps.items[index] : NULL;
 }
 
 static int compare_causes(const void *left, const void *right)
@@ -185,21 +162,25 @@ bool collection_summary_build(struct collection_summary *summary, const struct p
 {
     *summary = (struct collection_summary){.totals = no_totals, .elapsed_ns = UNKNOWN};
     struct map heaps = {0};
+    struct map causes = {0};
     struct heap_summary *heap = NULL;
     bool built = true;
     FOR_EACH(collection, &profile->collections) {
         if (!heap || heap->process != collection->process || heap->runtime != collection->runtime)
             heap = find_heap(summary, &heaps, profile, collection);
-        struct cause_totals *cause = find_cause(summary, collection->cause);
-        built = heap && cause && add_pauses(summary, collection);
+        int64_t cause = ARRAY_INTERN(&summary->causes, &causes, (uintptr_t)collection->cause, 0,
+                                     {collection->cause, no_totals});
+        built = heap && known(cause) && add_pauses(summary, collection);
         if (!built)
             break;
         add_to_totals(&summary->totals, collection);
-        add_to_totals(&cause->totals, collection);
+        add_to_totals(&summary->causes.items[cause].totals, collection);
         add_to_heap(heap, collection);
         summary->pauses_estimated |= is_estimated(collection, "pause_ns");
     }
+
     map_free(&heaps);
+    map_free(&causes);
     ARRAY_SORT(&summary->causes, compare_causes);
     ARRAY_SORT(&summary->heaps, compare_heaps);
     return built;

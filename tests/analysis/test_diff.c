@@ -46,7 +46,7 @@ TEST(idle_and_busy_threads_beside_the_path_change_nothing)
     assert_true(run->fails);
     assert_int_equal(run->reasons[0].state, STATE_SLEEP);
     assert_int_equal(run->reasons[0].ns, MS(300));
-    assert_ptr_equal(run->reasons[0].place, most_changed());
+    assert_ptr_equal(run->reasons[0].culprit, most_changed());
     assert_int_equal(run->reasons[1].ns, 0);
 }
 

@@ -42,30 +42,30 @@ static const struct change *find_culprit(const struct comparison *comparison,
 
 /* The innermost region that accounts for most of `ns`; for the run, first a bottleneck or function.
  */
-static const struct change *find_place(const struct comparison *comparison,
-                                       const struct change *change, enum state cause, int direction,
-                                       double ns)
+static const struct change *find_location(const struct comparison *comparison,
+                                          const struct change *change, enum state cause,
+                                          int direction, double ns)
 {
-    const struct change *place = NULL;
+    const struct change *culprit = NULL;
     if (comparison_has_paths(comparison))
-        place = find_culprit(comparison, change, SUBJECT_BOTTLENECK, cause, direction, ns);
+        culprit = find_culprit(comparison, change, SUBJECT_BOTTLENECK, cause, direction, ns);
     else if (cause == STATE_RUN && !comparison->unsampled)
-        place = find_culprit(comparison, change, SUBJECT_FUNCTION, cause, direction, ns);
-    if (place)
-        return place;
+        culprit = find_culprit(comparison, change, SUBJECT_FUNCTION, cause, direction, ns);
+    if (culprit)
+        return culprit;
 
     for (const struct change *inner = change;
          (inner = find_culprit(comparison, inner, SUBJECT_REGION, cause, direction, ns));)
-        place = inner;
-    return place;
+        culprit = inner;
+    return culprit;
 }
 
 static struct reason find_reason(const struct comparison *comparison, const struct change *change,
                                  enum state cause, int direction, double ns)
 {
     struct reason reason = {cause, ns < 1e18 ? (int64_t)ns : INT64_MAX,
-                            .place = find_place(comparison, change, cause, direction, ns)};
-    if (cause != STATE_LOCK || (reason.place && reason.place->subject == SUBJECT_BOTTLENECK))
+                            .culprit = find_location(comparison, change, cause, direction, ns)};
+    if (cause != STATE_LOCK || (reason.culprit && reason.culprit->subject == SUBJECT_BOTTLENECK))
         return reason;
 
     /* A lock's time is a sum over threads, as a region's is, and a run's is not. */

@@ -15,15 +15,15 @@ int64_t comparison_change(struct comparison *comparison, struct change key, bool
     struct profile *notes = &comparison->notes;
     key.name = profile_text(notes, key.name);
     key.function = profile_text(notes, key.function);
-    uint64_t place = (known_or(key.parent, 0) * SUBJECT_COUNT + key.subject) * 2 + key.in_kernel;
+    uint64_t owner = (known_or(key.parent, 0) * SUBJECT_COUNT + key.subject) * 2 + key.in_kernel;
     uint64_t kind = (key.link * STATE_COUNT + key.state) * (CAUSE_COUNT + 1) + key.cause;
     uint64_t likeness = hash_pair(hash_pair((uintptr_t)key.name, (uintptr_t)key.function), kind);
     if (!may_add)
-        return map_get(&comparison->indices, place, likeness);
+        return map_get(&comparison->indices, owner, likeness);
 
     key.depth = known(key.parent) ? comparison->changes.items[key.parent].depth + 1 : 0;
     key.first_child = key.next_sibling = UNKNOWN;
-    int64_t index = ARRAY_INTERN(&comparison->changes, &comparison->indices, place, likeness, key);
+    int64_t index = ARRAY_INTERN(&comparison->changes, &comparison->indices, owner, likeness, key);
     notes->out_of_memory |= !known(index);
     return index;
 }

@@ -64,7 +64,7 @@ struct reason {
     int64_t ns;                /* 0 if there is no such reason. */
     const struct change *lock; /* The one behind most of a lock wait. Or NULL. */
     const struct change
-        *place; /* The inner region, function or bottleneck with most of it. Or NULL. */
+        *culprit; /* The inner region, function or bottleneck with most of it. Or NULL. */
 };
 
 struct change {

@@ -264,27 +264,15 @@ static void study_paths(struct finder *finder, struct member *members)
     }
 }
 
-static bool has_ranks_apart(struct profile *profile)
-{
-    bool several = false;
-    int64_t first = UNKNOWN;
-    FOR_EACH(process, &profile->processes) {
-        if (process_is_folded(process)) {
-            profile_warn(profile, "the timelines of these recordings were summed; add --per-thread "
-                                  "for imbalance per step.");
-            return false;
-        }
-        first = known_or(first, process->rank);
-        several |= known_or(process->rank, first) != first;
-    }
-    return several;
-}
-
 void profile_find_step_imbalance(struct profile *profile, const struct paths *paths)
 {
-    profile->step_imbalance.count = 0;
-    if (!profile->events.count || !has_ranks_apart(profile))
+    if (!profile->events.count)
         return;
+    if (profile->rank_regions.count) {
+        profile_warn(profile, "the timelines of these recordings were summed; add --per-thread for "
+                              "imbalance per step.");
+        return;
+    }
 
     struct finder finder = {
         .profile = profile,

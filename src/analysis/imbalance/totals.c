@@ -135,7 +135,7 @@ static void add_rows(struct profile *profile, const struct paths *paths, struct 
 
 void profile_find_imbalance(struct profile *profile)
 {
-    profile->imbalance.count = 0;
+    profile->imbalance.count = profile->step_imbalance.count = 0;
     struct paths paths;
     bool built = paths_build(&paths, profile);
     struct path_sum *sums = built ? calloc(paths.tree.count + 1, sizeof(*sums)) : NULL;
@@ -150,7 +150,8 @@ void profile_find_imbalance(struct profile *profile)
         FOR_EACH(share, &paths.shares)
             add_share(&sums[paths.of_region[share->region]], share, &job);
         add_rows(profile, &paths, sums, order, &job);
-        profile_find_step_imbalance(profile, &paths);
+        if (job.count)
+            profile_find_step_imbalance(profile, &paths);
     }
 
     profile->out_of_memory |= !order;

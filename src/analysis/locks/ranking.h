@@ -1,4 +1,4 @@
-/* Locks by the time that was lost on them, each with the places that account for most of it. */
+/* Locks by the time that was lost on them, each with the call sites that account for most of it. */
 #pragma once
 
 #include "analysis/groups.h"

@@ -38,14 +38,14 @@ static const char *intern(struct lock_sections *sections, const char *text, size
     return kept;
 }
 
-/* The first line of `lines`, as the view wants places. */
-static const char *view_place(struct lock_sections *sections, const char *lines)
+/* With whole functions, code without symbols is named by its file, which stands for all of it. */
+static const char *view_call_site(struct lock_sections *sections, const char *text)
 {
-    const char *place = lines ? intern(sections, lines, strcspn(lines, "\n")) : NULL;
-    if (!place || !sections->view->whole_functions)
-        return place;
-    /* Code without symbols is named by its file, which then stands for all of it. */
-    return intern(sections, place, place_function_length(place));
+    if (!text)
+        return NULL;
+    return intern(sections, text,
+                  sections->view->whole_functions ? place_function_length(text)
+                                                  : strcspn(text, "\n"));
 }
 
 static const char *next_line(const char *lines)
@@ -125,7 +125,7 @@ static void add_to_row(struct lock_sections *sections, struct lock_section *sect
     weigh(sections, section, &row->holder_stack, item->holder_stack.text, item->total_ns);
 }
 
-/* Charges the item to every place on its stack; to a recursive one only once. */
+/* Charges the item to every call site on its stack; to a recursive one only once. */
 static void add_generated(struct lock_sections *sections, struct lock_section *section,
                           struct lock_row item)
 {
@@ -149,14 +149,15 @@ static void add_item(struct lock_sections *sections, struct section_key key, int
     struct lock_section *section = section_for(sections, key);
     if (!section)
         return;
+
     section->count = add_known(section->count, item.count);
     section->total_ns = add_known(section->total_ns, item.total_ns);
     const char *lock = item.lock.text;
     if (lock)
         item.lock.text =
             intern(sections, lock, view->whole_arrays ? lock_family_length(lock) : SIZE_MAX);
-    item.caller.text = view_place(sections, item.caller.text);
-    item.holder.text = view_place(sections, item.holder.text);
+    item.caller.text = view_call_site(sections, item.caller.text);
+    item.holder.text = view_call_site(sections, item.holder.text);
     item.stack = view->any_caller && !view->generated ? NULL : view_stack(sections, stack);
     if (view->generated && !view->any_caller)
         add_generated(sections, section, item);
@@ -186,8 +187,6 @@ static void add_lock(struct lock_sections *sections, const struct lock *lock)
 static void add_trace(struct lock_sections *sections, const struct lock_trace *trace)
 {
     struct section_key key = {trace->space, lock_event_named(trace->event)};
-    bool maybe_shared =
-        key.event == EVENT_RW_SPIN || key.event == EVENT_RW_BLOCK || key.event == EVENT_RW_HOLD;
     if (key.event == EVENT_COUNT || !key.space)
         return;
     add_item(sections, key, trace->stack,
@@ -196,7 +195,7 @@ static void add_trace(struct lock_sections *sections, const struct lock_trace *t
                                .holder.text = trace->holder,
                                .count = 1,
                                .total_ns = trace->duration_ns,
-                               .readers = maybe_shared ? UNKNOWN : 1,
+                               .readers = is_rw_event(key.event) ? UNKNOWN : 1,
                                .tid = trace->tid,
                                .start_ns = known_or(trace->start_ns, 0)});
 }
@@ -244,6 +243,7 @@ void lock_sections_build(struct lock_sections *sections, const struct profile *p
         FOR_EACH(lock, &profile->locks)
             add_lock(sections, lock);
     }
+
     FOR_EACH(sample, &profile->samples)
         add_sample(sections, sample);
     FOR_EACH(section, &sections->each) {

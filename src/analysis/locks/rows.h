@@ -73,6 +73,11 @@ void lock_sections_build(struct lock_sections *sections, const struct profile *p
                          const struct lock_view *view);
 void lock_sections_free(struct lock_sections *sections);
 
+static inline bool is_rw_event(enum lock_event event)
+{
+    return event == EVENT_RW_SPIN || event == EVENT_RW_BLOCK || event == EVENT_RW_HOLD;
+}
+
 /* What a section's rows are sorted by, and their shares are of. */
 static inline bool section_is_by_time(const struct lock_section *section,
                                       const struct lock_view *view)

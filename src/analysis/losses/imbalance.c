@@ -83,7 +83,7 @@ static void consider(const struct losses *losses, picks *picked, struct pick pic
     if (row->in_step != true ||
         !losses_admit(losses, max64(pick.loss.ns, lost_by_all(pick.range_ns, row->count))))
         return;
-    if (!imbalance_is_over_ranks(row) && barrier_tells_of(losses, row))
+    if (barrier_tells_of(losses, row))
         return;
     if (pick.waits || !losses_admit(losses, pick.loss.ns))
         pick.loss.ns = 0;

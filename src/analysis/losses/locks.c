@@ -22,15 +22,12 @@ static double waiting_from(const struct losses *losses, const struct ranked_lock
 
 bool barrier_tells_of(const struct losses *losses, const struct imbalance *row)
 {
-    lock_ranking barriers = {0};
-    lock_ranking_build(&barriers, losses->groups, LOCK_IMBALANCE);
-    bool told = false;
-    FOR_EACH(barrier, &barriers) {
-        double ns = waiting_from(losses, barrier, row);
-        told |= ns > 0 && (double)barrier->total_ns >= ns / 2;
+    for (const struct loss *loss = losses->items; loss < losses->items + losses->count; loss++) {
+        double ns = loss->kind == LOSS_BARRIER ? waiting_from(losses, &loss->lock, row) : 0;
+        if (ns > 0 && (double)loss->ns >= ns / 2)
+            return true;
     }
-    ARRAY_FREE(&barriers);
-    return told;
+    return false;
 }
 
 /* The innermost region whose imbalance accounts for half of the barrier's waits, or NULL. */

@@ -18,7 +18,7 @@ diff_function render_diff_html;
 
 /* "+41%", or "+1.20 s" where there is no percentage, for a bottleneck, or if a lock has a huge one.
  */
-struct figure change_size(const struct change *change);
+struct phrase change_size(const struct change *change);
 
 /* "running", "waiting for the disk" */
 void say_doing(struct sentence *line, enum state state, enum cause cause);

@@ -18,6 +18,7 @@ static void write_side(struct json_writer *json, const struct change *change, en
         json_put_raw(json, side_names[side], "null");
         return;
     }
+
     json_open(json, side_names[side], '{');
     if (change->subject == SUBJECT_RUN)
         json_put_integer(json, "elapsed_ns", add_known(amount->ns, amount->ready_ns));
@@ -165,6 +166,7 @@ int diff_write_json(const struct comparison *comparison, struct json_writer *jso
         json_put_integer(json, "runs", (int64_t)comparison->run_count[side]);
         json_close(json, '}');
     }
+
     json_put_real(json, "fail_over_percent", comparison->fail_over_percent, PERCENT_DIGITS);
     json_put_boolean(json, "failed", comparison->failures);
     write_sentences(json, comparison);

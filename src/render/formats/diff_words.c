@@ -15,19 +15,14 @@ static const char *const state_words[STATE_COUNT] = {
     [STATE_SLEEP] = "time asleep",
 };
 
-struct figure change_size(const struct change *change)
+struct phrase change_size(const struct change *change)
 {
-    struct figure size;
     const char *sign = change->rise_ns < 0 ? "-" : "+";
     double percent = fabs(change->percent);
     if (isnan(percent) || change->subject == SUBJECT_BOTTLENECK ||
         (change->subject == SUBJECT_LOCK && percent >= HUGE_PERCENT))
-        snprintf(size.text, sizeof(size.text), "%s%.24s", sign,
-                 format_duration(llabs(change->rise_ns)).text);
-    else
-        snprintf(size.text, sizeof(size.text), "%s%.24s%%", sign,
-                 format_decimal(percent, percent < 9.95).text);
-    return size;
+        return phrase_of("%s%s", sign, format_duration(llabs(change->rise_ns)).text);
+    return phrase_of("%s%s%%", sign, format_decimal(percent, percent < 9.95).text);
 }
 
 void say_doing(struct sentence *line, enum state state, enum cause cause)
@@ -97,17 +92,18 @@ static void say_reason(struct sentence *line, const struct reason *reason, bool 
         say_name(line, reason->lock);
     say(line, " %s by %s", rose ? "rose" : "fell", format_duration(reason->ns).text);
 
-    const struct change *place = reason->place;
-    if (!place)
+    const struct change *culprit = reason->culprit;
+    if (!culprit)
         return;
     say(line, ", mostly ");
-    if (place->subject != SUBJECT_BOTTLENECK)
-        say(line, "in %s%s", place->subject == SUBJECT_FUNCTION ? "the function " : "",
-            place->name);
-    else if (place->state == STATE_SLEEP || place->object || place->cause || !place->function)
-        say_bottleneck(line, place);
+    if (culprit->subject != SUBJECT_BOTTLENECK)
+        say(line, "in %s%s", culprit->subject == SUBJECT_FUNCTION ? "the function " : "",
+            culprit->name);
+    else if (culprit->state == STATE_SLEEP || culprit->object || culprit->cause ||
+             !culprit->function)
+        say_bottleneck(line, culprit);
     else
-        say(line, "in the function %.1000s", place->function);
+        say(line, "in the function %.1000s", culprit->function);
 }
 
 void say_why(struct sentence *line, const struct change *change)

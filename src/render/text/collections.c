@@ -12,17 +12,14 @@ enum {
 };
 
 /* Shares of GC are often under one percent. */
-static struct figure format_fine_share(int64_t part, int64_t whole)
+static struct phrase format_fine_share(int64_t part, int64_t whole)
 {
     if (!known(part) || whole <= 0)
-        return format_share(UNKNOWN, UNKNOWN);
+        return phrase_of("n/a");
     double percent = 100 * (double)part / (double)whole;
-    struct figure figure = {"<0.01%"};
     if (part > 0 && percent < 0.005)
-        return figure;
-    snprintf(figure.text, sizeof(figure.text), "%.24s%%",
-             format_decimal(percent, percent < 1 ? 2 : 1).text);
-    return figure;
+        return phrase_of("<0.01%%");
+    return phrase_of("%s%%", format_decimal(percent, percent < 1 ? 2 : 1).text);
 }
 
 static int64_t to_bytes(double bytes)

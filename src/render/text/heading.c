@@ -32,7 +32,7 @@ static void print_title(const struct page *page)
 
     struct phrase note = {""};
     if (profile->runs.count > 1)
-        snprintf(note.text, sizeof(note.text), " (%zu recordings)", profile->runs.count);
+        note = phrase_of(" (%zu recordings)", profile->runs.count);
     int width = page->style->width ? page->style->width : PLAIN_TITLE_WIDTH;
     fprintf(page->stream, "%s%s%s%s", style_dim(page->style), lead, style_plain(page->style),
             style_bold(page->style));

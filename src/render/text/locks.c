@@ -31,13 +31,12 @@ static const struct column barrier_columns[] = {
 static void add_row(struct table *table, const struct ranked_lock *lock)
 {
     struct phrase caller = call_site_label(lock->caller);
-    char spin[sizeof(struct figure) + 1];
-    snprintf(spin, sizeof(spin), "%s%s", lock->estimated ? "~" : "",
-             format_share(lock->spin_ns, lock->total_ns).text);
+    struct phrase spin = phrase_of("%s%s", lock->estimated ? "~" : "",
+                                   format_share(lock->spin_ns, lock->total_ns).text);
     table_add_row(table, (struct cell[]){{call_site_label(lock->lock).text},
                                          {.number = lock->count},
                                          {.number = lock->total_ns},
-                                         {table->columns == lock_columns ? spin : caller.text},
+                                         {table->columns == lock_columns ? spin.text : caller.text},
                                          {caller.text},
                                          {call_site_label(lock->holder).text}});
 }

@@ -111,6 +111,7 @@ static void print_space(struct page *page, const struct lock_sections *sections,
         has_events |= same(section->key.space, space);
     if (!watch.space && !has_events && !(user && page->view->locks->user_wanted))
         return;
+
     fprintf(page->stream, "\n%s== %s locks%s ==%s\n", style_bold(page->style),
             user ? "User" : "Kernel", same(watch.scope, SCOPE_SYSTEM) ? ", whole system" : "",
             style_plain(page->style));

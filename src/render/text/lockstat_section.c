@@ -15,7 +15,7 @@ enum {
     POWER_LIMIT = 63,
     STACK_COLUMN = 53,
     SHORTEST_RULE = 72,
-    PLACE_BYTES = 1024,
+    CALL_SITE_BYTES = 1024,
 };
 
 enum {
@@ -68,8 +68,8 @@ static void print_title(const struct sheet *sheet)
                 format_duration(sheet->section->total_ns).text);
         return;
     }
-    if (key->access && (key->event == EVENT_RW_SPIN || key->event == EVENT_RW_BLOCK ||
-                        key->event == EVENT_RW_HOLD))
+
+    if (key->access && is_rw_event(key->event))
         fprintf(stream, "R/W %s%s", strcmp(key->access, ACCESS_READ) == 0 ? "reader" : "writer",
                 strrchr(title, ' '));
     else
@@ -122,12 +122,14 @@ static void add_row(const struct sheet *sheet, struct table *table, const struct
             view->rates ? format_rate(row->count, sheet->seconds) : format_integer(row->count);
         figures[RCNT] = format_references(row);
     }
+
     if (!view->counts_only && known(section->total_ns))
         figures[NSEC] = format_integer(row_nsec(row));
     if (sheet->traced) {
         figures[THREAD] = format_integer(row->tid);
         figures[SECONDS] = format_decimal((double)row->start_ns / NS_PER_S, 6);
     }
+
     struct cell cells[COLUMNS] = {0};
     for (int i = 0; i < COLUMNS; i++)
         cells[i].text = figures[i].text;
@@ -174,8 +176,9 @@ static int room_after(const struct sheet *sheet, int column)
 static void print_holder(const struct sheet *sheet, const struct lock_row *row)
 {
     FILE *stream = sheet->page->stream;
-    const char *lock = strstr(sheet->titles, "Hottest Lock");
-    lock = lock ? lock : strstr(sheet->titles, "Lock");
+    struct column columns[COLUMNS];
+    describe_columns(sheet, columns);
+    const char *lock = strstr(sheet->titles, columns[LOCK].title); /* The holder stands below it. */
     if (!row->holder.text || !lock)
         return;
     int column = fprintf(stream, "%*s", (int)(lock - sheet->titles) + 2, "");
@@ -241,6 +244,7 @@ static void print_details(const struct sheet *sheet, const struct lock_row *row)
         sheet->page->out_of_memory = true;
         return;
     }
+
     int stack_column = powers.total ? STACK_COLUMN : (int)strlen("      ");
     const char *lines = stacks;
     fputc('\n', stream);
@@ -250,11 +254,11 @@ static void print_details(const struct sheet *sheet, const struct lock_row *row)
             column = fprintf(stream, "      nsec ------ Time Distribution ------ count");
         else if (power >= powers.first && power < powers.end)
             column = print_bar(stream, &powers, power);
-        char place[PLACE_BYTES];
-        lines = text_take_line(lines, place, sizeof(place));
-        if (*place) {
+        char call_site[CALL_SITE_BYTES];
+        lines = text_take_line(lines, call_site, sizeof(call_site));
+        if (*call_site) {
             column += fprintf(stream, "%*s", (int)max64(stack_column - column, 1), "");
-            text_print(stream, place, room_after(sheet, column));
+            text_print(stream, call_site, room_after(sheet, column));
         }
         fputc('\n', stream);
     }
@@ -285,6 +289,7 @@ void print_lock_section(struct page *page, const struct lock_section *section, d
     page->out_of_memory |= !text;
     if (!text)
         return;
+
     sheet.titles = text;
     sheet.rule_width = (int)min64(max64(split_lines(text), SHORTEST_RULE), room_after(&sheet, 0));
     fprintf(page->stream, "\n%s", style_bold(page->style));
@@ -353,9 +358,9 @@ void print_lock_lines(struct page *page, const struct lock_section *section, dou
         if (view->histograms)
             print_powers(stream, &row->histogram);
         for (const char *stack = row->stack; stack && *stack;) {
-            char place[PLACE_BYTES];
-            stack = text_take_line(stack, place, sizeof(place));
-            print_field(stream, place);
+            char call_site[CALL_SITE_BYTES];
+            stack = text_take_line(stack, call_site, sizeof(call_site));
+            print_field(stream, call_site);
         }
         fputc('\n', stream);
     }

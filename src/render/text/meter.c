@@ -38,9 +38,7 @@ static struct figure format_coverage(const struct meter_entry *entry)
 
 static struct phrase label_of(const struct meter_entry *entry)
 {
-    struct phrase label;
-    snprintf(label.text, sizeof(label.text), "%s%s", entry->name, entry->shared > 0 ? " *" : "");
-    return label;
+    return phrase_of("%s%s", entry->name, entry->shared > 0 ? " *" : "");
 }
 
 static void finish_table(struct page *page, struct table *table, int64_t cpu)
@@ -112,6 +110,7 @@ static void print_cpu(struct page *page, int64_t index, size_t *step_cursor)
                                               {peak ? highest.text : ""},
                                               {peak ? when.text : ""}});
     }
+
     if (!table_rows(&table)) {
         table_free(&table);
         return;
@@ -154,6 +153,7 @@ static void print_overall(struct page *page, size_t cpus)
         else
             page->out_of_memory = true;
     }
+
     struct table table = TABLE_OF(columns);
     FOR_EACH(row, &rows)
         table_add_row(
@@ -178,6 +178,7 @@ void print_meter(struct page *page)
         cpus += entry == profile->meter_entries.items || entry->meter != entry[-1].meter;
         shared |= entry->shared > 0;
     }
+
     if (!cpus)
         return;
     size_t step_cursor = 0;
@@ -187,6 +188,7 @@ void print_meter(struct page *page)
         for (size_t i = 0; i < profile->meter.count; i++)
             print_cpu(page, (int64_t)i, &step_cursor);
     }
+
     fprintf(page->stream, "\n%s", style_dim(page->style));
     page_print(page, "", "A reading is an estimate from the time for which its entry was watched.");
     if (shared)
@@ -208,6 +210,7 @@ static void print_series(struct page *page, size_t first, size_t count)
              next[i] < end && next[i]->entry < (int64_t)(first + i);)
             next[i]++;
     }
+
     struct table table = {.columns = columns, .column_count = count + 1};
     for (;;) {
         /* An entry has no step for a time when it was not in the table. */

@@ -151,6 +151,7 @@ static void print_sheet(struct page *page, struct sheet *sheet, const size_t *or
         }
         columns[i + 1] = (struct column){titles[i] ? titles[i] : "", COLUMN_FIGURE};
     }
+
     columns[sheet->count + 1] = (struct column){"IPC", COLUMN_FIGURE, .hide_if_empty = true};
     struct table table = {.columns = columns, .column_count = sheet->count + 2};
     add_up(page, sheet);
@@ -165,6 +166,7 @@ void print_region_counters(struct page *page)
     const struct groups *groups = page->groups;
     if (!page->profile->region_counters.count)
         return;
+
     size_t *order =
         regions_in_tree_order(groups->regions.items, groups->regions.count, page->view->sort_key);
     struct sheet sheet = {.sums = calloc(groups->regions.count + 1, sizeof(*sheet.sums))};
@@ -179,6 +181,7 @@ void print_region_counters(struct page *page)
         if (sheet.count == EVENTS_PER_TABLE)
             print_sheet(page, &sheet, order);
     }
+
     if (sheet.count)
         print_sheet(page, &sheet, order);
     map_free(&seen);

@@ -3,10 +3,6 @@
 
 #include "model/ops/order.h"
 
-enum {
-    LABEL_BYTES = 256
-};
-
 static const struct column columns[] = {
     {"region", COLUMN_TEXT},
     {"threads", COLUMN_COUNT, .expendable = 4, .hide_if_empty = true},
@@ -103,18 +99,19 @@ static bool choose_rows(const struct groups *groups, struct choice *choice)
 void add_section_row(const struct page *page, struct table *table, int64_t section)
 {
     const struct groups *groups = page->groups;
-    char label[LABEL_BYTES];
+    struct phrase label;
     if (groups->each_thread) {
         const struct thread *thread =
             &page->profile->threads.items[groups->threads.items[section].first];
         int64_t rank = page->profile->processes.items[thread->process].rank;
-        snprintf(label, sizeof(label), "[%s %s%s%s]", thread->name,
-                 format_integer(thread->tid).text, known(rank) ? ", rank " : "",
-                 known(rank) ? format_integer(rank).text : "");
+        label =
+            phrase_of("[%s %s%s]", thread->name, format_integer(thread->tid).text,
+                      known(rank) ? phrase_of(", rank %s", format_integer(rank).text).text : "");
     } else {
-        snprintf(label, sizeof(label), "[%s]", groups->programs.items[section].name);
+        label = phrase_of("[%s]", groups->programs.items[section].name);
     }
-    struct cell cells[TABLE_COLUMN_LIMIT] = {{.text = label}};
+
+    struct cell cells[TABLE_COLUMN_LIMIT] = {{.text = label.text}};
     for (size_t i = 1; i < table->column_count; i++)
         cells[i].text = "";
     table_add_row(table, cells);
@@ -131,10 +128,10 @@ static void add_region(const struct page *page, struct table *table, size_t inde
     if (page->groups->region_sleep)
         causes = sleep_label(page, &page->groups->region_sleep[index], &region->time);
     const char *detail = page->view->one_screen ? "" : NULL; /* An empty text hides the figure. */
-    char slowest[2 * sizeof(struct figure) + 8] = "";
+    struct phrase slowest = {""};
     if (!detail && known(region->slowest_call))
-        snprintf(slowest, sizeof(slowest), "#%s at %s", format_integer(region->slowest_call).text,
-                 format_duration(region->slowest_start_ns).text);
+        slowest = phrase_of("#%s at %s", format_integer(region->slowest_call).text,
+                            format_duration(region->slowest_start_ns).text);
     table_add_row(table, (struct cell[]){
                              {.text = region->name, .indent = indent},
                              {shared ? NULL : "", page->groups->spreads.items[index].threads},
@@ -147,7 +144,7 @@ static void add_region(const struct page *page, struct table *table, size_t inde
                              {detail, region->p50_ns},
                              {NULL, region->p99_ns},
                              {detail, region->max_ns},
-                             {.text = slowest},
+                             {.text = slowest.text},
                              {.time = &region->time},
                              {.text = region->estimated ? "~" : NULL},
                              {.text = causes.text},

@@ -21,12 +21,19 @@ void say(struct sentence *sentence, const char *format, ...)
     sentence->length = (size_t)clamp64((int64_t)sentence->length + length, 0, SENTENCE_BYTES - 1);
 }
 
-struct phrase format_counted(int64_t count, const char *noun)
+struct phrase phrase_of(const char *format, ...)
 {
     struct phrase phrase;
-    snprintf(phrase.text, sizeof(phrase.text), "%s %s%s", format_count(count).text, noun,
-             count == 1 ? "" : "s");
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof(phrase.text), format, arguments);
+    va_end(arguments);
     return phrase;
+}
+
+struct phrase format_counted(int64_t count, const char *noun)
+{
+    return phrase_of("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 struct phrase region_label(const struct profile *profile, int64_t region)
@@ -55,11 +62,8 @@ struct phrase region_label(const struct profile *profile, int64_t region)
 
 struct phrase call_site_label(const char *call_site)
 {
-    struct phrase shortened;
     call_site = call_site ? call_site : "n/a";
     const char *line = call_site + place_symbol_length(call_site);
     size_t length = *line ? place_function_length(call_site) : strlen(call_site);
-    snprintf(shortened.text, sizeof(shortened.text), "%.*s%s",
-             (int)min64((int64_t)length, FUNCTION_BYTES), call_site, line);
-    return shortened;
+    return phrase_of("%.*s%s", (int)min64((int64_t)length, FUNCTION_BYTES), call_site, line);
 }

@@ -20,8 +20,10 @@ void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2, 3);
 void say_loss(struct sentence *sentence, const struct profile *profile, const struct loss *loss);
 
 struct phrase {
-    char text[200];
+    char text[256];
 };
+
+struct phrase phrase_of(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* "1 collection" or "1,200 collections". */
 struct phrase format_counted(int64_t count, const char *noun);

@@ -97,6 +97,7 @@ static void print_text(const struct line *line, FILE *stream)
         print_time(counter->interval_end_ns, 6, stream);
         fputc(' ', stream);
     }
+
     if (counter->place) {
         print_padded(counter->place, place_width(counter), stream);
         if (known(counter->cpu_count))
@@ -105,6 +106,7 @@ static void print_text(const struct line *line, FILE *stream)
     } else if (known(counter->cpu)) {
         fprintf(stream, "CPU%-7" PRId64 " ", counter->cpu);
     }
+
     fprintf(stream, "%18s ", line->value.text);
     print_padded(line->unit, 4, stream);
     fputc(' ', stream);
@@ -117,6 +119,7 @@ static void print_text(const struct line *line, FILE *stream)
                        line->is_percentage ? "%" : (line->metric_decimals == 2 ? " " : ""));
         used += text_print(stream, line->metric_unit, INT_MAX);
     }
+
     fprintf(stream, "%*s", has_tail ? (int)max64(METRIC_WIDTH - used, 0) : 0, "");
     if (!isnan(counter->noise_percent))
         fprintf(stream, "  ( +-%6s%% )", format_decimal(line->noise_percent, 2).text);
@@ -133,6 +136,7 @@ static void print_separated(const struct line *line, const struct stat_layout *l
         print_time(counter->interval_end_ns, 6, stream);
         fputs(gap, stream);
     }
+
     if (counter->place)
         text_print(stream, counter->place, INT_MAX);
     else if (known(counter->cpu))
@@ -173,6 +177,7 @@ static void print_json(const struct line *line, const struct stat_layout *layout
         print_time(counter->interval_end_ns, 0, stream);
         fputs(", ", stream);
     }
+
     if (counter->place)
         print_member(counter->place_kind, counter->place, ", ", stream);
     else if (known(counter->cpu))

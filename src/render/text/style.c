@@ -37,6 +37,7 @@ struct style style_for_stream(FILE *stream)
     int descriptor = fileno(stream);
     if (descriptor < 0 || !isatty(descriptor))
         return (struct style){0};
+
     const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
     struct style style = {
@@ -76,14 +77,6 @@ void style_print_state_colour(FILE *stream, const struct style *style, enum stat
         fprintf(stream, "\033[38;5;%dm", state_styles[state].terminal_colour);
 }
 
-void style_print_block(FILE *stream, const struct style *style, enum state state)
-{
-    if (!style->unicode)
-        fputc(state_styles[state].letter, stream);
-    else
-        fputs(style->colour ? "■" : shades[state], stream);
-}
-
 void style_print_bar(FILE *stream, const struct style *style, const struct breakdown *time,
                      int width)
 {
@@ -96,8 +89,9 @@ void style_print_bar(FILE *stream, const struct style *style, const struct break
         int end = share < 1 ? (int)(share * width + 0.5) : width;
         if (end > drawn)
             style_print_state_colour(stream, style, state);
+        const char letter[] = {state_styles[state].letter, '\0'};
         for (; drawn < end; drawn++)
-            style_print_block(stream, style, state);
+            fputs(style->unicode ? (style->colour ? "■" : shades[state]) : letter, stream);
     }
     fprintf(stream, "%s%*s", style_plain(style), width - drawn, "");
 }

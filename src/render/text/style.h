@@ -21,9 +21,6 @@ const char *style_dim(const struct style *style);
 const char *style_plain(const struct style *style);
 void style_print_state_colour(FILE *stream, const struct style *style, enum state state);
 
-/* One cell of a bar. */
-void style_print_block(FILE *stream, const struct style *style, enum state state);
-
 /* A stacked bar of exactly `width` columns. */
 void style_print_bar(FILE *stream, const struct style *style, const struct breakdown *time,
                      int width);

@@ -191,7 +191,7 @@ static void print_states(FILE *stream, const struct style *style, const struct l
             continue;
         }
         struct figure share = format_share(time->state_ns[state], time->wall_ns);
-        bool faint = share.text[0] == '0' || share.text[0] == 'n';
+        bool faint = time->state_ns[state] <= time->wall_ns / 200; /* It rounds to 0%. */
         fprintf(stream, "%s%*s%s", faint ? style_dim(style) : "", share_width(state), share.text,
                 faint ? style_plain(style) : "");
     }

@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-enum {
-    LABEL_BYTES = 256
-};
-
 static const struct column columns[] = {
     {"thread", COLUMN_TEXT},
     {"rank", COLUMN_FIGURE, .hide_if_empty = true},
@@ -37,7 +33,7 @@ static int compare_weights(const void *left, const void *right, void *context)
     return a != b ? (a < b) - (a > b) : compare64(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static int compare_places(const void *left, const void *right, void *context)
+static int compare_positions(const void *left, const void *right, void *context)
 {
     const struct groups *groups = context;
     const struct thread_group *a = &groups->threads.items[*(const size_t *)left];
@@ -60,11 +56,9 @@ static void add_group(const struct page *page, struct table *table,
     const char *name = strcmp(group->name, program) == 0 ? "other threads" : group->name;
     if (groups->each_thread)
         name = group->name;
-    char label[LABEL_BYTES];
-    if (group->main ? !group->title : under_main)
-        snprintf(label, sizeof(label), "%s", group->main ? program : name);
-    else
-        snprintf(label, sizeof(label), "%s: %s", program, name);
+    struct phrase label = (group->main ? !group->title : under_main)
+                              ? phrase_of("%s", group->main ? program : name)
+                              : phrase_of("%s: %s", program, name);
     struct phrase causes = {""};
     if (groups->thread_sleep)
         causes =
@@ -74,7 +68,7 @@ static void add_group(const struct page *page, struct table *table,
     int64_t rank = page->profile->processes.items[thread->process].rank;
     table_add_row(
         table, (struct cell[]){
-                   {.text = label, .indent = under_main && !group->main},
+                   {.text = label.text, .indent = under_main && !group->main},
                    {.text = groups->each_thread && known(rank) ? format_integer(rank).text : NULL},
                    {.text = groups->each_thread ? format_integer(thread->tid).text : NULL},
                    {.number = counted ? group->count : UNKNOWN},
@@ -94,17 +88,13 @@ static void add_rest(const struct groups *groups, struct table *table, const siz
         breakdown_add(&time, &groups->threads.items[order[i]].time);
         threads = add_known(threads, groups->threads.items[order[i]].count);
     }
-    char label[LABEL_BYTES];
-    snprintf(label, sizeof(label), "(%s more kinds)", format_count((int64_t)count).text);
     bool counted = groups->thread_count > (int64_t)groups->threads.count;
-    table_add_row(table, (struct cell[]){{.text = label},
-                                         {0},
-                                         {0},
-                                         {.number = counted ? threads : UNKNOWN},
-                                         {.number = time.wall_ns},
-                                         {.time = &time},
-                                         {0},
-                                         {0}});
+    struct phrase label = phrase_of("(%s more kinds)", format_count((int64_t)count).text);
+    table_add_row(table,
+                  (struct cell[COUNT_OF(columns)]){{label.text},
+                                                   [3] = {.number = counted ? threads : UNKNOWN},
+                                                   {.number = time.wall_ns},
+                                                   {.time = &time}});
 }
 
 void print_threads(struct page *page, size_t rows)
@@ -116,11 +106,12 @@ void print_threads(struct page *page, size_t rows)
         page->out_of_memory = true;
         return;
     }
+
     for (size_t i = 0; i < count; i++)
         order[i] = i;
     size_t shown = rows < count ? rows - 1 : count;
     qsort_r(order, count, sizeof(*order), compare_weights, (void *)groups);
-    qsort_r(order, shown, sizeof(*order), compare_places, (void *)groups);
+    qsort_r(order, shown, sizeof(*order), compare_positions, (void *)groups);
     struct table table = TABLE_OF(columns);
     int64_t main_shown = UNKNOWN;
     for (size_t i = 0; i < shown; i++) {
@@ -128,6 +119,7 @@ void print_threads(struct page *page, size_t rows)
         main_shown = group->main ? group->program : main_shown;
         add_group(page, &table, group, main_shown == group->program);
     }
+
     if (shown < count)
         add_rest(groups, &table, order + shown, count - shown);
     page_print_table(page, &table);

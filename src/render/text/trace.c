@@ -107,6 +107,7 @@ size_t trace_format(char text[TRACE_TEXT_BYTES], const struct collection *collec
         }
         put(&line, "\n");
     }
+
     if (form->level >= 2)
         put_stacks(&line, collection);
     *line.at = '\0';
