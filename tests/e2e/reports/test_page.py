@@ -236,6 +236,17 @@ class Page(Case):
             self.find(canvas).send_keys(Keys.ENTER)
             self.assertNotEqual(self.picture(canvas), whole)
 
+    def test_wall_stacks_are_shown_without_idle_time(self):
+        recording = Recording()
+        recording.wall("main parse", 300)
+        recording.wall("main commit fsync", 700, "sleep", "disk", "orders.wal")
+        recording.wall("main accept", 9000, "sleep", "network", idle=True)
+        self.show(recording)
+        self.assertRegex(self.text("#functions"), r"fsync\s*700\s*700 ms\s*70%")
+        self.assertNotIn("accept", self.text("#functions"))
+        self.find("#flame-graph input").send_keys("[disk]")
+        self.assertIn("700 ms matches, 70%", self.text("#flame-graph .tools"))
+
     def test_the_flame_graph_and_the_timeline_are_searched(self):
         self.show(solver())
         self.find("#flame-graph input").send_keys("SOLV")

@@ -65,7 +65,8 @@ class Causes(WallCase):
             [record["causes"] for record in profile["processes"] + threads(profile)],
             [{**own, "condition": 9900 * MS}, own, {"condition": 9900 * MS}],
         )
-        self.assertEqual([region["causes"] for region in regions(profile)], [own, {"disk": 560 * MS}])
+        self.assertEqual([region["causes"] for region in regions(profile)],
+                         [own, {"disk": 560 * MS}])
 
     def test_null_is_unmeasured_and_empty_is_no_wait(self):
         recording = Recording()
@@ -90,7 +91,8 @@ class Causes(WallCase):
             self.report(recording, *flags, "--save", "part.sjr")
             part = json.loads(self.sojourn("report", "part.sjr", "--format", "json").stdout)
             self.assertEqual(part["processes"][0]["causes"], whole["processes"][0]["causes"], flags)
-            self.assertEqual(self.region(part, "load")["causes"], self.region(whole, "load")["causes"])
+            self.assertEqual(self.region(part, "load")["causes"],
+                             self.region(whole, "load")["causes"])
 
 
 class Filters(WallCase):
@@ -145,7 +147,8 @@ class Functions(WallCase):
 
     def test_the_table_has_self_total_and_lines(self):
         rows = {row[0]: row[1:] for row in self.rows(self.report(importer()), "function ")}
-        self.assertEqual(rows["parse"], ["app", "260 ms", "24%", "260 ms", "run", "app.c:20 81%, :22 19%"])
+        self.assertEqual(rows["parse"],
+                         ["app", "260 ms", "24%", "260 ms", "run", "app.c:20 81%, :22 19%"])
         self.assertEqual(rows["commit"][1:5], ["560 ms", "51%", "0 ns", "sleep: disk"])
         self.assertEqual(rows["serve"][1], "100 ms")
         self.assertNotIn("start_thread", rows)
@@ -180,7 +183,8 @@ class Functions(WallCase):
 
     def test_cpu_samples_of_an_old_recording_have_callers_too(self):
         recording = Recording()
-        recording.add("samples", process=0, tid=100, stack="dot+0x8 (a.c:3)\nmain+0x4", count=5, cpu_ns=50 * MS)
+        recording.add("samples", process=0, tid=100, stack="dot+0x8 (a.c:3)\nmain+0x4", count=5,
+                      cpu_ns=50 * MS)
         rows = self.rows(self.report(recording, "--function", "dot"), "callers and callees")
         self.assertEqual(rows[1], ["main", "50.0 ms", "100%"])
 
@@ -225,7 +229,8 @@ class Groups(WallCase):
             recording.tables["threads"][-1]["process"] = process
         self.assertEqual(
             self.counts(recording),
-            {"postgres": 1, "postgres: checkpointer": 1, "postgres: ann shop": 2, "postgres: walwriter": 1},
+            {"postgres": 1, "postgres: checkpointer": 1, "postgres: ann shop": 2,
+             "postgres: walwriter": 1},
         )
 
 
@@ -251,7 +256,8 @@ class Exports(WallCase):
             top = self.top(path, sample_type)
             self.assertEqual((top["fdatasync"], top["serve"]), ((560, 560), (40, 100)))
             tags = self.pprof(path, "-tags", "-unit=ms", f"-sample_index={sample_type}")
-            for ms, value in ((800, "sleep"), (560, "disk"), (200, "127.0.0.1:5432"), (40, "queue_lock")):
+            for ms, value in ((800, "sleep"), (560, "disk"), (200, "127.0.0.1:5432"),
+                              (40, "queue_lock")):
                 self.assertRegex(tags, rf"{ms}(\.0)?ms .*: {value}\n")
         self.assertEqual(self.top(path, "wall")["store"], (560, 560))
 
@@ -265,7 +271,8 @@ class Exports(WallCase):
             return [event for event in slices if event["cat"] == "wait"]
 
         disk, network = waits(importer())
-        self.assertEqual((disk["name"], disk["tid"], disk["ts"], disk["dur"]), ("disk data/orders.wal", 100, 200e3, 560e3))
+        self.assertEqual((disk["name"], disk["tid"], disk["ts"], disk["dur"]),
+                         ("disk data/orders.wal", 100, 200e3, 560e3))
         self.assertEqual((disk["args"]["function"], disk["args"]["critical"]), ("commit", True))
         self.assertEqual((network["tid"], network["dur"]), (100, 240e3))
         self.assertEqual([event["tid"] for event in waits(importer(), "--idle")], [100, 100, 101])
@@ -280,7 +287,8 @@ class Exports(WallCase):
             text = self.report(importer(), "--format", "csv", *flags)
             return list(csv.DictReader(io.StringIO(text)))
 
-        self.assertEqual([row["stack"] for row in table("--cause", "disk")], ["fdatasync\ncommit\nmain"])
+        self.assertEqual([row["stack"] for row in table("--cause", "disk")],
+                         ["fdatasync\ncommit\nmain"])
         self.assertEqual(len(table("--table", "wall_samples")), 8)
         self.assertEqual([row["caller"] for row in table("--table", "stacks")[:2]], ["", "0"])
         self.assertEqual(
@@ -291,12 +299,14 @@ class Exports(WallCase):
     def test_names_stay_text(self):
         recording = Recording()
         for name in AWKWARD_NAMES:
-            stack = recording.add("stacks", frame=recording.add("frames", function=name, file=name, line=1))
+            stack = recording.add("stacks",
+                                  frame=recording.add("frames", function=name, file=name, line=1))
             recording.add("wall_samples", process=0, thread=0, state="sleep", cause="disk",
                           object=name, stack=stack, wall_ns=MS)
             recording.interval(stack, 1, "sleep", cause="disk", object=name, stack=stack)
         self.assertEqual(len(self.folded(self.export(recording, "a.folded"))), len(AWKWARD_NAMES))
-        self.assertEqual(len(self.slices(self.export(recording, "a.trace.json"))), len(AWKWARD_NAMES) + 1)
+        self.assertEqual(len(self.slices(self.export(recording, "a.trace.json"))),
+                         len(AWKWARD_NAMES) + 1)
         self.assertNotIn("\x1b", self.pprof(self.export(recording, "a.pb.gz"), "-tags"))
         self.assertNotIn("\x1b", self.report(recording, "--function", "*"))
 
@@ -324,7 +334,8 @@ class Recordings(WallCase):
             ("SELECT sum(wall_ns) FROM wall_samples JOIN stacks ON stacks.id = stack "
              "JOIN frames ON frames.id = frame WHERE function = 'parse'", 3),
         ):
-            self.assertEqual(merged.execute(query).fetchone()[0], one.execute(query).fetchone()[0] * times)
+            self.assertEqual(merged.execute(query).fetchone()[0],
+                             one.execute(query).fetchone()[0] * times)
 
     def test_stacks_of_version_1_come_out_as_they_went_in(self):
         sites = ["[libz.so.1]+0x1a2b", "operator+(a, b)+0x8 (my file (2).cc:7)", "inlined (a.h:12)",
@@ -333,14 +344,17 @@ class Recordings(WallCase):
         recording.lock("a", 1, stack="\n".join(sites), holder_stack="\n".join(sites[1:]))
         recording.lock("b", 1)
         first, second = self.json(recording, "--save", "new.sjr")["locks"]
-        self.assertEqual((first["stack"], first["holder_stack"], second["stack"]), (sites, sites[1:], None))
+        self.assertEqual((first["stack"], first["holder_stack"], second["stack"]),
+                         (sites, sites[1:], None))
 
+        query = "SELECT function, offset, file, line FROM frames WHERE line = 7"
         converted = sqlite3.connect(self.folder / "new.sjr")
         self.assertEqual(
-            converted.execute("SELECT function, offset, file, line FROM frames WHERE line = 7").fetchall(),
+            converted.execute(query).fetchall(),
             [("operator+(a, b)", 8, "my file (2).cc", 7)],
         )
-        upgrade = re.search(r"`(SELECT \(SELECT text.*?)`", (SOURCE / "CHANGELOG.md").read_text())[1]
+        upgrade = re.search(r"`(SELECT \(SELECT text.*?)`",
+                            (SOURCE / "CHANGELOG.md").read_text())[1]
         self.assertEqual(converted.execute(upgrade).fetchall(), [("\n".join(sites),), (None,)])
 
 
