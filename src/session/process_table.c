@@ -15,21 +15,15 @@ static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t bo
                             int64_t born_ns)
 {
     struct process_table *table = gathering->table;
-    int64_t *index = map_at(&gathering->by_birth, pid, born_tick);
-    if (index && !known(*index)) {
-        struct life *added = ARRAY_PUSH(&table->lives);
-        if (added) {
-            *added = (struct life){
-                .pid = pid, .born_tick = born_tick, .born_ns = INT64_MAX, .process = UNKNOWN};
-            *index = (int64_t)table->lives.count - 1;
-        }
-    }
-    if (!index || !known(*index)) {
-        table->out_of_memory = true;
+    int64_t index = ARRAY_INTERN(
+        &table->lives, &gathering->by_birth, pid, born_tick,
+        {.pid = pid, .born_tick = born_tick, .born_ns = INT64_MAX, .process = UNKNOWN});
+    table->out_of_memory |= !known(index);
+    if (!known(index))
         return NULL;
-    }
+
     /* Every estimate of a birth is the latest that it can have been. */
-    struct life *life = &table->lives.items[*index];
+    struct life *life = &table->lives.items[index];
     life->born_ns = min64(life->born_ns, sane(born_ns));
     return life;
 }

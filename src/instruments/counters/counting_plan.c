@@ -110,20 +110,16 @@ static struct counting_row row_for(const struct counting *counting,
 static bool plan_probe(struct counting *counting, struct map *rows, struct counting_probe probe)
 {
     struct counting_row wanted = row_for(counting, &probe);
-    int64_t *index = map_at(
-        rows, counting->keep_instances ? (uintptr_t)probe.event : (uintptr_t)probe.event->index,
-        counting_row_place(&wanted));
-    if (index && !known(*index) && ARRAY_PUSH(&counting->rows)) {
-        *index = (int64_t)counting->rows.count - 1;
-        counting->rows.items[*index] = wanted;
-    }
-    struct counting_probe *planned = index && known(*index) ? ARRAY_PUSH(&counting->plan) : NULL;
+    uint64_t event =
+        counting->keep_instances ? (uintptr_t)probe.event : (uintptr_t)probe.event->index;
+    int64_t row = ARRAY_INTERN(&counting->rows, rows, event, counting_row_place(&wanted), wanted);
+    struct counting_probe *planned = known(row) ? ARRAY_PUSH(&counting->plan) : NULL;
     if (!planned)
         return false;
     *planned = probe;
-    planned->row = *index;
-    counting->rows.items[*index].instances += probe.cpu < 0;
-    counting->rows.items[*index].cpu_count += probe.cpu >= 0;
+    planned->row = row;
+    counting->rows.items[row].instances += probe.cpu < 0;
+    counting->rows.items[row].cpu_count += probe.cpu >= 0;
     return true;
 }
 

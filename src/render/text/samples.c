@@ -2,9 +2,7 @@
 #include "render/text/page.h"
 
 #include "analysis/flame.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "render/text/table.h"
 
 #include <string.h>
 
@@ -16,7 +14,6 @@ enum {
     SHOWN_FRAMES = 12,
     FRAME_COLUMNS = 160,
     SLIGHT_SHARE = 100,
-    LABEL_BYTES = 1024,
 };
 
 /* A function, or one stack, in one kind of thread. */
@@ -39,16 +36,14 @@ static bool add_stack(struct hot_spots *spots, struct map *functions, struct hot
 {
     const struct flame_frame *frames = spots->flame.frames.items;
     struct hot_spot *added = ARRAY_PUSH(&spots->stacks);
-    int64_t *index = map_at(functions, stack.owner, (uintptr_t)frames[stack.frame].name);
-    if (!added || !index || (!known(*index) && !ARRAY_PUSH(&spots->functions)))
+    int64_t index =
+        ARRAY_INTERN(&spots->functions, functions, stack.owner, (uintptr_t)frames[stack.frame].name,
+                     {stack.owner, .frame = stack.frame});
+    if (!added || !known(index))
         return false;
     *added = stack;
-    if (!known(*index)) {
-        *index = (int64_t)spots->functions.count - 1;
-        spots->functions.items[*index] = stack;
-        return true;
-    }
-    struct hot_spot *function = &spots->functions.items[*index];
+
+    struct hot_spot *function = &spots->functions.items[index];
     function->ns = add_known(function->ns, stack.ns);
     function->count = add_known(function->count, stack.count);
     if (stack.ns > frames[function->frame].own.wall_ns)
@@ -104,35 +99,21 @@ static bool is_slight(const struct hot_spot *spot, int64_t whole_ns)
     return spot->ns < whole_ns / SLIGHT_SHARE;
 }
 
-struct label {
-    char text[LABEL_BYTES];
-};
-
-static struct label owner_label(const struct flame *flame, int64_t owner)
+static void say_owner(struct sentence *label, const struct flame *flame, int64_t owner)
 {
     const struct flame_frame *frame = &flame->frames.items[owner];
-    struct label label;
     if (known(frame->parent))
-        snprintf(label.text, sizeof(label.text), "%s: %s", flame->frames.items[frame->parent].name,
-                 frame->name + strlen(FLAME_THREAD));
-    else
-        text_copy(label.text, sizeof(label.text), frame->name);
-    return label;
+        say(label, "%s: ", flame->frames.items[frame->parent].name);
+    say(label, "%s", frame->name + (known(frame->parent) ? strlen(FLAME_THREAD) : 0));
 }
 
-static struct label callers_label(const struct flame *flame, int64_t frame)
+static void say_callers(struct sentence *label, const struct flame_frame *frames, int64_t frame)
 {
-    const struct flame_frame *frames = flame->frames.items;
-    struct label label = {""};
-    for (int i = 0; i < SCREEN_CALLERS && frames[frame].is_function &&
-                    frames[frames[frame].parent].is_function;
-         i++) {
+    for (int i = 0; i < SCREEN_CALLERS && frames[frame].is_function; i++) {
         frame = frames[frame].parent;
-        size_t length = strlen(label.text);
-        snprintf(label.text + length, sizeof(label.text) - length, "%s%s", i ? " < " : "",
-                 frames[frame].name);
+        if (frames[frame].is_function)
+            say(label, "%s%s", i ? " < " : "", frames[frame].name);
     }
-    return label;
 }
 
 static void print_hottest(struct page *page, struct hot_spots *spots)
@@ -154,20 +135,20 @@ static void print_hottest(struct page *page, struct hot_spots *spots)
         if (place > (brief ? SCREEN_FUNCTIONS : THREAD_FUNCTIONS) ||
             (place > 1 && is_slight(spot, brief ? spots->total_ns : spot->owner_ns)))
             continue;
-        struct label owner = owner_label(&spots->flame, spot->owner);
-        struct label callers = callers_label(&spots->flame, spot->frame);
+
+        struct sentence owner = {0};
+        struct sentence callers = {0};
+        say_owner(&owner, &spots->flame, spot->owner);
+        say_callers(&callers, spots->flame.frames.items, spot->frame);
         struct figure share = format_share(spot->ns, spots->total_ns);
         table_add_row(&table, (struct cell[]){{spots->flame.frames.items[spot->frame].name},
                                               {owner.text},
                                               {NULL, spot->count},
                                               {NULL, spot->ns},
                                               {share.text},
-                                              {*callers.text ? callers.text : NULL}});
+                                              {callers.text}});
     }
-    fputc('\n', page->stream);
-    table_print(&table, page->stream, page->style);
-    page->out_of_memory |= table.out_of_memory;
-    table_free(&table);
+    page_print_table(page, &table);
 }
 
 static void print_stack(const struct page *page, const struct hot_spots *spots,
@@ -191,9 +172,12 @@ static void print_stacks(const struct page *page, struct hot_spots *spots)
     int place = 0;
     FOR_EACH(spot, &spots->stacks) {
         place = place && spot->owner == spot[-1].owner ? place + 1 : 1;
-        if (place == 1)
-            fprintf(page->stream, "\n%sHottest stacks of %s%s\n", style_bold(page->style),
-                    owner_label(&spots->flame, spot->owner).text, style_plain(page->style));
+        if (place == 1) {
+            struct sentence title = {0};
+            say(&title, "Hottest stacks of ");
+            say_owner(&title, &spots->flame, spot->owner);
+            page_print_title(page, title.text);
+        }
         if (place == 1 || (place <= THREAD_STACKS && !is_slight(spot, spot->owner_ns)))
             print_stack(page, spots, spot);
     }
