@@ -7,11 +7,12 @@
 struct thread_launch {
     void *routine;
     void *argument;
+    size_t stack_bytes;
     int64_t start_ns;
     struct thread_launch *next_free;
 };
 
-EXPORTED struct thread_launch *sjp_thread_launch(void *routine, void *argument);
+EXPORTED struct thread_launch *sjp_thread_launch(void *routine, void *argument, size_t stack_bytes);
 EXPORTED void sjp_thread_launch_failed(struct thread_launch *launch);
 
 /* In the new thread: opens its account, and takes `launch` back. */

@@ -69,6 +69,7 @@ struct runtime_local {
     struct thread_state *self;
     bool busy;
     bool exited;
+    bool on_own_stack;
     bool has_descriptor; /* It is inside sjp_with_descriptor. */
     bool files_are_dear; /* The last one had to be opened by a helper thread. */
     int saved_errno;

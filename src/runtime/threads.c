@@ -5,6 +5,7 @@
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
 #include "runtime/regions/edges.h"
+#include "runtime/stacks/bounds.h"
 #include "runtime/ticks.h"
 
 #include <limits.h>
@@ -205,7 +206,7 @@ void threads_after_fork(void)
     free_launches = NULL;
 }
 
-struct thread_launch *sjp_thread_launch(void *routine, void *argument)
+struct thread_launch *sjp_thread_launch(void *routine, void *argument, size_t stack_bytes)
 {
     if (runtime_enter() < 0)
         return NULL;
@@ -214,7 +215,7 @@ struct thread_launch *sjp_thread_launch(void *routine, void *argument)
         free_launches ? free_launches : runtime_allocate(sizeof(*launch));
     if (launch) {
         free_launches = launch->next_free;
-        *launch = (struct thread_launch){routine, argument, clock_now_ns(), NULL};
+        *launch = (struct thread_launch){routine, argument, stack_bytes, clock_now_ns(), NULL};
     }
     runtime_unlock();
     runtime_leave();
@@ -241,5 +242,6 @@ void sjp_thread_launch_failed(struct thread_launch *launch)
 
 void sjp_thread_begin(struct thread_launch *launch)
 {
+    stack_bounds_set(launch->stack_bytes);
     take_back(launch, true);
 }

@@ -2,6 +2,7 @@
 #include "runtime/guards/guards.h"
 
 #include "runtime/guards/raw.h"
+#include "runtime/runtime.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -97,8 +98,11 @@ bool sjp_on_own_stack(void (*work)(void *context), void *context)
     /* A handler would run on our stack, or the kernel would take its own for unused. */
     uint64_t mask = signals_block();
     char *stack = take_stack();
+    bool was_on_one = local.on_own_stack;
+    local.on_own_stack = true;
     if (stack)
         switch_and_call(context, work, stack + OWN_STACK_BYTES);
+    local.on_own_stack = was_on_one;
     return_stack(stack);
     signals_restore(mask);
     return stack;

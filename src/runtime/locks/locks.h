@@ -21,12 +21,12 @@ enum {
 
 struct held_lock {
     _Alignas(SEGMENT_LINE_BYTES) uintptr_t address;
-    /* Unless 0, the release needs attention: see lock_holder_stacks.c. */
+    /* Unless 0, the release needs attention: see holder_stacks.c. */
     int64_t wanted_ns;
     uintptr_t outer_sp; /* That of the site's last frame. */
     struct lock_site site;
     int64_t since_ns; /* Only while hold times are wanted. */
-    uint64_t path;    /* Only of a doubtful site: a hash of its whole stack. */
+    uint64_t path;    /* Only of a doubtful or watched site: a hash of its whole stack. */
 };
 
 /* The part of a thread's state that the agent's fast paths use. */

@@ -56,6 +56,7 @@ void sjp_lock_created(uintptr_t address, const struct call_frame *caller)
 {
     if (!LOAD(locks.measuring) || (caller ? !make_table() : !ACQUIRE(table)))
         return;
+
     struct origin *set = set_of(address);
     struct origin *origin = find_in(set, address);
     if (!caller) {

@@ -22,6 +22,15 @@ struct lock_tables {
     size_t traced;
 };
 
+struct lock_key {
+    uintptr_t address;
+    enum lock_family family;
+    enum lock_activity activity;
+    struct lock_site holder;
+    size_t depth;
+    uint64_t frames[STACK_DEPTH_LIMIT + SITE_FRAMES];
+};
+
 /* Passes to a later thread when its own ends, records and all. */
 struct lock_thread {
     struct lock_stack stack;
@@ -33,10 +42,13 @@ struct lock_thread {
     struct lock_attempt marked; /* By sj_lock_wait_begin. */
     struct lock_tables tables;
     struct lock_split split;
-    int64_t asked_ns;      /* When it last asked a holder for its stack. */
-    struct held_lock owed; /* A hold whose stack is to be taken at `watched_pc`. */
-    int64_t owed_ns;
-    int owed_tries;
+    int64_t asked_ns; /* When it last asked a holder for its stack. */
+
+    /* See holder_stacks.c. */
+    struct lock_key acquisition; /* The stack of the latest hold that was doubtful or watched. */
+    uint64_t acquisition_path;
+    struct lock_key release;
+    int unasked_holds; /* At `watched_pc`, since a waiter last asked for one's stack. */
 };
 
 struct lock_state {
@@ -68,7 +80,7 @@ struct lock_holder {
 
 struct lock_holder lock_find_holder(struct lock_thread *thread, uintptr_t address, int32_t owner);
 
-/* Anywhere, as are the next two: see lock_holder_stacks.c. */
+/* Anywhere, as are the next two: see holder_stacks.c. */
 void lock_want_stack(struct held_lock *hold, uintptr_t address, int64_t now_ns);
 
 /* Of a hold that is about to be attempted. `outer` is its site's last frame. */
@@ -77,15 +89,6 @@ void lock_study_site(struct held_lock *hold, uintptr_t address, const struct cal
 
 /* Of a hold that needed attention, once it has been released. */
 void lock_study_release(const struct held_lock *hold, const struct call_frame *caller);
-
-struct lock_key {
-    uintptr_t address;
-    enum lock_family family;
-    enum lock_activity activity;
-    struct lock_site holder;
-    size_t depth;
-    uint64_t frames[STACK_DEPTH_LIMIT + SITE_FRAMES];
-};
 
 /* Sets the key's stack. */
 void lock_key_unwind(struct lock_key *key, const struct call_frame *caller);

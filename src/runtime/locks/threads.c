@@ -123,16 +123,26 @@ static struct lock_thread *new_thread(void)
     return thread;
 }
 
-struct lock_stack *sjp_lock_attach(void)
+static NEVER_INLINE void attach(void *unused)
 {
-    if (sjp_lock_stack || !ACQUIRE(locks.measuring) || local.exited || local.busy || !lock_enter())
-        return sjp_lock_stack;
+    (void)unused;
+    if (!lock_enter())
+        return;
+
     struct lock_thread *thread = new_thread();
     if (thread) {
+        stack_bounds_find_main();
         take_tid(thread);
         sjp_lock_stack = &thread->stack;
     }
     runtime_leave();
+}
+
+struct lock_stack *sjp_lock_attach(void)
+{
+    if (!sjp_lock_stack && ACQUIRE(locks.measuring) && !local.exited && !local.busy &&
+        !runtime_is_off())
+        with_stack_room(attach, NULL);
     return sjp_lock_stack;
 }
 

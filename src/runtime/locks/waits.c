@@ -61,8 +61,16 @@ static void set_body(struct lock_key *key, uintptr_t body)
     key->frames[0] = body + 1; /* As if it were a return address. */
 }
 
-void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller)
+/* The arguments of a call that with_stack_room may move to another stack. */
+struct wait_call {
+    struct lock_attempt *attempt;
+    const struct call_frame *caller;
+};
+
+static NEVER_INLINE void begin_wait(void *context)
 {
+    struct lock_attempt *attempt = ((const struct wait_call *)context)->attempt;
+    const struct call_frame *caller = ((const struct wait_call *)context)->caller;
     struct lock_thread *thread = lock_thread_self();
     int64_t now_ns =
         attempt->start_ns || runtime_is_off() ? attempt->start_ns : time_sources.now_ns();
@@ -104,6 +112,12 @@ void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *
     runtime_leave();
 }
 
+void sjp_lock_wait_begin(struct lock_attempt *attempt, const struct call_frame *caller)
+{
+    if (!with_stack_room(begin_wait, &(struct wait_call){attempt, caller}))
+        attempt->start_ns = 0;
+}
+
 /* Out of line, so that each probe exists once. */
 static NEVER_INLINE void fire_probe(enum lock_family family, bool slept, uintptr_t address,
                                     int64_t ns)
@@ -136,11 +150,19 @@ static void book_wait(struct lock_thread *thread, struct thread_state *self,
     fire_probe(attempt->family, parts.slept, attempt->address, sample->duration_ns);
 }
 
-void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome outcome)
+struct wait_result {
+    const struct lock_attempt *attempt;
+    enum lock_outcome outcome;
+};
+
+static NEVER_INLINE void end_wait(void *context)
 {
+    const struct lock_attempt *attempt = ((const struct wait_result *)context)->attempt;
+    enum lock_outcome outcome = ((const struct wait_result *)context)->outcome;
     struct lock_thread *thread = lock_thread_self();
-    if (!attempt->start_ns || !thread || runtime_enter() < 0)
+    if (!thread || runtime_enter() < 0)
         return;
+
     struct thread_state *self = local.self;
     struct lock_sample sample = {.start_ns = attempt->start_ns, .readers = attempt->readers};
     sample.duration_ns = max64(time_sources.now_ns() - attempt->start_ns, 0);
@@ -160,6 +182,12 @@ void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome out
     runtime_leave();
 }
 
+void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome outcome)
+{
+    if (attempt->start_ns)
+        with_stack_room(end_wait, &(struct wait_result){attempt, outcome});
+}
+
 static void add_hold(struct lock_thread *thread, const struct lock_release *release)
 {
     struct lock_key key;
@@ -175,38 +203,65 @@ static void add_hold(struct lock_thread *thread, const struct lock_release *rele
                        &(struct lock_sample){release->hold.since_ns, release->held_ns});
 }
 
+static bool is_timed(const struct lock_release *release)
+{
+    return known(release->held_ns) && release->held_ns >= locks.settings.min_ns;
+}
+
+static NEVER_INLINE void book_release(void *release)
+{
+    struct lock_thread *thread = lock_thread_self();
+    struct thread_state *self = lock_enter();
+    if (!self)
+        return;
+
+    if (is_timed(release))
+        add_hold(thread, release);
+    if (thread->split.due)
+        lock_split_settle(&thread->split, self);
+    runtime_leave();
+}
+
 void sjp_lock_released(const struct lock_release *release, const struct call_frame *caller)
 {
     struct lock_thread *thread = lock_thread_self();
     if (release->hold.wanted_ns)
         lock_study_release(&release->hold, caller);
-    bool timed = known(release->held_ns) && release->held_ns >= locks.settings.min_ns;
-    struct thread_state *self = timed || thread->split.due ? lock_enter() : NULL;
-    if (self) {
-        if (timed)
-            add_hold(thread, release);
-        if (thread->split.due)
-            lock_split_settle(&thread->split, self);
-        runtime_leave();
-    }
+    if (is_timed(release) || thread->split.due)
+        with_stack_room(book_release, (void *)release);
     lock_thread_update(thread);
+}
+
+struct misuse {
+    uintptr_t address;
+    enum lock_family family;
+    enum lock_activity activity;
+    const struct call_frame *caller;
+};
+
+static NEVER_INLINE void book_error(void *context)
+{
+    const struct misuse *misuse = context;
+    struct lock_thread *thread = lock_thread_self();
+    if (!lock_enter())
+        return;
+
+    struct lock_key key = {misuse->address, misuse->family, misuse->activity};
+    struct lock_holder holder = lock_find_holder(thread, key.address, 0);
+    if (holder.tid)
+        key.holder = holder.site;
+    lock_key_unwind(&key, misuse->caller);
+
+    struct lock_entry *entry = lock_entry_for(thread, &key);
+    if (entry)
+        lock_entry_add(thread, entry, &(struct lock_sample){time_sources.now_ns()});
+    runtime_leave();
 }
 
 void sjp_lock_error(uintptr_t address, enum lock_family family, enum lock_activity activity,
                     const struct call_frame *caller)
 {
-    struct lock_thread *thread = lock_thread_self();
-    if (!lock_enter())
-        return;
-    struct lock_key key = {address, family, activity};
-    struct lock_holder holder = lock_find_holder(thread, address, 0);
-    if (holder.tid)
-        key.holder = holder.site;
-    lock_key_unwind(&key, caller);
-    struct lock_entry *entry = lock_entry_for(thread, &key);
-    if (entry)
-        lock_entry_add(thread, entry, &(struct lock_sample){time_sources.now_ns()});
-    runtime_leave();
+    with_stack_room(book_error, &(struct misuse){address, family, activity, caller});
 }
 
 void sjp_lock_wait_pause(const struct lock_attempt *attempt)

@@ -1,17 +1,11 @@
 #include "runtime/stacks/unwind.h"
 
-#include <pthread.h>
-
 enum {
-    LARGEST_STACK_BYTES = 256 << 20,
-    FOREIGN_STACK_BYTES = 64 << 10,
     RELEASE_FRAMES = 6,
 };
 
 struct cached_rule sjp_unwind_cache[UNWIND_SETS][UNWIND_WAYS] LARGE_TABLE;
 static bool cache_used;
-
-extern void *__libc_stack_end;
 
 /* What has been learnt of a rule is dear to learn again, so the others make way first. */
 static struct cached_rule *way_for(uintptr_t pc)
@@ -40,37 +34,55 @@ static void remember(uintptr_t pc, struct unwind_rule rule)
     STORE(cache_used, true);
 }
 
+struct lookup {
+    uintptr_t pc;
+    uintptr_t function;
+    struct unwind_rule rule;
+};
+
+static void read_rule(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->rule = unwind_read_rule(lookup->pc, &lookup->function);
+}
+
+static NEVER_INLINE struct lookup look_up(uintptr_t pc)
+{
+    struct lookup lookup = {pc};
+    with_stack_room(read_rule, &lookup);
+    return lookup;
+}
+
 static ALWAYS_INLINE struct unwind_rule rule_at(uintptr_t pc)
 {
     struct unwind_rule rule;
     if (LIKELY(unwind_recall(pc, &rule)))
         return rule;
-    uintptr_t function;
-    rule = unwind_read_rule(pc, &function);
+
+    rule = look_up(pc).rule;
     remember(pc, rule);
     return rule;
 }
 
-/* glibc keeps a thread's descriptor just above its stack. A coroutine's stack has no known end. */
-static uintptr_t stack_end(uintptr_t sp)
-{
-    uintptr_t descriptor = (uintptr_t)pthread_self();
-    if (descriptor - sp < LARGEST_STACK_BYTES)
-        return descriptor;
-    if ((uintptr_t)__libc_stack_end - sp < LARGEST_STACK_BYTES)
-        return (uintptr_t)__libc_stack_end;
-    return sp + FOREIGN_STACK_BYTES;
-}
-
-__attribute__((no_sanitize("address", "thread"))) static inline bool
-step(struct call_frame *frame, struct unwind_rule rule, uintptr_t end)
+__attribute__((no_sanitize("address", "thread"))) static inline bool step(struct call_frame *frame,
+                                                                          struct unwind_rule rule)
 {
     uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
     const uintptr_t *words = (const uintptr_t *)sp;
-    if (!(rule.flags & UNWIND_USABLE) || sp > end || sp % sizeof(*words) || sp <= frame->sp ||
-        (uintptr_t)(words + rule.return_slot) < frame->sp || !words[rule.return_slot])
+    if (!(rule.flags & UNWIND_USABLE) || sp % sizeof(*words) || sp <= frame->sp ||
+        (uintptr_t)(words + rule.return_slot) < frame->sp)
         return false;
-    if (rule.fp_slot && (uintptr_t)(words + rule.fp_slot) >= frame->sp)
+
+    bool restores_fp = rule.fp_slot && (uintptr_t)(words + rule.fp_slot) >= frame->sp;
+    bool readable =
+        stack_is_known(frame->sp, sp) ||
+        (stack_can_read(frame->sp, words - 1) &&
+         (rule.return_slot == -1 || stack_can_read(frame->sp, words + rule.return_slot)) &&
+         (!restores_fp || stack_can_read(frame->sp, words + rule.fp_slot)));
+    if (!readable || !words[rule.return_slot])
+        return false;
+
+    if (restores_fp)
         frame->fp = words[rule.fp_slot];
     frame->pc = without_signature(words[rule.return_slot]);
     frame->sp = sp;
@@ -79,11 +91,10 @@ step(struct call_frame *frame, struct unwind_rule rule, uintptr_t end)
 
 size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
 {
-    uintptr_t end = stack_end(frame.sp);
     size_t count = 0;
     do
         STORE(frames[count++], frame.pc);
-    while (count < limit && step(&frame, rule_at(frame.pc), end));
+    while (count < limit && step(&frame, rule_at(frame.pc)));
     return count;
 }
 
@@ -91,14 +102,13 @@ size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bo
                    bool *doubtful)
 {
     struct call_frame frame = *caller;
-    uintptr_t end = stack_end(frame.sp);
     unsigned all = UNWIND_PAIR_TRIED;
     unsigned last = UNWIND_JUDGED | UNWIND_MAY_WRAP;
     size_t count = 0;
     STORE(frames[count++], frame.pc);
     while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
         struct unwind_rule rule = rule_at(frame.pc);
-        if (!step(&frame, rule, end))
+        if (!step(&frame, rule))
             break;
         last = rule.flags;
         all &= last;
@@ -113,8 +123,7 @@ size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bo
 
 bool unwind_to(struct call_frame *frame, uintptr_t pc, uintptr_t sp)
 {
-    uintptr_t end = stack_end(frame->sp);
-    while (frame->sp < sp && step(frame, rule_at(frame->pc), end))
+    while (frame->sp < sp && step(frame, rule_at(frame->pc)))
         continue;
     return frame->sp == sp && frame->pc == pc;
 }
@@ -122,12 +131,9 @@ bool unwind_to(struct call_frame *frame, uintptr_t pc, uintptr_t sp)
 /* `outer` is where the call's function will return to. An unlock that ends it returns there too. */
 static bool also_releases(uintptr_t pc, uintptr_t outer, const uint64_t *release, size_t count)
 {
-    uintptr_t function;
-    unwind_read_rule(pc, &function);
+    uintptr_t function = look_up(pc).function;
     for (size_t i = 0; i < count; i++) {
-        uintptr_t other;
-        unwind_read_rule(release[i], &other);
-        if (other == function || release[i] == outer)
+        if (look_up(release[i]).function == function || release[i] == outer)
             return true;
     }
     return false;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/macros.h"
+#include "runtime/stacks/bounds.h"
 
 #include <string.h>
 
@@ -69,7 +69,6 @@ void unwind_forget(void);
 enum {
     UNWIND_SETS = 2048,
     UNWIND_WAYS = 2,
-    KNOWN_FRAME_BYTES = 64 << 10,
 };
 
 /* Shared without a lock: a torn entry fails its check. */
@@ -109,7 +108,7 @@ static ALWAYS_INLINE uintptr_t without_signature(uintptr_t pc)
 
 /*
  * One step of unwind_site, through a call of which all has been learnt. Returns the rule's flags,
- * or 0 if it is another. A frame of this size needs no check against the end of the stack.
+ * or 0 if it is another, or if the frame is not known to lie on the stack.
  */
 static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
 {
@@ -117,7 +116,7 @@ static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
     if (UNLIKELY(!unwind_recall(frame->pc, &rule) || !(rule.flags & UNWIND_PAIR_TRIED)))
         return 0;
     uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
-    if (UNLIKELY(sp - frame->sp > KNOWN_FRAME_BYTES))
+    if (UNLIKELY(!stack_is_known(frame->sp, sp)))
         return 0;
     const uintptr_t *words = (const uintptr_t *)sp;
     *frame = (struct call_frame){without_signature(words[rule.return_slot]), sp,

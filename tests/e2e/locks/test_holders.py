@@ -31,12 +31,11 @@ class Holders(Case):
                         self.assertEqual(functions(self.holder_stack(way, *once))[:3],
                                          [way, "guilty", "main"])
 
-    def test_a_function_that_returns_with_the_lock_is_sampled_when_it_next_takes_it(self):
+    def test_a_function_that_returns_with_the_lock_has_the_stack_of_the_hold_waited_for(self):
         self.build("-O2")
-        stack = functions(self.holder_stack("unbalanced"))
-        self.assertEqual(stack[:2] + stack[3:4], ["begin", "unbalanced", "main"])
-        [row] = self.measure("./holders", "unbalanced", "once").profile["locks"]
-        self.assertNotIn("holder_stack", row)
+        for once in ([], ["once"]):
+            self.assertEqual(functions(self.holder_stack("unbalanced", *once))[:4],
+                             ["begin", "unbalanced", "guilty", "main"])
 
     def test_the_stack_of_a_release_is_not_passed_off_as_that_of_the_acquisition(self):
         self.build("-O2")
