@@ -60,6 +60,8 @@ TEST(the_largest_come_first_and_small_ones_not_at_all)
     assert_int_equal(losses.count, 1);
     assert_int_equal(losses.items[0].region, inner);
     assert_int_equal(find_with(&(struct filter){.region = "outer"}, false).count, 2);
+    assert_int_equal(find_with(&(struct filter){.state = "sleep"}, false).count, 2);
+    assert_int_equal(find_with(&(struct filter){.state = "lock"}, false).count, 0);
 }
 
 static struct loss run_queue_loss(struct breakdown each, int64_t ms)

@@ -83,6 +83,12 @@ class Recording:
                  stack=self.stack(*(frames.split() if isinstance(frames, str) else frames)),
                  count=max(round(ms), 1), wall_ns=round(ms * MS))
 
+    def bottleneck(self, frames, ms, state="run", cause=None, on=None, region=None):
+        """Of the last thread. `frames` are joined by blanks."""
+        self.add("bottlenecks", run=0, process=0, thread=self.last_thread, ns=round(ms * MS),
+                 state=state, cause=cause, object=on, region=region,
+                 stack=self.stack(*frames.split()))
+
     def interval(self, start, length, state, **fields):
         self.add("intervals", thread=self.last_thread, state=state, start_ns=round(start * MS),
                  duration_ns=round(length * MS), **fields)
@@ -100,6 +106,17 @@ class Recording:
                 database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})",
                                      [[row.get(column) for column in columns] for row in rows])
         return path
+
+
+def importer(commits, parser="parse"):
+    """Parses for 500 ms, and syncs a log for 0.3 ms in each commit."""
+    recording = Recording(600 + 0.3 * commits)
+    commit = recording.region("commit", calls=commits, sleep=0.3 * commits)
+    recording.bottleneck("main insert commit fdatasync@libc.so.6", 0.3 * commits, "sleep", "disk",
+                         "orders.wal", commit)
+    recording.bottleneck(f"main read_rows {parser}", 500)
+    recording.bottleneck("main insert", 100)
+    return recording
 
 
 def awkward_recording(ms=10):

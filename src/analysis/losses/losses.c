@@ -75,6 +75,17 @@ static int64_t region_of(const struct loss *loss)
     return loss->kind == LOSS_IN_REGION ? loss->region : UNKNOWN;
 }
 
+static bool is_asked_for(const struct losses *losses, const struct loss *loss)
+{
+    const struct filter *filter = losses->filter;
+    if (filter->state &&
+        (loss->imbalance || !pattern_matches(filter->state, state_styles[loss->state].name)))
+        return false;
+    /* A loss is a sum over causes and functions. */
+    return !filter->cause && !filter->function &&
+           filter_has_region(filter, losses->groups->profile, region_of(loss));
+}
+
 static int64_t bottleneck_ns(const struct losses *losses, const struct loss *loss)
 {
     if (loss->kind == LOSS_BARRIER || loss->imbalance)
@@ -92,8 +103,7 @@ void losses_add(struct losses *losses, struct loss loss)
 {
     if (!losses_admit(losses, loss.ns))
         return;
-    if (losses->filter &&
-        !filter_has_region(losses->filter, losses->groups->profile, region_of(&loss)))
+    if (losses->filter && !is_asked_for(losses, &loss))
         return;
 
     /* No bottleneck says who had the CPUs, or how often and how long a collector paused. */

@@ -11,7 +11,8 @@ enum {
 
 static const char *const side_names[SIDE_COUNT] = {"old", "new"};
 
-static void write_side(struct json_writer *json, const struct change *change, enum side side)
+static void write_side(struct json_writer *json, const struct comparison *comparison,
+                       const struct change *change, enum side side)
 {
     const struct amount *amount = &change->typical[side];
     if (change->subject <= SUBJECT_REGION && !change->runs[side].count) {
@@ -32,6 +33,9 @@ static void write_side(struct json_writer *json, const struct change *change, en
         json_put_breakdown(json, "time", &amount->time);
     else
         json_put_integer(json, "total_ns", amount->ns);
+    if (change->subject == SUBJECT_RUN && comparison_has_paths(comparison))
+        json_put_breakdown(json, "critical_path",
+                           &comparison->changes.items[CRITICAL_PATH].typical[side].time);
     json_put_integer(json, "compared_ns", amount->ns);
     json_close(json, '}');
 }
@@ -72,7 +76,7 @@ static void write_change(struct json_writer *json, const char *key,
     json_put_text(json, "verdict", verdict_names[change->verdict]);
     json_put_boolean(json, "fails", change->fails);
     for (int side = 0; side < SIDE_COUNT; side++)
-        write_side(json, change, side);
+        write_side(json, comparison, change, side);
     json_put_integer(json, "change_ns", change->rise_ns);
     json_put_real(json, "change_percent", change->percent, PERCENT_DIGITS);
     json_put_integer(json, "noise_ns", change->noise_ns);

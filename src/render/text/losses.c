@@ -151,7 +151,7 @@ void print_losses(struct page *page)
 
     if (losses.count) {
         print_list(page, &losses);
-    } else if (!page->profile->bottlenecks.count) {
+    } else if (!groups->profile->bottlenecks.count && !page->view->selects_samples) {
         fputc('\n', page->stream);
         page_print(page, "",
                    "No loss stands out: no wait held up the work for 2% of the run and 1 ms.");

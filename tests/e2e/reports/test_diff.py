@@ -4,7 +4,7 @@ import json
 import unittest
 
 from support import MS, Case, program
-from support.recordings import AWKWARD_NAMES, Recording, awkward_recording, time_of
+from support.recordings import AWKWARD_NAMES, Recording, awkward_recording, importer, time_of
 
 
 def solver(name="solve", rank=None, started=0, **figures):
@@ -115,6 +115,21 @@ class Diff(Case):
         self.diff(Recording(1000), sides[1], 1)
         self.assertEqual(self.json["run"]["why"], "CPU time rose by 500 ms")
 
+    def test_bottlenecks_are_compared_by_function_and_cause(self):
+        self.diff(importer(40), importer(4040), 1)
+        self.assertIn("+1.20 s: fdatasync of orders.wal in commit, 40 to 4,040 calls",
+                      self.json["findings"])
+        self.assertEqual(self.json["run"]["new"]["critical_path"], time_of(run=600, sleep=1212))
+        sync, *others = self.json["bottlenecks"]
+        self.assertEqual([sync[key] for key in ("function", "call", "cause", "object", "calls_of")],
+                         ["commit", "fdatasync", "disk", "orders.wal", "commit"])
+        self.assertEqual((sync["old"]["calls"], sync["new"]["total_ns"]), (40, 1212 * MS))
+        self.assertEqual([(other["verdict"], other["new"]["calls"]) for other in others],
+                         2 * [("same", None)])
+        self.diff(Recording(612), importer(4040), 1)
+        self.assertEqual(self.json["bottlenecks"], [])
+        self.assertIn("no bottlenecks", self.json["warnings"][0])
+
     def test_a_lock_that_was_hardly_waited_for_changes_by_a_time(self):
         sides = [solver(run=100), solver(run=100)]
         sides[0].lock("grid_lock", 0.5)
@@ -161,7 +176,7 @@ class Diff(Case):
         verdicts = {path: region["verdict"] for path, region in self.diff(old, new, 0).items()}
         self.assertEqual(verdicts, {"solve": "same", "solve/gone": "added", "gone": "removed"})
 
-    def test_without_shared_regions_the_whole_run_is_judged(self):
+    def test_the_whole_run_is_judged(self):
         self.diff(Recording(1000), Recording(1050), 0)
         self.diff(Recording(1000), Recording(1500), 1)
         self.assertIn("the whole run +50%: CPU time rose by 500 ms", self.text)

@@ -11,7 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from support import MS, SOURCE, Case, program, wait_until
 from support.browser import open_browser
-from support.recordings import AWKWARD_NAMES, Recording, awkward_recording
+from support.recordings import AWKWARD_NAMES, Recording, awkward_recording, importer
 
 SPEEDSCOPE = SOURCE / "node_modules/speedscope/dist/release/index.html"
 
@@ -382,6 +382,22 @@ class Page(Case):
             "step +50%: time asleep rose by 400 ms, mostly in write", self.each(".losses li")
         )
         self.assertEqual(self.rows()[1][:5], ["write", "310 ms", "710 ms", "+129%", "FAILS"])
+
+    def test_a_diff_has_a_flame_graph_of_what_changed(self):
+        self.visit("diff", "-o", "page.html", importer(400).save(self.folder / "a.sjr"),
+                   importer(4400, "scan").save(self.folder / "b.sjr"))
+        self.assertEqual(self.rows("bottlenecks")[0][:4],
+                         ["fdatasync of orders.wal in commit", "120 ms", "1.32 s", "+1.20 s"])
+        self.find("#flame-graph canvas").send_keys(Keys.DOWN, Keys.DOWN)
+        self.assertEqual(self.text("#flame-graph .readout"), "commit 120 ms to 1.32 s, +1.20 s")
+        # The third row has commit on the left, and on the right the parser that has gone.
+        slower, faster = (self.each("#flame-graph canvas", f"""[...node.getContext('2d')
+            .getImageData({at} * node.width, 55 * devicePixelRatio, 1, 1).data]""")[0]
+                          for at in (0.4, 0.98))
+        self.assertGreater(slower[0], slower[2] + 50)
+        self.assertGreater(faster[2], faster[0] + 50)
+        self.find("#flame-graph input").send_keys("parse")
+        self.assertIn("Matches: 500 ms to 0 ns, -500 ms", self.text("#flame-graph .tools"))
 
     def test_speedscope_reads_traces_and_folded_stacks(self):
         solver().save(self.folder / "sojourn.sjr")

@@ -6,7 +6,8 @@ import { Grid, figureColumn, minor } from './grid.js';
 import { noticesSection } from './summary.js';
 
 /**
- * @typedef {{time?: Record<string, number | null>, compared_ns: number}} DiffSide
+ * @typedef {Record<string, number | null>} DiffTime
+ * @typedef {{time?: DiffTime, critical_path?: DiffTime, compared_ns: number}} DiffSide
  * @typedef {{path?: string[], lock?: string, text?: string, verdict: string, fails: boolean,
  *   old: DiffSide | null, new: DiffSide | null, change_ns: number,
  *   change_percent: number | null, noise_ns: number | null, why: string | null}} Change
@@ -26,7 +27,8 @@ function sideNs(side) {
 
 /** @param {DiffSide | null} side */
 function sideTime(side) {
-  return ['wall', ...STATES].map((part) => side?.time?.[`${part}_ns`] ?? null);
+  const time = side?.critical_path ?? side?.time;
+  return ['wall', ...STATES].map((part) => time?.[`${part}_ns`] ?? null);
 }
 
 /** @param {Change} change */
@@ -129,6 +131,7 @@ export function diffFacts(diff) {
 export function diffSections(diff) {
   const { findings, failed, fail_over_percent: limit, run } = diff;
   const items = findings.slice(0, SHOWN_FINDINGS).map((text) => element('li', {}, text));
+  const whole = run.new?.critical_path ? 'What set the elapsed time' : 'All threads together';
   const gate = `${failed ? 'Failed: something' : 'Passed: nothing'} that matters is more than ${limit}% slower.`;
   return [
     section(
@@ -144,7 +147,7 @@ export function diffSections(diff) {
       element(
         'div',
         { class: 'whole' },
-        hint('All threads together, old above new. The figures are the new ones.'),
+        hint(`${whole}, old above new. The figures are the new ones.`),
         pairedBars(run),
         legend(sideTime(run.new)),
       ),
