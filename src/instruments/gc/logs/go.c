@@ -148,7 +148,7 @@ enum verdict go_read(struct gc_log *log, char *text)
 {
     const char *start = find_start(text);
     if (!start) {
-        if (log->stream.current[FORMAT_GO] && strstr(text, "GC forced"))
+        if (log->stream.current[FORMAT_GO] && find_text(text, "GC forced"))
             log->stream.go_timer_fired = true;
         return LINE_FOREIGN;
     }

@@ -300,11 +300,11 @@ enum verdict jvm8_read(struct gc_log *log, char *line)
     struct jvm8_pause *pause = log->stream.jvm8;
     struct jvm_decorations stamps;
     bool under_way = pause && (pause->depth || pause->ended);
-    bool header = strstr(line, "CommandLine flags: -XX:");
-    bool rotated = strstr(line, " GC log file created ");
+    bool header = find_text(line, "CommandLine flags: -XX:");
+    bool rotated = find_text(line, "GC log file created ");
     bool opens = find_opening(line, &stamps);
     bool concurrent =
-        !opens && (strstr(line, "[GC concurrent-") || strstr(line, "[CMS-concurrent"));
+        !opens && (find_text(line, "GC concurrent-") || find_text(line, "CMS-concurrent"));
     if (!under_way && !header && !rotated && !opens)
         return concurrent ? LINE_TAKEN : LINE_FOREIGN;
     if (!pause && !(pause = log->stream.jvm8 = pool_allocate(&log->pool, sizeof(*pause)))) {

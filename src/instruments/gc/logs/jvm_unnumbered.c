@@ -116,7 +116,7 @@ enum verdict jvm_read_other(struct gc_log *log, char *line)
     static const char *const openings[] = {"Using ", "Allocation Stall (", "Relocation Stall (",
                                            "Trigger"};
     for (size_t i = 0; i < COUNT_OF(openings); i++) {
-        at = strstr(line, openings[i]);
+        at = find_text(line, openings[i]);
         if (at)
             return read_message(log, line, at);
     }

@@ -129,6 +129,9 @@ bool looks_like_collection(const char *text)
 {
     static const char *const arrows[] = {"->",       "-&gt;",  "-\\u003e",
                                          "-\\u003E", "\u2192", "\u2013>"};
+    /* Most of a program's own output ends here. */
+    if (!strpbrk(text, ">&\\+\xe2"))
+        return false;
     if (strstr(text, " ms clock, "))
         return true;
     if (!strstr(text, "ms") && !strstr(text, " secs") && !strstr(text, "Pause"))
@@ -148,9 +151,9 @@ bool looks_like_collection(const char *text)
 
 static const char *unsupported_format(const char *line)
 {
-    if (strstr(line, "<verbosegc") || strstr(line, "<gc-end "))
+    if (find_text(line, "<verbosegc") || find_text(line, "<gc-end "))
         return "an OpenJ9 verbose GC log, which is not supported";
-    if (strstr(line, " ms: pause="))
+    if (strchr(line, '=') && strstr(line, " ms: pause="))
         return "V8's --trace-gc-nvp, which is not supported; use --trace-gc alone";
     return NULL;
 }

@@ -171,7 +171,7 @@ static enum verdict read_second_half(struct gc_log *log, const char *line, const
 
 enum verdict poplog_read(struct gc_log *log, char *line)
 {
-    const char *mark = strstr(line, ";;;");
+    const char *mark = find_text(line, ";;;");
     for (const char *each = mark; each; each = strstr(each + 1, ";;;")) {
         const char *at = each + strlen(";;;");
         scan_blanks(&at);

@@ -30,6 +30,14 @@ static ALWAYS_INLINE bool begins_with(const char *line, const char *text)
     return scan_text(&line, text);
 }
 
+/* As strstr, and several times as quick on short lines if `text` begins with a rare character. */
+static ALWAYS_INLINE const char *find_text(const char *line, const char *text)
+{
+    while ((line = strchr(line, *text)) && !begins_with(line, text))
+        line++;
+    return line;
+}
+
 static inline void scan_blanks(const char **cursor)
 {
     while (**cursor == ' ' || **cursor == '\t')

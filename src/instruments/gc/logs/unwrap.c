@@ -157,9 +157,18 @@ static bool unwrap_cri(struct unwrapper *unwrapper, char *text, size_t length, i
     return true;
 }
 
+/* journald's short-monotonic form: "[123456.789012] ". */
+static bool is_uptime_prefix(const char *text)
+{
+    text++;
+    return scan_decimal(&text).scale == 1000000 && begins_with(text, "] ");
+}
+
 void unwrap_text(struct unwrapper *unwrapper, char *text, size_t length, int depth)
 {
-    for (; depth < DEPTH_LIMIT; depth++) {
+    /* No wrapper begins as the JVM's decorations and V8's lines do. */
+    for (; depth < DEPTH_LIMIT && !(*text == '[' && is_digit(text[1]) && !is_uptime_prefix(text));
+         depth++) {
         size_t skipped = measure_timestamp(text, length);
         if (skipped && unwrap_cri(unwrapper, text + skipped, length - skipped, depth))
             return;

@@ -116,7 +116,7 @@ enum verdict v8_read(struct gc_log *log, char *line)
 {
     struct v8_head head;
     const char *at = scan_head(line, &head);
-    if (!at && log->stream.current[FORMAT_V8] && strstr(line, "<--- Last few GCs"))
+    if (!at && log->stream.current[FORMAT_V8] && find_text(line, "<--- Last few GCs"))
         log->stream.v8_repeats = true;
     if (!at)
         return LINE_FOREIGN;
