@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "session/observed.h"
+#include "session/witness.h"
 
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
@@ -210,8 +211,16 @@ static void add_life(struct assembly *assembly, struct life *life)
     }
     if (!outside_at_end)
         return;
+
+    assembly->table->nested |= life->parent && life_is_named(life->parent, OWN_NAME);
     struct segment_frame frame = {assembly->epoch_ns, birth, death.at_ns};
     finish_process(assembly, life, add_outsider(assembly, life, &frame, death.cpu_ns), &death);
+}
+
+static bool is_witness(const struct life *life)
+{
+    return life->parent && life_is_named(life->parent, OWN_NAME) &&
+           life_is_named(life, WITNESS_NAME);
 }
 
 static void add_notices(const struct assembly *assembly, size_t first_process)
@@ -229,6 +238,9 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
     profile_drop(profile, "observations for which there was no memory",
                  sane(table->journal.header->drops[DROP_NO_SPACE]),
                  "free space in /dev/shm, or set SOJOURN_TMPDIR to a roomier tmpfs");
+    if (table->nested)
+        profile_warn(profile, "another sojourn ran inside this one. The regions, locks and "
+                              "collections of its command are in its own report only.");
     if (assembly->running && !table->run->attached)
         profile_warn(profile, "%s %s still running; %s figures end here.",
                      format_count(assembly->running).text,
@@ -271,8 +283,10 @@ static void describe_run(struct assembly *assembly)
         if (record->attached && known(table->root->process))
             run->command = assembly->profile->processes.items[table->root->process].command;
     }
-    if (record->ended_ns)
-        run->elapsed_ns = max64(sane(record->ended_ns) - assembly->epoch_ns, 0);
+    if (record->ended_ns || !table->root) {
+        int64_t end_ns = record->ended_ns ? record->ended_ns : record->polled_ns;
+        run->elapsed_ns = max64(sane(end_ns) - assembly->epoch_ns, 0);
+    }
 }
 
 void assemble_profile(struct assembly *assembly)
@@ -291,7 +305,7 @@ void assemble_profile(struct assembly *assembly)
     if (table->root)
         add_life(assembly, table->root);
     FOR_EACH(life, &table->lives) {
-        if (life != table->root)
+        if (life != table->root && !is_witness(life))
             add_life(assembly, life);
     }
     describe_run(assembly);

@@ -18,10 +18,12 @@ struct run_record {
     int64_t attached;   /* It was running already, and its figures count from `started`. */
     int64_t rank;
     int64_t ranks;
-    uint32_t job; /* A text. */
+    uint32_t job;         /* A text. */
+    uint32_t unjournaled; /* A text, or 0: what is only in the memory of `sojourn`. */
     int64_t cpus;
     int64_t started_unix_ns;
     struct task_sample started; /* The program's main thread, just before exec. */
+    int64_t polled_ns;
     int64_t ended_ns;
     int64_t exit_code;
     int64_t signal;

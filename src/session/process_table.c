@@ -1,6 +1,8 @@
 #include "session/process_table.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <string.h>
 
 enum {
     LATEST_START_TICKS = 100
@@ -28,11 +30,20 @@ static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t bo
     return life;
 }
 
+/* A forked child first reads the clock after its first wait for a CPU, which is in its totals. */
+static int64_t latest_birth_ns(const struct segment_header *header)
+{
+    struct task_sample ender = sane_sample(&header->ender);
+    int64_t awake_ns = known_or(ender.cpu_ns, 0) + known_or(ender.ready_ns, 0);
+    return ender.at_ns > awake_ns ? min64(header->born_ns, ender.at_ns - awake_ns)
+                                  : header->born_ns;
+}
+
 /* False if it is not kept: a segment can be in the journal and in its file at once. */
 static bool add_image(struct gathering *gathering, struct program_image image)
 {
     const struct segment_header *header = image.image.header;
-    struct life *life = life_of(gathering, header->pid, header->born_tick, header->born_ns);
+    struct life *life = life_of(gathering, header->pid, header->born_tick, latest_birth_ns(header));
     if (!life)
         return false;
     size_t at = life->images.count;
@@ -142,6 +153,14 @@ struct life *process_table_find(const struct process_table *table, enum pid_view
     return known(index) ? uses[index].life : NULL;
 }
 
+bool life_is_named(const struct life *life, const char *name)
+{
+    const char *last =
+        life->images.count ? life->images.items[life->images.count - 1].image.header->name : NULL;
+    return (last && strncmp(last, name, TASK_NAME_BYTES) == 0) ||
+           (life->watched && strncmp(life->watched->name, name, TASK_NAME_BYTES) == 0);
+}
+
 static void add_pid_use(struct process_table *table, struct life *life, enum pid_view view,
                         int64_t pid)
 {
@@ -154,14 +173,17 @@ static void add_pid_use(struct process_table *table, struct life *life, enum pid
     *latest = (int64_t)table->pid_uses.count - 1;
 }
 
-static void match_reaped(struct process_table *table, const struct segment_image *image)
+static void match_reaped(struct process_table *table, struct life *parent,
+                         const struct segment_image *image)
 {
     SEGMENT_FOR_EACH(reaped_record, record, image, RECORD_REAPED) {
         struct life *life = process_table_find(table, PID_ANY, record->pid, record->at_ns);
         if (life && !life->reaped)
             life->reaped = record;
-        else
+        else if (!life_is_named(parent, OWN_NAME))
             table->unseen_children++;
+        else if (record->signal != SIGKILL) /* As its witness is. */
+            table->nested = true;
     }
 }
 
@@ -181,7 +203,7 @@ static void link_lives(struct process_table *table)
         if (life->parent)
             life->parent->has_children = true;
         FOR_EACH(image, &life->images)
-            match_reaped(table, &image->image);
+            match_reaped(table, life, &image->image);
     }
 }
 

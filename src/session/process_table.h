@@ -6,6 +6,9 @@
 #include "session/folder.h"
 #include "session/journal.h"
 
+/* The name of a `sojourn` that runs inside the run. */
+#define OWN_NAME "sojourn"
+
 struct program_image {
     struct segment_image image;
     bool live;
@@ -48,6 +51,7 @@ struct process_table {
     struct life *root;
     int64_t unseen_children; /* Known only from their parent's wait. */
     int64_t unreadable_segments;
+    bool nested;            /* A `sojourn` inside the run put its libraries in place of ours. */
     int64_t lost_processes; /* That could get no segment. */
     bool out_of_memory;
 };
@@ -59,5 +63,8 @@ int process_table_gather(struct process_table *table, struct segment_image journ
 /* The life that had `pid` at `at_ns`, or NULL. */
 struct life *process_table_find(const struct process_table *table, enum pid_view view, int64_t pid,
                                 int64_t at_ns);
+
+/* Whether that was its name, last that it or /proc told. */
+bool life_is_named(const struct life *life, const char *name);
 
 void process_table_free(struct process_table *table);

@@ -225,6 +225,7 @@ void session_poll_processes(struct session *session)
     watcher_look(&session->watcher);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     int64_t now_ns = clock_now_ns();
+    session->run->polled_ns = now_ns;
     if (*session->folder.path && now_ns >= session->next_tidy_ns) {
         folder_visit_segments(&session->folder, tidy_segment, session);
         upkeep_poll(&session->folder);
@@ -249,6 +250,26 @@ void session_finish(struct session *session)
     RELEASE(session->run->ended_ns, session->ended_ns);
 }
 
+void session_note_unjournaled(struct session *session, const char *what)
+{
+    session->run->unjournaled = append_string(session, what);
+}
+
+static void explain_gaps(const struct assembly *assembly, struct error *gone)
+{
+    const struct run_record *run = assembly->table->run;
+    const char *unjournaled = segment_text(assembly->journal, run->unjournaled, NULL);
+    if (unjournaled)
+        error_format(gone, "%s were lost with sojourn.", unjournaled);
+    else if (!run->ended_ns)
+        error_format(gone,
+                     "sojourn was killed %s into the run. Samples, kernel locks and all else that "
+                     "it measures from outside end there.",
+                     format_duration(max64(sane(run->polled_ns) - assembly->epoch_ns, 0)).text);
+    if (*gone->message)
+        profile_warn(assembly->profile, "%s", gone->message);
+}
+
 /* Takes over the journal's bytes. */
 static int assemble(struct segment_image journal, struct assembly assembly,
                     struct session_facts *facts, struct error *error)
@@ -261,9 +282,10 @@ static int assemble(struct segment_image journal, struct assembly assembly,
 
         const char *save_path = segment_text(&journal, table.run->save_path, NULL);
         text_copy(facts->save_path, sizeof(facts->save_path), save_path ? save_path : "");
-        facts->epoch_ns = table.run->started.at_ns;
         /* Nothing more is recorded of an attached process once its `sojourn` is gone. */
         facts->running = assembly.running > 0 && !(assembly.abandoned && table.run->attached);
+        if (assembly.abandoned)
+            explain_gaps(&assembly, &facts->gone);
     }
 
     process_table_free(&table);
@@ -287,7 +309,7 @@ int session_collect(struct session *session, struct profile *profile, struct err
                      "processes that started just then, may be missing.",
                      session->folder.path);
 
-    struct session_facts facts;
+    struct session_facts facts = {0};
     struct assembly assembly = {.profile = profile,
                                 .folder = *session->folder.path ? &session->folder : NULL,
                                 .readers = session->readers};
@@ -318,10 +340,8 @@ int session_read(const struct folder *folder, const struct readers *readers,
     if (result < 0)
         return FAIL(error, -result, "cannot read %s: %s", folder->path, strerror(-result));
 
-    struct assembly assembly = {.profile = profile,
-                                .folder = folder,
-                                .abandoned = !session_is_attended(folder),
-                                .readers = readers};
+    struct assembly assembly = {
+        .profile = profile, .folder = folder, .abandoned = facts->recovering, .readers = readers};
     return assemble(journal, assembly, facts, error);
 }
 

@@ -73,6 +73,9 @@ int session_measure(struct session *session);
 void session_watch(struct session *session, int descriptor, watch_callback *callback,
                    void *context);
 
+/* Lets `sojourn recover` say that `what` is gone, if it is not in the journal or the folder. */
+void session_note_unjournaled(struct session *session, const char *what);
+
 /* Ends a session that launched no command, as Ctrl-C does. */
 void session_end(struct session *session);
 
@@ -114,8 +117,9 @@ int session_observe(struct session *session, int64_t pid, struct error *error);
 
 /* What session_read tells of a folder beside its profile. */
 struct session_facts {
-    bool running;     /* Some process is. */
-    int64_t epoch_ns; /* The monotonic instant from which the profile's instants count. */
+    bool recovering;   /* Set by the caller: the folder is read for the last time. */
+    bool running;      /* Some process is. */
+    struct error gone; /* What could not be recovered, or empty. */
     char save_path[4096];
 };
 

@@ -65,8 +65,7 @@ static struct kernel_locks plan_kernel_locks(const struct lockstat_settings *set
     return (struct kernel_locks){
         .wanted = events && !settings->user,
         .optional = !settings->kernel && !settings->pid,
-        .options = {.pid = settings->pid,
-                    .whole_system = settings->kernel && !settings->pid,
+        .options = {.whole_system = settings->kernel && !settings->pid,
                     .events = events,
                     .depth = settings->view.depth,
                     .records = settings->records,

@@ -1,8 +1,6 @@
 #include "base/job.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "instruments/gc/go/instrument.h"
-#include "instruments/gc/jvm.h"
 #include "instruments/readers.h"
 #include "session/session.h"
 #include "store/recording.h"
@@ -67,6 +65,8 @@ static int save(const struct settings *settings, struct profile *profile,
     text_print(stdout, profile->runs.items[0].command ? profile->runs.items[0].command : "",
                INT_MAX);
     puts(facts->running ? " (still running: recover again when it has ended)" : "");
+    if (*facts->gone.message)
+        printf("  Note: %s\n", facts->gone.message);
     return 0;
 }
 
@@ -76,15 +76,13 @@ static void recover(const struct folder *folder, void *context)
     if (session_is_attended(folder))
         return;
     struct profile profile = {0};
-    struct session_facts facts = {0};
+    struct session_facts facts = {.recovering = true};
     struct error error;
     int result =
         settings->discard ? 0 : session_read(folder, &instrument_readers, &profile, &facts, &error);
-    if (result == 0 && !settings->discard) {
-        gc_jvm_recover(folder, &profile, facts.epoch_ns);
-        gc_go_recover(folder, &profile, facts.epoch_ns);
+    if (result == 0 && !settings->discard)
         result = save(settings, &profile, &facts, &error);
-    }
+
     if (result == -ENODATA || (result == 0 && !facts.running))
         folder_remove(folder);
     else if (result < 0)

@@ -1,10 +1,16 @@
 #include "instruments/locks/kernel_locks.h"
 
+#include "instruments/locks/kernel_records.h"
 #include "linux/system_time.h"
 #include "session/module.h"
 
 #include <errno.h>
 #include <string.h>
+
+#define SAVE_PERIOD_NS (500 * NS_PER_MS)
+enum {
+    REST_PER_SAVE = 200 /* Saving takes at most this fraction of one CPU. */
+};
 
 int kernel_locks_start(struct kernel_locks *locks)
 {
@@ -24,15 +30,26 @@ static int64_t read_system_time(const struct kernel_locks *locks)
 static int attach(void *context, struct session *session, struct error *error)
 {
     struct kernel_locks *locks = context;
-    locks->scope = locks->options.whole_system ? SCOPE_SYSTEM
-                   : locks->options.pid        ? SCOPE_PROCESS
-                                               : SCOPE_COMMAND;
-    if (!locks->options.pid)
-        locks->options.pid = session->target.pid;
+    locks->options.pid = session->target.pid;
     int result = kernel_locks_start(locks);
-    if (result < 0 && !locks->optional)
-        return FAIL(error, -result, "cannot trace kernel locks: %s", locks->refusal.message);
-    locks->first_cpu_ns = locks->last_cpu_ns = read_system_time(locks);
+    if (result < 0)
+        return locks->optional
+                   ? 0
+                   : FAIL(error, -result, "cannot trace kernel locks: %s", locks->refusal.message);
+
+    const char *scope = locks->options.whole_system ? SCOPE_SYSTEM
+                        : session->target.attached  ? SCOPE_PROCESS
+                                                    : SCOPE_COMMAND;
+    uint32_t scope_text = segment_append_text(&session->journal, scope, strlen(scope));
+    locks->watch = segment_append(&session->journal, sizeof(*locks->watch));
+    if (!locks->watch)
+        return FAIL(error, ENOSPC, "cannot trace kernel locks: %s", strerror(ENOSPC));
+    locks->watch->scope = scope_text;
+    locks->watch->events = locks->options.events;
+    locks->watch->system_cpu_ns = UNKNOWN;
+    record_commit(&locks->watch->head, RECORD_KERNEL_WATCH);
+
+    locks->first_cpu_ns = read_system_time(locks);
     return 0;
 }
 
@@ -43,40 +60,36 @@ static int64_t poll_tracer(void *context, struct session *session)
         return NEVER;
     if (session->ended)
         locks->calls->stop(locks->tracer);
-    /* Another's child can be reaped at any moment, and its figures go with it. */
-    if (session->ended || strcmp(locks->scope, SCOPE_PROCESS) == 0)
-        locks->last_cpu_ns = known_or(read_system_time(locks), locks->last_cpu_ns);
-    return NEVER;
-}
+    int64_t now_ns = clock_now_ns();
+    bool saves = session->ended || now_ns >= locks->next_save_ns;
 
-static int64_t system_cpu_ns(const struct kernel_locks *locks, const struct launch *launch)
-{
-    const struct timeval *time = &launch->usage.ru_stime;
-    if (strcmp(locks->scope, SCOPE_COMMAND) == 0)
-        return time->tv_sec * NS_PER_S + time->tv_usec * NS_PER_US;
-    return known(locks->first_cpu_ns) ? locks->last_cpu_ns - locks->first_cpu_ns : UNKNOWN;
+    /* Another's child can be reaped at any time, and its figures go with it. */
+    int64_t cpu_ns = saves || session->target.attached ? read_system_time(locks) : UNKNOWN;
+    if (known(cpu_ns) && known(locks->first_cpu_ns))
+        locks->watch->system_cpu_ns = cpu_ns - locks->first_cpu_ns;
+
+    if (saves) {
+        int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        locks->calls->save(locks->tracer, &session->journal, locks->watch);
+        int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+        locks->next_save_ns = now_ns + max64(SAVE_PERIOD_NS, cost_ns * REST_PER_SAVE);
+    }
+    return locks->next_save_ns;
 }
 
 static void collect(void *context, struct session *session)
 {
     struct kernel_locks *locks = context;
-    struct profile *profile = &session->profile;
-    if (!locks->tracer) {
-        profile_warn(profile, "kernel locks were not traced: %s.", locks->refusal.message);
-        return;
+    if (!locks->tracer)
+        profile_warn(&session->profile, "kernel locks were not traced: %s.",
+                     locks->refusal.message);
+
+    /* Of our own child we know more than the ticks of /proc. */
+    const struct timeval *time = &session->launch.usage.ru_stime;
+    FOR_EACH(watch, &session->profile.lock_watches) {
+        if (strcmp(watch->space, SPACE_KERNEL) == 0 && strcmp(watch->scope, SCOPE_COMMAND) == 0)
+            watch->system_cpu_ns = time->tv_sec * NS_PER_S + time->tv_usec * NS_PER_US;
     }
-    struct lock_watch *watch = PROFILE_ADD(profile, lock_watches);
-    if (!watch)
-        return;
-    watch->run = 0;
-    watch->space = profile_text(profile, SPACE_KERNEL);
-    watch->scope = profile_text(profile, locks->scope);
-    watch->events = lock_event_names(profile, locks->options.events);
-    watch->system_cpu_ns = system_cpu_ns(locks, &session->launch);
-    struct process_finder finder;
-    process_finder_init(&finder, profile, session_epoch_ns(session));
-    locks->calls->collect(locks->tracer, &finder, watch);
-    process_finder_free(&finder);
 }
 
 void kernel_locks_release(void *context)

@@ -4,7 +4,7 @@
 #include "instruments/locks/lock_tracer.h"
 #include "session/session.h"
 
-/* Set the first three fields. With no pid in the options, the command is followed. */
+/* Set the first three fields. The options' pid is the session's target. */
 struct kernel_locks {
     bool wanted;
     bool optional; /* Where it cannot trace, warn and go on. */
@@ -13,9 +13,9 @@ struct kernel_locks {
     const struct lock_tracer_calls *calls;
     struct lock_tracer *tracer;
     struct error refusal;
-    const char *scope;
-    int64_t first_cpu_ns; /* System time, when tracing began and when it was last seen. */
-    int64_t last_cpu_ns;
+    struct kernel_watch_record *watch;
+    int64_t first_cpu_ns; /* System time when tracing began. */
+    int64_t next_save_ns;
 };
 
 struct instrument kernel_locks_instrument(struct kernel_locks *locks);

@@ -1,7 +1,9 @@
 /* Kernel lock contention, traced with BPF. It lives in a module: see session/module.h. */
 #pragma once
 
-#include "model/ops/lookup.h"
+#include "base/error.h"
+#include "model/records/lock.h"
+#include "segment/writer.h"
 
 #define LOCK_TRACER_MODULE "kernel-locks"
 #define LOCK_TRACER_SYMBOL "lock_tracer_calls"
@@ -24,14 +26,15 @@ struct lock_tracer_options {
 };
 
 struct lock_tracer;
+struct kernel_watch_record;
 
 struct lock_tracer_calls {
     /* Tracing has begun when it returns. An error's message fits after "kernel locks: ". */
     int (*open)(struct lock_tracer **tracer, const struct lock_tracer_options *options,
                 struct error *error);
     void (*stop)(struct lock_tracer *tracer);
-    /* After `stop`. Adds the records to the finder's profile, and the totals to `watch`. */
-    void (*collect)(struct lock_tracer *tracer, const struct process_finder *finder,
-                    struct lock_watch *watch);
+    /* Brings the journal up to date: at any time, and once after `stop`. */
+    void (*save)(struct lock_tracer *tracer, struct segment_writer *journal,
+                 struct kernel_watch_record *watch);
     void (*close)(struct lock_tracer *tracer);
 };

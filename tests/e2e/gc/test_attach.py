@@ -100,7 +100,7 @@ class Attach(GcCase):
         tracer.kill()
         wait_until(lambda: not os.path.exists(log), "the log is gone")
         self.assertEqual(self.our_logs(target), [])
-        self.sojourn("recover", "--discard")
+        self.assertIn("the collections were lost", self.sojourn("recover").stdout)
 
     def test_a_jvm_that_forbids_it_is_not_signalled(self):
         target = self.start_jvm("-XX:+DisableAttachMechanism")

@@ -10,7 +10,7 @@ import struct
 import time
 import unittest
 
-from support import MS, SOJOURN, program
+from support import MS, SOJOURN, program, wait_until
 from support.lockstat import LockstatCase
 
 CONTENDER = program("kernel_contender")
@@ -100,6 +100,22 @@ class KnownWait(KernelCase):
             self.assertEqual(watch(profile)["scope"], scope)
             self.assertEqual({lock["process"] for lock in on_position(profile, "adaptive-block")},
                              {None} if flags else set())
+
+    def test_they_are_recovered_after_sojourn_is_killed(self):
+        tool = self.start_waiting(SOJOURN, "lockstat", "-s", "4", "--save", "locks.sjr", "sh", "-c",
+                                  f"{BLOCKER} 50 >/dev/null; echo; read line")
+        journal, = self.shared_memory.glob("*/journal")
+        wait_until(lambda: b"fdget_pos" in journal.read_bytes(), "the wait is in the journal")
+        time.sleep(0.1)
+        tool.kill()
+        tool.communicate()
+        self.assertIn("sojourn was killed", self.sojourn("recover").stdout)
+        self.sojourn("recover", "--discard")
+        profile = self.read_profile(self.sojourn("report", "--format", "json", "locks.sjr").stdout)
+        lock, = on_position(profile, "adaptive-block")
+        self.assertEqual(profile["processes"][lock["process"]]["name"], "kernel_blocker")
+        self.assertGreaterEqual(lock["block_ns"] + lock["ready_ns"], 50 * MS)
+        self.assertEqual(lock["stack"][0], lock["caller"])
 
     def test_a_wait_that_outlasts_the_measurement_names_its_holder(self):
         shell = self.start_waiting("sh", "-c", f"echo; read line; exec {BLOCKER} 0")

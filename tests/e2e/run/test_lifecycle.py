@@ -1,7 +1,9 @@
 """An exact account across fork, exec, the ends of threads and dlclose."""
+import os
+import sys
 import unittest
 
-from support import MS, SANITIZER, Case, program, regions, threads
+from support import MS, SANITIZER, SOJOURN, Case, program, regions, threads
 
 LIFECYCLE = program("lifecycle")
 
@@ -70,6 +72,30 @@ class Lifecycle(Case):
         self.assertLess(len(threads(result.profile)), 4300)
         if not SANITIZER:
             self.assertLess(int(result.stdout), 40_000)
+
+    def test_children_that_waited_for_a_cpu_at_birth_keep_their_cpu_time(self):
+        script = ("import os, resource\n"
+                  "for _ in range(100): os.fork() or os._exit(0)\n"
+                  "for _ in range(100): os.wait()\n"
+                  "print(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))")
+        one_cpu = min(os.sched_getaffinity(0))
+        result = self.measure(sys.executable, "-c", script,
+                              preexec_fn=lambda: os.sched_setaffinity(0, {one_cpu}))
+        children = result.profile["processes"][1:]
+        truth_ns = float(result.stdout) * 1e9
+        self.assertEqual(len(children), 100)
+        self.assertAlmostEqual(sum(child["time"]["run_ns"] for child in children), truth_ns,
+                               delta=0.05 * truth_ns)
+
+    def test_a_sojourn_inside_the_run_is_explained(self):
+        if SANITIZER:
+            self.skipTest("a sanitized command cannot take the plain libraries")
+        for command in ("true",), ("sleep", "0.1"):
+            profile = self.measure(SOJOURN, "run", "--no-save", *command).profile
+            self.assertEqual(profile["drops"], [])
+            self.assertIn("another sojourn ran inside this one", str(profile["warnings"]))
+            self.assertLessEqual({process["name"] for process in profile["processes"]},
+                                 {"sojourn", command[0]})
 
     def test_every_child_of_a_shell_is_counted_with_its_status(self):
         script = ("for i in $(seq 200); do /bin/true; done; (exit 4);"

@@ -60,6 +60,12 @@ class Batches(Top):
         self.assertRegex(frame, r"(?m)^sh +.*s +0% +\d+% +\d+%")
         self.assertIn("Only a program that `sojourn run` started", frame)
 
+    def test_a_title_that_a_process_set_has_no_empty_words_after_it(self):
+        titled = self.start("perl", "-e", '$0 = "worker"; $| = 1; print "\\n"; <STDIN>',
+                            stdin=subprocess.PIPE)
+        titled.stdout.readline()
+        self.assertRegex(self.sojourn("top", "-p", titled.pid).stdout, r"(?m)^pid .*: worker$")
+
     def test_bad_input(self):
         self.assert_refused("top", "-p", "2147483647", says="there is no process")
         self.assert_refused("top", "-d", "soon", says="--delay takes seconds")

@@ -57,6 +57,7 @@ static int attach(void *context, struct session *session, struct error *error)
     if (result < 0)
         return result;
 
+    session_note_unjournaled(session, "the collections");
     attachment->state =
         attachment->runtime->attacher->start(pid, binary, &attachment->findings, error);
     return attachment->state ? 0 : -EIO;

@@ -205,6 +205,8 @@ static void tracer_close(struct lock_tracer *tracer)
     contention_bpf__destroy(tracer->programs);
     kernel_symbols_free(&tracer->symbols);
     ARRAY_FREE(&tracer->open_waits);
+    map_free(&tracer->texts);
+    map_free(&tracer->saved);
     free(tracer);
 }
 
@@ -233,5 +235,5 @@ static void tracer_stop(struct lock_tracer *tracer)
     stop_sampling(tracer);
 }
 
-EXPORTED const struct lock_tracer_calls lock_tracer_calls = {tracer_open, tracer_stop,
-                                                             records_collect, tracer_close};
+EXPORTED const struct lock_tracer_calls lock_tracer_calls = {tracer_open, tracer_stop, records_save,
+                                                             tracer_close};

@@ -1,13 +1,12 @@
-/* The module's insides: tracer.c loads the programs, and records.c reads what they found. */
+/* The module's insides: tracer.c loads the programs, and records.c saves what they found. */
 #pragma once
 
+#include "base/map.h"
 #include "instruments/locks/bpf/frames.h"
+#include "instruments/locks/kernel_records.h"
 #include "instruments/locks/lock_tracer.h"
 
 #include "contention.skel.h"
-
-/* A prime rate, so that it does not keep step with the tick or with the workload. */
-#define SPIN_SAMPLE_PERIOD_NS (NS_PER_S / 499)
 
 struct lock_tracer {
     struct lock_tracer_options options;
@@ -18,7 +17,13 @@ struct lock_tracer {
     ARRAY(struct bpf_link *) samplers;
     ARRAY(struct single_wait) open_waits;
     int64_t stopped_ns;
+
+    struct segment_writer *journal;
+    struct map texts; /* Their offsets there, by hash. */
+    struct map saved; /* The address of each site's record, or 0 if it has none. */
+    int64_t taken_traces;
+    __u32 saved_traces;
 };
 
-void records_collect(struct lock_tracer *tracer, const struct process_finder *finder,
-                     struct lock_watch *watch);
+void records_save(struct lock_tracer *tracer, struct segment_writer *journal,
+                  struct kernel_watch_record *watch);
