@@ -1,7 +1,7 @@
 #include "pmu/open.h"
 
-#include "base/file.h"
 #include "base/number.h"
+#include "linux/perf.h"
 #include "pmu/yield.h"
 
 #include <errno.h>
@@ -62,7 +62,7 @@ static bool is_refusal(int result)
 static int explain_refusal(const struct pmu_event *event, struct event_target target, int code,
                            struct error *error)
 {
-    int64_t paranoid = file_read_integer("/proc/sys/kernel/perf_event_paranoid");
+    int64_t paranoid = perf_paranoid();
     int needed = 2;
     const char *what = "counting";
     if (target.tid < 0) {
@@ -76,16 +76,17 @@ static int explain_refusal(const struct pmu_event *event, struct event_target ta
     if (code == EPERM && prctl(PR_GET_SECCOMP) > 0)
         return FAIL(error, code,
                     "a seccomp filter forbids perf_event_open, whatever perf_event_paranoid is; "
-                    "give the container CAP_PERFMON");
+                    "give the container %s",
+                    perf_capability());
     if (target.tid > 0 && kill(target.tid, 0) != 0 && errno == EPERM)
         return FAIL(error, code,
-                    "%d is another user's, so it needs CAP_PERFMON whatever "
+                    "%d is another user's, so it needs %s whatever "
                     "kernel.perf_event_paranoid is",
-                    target.tid);
+                    target.tid, perf_capability());
     if (paranoid > needed)
         return FAIL(error, code,
-                    "%s needs CAP_PERFMON, or kernel.perf_event_paranoid at %d or less (it is %s)",
-                    what, needed, format_integer(paranoid).text);
+                    "%s needs %s, or kernel.perf_event_paranoid at %d or less (it is %s)", what,
+                    perf_capability(), needed, format_integer(paranoid).text);
     return FAIL(error, code,
                 "permission denied, though kernel.perf_event_paranoid is %s; %s needs CAP_PERFMON",
                 format_integer(paranoid).text, target.tid > 0 ? "this process" : "this event");

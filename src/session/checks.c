@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "linux/perf.h"
 #include "linux/switches.h"
 #include "session/installation.h"
 #include "session/session.h"
@@ -52,7 +53,7 @@ static struct finding check_switches(void)
     if (code == ENOTSUP)
         return finding_of(VERDICT_LIMITED,
                           "%s; under a seccomp filter, as in Docker, perf is not tried", fallback);
-    int64_t paranoid = file_read_integer("/proc/sys/kernel/perf_event_paranoid");
+    int64_t paranoid = perf_paranoid();
     if (paranoid > 2)
         return finding_of(VERDICT_LIMITED,
                           "%s; `sysctl kernel.perf_event_paranoid=2` (now %s) allows a perf page",

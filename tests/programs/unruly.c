@@ -68,18 +68,29 @@ SCENARIO(confines_itself)
     exit(5);
 }
 
-SCENARIO(forbids_fcntl)
+static void forbid(unsigned call)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof(steps) / sizeof(steps[0]), steps};
-    use_timers(3);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+SCENARIO(forbids_fcntl)
+{
+    use_timers(3);
+    forbid(SYS_fcntl);
+    use_timers(5);
+}
+
+SCENARIO(forbids_perf)
+{
+    forbid(SYS_perf_event_open);
     use_timers(5);
 }
 
@@ -127,4 +138,4 @@ SCENARIO(many_regions)
 }
 
 RUN_SCENARIO(NAMED(closes_everything), NAMED(daemonises), NAMED(confines_itself),
-             NAMED(forbids_fcntl), NAMED(scribbles), NAMED(many_regions))
+             NAMED(forbids_fcntl), NAMED(forbids_perf), NAMED(scribbles), NAMED(many_regions))

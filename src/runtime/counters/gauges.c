@@ -187,6 +187,13 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
         return BY_USAGE;
     if (metric->source == SOURCE_DURATION || metric->source == SOURCE_ELAPSED_CYCLES)
         return BY_CLOCK;
+    if (seccomp_was_tightened()) {
+        if (event_counts_switches(metric->parts[0]))
+            return BY_USAGE;
+        metric_note_problem(metric, "the program's seccomp filter might punish perf_event_open");
+        return REFUSED;
+    }
+
     struct pmu_event event = {0};
     struct error error;
     size_t first = gauges->gauge_count;

@@ -214,6 +214,16 @@ class Commands(Stat):
         self.assertIn("CAP_PERFMON", stat("-e", "faults:k", status=125))
         self.assertIn("CAP_PERFMON", stat("-e", "cgroup-switches", status=125))
 
+    @needs_paranoia
+    def test_debians_level_of_paranoia_takes_another_capability(self):
+        if self.execute("unshare", "--mount", "true", status=None).returncode:
+            self.skipTest("needs mount namespaces")
+        (self.folder / "level").write_text("3\n")
+        said = self.execute("unshare", "--mount", "sh", "-c",
+                            'mount --bind level /proc/sys/kernel/perf_event_paranoid && "$@"', "-",
+                            *WITHOUT_PRIVILEGE, SOJOURN, "stat", "-a", "true", status=125).stderr
+        self.assertIn("needs CAP_SYS_ADMIN, or kernel.perf_event_paranoid at 0 or less", said)
+
     def test_a_capability_is_enough_to_read_tracefs(self):
         if os.geteuid() != 0:
             self.skipTest("only root can act as other users")
@@ -249,7 +259,7 @@ class Cpus(Stat):
                       ("--per-socket", "-x,")):
             ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
                                                "true").stderr)
-                        for tool in (SOJOURN, working_tool("perf")))
+                           for tool in (SOJOURN, working_tool("perf")))
             self.assertEqual(ours, theirs)
 
     def test_every_line_has_the_same_columns(self):

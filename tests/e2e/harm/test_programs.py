@@ -162,6 +162,9 @@ class Oddities(Harmless):
         self.assertEqual(len(regions(self.measure(UNRULY, "forbids_fcntl").profile)), 5)
         counted = self.measure(UNRULY, "forbids_fcntl", flags=("-e", "alignment-faults"))
         self.assertIn("confined itself with seccomp", counted.profile["warnings"][0])
+        counted = self.measure(UNRULY, "forbids_perf", flags=("-e", "alignment-faults"))
+        self.assertEqual(len(regions(counted.profile)), 5)
+        self.assertIn("might punish perf_event_open", " ".join(counted.profile["warnings"]))
 
     @unittest.skipUnless(os.geteuid() == 0, "changing the user needs root")
     def test_setuid_program_and_change_of_user(self):

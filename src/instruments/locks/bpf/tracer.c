@@ -1,6 +1,7 @@
 #include "instruments/locks/bpf/tracer.h"
 
 #include "base/clock.h"
+#include "linux/perf.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -165,7 +166,11 @@ static void start_sampling(struct lock_tracer *tracer)
     for (int cpu = 0; !*tracer->unsampled.message && cpu < libbpf_num_possible_cpus(); cpu++) {
         int result = sample_cpu(tracer, cpu);
         if (result < 0) {
-            error_format(&tracer->unsampled, "cannot sample CPU %d: %s", cpu, strerror(-result));
+            if (result == -EACCES)
+                error_format(&tracer->unsampled, "sampling needs %s here", perf_capability());
+            else
+                error_format(&tracer->unsampled, "cannot sample CPU %d: %s", cpu,
+                             strerror(-result));
             stop_sampling(tracer);
         }
     }
