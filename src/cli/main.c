@@ -4,6 +4,7 @@
 #include "session/launch.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -68,6 +69,19 @@ static void fill_closed_descriptors(void)
     }
 }
 
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+/* So that `ulimit -f` gives an error. Unlike SIG_IGN, a handler does not pass to programs. */
+static void survive_size_limit(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGXFSZ, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        signal(SIGXFSZ, ignore);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
@@ -97,6 +111,7 @@ int main(int argc, char **argv)
 {
     static char error_buffer[BUFSIZ];
     fill_closed_descriptors();
+    survive_size_limit();
     /* So that ranks do not mix their lines. */
     setvbuf(stderr, error_buffer, _IOLBF, sizeof(error_buffer));
 

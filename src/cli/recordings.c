@@ -1,13 +1,12 @@
 #include "cli/recordings.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
-#include "base/map.h"
 #include "base/number.h"
 #include "model/ops/fold.h"
 #include "render/text/style.h"
 #include "store/read_ahead.h"
 #include "store/recording.h"
+#include "store/repeats.h"
 
 #include <errno.h>
 #include <string.h>
@@ -51,51 +50,6 @@ static void forget_histograms(struct profile *profile)
         region->histogram = (struct histogram){0};
 }
 
-static uint64_t hash_text(const char *text)
-{
-    return text ? hash_bytes(text, strlen(text)) : 0;
-}
-
-/* The first file that held the key, which is `index` if it is new. */
-static int64_t first_with(struct map *seen, uint64_t key1, uint64_t key2, size_t index)
-{
-    int64_t *first = map_at(seen, key1, key2);
-    if (first && !known(*first))
-        *first = (int64_t)index;
-    return first ? *first : (int64_t)index;
-}
-
-/*
- * Gives the earlier file that holds all the runs of file `index`, or else `index`. Overlapping
- * wildcards name a file twice, and a copy or a merged recording repeats the runs of another.
- */
-static int64_t find_original(struct map *seen, char *const *paths, size_t index,
-                             const struct profile *profile, struct error *error)
-{
-    struct stat file;
-    int64_t original = (int64_t)index;
-    if (stat(paths[index], &file) == 0)
-        original = first_with(seen, file.st_dev, file.st_ino, index);
-    if (original != (int64_t)index)
-        return original;
-
-    bool any_new = false;
-    FOR_EACH(run, &profile->runs) {
-        /* Only a start that Sojourn stamped tells one run from all others. */
-        bool stamped = run->version && known(run->started_unix_ns);
-        uint64_t where =
-            hash_pair(hash_pair(hash_text(run->host), hash_text(run->command)), run->rank);
-        int64_t first =
-            stamped ? first_with(seen, run->started_unix_ns, where, index) : (int64_t)index;
-        any_new |= first == (int64_t)index;
-        original = min64(original, first);
-    }
-    if (any_new && original != (int64_t)index)
-        return FAIL(error, EINVAL, "%s holds the run of %s among others; leave one of them out",
-                    paths[index], paths[original]);
-    return original;
-}
-
 /* With `to_list`, it drops the histograms, and so gives up where it would have to fold. */
 static int merge(struct merger *merger, char *const *paths, struct progress *progress, bool to_list,
                  struct error *error)
@@ -110,7 +64,7 @@ static int merge(struct merger *merger, char *const *paths, struct progress *pro
         show_progress(progress, i);
         struct profile next = {0};
         result = read_ahead_next(reader, &next, error);
-        int64_t original = result < 0 ? result : find_original(&seen, paths, i, &next, error);
+        int64_t original = result < 0 ? result : repeats_find(&seen, paths[i], i, &next, error);
         if (original != (int64_t)i) {
             if (original >= 0)
                 profile_warn(merger->profile, "%s repeats %s, and is counted once", paths[i],

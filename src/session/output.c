@@ -1,8 +1,6 @@
 #include "session/output.h"
 
 #include "base/job.h"
-#include "base/number.h"
-#include "base/text.h"
 #include "store/recording.h"
 
 #include <errno.h>
@@ -49,12 +47,6 @@ static int check_name(const struct output *output, struct error *error)
     return 0;
 }
 
-static bool is_open_as(int descriptor, const struct stat *file)
-{
-    struct stat status;
-    return fstat(descriptor, &status) == 0 && is_same_file(&status, file);
-}
-
 static bool is_named(const char *path, const struct stat *file)
 {
     struct stat status;
@@ -77,29 +69,6 @@ static int protect_inputs(const struct output *output, const char *path, const c
             return FAIL(error, EINVAL, "the %s would overwrite an input, %s", what, path);
     }
     return 0;
-}
-
-/* The descriptor of ours that `path` stands for, or -1. Opening it anew would empty a log. */
-static int inherited_descriptor(const char *path)
-{
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        int64_t number;
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0 &&
-            number_parse(path + strlen(folders[i]), 0, INT32_MAX, &number))
-            return (int)number;
-    }
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    if (strcmp(path, "/dev/stderr") == 0)
-        return STDERR_FILENO;
-
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return -1;
-    return is_open_as(STDOUT_FILENO, &file)   ? STDOUT_FILENO
-           : is_open_as(STDERR_FILENO, &file) ? STDERR_FILENO
-                                              : -1;
 }
 
 /* A session blocks these, to pass them on to a program that has not started yet. */
@@ -154,7 +123,7 @@ static int open_descriptor(struct output *output, FILE *usual, int64_t pid, stru
     };
 
     struct stat status;
-    int descriptor = output->path ? inherited_descriptor(path) : fileno(usual);
+    int descriptor = output->path ? destination_inherited(path) : fileno(usual);
     if (descriptor >= 0) {
         *path = '\0';
         descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);

@@ -1,10 +1,10 @@
 /* --format, -o and --save, alike for every command. */
 #pragma once
 
+#include "base/destination.h"
 #include "base/error.h"
 #include "base/option.h"
 #include "render/formats/formats.h"
-#include "store/destination.h"
 
 #include <limits.h>
 

@@ -5,19 +5,12 @@
  */
 #pragma once
 
+#include "base/destination.h"
 #include "model/profile.h"
-#include "store/destination.h"
-
-#define RECORDING_MAGIC "SQLite format 3"
 
 enum {
-    RECORDING_APPLICATION_ID = 0x536a5263, /* "SjRc" */
     RECORDING_VERSION = 2,
-    RECORDING_APPLICATION_ID_AT = 68,
 };
-
-/* Whether it ends in .sjr. */
-bool recording_is_named(const char *path);
 
 int recording_save(const struct profile *profile, struct destination *destination,
                    struct error *error);

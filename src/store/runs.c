@@ -2,6 +2,7 @@
 
 #include "model/ops/merge.h"
 #include "store/recording.h"
+#include "store/repeats.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,6 +20,8 @@ struct folder_reader {
     run_visitor *visit;
     void *context;
     ARRAY(struct rank_file) ranks;
+    struct map seen;
+    size_t files;
     struct profile names; /* Only holds the paths. */
 };
 
@@ -46,6 +49,15 @@ static int read_file(struct folder_reader *reader, const char *path, bool alone,
     int result = recording_load(&profile, path, error);
     if (result < 0)
         return result;
+
+    /* A copy would pass for a repeat without any noise. */
+    int64_t original =
+        alone ? 0 : repeats_find(&reader->seen, path, reader->files, &profile, error);
+    if (original != (int64_t)reader->files++) {
+        profile_free(&profile);
+        return (int)min64(original, 0);
+    }
+
     int64_t rank = alone ? UNKNOWN : only_rank(&profile);
     struct rank_file *file = known(rank) ? ARRAY_PUSH(&reader->ranks) : NULL;
     if (file)
@@ -123,6 +135,7 @@ int runs_visit(const char *path, run_visitor *visit, void *context, struct error
     if (result == 0)
         result = read_jobs(&reader, path, error);
     ARRAY_FREE(&reader.ranks);
+    map_free(&reader.seen);
     profile_free(&reader.names);
     return result;
 }

@@ -145,12 +145,6 @@ static int write_database(const struct profile *profile, const char *path)
     return code ? code : EIO;
 }
 
-bool recording_is_named(const char *path)
-{
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".sjr") == 0;
-}
-
 int recording_save(const struct profile *profile, struct destination *destination,
                    struct error *error)
 {

@@ -1,20 +1,24 @@
 /* The report from inside the program: on request, or at exit with SOJOURN_REPORT. */
 #include "analysis/imbalance/imbalance.h"
+#include "base/destination.h"
 #include "base/job.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "render/text/report.h"
+#include "runtime/guards/guards.h"
 #include "runtime/regions/snapshot.h"
 #include "runtime/threads.h"
 #include "segment/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
 static struct {
     int64_t pid;
     char *pattern;
+    struct destination *first; /* That of the process that began, as it was then. */
 } at_exit;
 
 /* Inside the runtime: the process so far, read as `sojourn run` would read it. */
@@ -99,6 +103,25 @@ int sj_print_lines(sj_line_callback *callback, void *context)
     return result;
 }
 
+/* A forked child adds its pid, since the file is the parent's. NULL if the path is too long. */
+static struct destination *new_destination(void)
+{
+    struct destination *destination = calloc(1, sizeof(*destination) + PATH_MAX);
+    if (!destination)
+        return NULL;
+    char *path = destination->path = (char *)(destination + 1);
+    if (!job_expand_path(at_exit.pattern, getpid(), path, PATH_MAX - sizeof(struct figure))) {
+        free(destination);
+        return NULL;
+    }
+
+    if (getpid() != at_exit.pid && !strstr(at_exit.pattern, "%p"))
+        stpcpy(stpcpy(path + strlen(path), "."), format_integer(getpid()).text);
+    destination->label = "SOJOURN_REPORT to";
+    destination_begin(destination);
+    return destination;
+}
+
 /* A relative path means the folder in which the program started. */
 __attribute__((constructor)) static void note_report_wanted(void)
 {
@@ -113,29 +136,58 @@ __attribute__((constructor)) static void note_report_wanted(void)
         at_exit.pattern = NULL;
     free(folder);
     at_exit.pid = getpid();
+    if (at_exit.pattern && strcmp(wanted, "stderr") != 0)
+        at_exit.first = new_destination();
     errno = saved_errno;
+}
+
+/* Gives an errno. */
+static int print_and_close(int descriptor)
+{
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    int code = stream ? -sj_print(stream) : errno;
+    return stream && fclose(stream) != 0 ? errno : code;
+}
+
+static int write_report(struct destination *destination, struct error *error)
+{
+    struct stat file;
+    int inherited = destination_inherited(destination->path);
+    bool streams =
+        inherited >= 0 || (stat(destination->path, &file) == 0 && !S_ISREG(file.st_mode));
+    int descriptor = inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, 0)
+                     : streams      ? open(destination->path, O_WRONLY | O_CLOEXEC | O_NOCTTY)
+                                    : destination_open(destination, error);
+    if (descriptor < 0 && !streams)
+        return descriptor;
+
+    int code = print_and_close(descriptor);
+    if (code == 0)
+        return streams ? 0 : destination_commit(destination, error);
+    if (!streams)
+        destination_discard(destination);
+    return destination_fail(destination, code, error);
 }
 
 static void report_to_file(void)
 {
-    char path[PATH_MAX + sizeof(struct figure)] = "";
-    FILE *stream = NULL;
-    errno = ENAMETOOLONG;
-    if (job_expand_path(at_exit.pattern, getpid(), path, PATH_MAX)) {
-        if (getpid() != at_exit.pid &&
-            !strstr(at_exit.pattern, "%p")) /* The file is the parent's. */
-            stpcpy(stpcpy(path + strlen(path), "."), format_integer(getpid()).text);
-        stream = fopen(path, "we");
+    struct destination *destination = getpid() == at_exit.pid ? at_exit.first : new_destination();
+    struct error error;
+    /* A filter that tolerates our other calls may not tolerate those that replace a file. */
+    int result = seccomp_was_tightened()
+                     ? FAIL(&error, EPERM, "cannot write SOJOURN_REPORT under seccomp")
+                 : destination ? write_report(destination, &error)
+                               : FAIL(&error, ENAMETOOLONG, "SOJOURN_REPORT is too long");
+    if (result < 0) {
+        complain("%s; here it is instead", error.message);
+        sj_print(stderr);
+    } else if (destination->numbered) {
+        complain("another run has written %s meanwhile, so this report is %s", destination->target,
+                 destination->path);
     }
-    int result = stream ? sj_print(stream) : -errno;
-    if (stream && fclose(stream) != 0)
-        result = -errno;
-    if (result == 0)
-        return;
-    fputs("sojourn: cannot write SOJOURN_REPORT to ", stderr);
-    text_print(stderr, path, INT_MAX);
-    fprintf(stderr, ": %s; here it is instead\n", strerror(-result));
-    sj_print(stderr);
+
+    if (destination != at_exit.first)
+        free(destination);
 }
 
 __attribute__((destructor)) static void report_at_exit(void)

@@ -3,13 +3,14 @@
 import fcntl
 import json
 import os
+import pathlib
 import resource
 import shutil
 import signal
 import sqlite3
 import unittest
 
-from support import NOBODY, SOJOURN, Case, wait_until
+from support import NOBODY, SOJOURN, Case, program, wait_until
 
 WAIT_FOR_GO = "touch ready-$0; until [ -e go ]; do sleep 0.02; done"
 
@@ -96,6 +97,17 @@ class Refusals(FilesCase):
         self.assert_kept("job.py", "run", "--save", "job.py", "true", says="no recording",
                          status=125)
 
+    def test_the_librarys_own_report_spares_a_recording_and_a_log(self):
+        before = self.record("a.sjr").read_bytes()
+        said = self.execute(program("timers"), "forms", env={"SOJOURN_REPORT": "a.sjr"}).stderr
+        self.assertRegex(said, r"(?sm)would overwrite the recording.*^same +10 ")
+        self.assertEqual((self.folder / "a.sjr").read_bytes(), before)
+        (self.folder / "log").write_text("earlier\n")
+        with open(self.folder / "log", "a") as log:
+            self.execute(program("timers"), "forms", env={"SOJOURN_REPORT": "/dev/stdout"},
+                         stdout=log)
+        self.assertRegex((self.folder / "log").read_text(), r"(?sm)\Aearlier.*^same +10 ")
+
     def test_the_name_says_the_format(self):
         self.record("a.sjr")
         self.assert_refused("report", "a.sjr", "-o", "b.sjr", says="use --save b.sjr")
@@ -160,7 +172,8 @@ class Failures(FilesCase):
         self.assertEqual(process.wait(60), 0)
 
         process = self.start(SOJOURN, "run", "--no-save", "-o", "fifo", "touch", "ran")
-        wait_until(lambda: os.listdir(self.shared_memory), "it has begun")
+        wchan = pathlib.Path(f"/proc/{process.pid}/wchan")
+        wait_until(lambda: "poll" in wchan.read_text(), "it waits")
         process.send_signal(signal.SIGTERM)
         self.assertNotEqual(process.wait(60), 0)
         self.assertEqual(self.names(), ["fifo"])
@@ -204,7 +217,13 @@ class Repeats(FilesCase):
                          ["true", "echo"])
         self.sojourn("report", "a.sjr", "b.sjr", "--save", "both.sjr")
         self.assertEqual(self.commands_in("both.sjr", "b.sjr"), ["true", "echo"])
-        self.assert_refused("report", "a.sjr", "both.sjr", says="both.sjr holds the run of a.sjr")
+        self.assert_refused("report", "a.sjr", "both.sjr", says="both.sjr holds the run of an")
+
+    def test_a_copy_is_no_repeat_for_diff(self):
+        (self.folder / "runs").mkdir()
+        shutil.copy(self.record("runs/a.sjr"), self.folder / "runs/copy.sjr")
+        diff = json.loads(self.sojourn("diff", "--format", "json", "runs", "runs/a.sjr").stdout)
+        self.assertEqual(diff["old"]["runs"], 1)
 
     def test_lockstat_reads_several(self):
         self.record("a.sjr")

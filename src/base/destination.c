@@ -1,14 +1,16 @@
-#include "store/destination.h"
+#include "base/destination.h"
 
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "store/recording.h"
 
 #include <assert.h>
 #include <elf.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,11 +25,40 @@ enum {
     LINK_LIMIT = 40,
 };
 
+bool recording_is_named(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".sjr") == 0;
+}
+
+int destination_inherited(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        int64_t number;
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0 &&
+            number_parse(path + strlen(folders[i]), 0, INT32_MAX, &number))
+            return (int)number;
+    }
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return -1;
+    return is_open_as(STDOUT_FILENO, &file)   ? STDOUT_FILENO
+           : is_open_as(STDERR_FILENO, &file) ? STDERR_FILENO
+                                              : -1;
+}
+
 static int refuse(const struct destination *destination, int code, const char *why,
                   struct error *error)
 {
-    return FAIL(error, code, "cannot write the %s %s: %s",
-                destination->recording ? "recording" : "report to", destination->path, why);
+    const char *usual = destination->recording ? "the recording" : "the report to";
+    return FAIL(error, code, "cannot write %s %s: %s",
+                destination->label ? destination->label : usual, destination->path, why);
 }
 
 int destination_fail(const struct destination *destination, int code, struct error *error)
@@ -111,9 +142,7 @@ static bool find_target(struct destination *destination)
 
 static mode_t new_mode(const struct destination *destination)
 {
-    mode_t mask = umask(0);
-    umask(mask);
-    return (destination->shareable ? 0666 : 0600) & ~mask;
+    return destination->shareable ? 0666 : 0600;
 }
 
 /* So that the same people can read the new file as the old. */
@@ -145,19 +174,20 @@ static bool is_mounted(const char *path)
 /* Gives a descriptor, or a negative errno. A leading ./ keeps SQLite from taking it for a URI. */
 static int create_draft(struct destination *destination, const struct stat *old)
 {
-    const char *target = destination->target;
-    snprintf(destination->draft, sizeof(destination->draft), "%s%.*s.sojourn-XXXXXX",
-             *target == '/' ? "" : "./", (int)folder_length(target), target);
-    int descriptor = mkostemp(destination->draft, O_CLOEXEC);
-    if (descriptor < 0)
-        return -errno;
-
     /* Whoever left sojourn.sjr in a shared folder has no claim to the next one. */
     bool succeeds = old->st_mode && destination->if_taken != TAKEN_NUMBER &&
                     (destination->if_taken != TAKEN_KEEP_OLD || old->st_uid == geteuid());
-    if (!succeeds) {
-        fchmod(descriptor, new_mode(destination));
-    } else if (!copy_access(target, old, descriptor) && destination->if_taken != TAKEN_KEEP_OLD) {
+    const char *target = destination->target;
+    snprintf(destination->draft, sizeof(destination->draft), "%s%.*s.sojourn-%016" PRIx64,
+             *target == '/' ? "" : "./", (int)folder_length(target), target,
+             hash_pair(getpid(), clock_now_ns()));
+    int descriptor = open(destination->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                          succeeds ? 0600 : new_mode(destination));
+    if (descriptor < 0)
+        return -errno;
+
+    if (succeeds && !copy_access(target, old, descriptor) &&
+        destination->if_taken != TAKEN_KEEP_OLD) {
         close(descriptor);
         unlink(destination->draft);
         return -EPERM;
@@ -174,6 +204,13 @@ static bool must_overwrite(const struct destination *destination, const struct s
             is_mounted(destination->target));
 }
 
+void destination_begin(struct destination *destination)
+{
+    if (stat(destination->path, &destination->found) != 0)
+        destination->found = (struct stat){0};
+    destination->begun = true;
+}
+
 /* Makes a draft, unless the file itself has to be written: then `draft` is negative. */
 static int prepare(struct destination *destination, struct stat *old, int *draft,
                    struct error *error)
@@ -181,9 +218,8 @@ static int prepare(struct destination *destination, struct stat *old, int *draft
     int result = inspect(destination, old, error);
     if (result < 0)
         return result;
-    if (!destination->checked)
-        destination->found = *old;
-    destination->checked = true;
+    if (!destination->begun)
+        destination_begin(destination);
     if (!find_target(destination))
         return destination_fail(destination, ENAMETOOLONG, error);
 
@@ -211,22 +247,8 @@ int destination_check(struct destination *destination, struct error *error)
     return result;
 }
 
-static void ignore(int signal)
-{
-    (void)signal;
-}
-
-/* So that `ulimit -f` gives an error. Unlike SIG_IGN, a handler does not pass to programs. */
-static void survive_size_limit(void)
-{
-    struct sigaction action;
-    if (sigaction(SIGXFSZ, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        signal(SIGXFSZ, ignore);
-}
-
 int destination_open(struct destination *destination, struct error *error)
 {
-    survive_size_limit();
     struct stat old;
     int descriptor = -1;
     int result = prepare(destination, &old, &descriptor, error);

@@ -4,6 +4,8 @@
  *
  * A run replaces only the file that it found when it began, and only while no other run holds that
  * file's flock. Otherwise the name belongs to a concurrent run, and this one takes a numbered name.
+ *
+ * libsojourn uses it too, so it changes nothing in the process: no handler, and no umask.
  */
 #pragma once
 
@@ -11,6 +13,16 @@
 
 #include <limits.h>
 #include <sys/stat.h>
+
+/* What tells a recording from other files. */
+#define RECORDING_MAGIC "SQLite format 3"
+enum {
+    RECORDING_APPLICATION_ID = 0x536a5263, /* "SjRc" */
+    RECORDING_APPLICATION_ID_AT = 68,
+};
+
+/* Whether it ends in .sjr. */
+bool recording_is_named(const char *path);
 
 enum if_taken {
     TAKEN_REPLACE,
@@ -20,17 +32,24 @@ enum if_taken {
 };
 
 struct destination {
-    char *path; /* Of PATH_MAX bytes. destination_commit may put a number into it. */
+    char *path;        /* Of PATH_MAX bytes. destination_commit may put a number into it. */
+    const char *label; /* For messages, if "the report to" or "the recording" will not do. */
     enum if_taken if_taken;
     bool recording; /* Else a report. */
     bool shareable; /* It holds no command line, so a new file need not be private. */
 
     bool numbered; /* `path` was changed. */
-    bool checked;
+    bool begun;
     struct stat found;         /* Zero if there was no file. */
     char target[PATH_MAX];     /* `path`, through any link. */
     char draft[PATH_MAX + 32]; /* What is being written: `target` itself if it has to be. */
 };
+
+/* The descriptor of ours that `path` stands for, or -1. Opening it anew would empty a log. */
+int destination_inherited(const char *path);
+
+/* Marks the start of the run. The next two do so if it has not been done. */
+void destination_begin(struct destination *destination);
 
 /* Whether the file can be written, and may be, as far as can be told beforehand. Creates nothing.
  */
@@ -50,4 +69,10 @@ int destination_fail(const struct destination *destination, int code, struct err
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static inline bool is_open_as(int descriptor, const struct stat *file)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && is_same_file(&status, file);
 }
