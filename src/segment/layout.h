@@ -44,6 +44,10 @@ enum record_kind {
     RECORD_WATCHED_PROCESS,
     RECORD_WATCHED_THREAD,
     RECORD_ARCHIVED,
+    /* In the journal too; see stacks/records.h. */
+    RECORD_CODE_FILE,
+    RECORD_FRAME,
+    RECORD_STACKS,
     /* Instruments. */
     RECORD_LOCK,
     RECORD_LOCK_HISTOGRAM,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "session/installation.h"
 #include "session/upkeep.h"
+#include "stacks/stacks.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -316,8 +317,17 @@ int session_collect(struct session *session, struct profile *profile, struct err
     return assemble((struct segment_image){copy, session->journal.used}, assembly, &facts, error);
 }
 
+struct stacks *session_stacks(struct session *session)
+{
+    if (!session->stacks)
+        session->stacks = stacks_open(&session->journal);
+    return session->stacks;
+}
+
 void session_close(struct session *session, bool keep)
 {
+    stacks_close(session->stacks);
+    session->stacks = NULL;
     watcher_free(&session->watcher);
     if (*session->folder.path && !keep)
         folder_remove(&session->folder);

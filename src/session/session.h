@@ -56,8 +56,9 @@ struct session {
     struct segment_writer journal;
     struct run_record *run;
     struct watcher watcher;
-    unsigned agents;      /* The AGENT_ bits that instruments have asked for. */
-    int64_t first_cpu_ns; /* What an attached target had used before. */
+    struct stacks *stacks; /* See session_stacks. */
+    unsigned agents;       /* The AGENT_ bits that instruments have asked for. */
+    int64_t first_cpu_ns;  /* What an attached target had used before. */
     int64_t next_poll_ns;
     int64_t next_tidy_ns;
     struct profile profile;
@@ -75,6 +76,8 @@ void session_watch(struct session *session, int descriptor, watch_callback *call
 
 /* Lets `sojourn recover` say that `what` is gone, if it is not in the journal or the folder. */
 void session_note_unjournaled(struct session *session, const char *what);
+/* The run's unwinder, made at its first use, which writes to the journal. NULL without memory. */
+struct stacks *session_stacks(struct session *session);
 
 /* Ends a session that launched no command, as Ctrl-C does. */
 void session_end(struct session *session);

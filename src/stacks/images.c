@@ -115,7 +115,7 @@ void images_adopt(struct images *images, int64_t pid, int64_t threads)
 }
 
 /* A process in a container may mean another file by the same path. */
-static struct symbol_file *open_file(int64_t pid, const char *path)
+static struct module *open_file(int64_t pid, const char *path)
 {
     char theirs[PATH_MAX + sizeof(struct task_path)];
     snprintf(theirs, sizeof(theirs), "%s%s", task_path(pid, 0, "root").text, path);
@@ -124,7 +124,16 @@ static struct symbol_file *open_file(int64_t pid, const char *path)
     bool differs =
         stat(theirs, &there) == 0 &&
         (stat(path, &here) != 0 || here.st_ino != there.st_ino || here.st_dev != there.st_dev);
-    return symbols_file(differs ? theirs : path, NULL);
+    return module_find(differs ? theirs : path, NULL, NULL);
+}
+
+static uint64_t symbols_address_at(const struct module *module, uint64_t offset)
+{
+    FOR_EACH(segment, &module->segments) {
+        if (offset - segment->p_offset < segment->p_filesz)
+            return offset - segment->p_offset + segment->p_vaddr;
+    }
+    return offset;
 }
 
 struct raw_frame image_frame(struct image *image, uint64_t address, bool is_return)

@@ -11,7 +11,7 @@ struct mapping {
     uint64_t end;
     uint64_t offset;
     const char *path;
-    struct symbol_file *file; /* Opened when it is first sampled. */
+    struct module *file; /* Opened when it is first sampled. */
 };
 
 struct image {
@@ -34,7 +34,7 @@ extern const char unknown_frame_label[];
 
 /* An address in a file, in the kernel, or somewhere that has only a label. */
 struct raw_frame {
-    struct symbol_file *file;
+    struct module *file;
     const char *label;
     uint64_t address;
     bool is_return;

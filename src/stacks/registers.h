@@ -57,6 +57,19 @@ static inline struct registers registers_at(uint64_t sp, uint64_t pc)
     return registers;
 }
 
+/* And its system call's six arguments, which are still in their registers. vfork needs the first.
+ */
+static inline void registers_set_arguments(struct registers *registers, const uint64_t *arguments)
+{
+#if defined(__x86_64__)
+    static const uint8_t numbers[] = {5, 4, 1, 10, 8, 9};
+#else
+    static const uint8_t numbers[] = {0, 1, 2, 3, 4, 5};
+#endif
+    for (unsigned i = 0; i < COUNT_OF(numbers); i++)
+        registers_set(registers, numbers[i], arguments[i]);
+}
+
 /* From the PERF_REGISTER_COUNT words of a sample. */
 static inline struct registers registers_from_perf(const uint64_t *words)
 {

@@ -17,6 +17,9 @@ enum {
 };
 
 struct stacks;
+struct frame;
+
+extern const struct frame stack_cut_frame;
 
 struct thread_snapshot {
     int64_t pid;
@@ -36,6 +39,7 @@ struct raw_frame {
     uint64_t address;         /* As in the file if there is one, else as in the process. */
     uint64_t sp;              /* The stack pointer in this frame, or 0. */
     bool is_return;           /* The address is that of the instruction after a call. */
+    uint64_t pc;              /* As in the process. */
 };
 
 /* Large: keep one, and do not zero it for each sample. */

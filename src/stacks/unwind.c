@@ -1,7 +1,5 @@
 #include "stacks/unwind.h"
 
-#include "stacks/symbols_libdw.h"
-
 #include <dwarf.h>
 #include <string.h>
 
@@ -39,7 +37,7 @@ static bool find_saved(Dwarf_Frame *frame, int number, int64_t *offset)
     Dwarf_Op *steps;
     size_t count;
     *offset = UNKNOWN;
-    if (libdw.dwarf_frame_register(frame, number, room, &steps, &count) != 0)
+    if (dwarf_frame_register(frame, number, room, &steps, &count) != 0)
         return false;
     if (count == 0)
         return !steps;
@@ -55,7 +53,7 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame)
     struct unwind_rule rule = {0};
     Dwarf_Op *steps;
     size_t count;
-    if (libdw.dwarf_frame_cfa(frame, &steps, &count) != 0 || count == 0)
+    if (dwarf_frame_cfa(frame, &steps, &count) != 0 || count == 0)
         return by_frame_pointer;
     rule.is_last = !find_saved(frame, RETURN_REGISTER, &rule.return_at);
     find_saved(frame, FRAME_REGISTER, &rule.frame_at);
@@ -75,13 +73,11 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame)
     return rule;
 }
 
-static struct unwind_rule find_rule(struct symbol_file *file, uint64_t address)
+static struct unwind_rule find_rule(struct module *file, uint64_t address)
 {
-    Dwfl_Module *module = symbols_module(file);
-    Dwarf_Addr bias;
-    Dwarf_CFI *tables = module ? libdw.dwfl_module_eh_cfi(module, &bias) : NULL;
+    Dwarf_CFI *tables = file->tables;
     Dwarf_Frame *frame;
-    if (!tables || libdw.dwarf_cfi_addrframe(tables, address - bias, &frame) != 0)
+    if (!tables || dwarf_cfi_addrframe(tables, address, &frame) != 0)
         return by_frame_pointer;
     struct unwind_rule rule = read_rule(frame);
     free(frame);

@@ -1,8 +1,8 @@
 #include "instruments/locks/call_sites.h"
 
 #include "base/hash.h"
+#include "stacks/names.h"
 #include "stacks/symbols.h"
-#include "stacks/symbols_names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 #define CRITICAL_PREFIX ".gomp_critical_user_"
 
 enum {
-    PLACE_LIMIT = 4 * (STACK_DEPTH_LIMIT + SITE_FRAMES)
+    FRAME_LIMIT = 4 * (STACK_DEPTH_LIMIT + SITE_FRAMES)
 };
 
 void lock_namer_prepare(struct lock_namer *namer)
@@ -50,66 +50,62 @@ static const struct module_record *module_at(const struct lock_namer *namer, uin
     return NULL;
 }
 
-static struct symbol_file *file_of(struct lock_namer *namer, const struct module_record *module)
+static struct module *file_of(struct lock_namer *namer, const struct module_record *module)
 {
     int64_t *slot = map_at(&namer->texts, module->head.offset, 0);
     if (!slot || known(*slot))
-        return slot ? (struct symbol_file *)*slot : NULL;
-    char id[2 * MODULE_ID_BYTES + 1] = "";
-    for (size_t i = 0; i < module->id_size && i < MODULE_ID_BYTES; i++)
-        snprintf(id + 2 * i, 3, "%02x", module->id[i]);
-    struct symbol_file *file = symbols_file(module->path, id);
-    if (file && symbols_problem(file))
+        return slot ? (struct module *)*slot : NULL;
+
+    struct build_id id = {module->id_size < MODULE_ID_BYTES ? module->id_size : MODULE_ID_BYTES};
+    memcpy(id.bytes, module->id, id.size);
+    struct module *file = module_find(module->path, &id, NULL);
+    if (file && file->problem)
         profile_warn(namer->profile, "the locks in %s have no names: %s.", module->path,
-                     symbols_problem(file));
+                     file->problem);
     *slot = (int64_t)file;
     return file;
 }
 
-static bool is_named(const struct module_record *module, const char *prefix)
+/* The frames at a return address, innermost first. None of them is ours. */
+static size_t find_frames(struct lock_namer *namer, uint64_t pc, uint32_t as_of,
+                          struct frame found[INLINE_LIMIT])
 {
-    return strncmp(basename(module->path), prefix, strlen(prefix)) == 0;
-}
-
-static size_t find_places(struct lock_namer *namer, const uint64_t *frames, size_t count,
-                          uint32_t as_of, struct place found[PLACE_LIMIT])
-{
-    size_t total = 0;
-    for (size_t i = 0; i < count && frames[i] && total < PLACE_LIMIT; i++) {
-        const struct module_record *module = module_at(namer, frames[i], as_of);
-        if (module && is_named(module, "libsojourn"))
-            continue;
-        struct symbol_file *file = module ? file_of(namer, module) : NULL;
-        if (!file) {
-            const char *text = profile_format(namer->profile, "0x%" PRIx64, frames[i]);
-            found[total++] = (struct place){text, text};
-            continue;
-        }
-        /* libc ends every stack, and unpacking its lines would add 100 ms to every run. */
-        unsigned flags = PLACE_RETURN | (is_named(module, "libc.so") ? PLACE_NO_LINES : 0);
-        const struct place *places;
-        size_t inlined = symbols_places(file, frames[i] - module->bias, flags, &places);
-        for (size_t j = 0; j < inlined && total < PLACE_LIMIT; j++)
-            found[total++] = places[j];
+    const struct module_record *module = module_at(namer, pc, as_of);
+    if (module && strncmp(basename(module->path), "libsojourn", strlen("libsojourn")) == 0)
+        return 0;
+    struct module *file = module ? file_of(namer, module) : NULL;
+    if (!file) {
+        *found = (struct frame){profile_format(namer->profile, "0x%" PRIx64, pc), .offset = UNKNOWN,
+                                .kind = FRAME_NATIVE};
+        return 1;
     }
-    return total;
+
+    uint64_t address = pc - module->bias;
+    unsigned flags = SYMBOL_RETURN | SYMBOL_BRIEF;
+    const char *name = symbols_function(file, address, flags);
+    struct extent extent = {0};
+    if (name)
+        symbols_extent(file, address - 1, &extent);
+    struct frame function = {name ? name : basename(module->path), module->path,
+                             .offset = (int64_t)(address - extent.start), .kind = FRAME_NATIVE};
+    return symbols_frames(file, address, flags, &function, found);
 }
 
-static int64_t describe_stack(struct lock_namer *namer, const uint64_t *frames, size_t count,
+static int64_t describe_stack(struct lock_namer *namer, const uint64_t *pcs, size_t count,
                               size_t depth, uint32_t as_of)
 {
-    struct place places[PLACE_LIMIT];
-    size_t total = find_places(namer, frames, count, as_of, places);
+    struct frame frames[FRAME_LIMIT + INLINE_LIMIT];
+    size_t total = 0;
+    for (size_t i = 0; i < count && pcs[i] && total < FRAME_LIMIT; i++)
+        total += find_frames(namer, pcs[i], as_of, frames + total);
+
     size_t first = 0;
-    while (first + 1 < total && name_is_lock_wrapper(places[first].function))
+    while (first + 1 < total && name_is_lock_wrapper(frames[first].function))
         first++;
 
     int64_t stack = UNKNOWN;
-    for (size_t i = total < first + depth ? total : first + depth; i-- > first;) {
-        struct frame frame = call_site_parse(&namer->profile->pool, places[i].text);
-        frame.kind = FRAME_NATIVE;
-        stack = profile_stack(namer->profile, profile_frame(namer->profile, &frame), stack);
-    }
+    for (size_t i = total < first + depth ? total : first + depth; i-- > first;)
+        stack = profile_stack(namer->profile, profile_frame(namer->profile, &frames[i]), stack);
     return stack;
 }
 
@@ -156,7 +152,7 @@ const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
     if (known(given))
         return (const char *)given;
     const struct module_record *module = module_at(namer, address, record->head.offset);
-    struct symbol_file *file = module ? file_of(namer, module) : NULL;
+    struct module *file = module ? file_of(namer, module) : NULL;
     const char *variable = file ? symbols_variable(file, address - module->bias) : NULL;
     if (variable && strncmp(variable, CRITICAL_PREFIX, strlen(CRITICAL_PREFIX)) == 0)
         return profile_format(profile, "omp critical(%s)", variable + strlen(CRITICAL_PREFIX));

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "linux/kernel_symbols.h"
+#include "model/records/call_site.h"
 
 #include <stdio.h>
 
@@ -75,17 +76,6 @@ static struct kernel_place name_kernel_frame(struct namer *namer, const struct r
     return kernel_place_of(&namer->kernel, frame->address, frame->is_return);
 }
 
-/* Code without a symbol is "[file]+0x1a2b", so that its file is not taken for a function. */
-static void write_place(const struct place *place, uint64_t address, FILE *stream)
-{
-    const char *rest = place->text + strlen(place->function);
-    bool is_file = *rest == '+' && strtoull(rest + 1, NULL, 16) == address;
-    if (is_file)
-        fprintf(stream, "[%.*s]%s\n", (int)(rest - place->text), place->text, rest);
-    else
-        fprintf(stream, "%s\n", place->text);
-}
-
 /* Writes a line for the frame, or for each function inlined there, and returns how many. */
 static int64_t write_frame(struct namer *namer, const struct raw_frame *frame, int64_t room,
                            FILE *stream)
@@ -94,12 +84,19 @@ static int64_t write_frame(struct namer *namer, const struct raw_frame *frame, i
         fprintf(stream, "%s\n", frame->label ? frame->label : name_kernel_frame(namer, frame).text);
         return 1;
     }
-    const struct place *places = NULL;
-    unsigned flags = frame->is_return ? PLACE_RETURN : 0;
+    unsigned flags = frame->is_return ? SYMBOL_RETURN : 0;
+    const char *name = symbols_function(frame->file, frame->address, flags);
+    struct extent extent = {0};
+    if (name)
+        symbols_extent(frame->file, frame->address - frame->is_return, &extent);
+    else
+        name = profile_format(namer->profile, "[%s]", basename(frame->file->path));
+    struct frame function = {name, .offset = (int64_t)(frame->address - extent.start)};
+    struct frame frames[INLINE_LIMIT];
     int64_t count =
-        min64((int64_t)symbols_places(frame->file, frame->address, flags, &places), room);
+        min64((int64_t)symbols_frames(frame->file, frame->address, flags, &function, frames), room);
     for (int64_t i = 0; i < count; i++)
-        write_place(&places[i], frame->address, stream);
+        fprintf(stream, "%s\n", call_site_text(&namer->profile->pool, &frames[i]));
     return count;
 }
 

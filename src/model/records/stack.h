@@ -9,6 +9,7 @@
 
 #define FRAME_NATIVE "native"
 #define FRAME_INLINED "inlined"
+#define FRAME_JIT "jit"
 #define FRAME_KERNEL "kernel"
 #define FRAME_MARKER "marker" /* No code, but a remark such as "[stack cut]". */
 

@@ -1,18 +1,10 @@
 /* From an address to its source lines, through the functions that were inlined there. */
 #pragma once
 
-#include "base/array.h"
-#include "stacks/symbols_libdw.h"
+#include "stacks/module.h"
 
 enum {
-    INLINE_LIMIT = 32
-};
-
-/* A zeroed one has read nothing yet. */
-struct source_index {
-    bool read;
-    Dwarf_Addr bias;
-    ARRAY(struct source_range) units;
+    INLINE_LIMIT = 64
 };
 
 struct source_line {
@@ -22,5 +14,5 @@ struct source_line {
 };
 
 /* Innermost first; the last is the function that was not inlined. 0 without debugging data. */
-size_t source_lines(struct source_index *index, Dwfl_Module *module, Dwarf_Addr address,
+size_t source_lines(struct module *module, uint64_t address,
                     struct source_line lines[INLINE_LIMIT]);

@@ -1,4 +1,4 @@
-#include "stacks/symbols_names.h"
+#include "stacks/names.h"
 
 #include "support/unit.h"
 
@@ -23,7 +23,7 @@ TEST(symbols_are_written_as_in_the_source)
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         char name[64];
-        name_from_symbol(pairs[i][0], name, sizeof(name));
+        name_from_symbol(pairs[i][0], true, name, sizeof(name));
         assert_string_equal(name, pairs[i][1]);
     }
 }
@@ -31,7 +31,7 @@ TEST(symbols_are_written_as_in_the_source)
 TEST(a_long_name_is_cut)
 {
     char name[8];
-    name_from_symbol("_ZNK4shop4Till5totalEv", name, sizeof(name));
+    name_from_symbol("_ZNK4shop4Till5totalEv", true, name, sizeof(name));
     assert_string_equal(name, "shop::T");
 }
 

@@ -1,0 +1,19 @@
+/* The names of functions as people write them. */
+#pragma once
+
+#include "base/macros.h"
+
+enum {
+    SYMBOL_LIMIT_BYTES = 16 << 10
+};
+
+bool name_is_mangled(const char *symbol);
+
+/*
+ * A symbol of C, C++ or Rust without its mangling, version or clone suffix. Instances and overloads
+ * get different names, unless they are `brief`: those have no parameters or template arguments.
+ */
+void name_from_symbol(const char *symbol, bool brief, char *name, size_t size);
+
+/* Whether a function of this name only passes a call on to a lock, as std::mutex::lock does. */
+bool name_is_lock_wrapper(const char *name);

@@ -1,0 +1,25 @@
+/*
+ * How a language's runtime puts its own frames into a walk.
+ *
+ * Each runtime in stacks.c's list sees every walk, once the native frames are there. It knows its
+ * own by their module, their symbol or `generated_code_frame`, and each has its sp. It reads what
+ * it needs with process_read, names frames with stacks_text_frame, and puts them in with
+ * walk_splice.
+ */
+#pragma once
+
+#include "stacks/space.h"
+
+/* The text of a frame in code that is in no file. Its address is the one in the process. */
+extern const struct frame generated_code_frame;
+
+struct language_runtime {
+    /* `*state` is its own for this process image, and NULL at first. */
+    void (*revise)(void **state, struct stacks *stacks, struct space *space,
+                   const struct thread_snapshot *snapshot, struct walk *walk);
+    /* Frees a state that is not NULL. */
+    void (*forget)(void *state);
+};
+
+/* Names generated code by the process's /tmp/perf-PID.map. */
+extern const struct language_runtime perf_map_runtime;
