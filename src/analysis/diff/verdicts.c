@@ -244,6 +244,7 @@ bool comparison_judge(struct comparison *comparison)
     }
 
     struct change *changes = comparison->changes.items;
+    assert(changes && changes[CRITICAL_PATH].subject == SUBJECT_PATH);
     if (comparison_has_paths(comparison))
         take_ready_from_path(&changes[WHOLE_RUN], &changes[CRITICAL_PATH]);
     FOR_EACH(change, &comparison->changes)

@@ -128,7 +128,7 @@ class Diff(Case):
                          2 * [("same", None)])
         self.diff(Recording(612), importer(4040), 1)
         self.assertEqual(self.json["bottlenecks"], [])
-        self.assertIn("no bottlenecks", self.json["warnings"][0])
+        self.assertIn("no bottlenecks", self.text)
 
     def test_a_lock_that_was_hardly_waited_for_changes_by_a_time(self):
         sides = [solver(run=100), solver(run=100)]

@@ -231,8 +231,8 @@ class Steps(Case):
             recording.region("exchange", run=1000 - ms)
             paths.append(recording.save(self.folder / f"{rank}.sjr"))
         self.study(paths)
-        self.assertEqual(re.findall(r"to imbalance .* in (\w+), (?:.* (\w+) mirrors it)?", self.text),
-                         [("compute", "exchange")])
+        listed = re.findall(r"to imbalance .* in (\w+), (?:.* (\w+) mirrors it)?", self.text)
+        self.assertEqual(listed, [("compute", "exchange")])
 
     def test_imbalance_is_ranked_by_what_all_ranks_lose(self):
         paths = []
