@@ -104,7 +104,8 @@ static bool group_thread(struct groups *groups, struct map *seen, const struct m
         &groups->threads, seen, groups->each_thread ? i : role.name, (uintptr_t)role.start,
         {program, thread->name, (int64_t)i, .main = role.main, .time = breakdown_unknown(),
          .start = role.start,
-         .title = map_get(sole, SOLE_TITLE, program) || !*role.title ? NULL : role.title});
+         .title = map_get(sole, SOLE_TITLE, program) || !role.title || !*role.title ? NULL
+                                                                                    : role.title});
     if (!known(index))
         return false;
 

@@ -122,11 +122,11 @@ static uint64_t moved(const struct folding *folding, enum list list, int64_t ind
 static int64_t fold_sample(struct folding *folding, size_t index)
 {
     const struct sample *theirs = &folding->other->samples.items[index];
-    const uint64_t key[] = {moved(folding, LIST_processes, theirs->process), theirs->cpu,
-                            moved(folding, LIST_stacks, theirs->stack)};
+    uint64_t key = hash_pair(moved(folding, LIST_processes, theirs->process), theirs->cpu);
+    key = hash_pair(key, moved(folding, LIST_stacks, theirs->stack));
     bool added;
-    int64_t at = find_or_adopt(folding, SEEN_SAMPLES, hash_bytes(key, sizeof(key)), theirs->caller,
-                               LIST_samples, index, &added);
+    int64_t at =
+        find_or_adopt(folding, SEEN_SAMPLES, key, theirs->caller, LIST_samples, index, &added);
     if (!known(at))
         return at;
 
@@ -140,15 +140,13 @@ static int64_t fold_sample(struct folding *folding, size_t index)
 static int64_t fold_wall_sample(struct folding *folding, size_t index)
 {
     const struct wall_sample *theirs = &folding->other->wall_samples.items[index];
-    const uint64_t key[] = {moved(folding, LIST_threads, theirs->thread),
-                            moved(folding, LIST_stacks, theirs->stack),
-                            moved(folding, LIST_regions, theirs->region),
-                            state_named(theirs->state),
-                            cause_named(theirs->cause),
-                            theirs->idle};
+    uint64_t key = hash_pair(moved(folding, LIST_threads, theirs->thread),
+                             moved(folding, LIST_stacks, theirs->stack));
+    key = hash_pair(hash_pair(key, moved(folding, LIST_regions, theirs->region)), theirs->idle);
+    key = hash_pair(hash_pair(key, state_named(theirs->state)), cause_named(theirs->cause));
     bool added;
-    int64_t at = find_or_adopt(folding, SEEN_WALL_SAMPLES, hash_bytes(key, sizeof(key)),
-                               theirs->object, LIST_wall_samples, index, &added);
+    int64_t at = find_or_adopt(folding, SEEN_WALL_SAMPLES, key, theirs->object, LIST_wall_samples,
+                               index, &added);
     if (!known(at))
         return at;
 
