@@ -37,6 +37,7 @@ __attribute__((destructor)) static void warn_of_late_runtimes(void)
         {"/libruby", "Ruby", ruby_api_version},
         {"/libswipl.", "SWI-Prolog", PL_initialise_hook},
     };
+
     /* Nothing is unloaded during exit, and after a fork the loader's lock may be held for good. */
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
         const char *file = object->l_name ? strrchr(object->l_name, '/') : NULL;

@@ -32,7 +32,7 @@ typedef int stop_function(void);
     X(size_t, GC_get_bytes_since_gc, (void))
 
 /* What we stand in for: to see a collector that is loaded late, a request, and other callbacks. */
-#define BOEHM_STAND_INS(X)                                       \
+#define BOEHM_WRAPPERS(X)                                        \
     X(void, GC_init, (void))                                     \
     X(void, GC_gcollect, (void))                                 \
     X(void, GC_gcollect_and_unmap, (void))                       \
@@ -44,12 +44,12 @@ typedef int stop_function(void);
     X(thread_callback *, GC_get_on_thread_event, (void))
 
 #define DECLARE_STAND_IN(result, name, parameters) EXPORTED result name parameters;
-BOEHM_STAND_INS(DECLARE_STAND_IN)
+BOEHM_WRAPPERS(DECLARE_STAND_IN)
 WEAK unsigned GC_get_version(void);
 
 static struct {
     BOEHM_API(SYMBOL_POINTER)
-    BOEHM_STAND_INS(SYMBOL_POINTER)
+    BOEHM_WRAPPERS(SYMBOL_POINTER)
 } api;
 
 static bool tried;
@@ -91,9 +91,11 @@ static void on_collection_event(enum event event)
         begin_pause();
     else if (event == EVENT_POST_STOP_WORLD)
         sjp_gc_world_stopped();
+
     collection_callback *theirs = LOAD(their_collection_callback);
     if (theirs)
         theirs(event);
+
     if (event == EVENT_MARK_END) {
         cycle.counted = true;
     } else if (event == EVENT_PRE_START_WORLD) {
@@ -125,13 +127,15 @@ static void attach(const void *caller)
 {
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
         return;
+
     unsigned (*get_version)(void) = HIDDEN_SYMBOL(GC_get_version, caller);
     unsigned number = get_version ? get_version() : 0;
     char version[sizeof("65535.255.255")];
     snprintf(version, sizeof(version), "%u.%u.%u", number >> 16, number >> 8 & 0xff, number & 0xff);
 #define FIND(result, name, parameters) api.name = HIDDEN_SYMBOL(name, caller);
+
     BOEHM_API(FIND)
-    BOEHM_STAND_INS(FIND)
+    BOEHM_WRAPPERS(FIND)
 #define FOUND(result, name, parameters) api.name &&
     if (agent_version(version) < VERSION(7, 6) || agent_version(version) >= VERSION(9, 0) ||
         !(BOEHM_API(FOUND) api.GC_set_on_collection_event && api.GC_get_on_collection_event)) {
@@ -139,6 +143,7 @@ static void attach(const void *caller)
             agent_warn_of_version("Boehm GC", version);
         return;
     }
+
     if (!sjp_gc_attach())
         return;
     their_collection_callback = api.GC_get_on_collection_event();

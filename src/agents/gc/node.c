@@ -64,6 +64,7 @@ static struct gc_label describe(int type, int flags)
         label.kind = "Mark-Compact";
         label.full = true;
     }
+
     if (flags & FLAG_FORCED) {
         label.cause = CAUSE_USER;
         label.runtime_cause = "forced";

@@ -172,7 +172,7 @@ static bool take_message(const char *format, va_list figures)
     return true;
 }
 
-/* We stand in for these two even where Prolog is loaded later, and then only pass them on. */
+/* We wrap these two even where Prolog is loaded later, and then only pass them on. */
 int Sdprintf(const char *format, ...)
 {
     va_list figures;

@@ -92,6 +92,7 @@ static void begin(struct object *information)
         generation = api.PyLong_AsLong(first);
     bool sound = generation >= 0 && generation <= OLDEST_GENERATION;
     bool exiting = generation == OLDEST_GENERATION && !api.Py_IsInitialized();
+
     sjp_gc_pause_begin(&cycle);
     cycle.label = (struct gc_label){
         .runtime = "python",
@@ -134,6 +135,7 @@ static struct object *make_gc_module(void)
     struct object *module = api.initialise_gc();
     if (!module)
         return NULL;
+
     struct module_definition *definition = (void *)module;
     if (module->type != api.definition_type) {
         definition = api.PyModule_GetDef(module);
@@ -141,6 +143,7 @@ static struct object *make_gc_module(void)
         api.Py_DecRef(module);
         return NULL;
     }
+
     /* The interpreter does not say why it collects, so we watch gc.collect. */
     for (struct method *method = definition->methods; method->name && !api.collect; method++) {
         if (strcmp(method->name, "collect") == 0 &&

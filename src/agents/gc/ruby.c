@@ -86,6 +86,7 @@ static void on_start(void)
         {symbols.method, CAUSE_USER, "method"}, {symbols.capi, CAUSE_USER, "capi"},
         {symbols.stress, CAUSE_MISC, "stress"},
     };
+
     value by = api.rb_gc_latest_gc_info(symbols.gc_by);
     bool major = api.rb_gc_latest_gc_info(symbols.major_by) != nil;
     cycle.label = (struct gc_label){
@@ -96,9 +97,11 @@ static void on_start(void)
             cycle.label.runtime_cause = causes[i].name;
         }
     }
+
     cycle.counted = true;
     swept = false;
     compactions = api.rb_gc_stat(symbols.compact_count);
+
     cycle.has_memory = true;
     if (version > VERSION(3, 1))
         return;
@@ -176,6 +179,7 @@ static void enable_cheaply(void)
     struct heap_head *const *const *machine = agent_symbol("ruby_current_vm_ptr");
     struct heap_head *places[MACHINE_WORDS] = {0};
     uint32_t flags[MACHINE_WORDS] = {0};
+
     for (size_t i = 0; machine && version < VERSION(3, 3) && i < MACHINE_WORDS; i++) {
         struct heap_head *place = can_read(&(*machine)[i]) ? (*machine)[i] : NULL;
         if (place && (uintptr_t)place % sizeof(size_t) == 0 && can_read(&place->flags) &&
@@ -184,6 +188,7 @@ static void enable_cheaply(void)
             flags[i] = place->flags;
         }
     }
+
     api.rb_tracepoint_enable(tracepoint);
     for (size_t i = 0; i < MACHINE_WORDS; i++) {
         struct heap_head *place = places[i];
@@ -199,15 +204,18 @@ void ruby_load_extension(void)
     agent_take_back(&folder);
     if (!version || tracepoint)
         return;
+
     int saved_errno = errno;
 #define INTERN(name) symbols.name = api.rb_id2sym(api.rb_intern(#name));
     RUBY_SYMBOLS(INTERN)
     nil = api.rb_eval_string("nil");
+
     /* Their first calls allocate, which is forbidden inside the collector. */
     allocated_slots = api.rb_gc_stat(symbols.total_allocated_objects);
     api.rb_gc_latest_gc_info(symbols.gc_by);
     if (version >= VERSION(3, 0))
         watch_for_ractors();
+
     tracepoint = api.rb_tracepoint_new(0, GC_EVENTS, on_event, NULL);
     api.rb_gc_register_mark_object(tracepoint);
     enable_cheaply();

@@ -154,6 +154,7 @@ static void read_to_end(struct live_jvms *live, struct profile *profile, int64_t
         gc_log_finish(&jvm->log);
         gc_log_add_notices(&jvm->log, profile);
     }
+
     gc_findings_tell(&live->findings, true);
     gc_findings_deliver(&live->findings, profile, epoch_ns);
     if (live->unsupported_pid)

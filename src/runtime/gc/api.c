@@ -85,9 +85,11 @@ int sj_gc_begin(sj_gc *gc, const char *cause, unsigned flags)
         return -EINVAL;
     if (!advance(gc, PHASE_IDLE, PHASE_PAUSED))
         return -EALREADY;
+
     text_copy(gc->cause, sizeof(gc->cause), cause);
     bool is_short =
         strspn(cause, "abcdefghijklmnopqrstuvwxyz") == CAUSE_LETTERS && !cause[CAUSE_LETTERS];
+
     sjp_gc_pause_begin(&gc->cycle);
     gc->cycle.label = (struct gc_label){
         .runtime = gc->runtime,
@@ -180,6 +182,7 @@ int sj_gc_end(sj_gc *gc, const struct sj_gc_figures *given)
     struct sj_gc_figures figures = SJ_GC_FIGURES_INIT;
     if ((given && given->size < sizeof(figures)) || !advance(gc, PHASE_PAUSED, PHASE_IDLE))
         return -EINVAL;
+
     if (given)
         figures = *given;
     gc->cycle.memory = (struct gc_memory){
@@ -194,6 +197,7 @@ int sj_gc_end(sj_gc *gc, const struct sj_gc_figures *given)
         .trail_free = figure(figures.trail_free_bytes),
         .continuation = figure(figures.continuation_bytes),
     };
+
     bool measured = gc->cycle.paused;
     end_pause(gc, GC_FINISHED);
     STORE(gc->used_bytes, known_or(gc->cycle.memory.used, SJ_NOT_MEASURED));

@@ -51,6 +51,7 @@ static int64_t book_pause(struct thread_state *self)
     bool exact = gc->sample.at_ns == gc->booked_until_ns;
     int64_t off_ns = 0;
     int64_t cpu_ns = UNKNOWN;
+
     if (known(gc->sample.cpu_ns) && (exact || length_ns >= SHORT_PAUSE_NS))
         cpu_ns = time_sources.cpu_ns();
     if (known(cpu_ns)) {
@@ -63,6 +64,7 @@ static int64_t book_pause(struct thread_state *self)
         gc->sample.at_ns = now_ns - 1;
         gc->sample.cpu_ns = cpu_ns - 1;
     }
+
     gc->guesses += !known(cpu_ns) || (off_ns && !exact);
     gc->cpu_ns += length_ns - off_ns;
     ledger_claim(self, STATE_GC, length_ns - off_ns, off_ns, ready_part(self, off_ns));
@@ -71,6 +73,7 @@ static int64_t book_pause(struct thread_state *self)
 
 int64_t gc_ledger_end(struct thread_state *self)
 {
+    DEBUG_ASSERT(self->gc.depth > 0);
     int64_t now_ns = book_pause(self);
     self->gc.depth--;
     return now_ns;

@@ -124,15 +124,18 @@ static uint32_t keep_label(const struct gc_label *label)
         kept.labels = found;
         return found->copy.head.offset;
     }
+
     if (kept.label_count == LABEL_LIMIT) {
         runtime_count_drop(DROP_TOO_MANY_CAUSES);
         return 0;
     }
+
     struct known_label *added = runtime_allocate(sizeof(*added));
     struct gc_label_record *record =
         added ? segment_append(&runtime.segment, sizeof(*record)) : NULL;
     if (!record)
         return 0;
+
     added->copy.head = record->head;
     added->copy.full = label->full;
 #define COPY_TEXT(name) \
@@ -141,6 +144,7 @@ static uint32_t keep_label(const struct gc_label *label)
 #undef COPY_TEXT
     *record = added->copy;
     record_commit(&record->head, RECORD_GC_LABEL);
+
     added->next = kept.labels;
     kept.labels = added;
     kept.label_count++;
@@ -173,10 +177,12 @@ static void add_record(struct gc_cycle *cycle, const struct thread_state *self)
         if (settings.live)
             announce_segment();
     }
+
     if (kept.collections >= settings.limit) {
         runtime_count_drop(DROP_TOO_MANY_COLLECTIONS);
         return;
     }
+
     kept.collections++;
     cycle->record_has_memory = cycle->has_memory;
     cycle->record = segment_append(
@@ -233,6 +239,7 @@ void sjp_gc_pause_begin(struct gc_cycle *cycle)
 
 static void count_pause(struct gc_cycle *cycle, struct thread_state *self, enum gc_outcome outcome)
 {
+    DEBUG_ASSERT(cycle->paused && !cycle->finished);
     int64_t end_ns = gc_ledger_end(self);
     int64_t length_ns = end_ns - cycle->paused_at_ns;
     int64_t earlier_ns = cycle->pause_ns;
@@ -243,6 +250,7 @@ static void count_pause(struct gc_cycle *cycle, struct thread_state *self, enum 
     cycle->cpu_ns = known(cycle->cpu_ns) && cycle->thread_guesses == self->gc.guesses
                         ? cycle->cpu_ns + min64(self->gc.cpu_ns - cycle->thread_cpu_ns, length_ns)
                         : UNKNOWN;
+
     if (settings.off || outcome == GC_WAS_NONE)
         return;
     mark_measured();

@@ -27,6 +27,7 @@ static int find_runtime(int64_t pid, const struct runtime **found, char binary[P
     if (!maps)
         return FAIL(error, errno, "cannot look into process %d: %s; attach as its user or as root",
                     (int)pid, strerror(errno));
+
     const struct runtime *best = runtimes + COUNT_OF(runtimes);
     for (char line[2 * PATH_MAX]; fgets(line, sizeof(line), maps);) {
         line[strcspn(line, "\n")] = '\0';
@@ -39,6 +40,7 @@ static int find_runtime(int64_t pid, const struct runtime **found, char binary[P
         }
     }
     fclose(maps);
+
     if (best == runtimes + COUNT_OF(runtimes))
         return FAIL(error, ENOTSUP,
                     "process %d is no JVM, CPython or Ruby; start other runtimes with `sojourn gc "

@@ -76,6 +76,7 @@ static void post_guard(struct attached_jvm *jvm)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
+
     jvm->guard = fork();
     if (jvm->guard == 0) {
         char dismissed;
@@ -88,6 +89,7 @@ static void post_guard(struct attached_jvm *jvm)
         }
         _exit(0);
     }
+
     close(ends[1]);
     jvm->lifeline = ends[0];
 }
@@ -114,14 +116,17 @@ static void *start(int64_t pid, const char *binary, struct gc_findings *findings
         error_format(error, "process %d is OpenJ9, and only HotSpot can be traced", (int)pid);
         return NULL;
     }
+
     struct attached_jvm *jvm = calloc(1, sizeof(*jvm));
     if (!jvm) {
         error_format(error, "out of memory");
         return NULL;
     }
+
     jvm->pid = pid;
     jvm->lifeline = -1;
     jvm->log = (struct gc_log){.profile = &findings->profile, .path = "the JVM's log", .pid = pid};
+
     if (create_log(jvm, error) == 0) {
         post_guard(jvm);
         if (jvm_start_log(pid, jvm->path, error) == 0)

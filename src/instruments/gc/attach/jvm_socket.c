@@ -115,17 +115,20 @@ static int wake_listener(const struct target *target, struct error *error)
         return FAIL(error, EAGAIN, "JVM %d is still starting, or was run with -Xrs", target->pid);
     if (!allows_attaching(target))
         return FAIL(error, EPERM, "JVM %d was run with -XX:+DisableAttachMechanism", target->pid);
+
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "/proc/%d/root/tmp/.attach_pid%d", target->pid, target->own_pid);
     int trigger = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (trigger < 0 && errno != EEXIST)
         return FAIL(error, errno, "cannot write in the /tmp of JVM %d: %s", target->pid,
                     strerror(errno));
+
     struct stat owner;
     /* Older JVMs heed only a file of their own user's. */
     if (trigger >= 0 && stat(task_path(target->pid, 0, "").text, &owner) == 0 &&
         fchown(trigger, owner.st_uid, owner.st_gid) != 0)
         errno = 0;
+
     int channel = -1;
     int64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * NS_PER_S;
     struct target now;
@@ -133,6 +136,7 @@ static int wake_listener(const struct target *target, struct error *error)
     while (signalled && (channel = connect_to(target)) < 0 && inspect(target->pid, &now) &&
            clock_now_ns() < deadline_ns)
         nanosleep(&(struct timespec){0, RETRY_NS}, NULL);
+
     if (trigger >= 0) {
         close(trigger);
         unlink(path);
@@ -172,11 +176,13 @@ static int configure(int64_t pid, const char *path, const char *settings, struct
     if (snprintf(command, sizeof(command), "VM.log output='file=%s' %s", path, settings) >=
         (int)sizeof(command))
         return FAIL(error, ENAMETOOLONG, "the path %s is too long for a JVM", path);
+
     int channel = connect_to(&target);
     if (channel < 0)
         channel = wake_listener(&target, error);
     if (channel < 0)
         return channel;
+
     int result = converse(channel, target.pid, command, error);
     close(channel);
     return result;

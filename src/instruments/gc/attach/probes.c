@@ -62,6 +62,7 @@ static void take_python_event(void *context, const struct gc_probe_event *event)
         if (place)
             *place = next[i];
     }
+
     if (event->probe == PYTHON_START || !known(start_ns))
         return;
     struct collection collection = begin_collection(probed, start_ns);
@@ -106,6 +107,7 @@ static void take_ruby_event(void *context, const struct gc_probe_event *event)
             probed->published = probed->swept = false;
         }
     }
+
     if (!known(current->start_ns))
         return;
     probed->swept |= event->probe == RUBY_SWEEP_BEGIN;
@@ -125,6 +127,7 @@ static void *start(struct gc_probe_request request, struct gc_findings *findings
     const struct gc_probes_module *module = module_load("gc-probes", "gc_probes_module", error);
     if (!module)
         return NULL;
+
     struct probed *probed = calloc(1, sizeof(*probed));
     struct process *process = PROFILE_ADD(&findings->profile, processes);
     if (!probed || !process) {
@@ -132,10 +135,12 @@ static void *start(struct gc_probe_request request, struct gc_findings *findings
         free(probed);
         return NULL;
     }
+
     process->pid = request.pid;
     process->name = request.provider;
     *probed = (struct probed){module, NULL, &findings->profile, .current = collection_unknown()};
     request.context = probed;
+
     probed->probes = module->open(&request, error);
     if (probed->probes)
         return probed;

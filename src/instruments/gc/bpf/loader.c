@@ -59,6 +59,7 @@ static int attach(struct gc_probes *probes, struct error *error)
                     "attaching to %s needs BPF (%s); run as root, or start the program with "
                     "`sojourn gc -- COMMAND`",
                     request->provider, strerror(errno));
+
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "/proc/%d/root%s", pid, request->binary);
     /* The first probe begins a collection, so it comes last: none is seen without its end. */

@@ -2,6 +2,8 @@
 
 #include "instruments/gc/logs/scan.h"
 
+#include <assert.h>
+
 #define OPENING "gc "
 
 enum {
@@ -59,6 +61,7 @@ static bool is_piece_of_any_line(const char *piece)
                                            " P",
                                            " (forced)",
                                            "\n"};
+
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         if (strcmp(piece, literals[i]) == 0)
             return true;
@@ -85,6 +88,7 @@ static bool extend(struct go_open_line *line, const char *piece)
 
 static void pass(struct go_filter *filter, const char *bytes, size_t size)
 {
+    assert(filter->output_size + size <= GO_OUTPUT_BYTES);
     memcpy(filter->output + filter->output_size, bytes, size);
     filter->output_size += size;
 }
@@ -148,6 +152,7 @@ static bool take_piece(struct go_filter *filter, const char *piece)
         filter->on_line(filter->context, GO_TIMER_LINE);
         return true;
     }
+
     if (strcmp(piece, OPENING) == 0) {
         if (filter->open_count == GO_OPEN_LINES)
             go_filter_give_up(filter);
@@ -155,11 +160,13 @@ static bool take_piece(struct go_filter *filter, const char *piece)
     }
     if (!filter->open_count)
         return false;
+
     struct go_open_line *line = &filter->open[filter->open_count - 1];
     if (filter->tangled && !line->pieces) {
         line->pieces = GO_DOUBTFUL_PIECES + 1;
         return true;
     }
+
     size_t doubtful = doubtful_count(filter, line);
     if (!filter->tangled && extend(line, piece)) {
         if (line->pieces <= GO_DOUBTFUL_PIECES) {
@@ -173,6 +180,7 @@ static bool take_piece(struct go_filter *filter, const char *piece)
         }
         return true;
     }
+
     if (!is_piece_of_any_line(piece))
         return false;
     if (!filter->tangled && filter->open_count > 1 &&

@@ -147,6 +147,7 @@ void go_log_add_notices(const struct go_log_reader *reader, struct profile *prof
         [GO_NOTICE_UNSURE] = "Go's lines name no process, so those of programs that started "
                              "together may be listed under each other's pid.",
     };
+
     for (size_t i = 0; i < COUNT_OF(warnings); i++) {
         if (reader->notices & 1U << i)
             profile_warn(profile, "%s", warnings[i]);

@@ -235,6 +235,7 @@ int go_relay_start(struct go_relay *relay, int log, struct error *error)
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
+
     if (pipe2(ends, O_DIRECT | O_CLOEXEC) == 0 &&
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) == 0) {
         fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
@@ -242,6 +243,7 @@ int go_relay_start(struct go_relay *relay, int log, struct error *error)
     }
     if (pid == 0)
         become_relay(ends[0], control[1], log);
+
     int code = errno;
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[0]);
@@ -251,6 +253,7 @@ int go_relay_start(struct go_relay *relay, int log, struct error *error)
         close(control[0]);
         return FAIL(error, code, "cannot relay stderr: %s", strerror(code));
     }
+
     struct stat status = {0};
     fstat(ends[1], &status);
     *relay = (struct go_relay){pid, ends[1], control[0], status.st_ino};

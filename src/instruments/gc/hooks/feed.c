@@ -61,6 +61,7 @@ static bool read_batch(struct pass *pass, size_t used)
     if (pread(pass->descriptor, earlier, size, (off_t)start) != size ||
         pread(pass->descriptor, later, size, (off_t)start) != size)
         return false;
+
     while (*offset + SEGMENT_LINE_BYTES <= start + size) {
         size_t index = (*offset - start) / sizeof(int64_t);
         const struct collection_record *seen = (const void *)&earlier[index];
@@ -88,6 +89,7 @@ static void read_segment(struct collection_feed *feed, struct followed_segment *
     int descriptor = folder_open_file(folder, segment->name);
     if (descriptor < 0)
         return;
+
     segment->gone = !segment_is_live(descriptor);
     struct pass pass = {feed, segment, descriptor, epoch_ns, last || segment->gone};
     pass.label = collection_unknown();
@@ -100,6 +102,7 @@ static void read_segment(struct collection_feed *feed, struct followed_segment *
         while (segment->offset < used && read_batch(&pass, used))
             continue;
     }
+
     close(descriptor);
     if (segment->gone)
         folder_remove_file(folder, segment->name);

@@ -81,6 +81,7 @@ static void search(const char *path, struct profile *profile, size_t hook_warnin
     close(descriptor);
     if (bytes == MAP_FAILED)
         return;
+
     /* A script may name such a text, and so does Sojourn, here. */
     bool candidate = strncmp(bytes, "\177ELF", strlen("\177ELF")) == 0 &&
                      strcmp(strrchr(path, '/'), "/sojourn") != 0;
@@ -114,6 +115,7 @@ void unhooked_warn(const struct unhooked *unhooked, struct profile *profile)
         if (known(collection->process))
             mark(&settled, profile->processes.items[collection->process].pid, NULL);
     }
+
     /* A child that has not made its exec yet runs its parent's program. */
     FOR_EACH(program, &unhooked->programs) {
         if (known(map_get(&settled, program->pid, 0)))

@@ -38,6 +38,7 @@ static bool parse(const char *at, struct go_line *line)
     static const char *const clock_ends[] = {"+", "+", " ms clock, ", NULL};
     static const char *const cpu_ends[] = {"+", "/", "/", "+", " ms cpu, ", NULL};
     static const char *const size_ends[] = {"->", "->", " MB,", NULL};
+
     line->number = scan_whole(&at);
     scan_text(&at, " @");
     line->start_ns = scan_scaled(&at, NS_PER_S);
@@ -47,6 +48,7 @@ static bool parse(const char *at, struct go_line *line)
         !scan_figures(&at, line->cpu_ns, NS_PER_MS, cpu_ends) ||
         !scan_figures(&at, line->bytes, MIB, size_ends))
         return false;
+
     line->stack_bytes = UNKNOWN;
     for (; at; at = strchr(at, ',')) {
         at += *at == ',';

@@ -69,10 +69,12 @@ static enum verdict read_z_cycle(struct entry *entry, const char *text)
         return LINE_TAKEN;
     if (!jvm_read_phrase(text, &entry->phrase))
         return LINE_UNREADABLE;
+
     const struct jvm_label *label = jvm_label_of(entry->log, &entry->phrase);
     struct jvm_cycle *cycle = jvm_open_cycle(entry->log, entry->source, entry->id, JVM_Z);
     if (!label || !cycle)
         return LINE_TAKEN;
+
     int64_t earlier_bytes = entry->source->used_bytes;
     jvm_take_label(&cycle->collection, label);
     absorb_into_cycle(entry, cycle);
@@ -99,6 +101,7 @@ static enum verdict read_z_row(struct entry *entry, const char *at, bool capacit
             return LINE_TAKEN;
         at++;
     }
+
     if (cycle && capacity)
         cycle->heap_bytes = bytes;
     else if (cycle)
@@ -114,10 +117,12 @@ static enum verdict read_concurrent(struct entry *entry, const char *name)
     bool cms_end = begins_with(name, "Reset ") && is_digit(name[strlen("Reset ")]);
     bool shenandoah = *name >= 'a' && ((current && current->jvm->family == JVM_SHENANDOAH) ||
                                        begins_with(name, "reset") || begins_with(name, "cleanup"));
+
     if (!(marking || cms_end || shenandoah) || !identify(entry))
         return LINE_TAKEN;
     if (!jvm_read_phrase(name, &entry->phrase))
         return entry->decorations.summary ? LINE_UNREADABLE : LINE_TAKEN;
+
     struct jvm_cycle *cycle = jvm_open_cycle(entry->log, entry->source, entry->id,
                                              shenandoah ? JVM_SHENANDOAH : JVM_MARKING);
     if (!cycle)

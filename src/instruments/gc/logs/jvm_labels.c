@@ -83,6 +83,7 @@ static struct jvm_label interpret(struct gc_log *log, const char *title)
     const struct meaning *meaning = meanings;
     while (!begins_with(title, meaning->start))
         meaning++;
+
     struct profile *profile = log->profile;
     const char *bracket = find_cause(title);
     size_t kind_length = bracket && bracket > title ? (size_t)(bracket - title - 1) : SIZE_MAX;
@@ -95,6 +96,7 @@ static struct jvm_label interpret(struct gc_log *log, const char *title)
         .starts_marking = strstr(title, "(Concurrent Start)") || begins_with(title, "Initial")};
     if (!bracket)
         return label;
+
     size_t length = 1;
     for (int depth = 1; bracket[length]; length++) {
         depth += (bracket[length] == '(') - (bracket[length] == ')');
@@ -115,12 +117,14 @@ const struct jvm_label *jvm_label_of(struct gc_log *log, const struct jvm_phrase
         log->profile->out_of_memory = true;
         return NULL;
     }
+
     size_t length = phrase->title_length < TITLE_BYTES ? phrase->title_length : TITLE_BYTES - 1;
     for (size_t i = 0; i < labels->count && i < REMEMBERED; i++) {
         if (labels->items[i].length == length &&
             memcmp(labels->items[i].title, phrase->title, length) == 0)
             return &labels->items[i].label;
     }
+
     __typeof__(*labels->items) *item = &labels->items[labels->count++ % REMEMBERED];
     item->length = length;
     memcpy(item->title, phrase->title, length);

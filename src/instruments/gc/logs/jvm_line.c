@@ -21,9 +21,11 @@ int64_t jvm_scan_date(const char *at)
     int64_t second_ns = scan_scaled(&at, NS_PER_S);
     if (!known(second_ns) || second_ns > 61 * NS_PER_S || parts[0] < 1970 || parts[1] > 12)
         return UNKNOWN;
+
     int64_t sign = *at == '-' ? -1 : 1;
     at += *at == '-' || *at == '+';
     int64_t zone = known_or(scan_whole(&at), 0) % 10000;
+
     /* timegm takes longer than all the rest of a line. Years begin in March, after any leap day. */
     int64_t year = parts[0] - (parts[1] < 3);
     int64_t days = year * 365 + year / 4 - year / 100 + year / 400 +
@@ -90,6 +92,7 @@ void jvm_read_decorations(const char *line, const char *message,
         else
             read_name(end + 1, decorations);
     }
+
     if (times.date && !known(decorations->date_ns))
         decorations->date_ns = jvm_scan_date(times.date);
     decorations->at_ns =
@@ -171,6 +174,7 @@ bool jvm_read_phrase(const char *text, struct jvm_phrase *phrase)
         return false;
     if (!*at)
         return true;
+
     struct decimal number = scan_decimal(&at);
     scan_blanks(&at);
     if (begins_with(at, "ms") || *at == 's')

@@ -1,5 +1,7 @@
 #include "instruments/gc/logs/jvm_state.h"
 
+#include <assert.h>
+
 /* Threads take their time stamps before the log's lock, and wall clocks are set back. */
 #define DISORDER_NS NS_PER_S
 /* A JVM that restarts has collected by this age. */
@@ -47,6 +49,7 @@ struct gc_source *jvm_source(struct gc_log *log, struct jvm_decorations *decorat
         source = add_jvm(log, decorations);
     if (!source)
         return NULL;
+
     if (source->clock == GC_CLOCK_NONE)
         source->clock = decorations->clock;
     if (source->clock != decorations->clock)
@@ -94,15 +97,18 @@ struct jvm_cycle *jvm_open_cycle(struct gc_log *log, struct gc_source *source, i
     struct jvm_cycle *cycle = jvm_find_cycle(source, id);
     if (cycle || id == jvm->closed_id)
         return cycle;
+
     if (!jvm->open)
         jvm->open = pool_allocate(&log->pool, JVM_OPEN_CYCLES * sizeof(*jvm->open));
     if (!jvm->open) {
         log->profile->out_of_memory = true;
         return NULL;
     }
+
     /* Only ZGC runs two cycles at once. */
     while (jvm->open_count >= (family == JVM_Z ? JVM_OPEN_CYCLES : 1))
         jvm_close_cycle(log, source, jvm->open);
+
     jvm->family = family;
     cycle = &jvm->open[jvm->open_count++];
     *cycle = (struct jvm_cycle){id, family, UNKNOWN, UNKNOWN, log->blank};
@@ -114,6 +120,7 @@ void jvm_close_cycle(struct gc_log *log, struct gc_source *source, struct jvm_cy
 {
     struct jvm *jvm = source->jvm;
     struct collection *collection = &cycle->collection;
+    assert(cycle >= jvm->open && cycle < jvm->open + jvm->open_count);
     collection_set_heap(collection, cycle->heap_bytes);
     /* G1 gives up many cycles before they have paused or freed anything. */
     if (known(collection->pauses) || known(collection->used_bytes) || collection->stalls > 0 ||

@@ -112,6 +112,7 @@ enum verdict jvm_read_other(struct gc_log *log, char *line)
     }
     if (verdict != LINE_FOREIGN)
         return verdict;
+
     /* Without decorations, nothing marks where a container's prefix ends. */
     static const char *const openings[] = {"Using ", "Allocation Stall (", "Relocation Stall (",
                                            "Trigger"};

@@ -36,6 +36,7 @@ static const char *foreign_format(const char *bytes, size_t size)
         {"SQLite format 3", "a database; if it is a recording, use `sojourn report`"},
         {"\177ELF", "a program; to trace it, use `sojourn gc -- PROGRAM`"},
     };
+
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         size_t length = strlen(formats[i].magic);
         if (size >= length && memcmp(bytes, formats[i].magic, length) == 0)
@@ -52,6 +53,7 @@ static size_t tidy(struct reader *reader, char *bytes, size_t size)
         *at = (char)(*at ? *at : ' ');
     if (!reader->after_return && !memchr(bytes, '\r', size))
         return size;
+
     char *to = bytes;
     for (char *from = bytes; from < end;) {
         if (reader->after_return && (*from == '\n' || *from == '\r')) {

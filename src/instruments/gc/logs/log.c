@@ -17,6 +17,7 @@ struct gc_source *source_add(struct gc_log *log, enum gc_format format, int64_t 
         log->profile->out_of_memory = true;
         return NULL;
     }
+
     *source = (struct gc_source){.runtime = profile_text(log->profile, runtime_names[format]),
                                  .stream = log->stream.name,
                                  .process = UNKNOWN,
@@ -259,6 +260,7 @@ int64_t gc_log_settle(struct gc_log *log)
     int64_t date_ns = first_date(log);
     int64_t *origins = calloc(profile->processes.count + 1, sizeof(*origins));
     profile->out_of_memory |= !origins;
+
     bool shifted = false;
     FOR_EACH(each, &log->sources) {
         const struct gc_source *source = *each;
@@ -273,6 +275,7 @@ int64_t gc_log_settle(struct gc_log *log)
         origins[source->process] = origin_ns;
         shifted |= origin_ns != 0;
     }
+
     for (size_t i = 0; shifted && i < profile->collections.count; i++) {
         struct collection *collection = &profile->collections.items[i];
         collection_shift(collection, -origins[collection->process]);

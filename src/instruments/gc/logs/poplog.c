@@ -112,6 +112,7 @@ static bool read_collection(struct gc_log *log, const char *at)
     if (*cause != '?')
         collection.cause = profile_text_cut(log->profile, cause, CAUSE_LETTERS);
     collection.runtime_cause = collection.cause;
+
     int64_t pid = scan_word(&at, ", PID:") ? scan_whole(&at) : UNKNOWN;
     struct gc_source *source = source_find(log, FORMAT_POPLOG, pid);
     if (!source) {

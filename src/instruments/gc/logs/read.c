@@ -59,6 +59,7 @@ static int list_file(struct reading *reading, const char *path, struct error *er
         return FAIL(error, EISDIR, "%s is a directory; name the logs in it", path);
     if (is_listed(reading, &status))
         return 0;
+
     size_t position = reading->files.count;
     struct log_file *file = ARRAY_PUSH(&reading->files);
     if (!file)
@@ -214,6 +215,7 @@ int gc_read_logs(char *const *paths, int64_t word_bytes, struct profile *profile
     int result =
         profile_add_run(profile, names, UNKNOWN) ? 0 : FAIL(error, ENOMEM, "out of memory");
     free(names);
+
     for (; result == 0 && *paths; paths++)
         result = list_file(&reading, *paths, error);
     if (result == 0)
@@ -221,6 +223,7 @@ int gc_read_logs(char *const *paths, int64_t word_bytes, struct profile *profile
     for (size_t i = 0; result == 0 && i < reading.files.count; i++)
         result = read_file(&reading, &reading.files.items[i], error);
     gc_log_finish(&reading.log);
+
     if (result == 0 && profile->collections.count)
         complete_run(&reading);
     if (result == 0 && profile->out_of_memory)
@@ -228,6 +231,7 @@ int gc_read_logs(char *const *paths, int64_t word_bytes, struct profile *profile
                       format_count((int64_t)profile->collections.count).text);
     if (result == 0 && !profile->collections.count)
         result = explain_emptiness(&reading, error);
+
     gc_log_free(&reading.log);
     ARRAY_FREE(&reading.files);
     return result;

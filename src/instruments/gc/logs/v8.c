@@ -80,17 +80,20 @@ static bool parse(struct gc_log *log, const char *kind, struct collection *colle
     if (at == kind)
         return false;
     size_t kind_length = at - kind - 1;
+
     int64_t heap;
     if (!scan_sizes(&at, &collection->used_before_bytes, &heap) || !scan_word(&at, "->") ||
         !scan_sizes(&at, &collection->used_bytes, &heap) || !scan_word(&at, "MB,"))
         return false;
     if (scan_word(&at, "pooled:") && (!known(scan_scaled(&at, MIB)) || !scan_word(&at, "MB,")))
         return false;
+
     int64_t pause_ns = scan_scaled(&at, NS_PER_MS);
     if (scan_word(&at, "/"))
         scan_decimal(&at);
     if (!known(pause_ns) || !scan_word(&at, "ms"))
         return false;
+
     log_add_pause(log, collection, pause_ns);
     collection_set_heap(collection, heap);
     collection->kind = profile_text_cut(log->profile, kind, kind_length);
