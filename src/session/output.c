@@ -1,20 +1,16 @@
 #include "session/output.h"
 
 #include "base/job.h"
+#include "session/pipes.h"
 #include "store/recording.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
-
-enum {
-    READER_POLL_MS = 20
-};
 
 /* Text under one of these names would be taken for what it is not. */
 static const char *const foreign_extensions[] = {
@@ -71,38 +67,6 @@ static int protect_inputs(const struct output *output, const char *path, const c
     return 0;
 }
 
-/* A session blocks these, to pass them on to a program that has not started yet. */
-static bool is_told_to_end(void)
-{
-    static const int ending[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    sigset_t pending;
-    sigpending(&pending);
-    for (size_t i = 0; i < COUNT_OF(ending); i++) {
-        struct sigaction action;
-        if (sigismember(&pending, ending[i]) && sigaction(ending[i], NULL, &action) == 0 &&
-            action.sa_handler != SIG_IGN)
-            return true;
-    }
-    return false;
-}
-
-/* Like a shell, it waits for a FIFO's reader. */
-static int open_device(const char *path, bool fifo)
-{
-    int descriptor;
-    while ((descriptor = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY)) < 0 && fifo &&
-           errno == ENXIO) {
-        if (is_told_to_end()) {
-            errno = EINTR;
-            return -1;
-        }
-        poll(NULL, 0, READER_POLL_MS);
-    }
-    if (descriptor >= 0)
-        fcntl(descriptor, F_SETFL, 0);
-    return descriptor;
-}
-
 static int cannot_write(const struct output *output, int code, struct error *error)
 {
     if (*output->file_path)
@@ -128,7 +92,7 @@ static int open_descriptor(struct output *output, FILE *usual, int64_t pid, stru
         *path = '\0';
         descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        descriptor = open_device(path, S_ISFIFO(status.st_mode));
+        descriptor = pipe_open(path, S_ISFIFO(status.st_mode));
     } else {
         int result = protect_inputs(output, path, "report", error);
         if (result == 0)
@@ -283,11 +247,12 @@ static int flush(struct output *output, struct error *error)
         errno = earlier;
     }
 
-    /* Nobody reads that stream any more, and the program's status matters more than that. */
-    if (!output->path && (errno == EPIPE || errno == EBADF || errno == EIO) &&
-        lseek(fileno(output->stream), 0, SEEK_CUR) < 0)
+    /* If nobody reads the usual stream any more, the program's status matters more than that. */
+    int code = errno;
+    struct pollfd end = {fileno(output->stream)};
+    if (!output->path && poll(&end, 1, 0) > 0)
         return 0;
-    return cannot_write(output, errno, error);
+    return cannot_write(output, code, error);
 }
 
 int output_render(struct output *output, const struct profile *profile, render_function *text,
@@ -299,10 +264,13 @@ int output_render(struct output *output, const struct profile *profile, render_f
     output->begun = true;
 
     render_function *render = text && output->format == formats ? text : output->format->render;
+    pipe_watch_begin(fileno(output->stream));
     if (result == 0)
         result = render(profile, &output->view, output->stream, error);
     if (result == 0)
         result = flush(output, error);
+    if (pipe_watch_end())
+        result = cannot_write(output, EINTR, error);
 
     if (drafts && result == 0)
         result = commit_report(output, error);

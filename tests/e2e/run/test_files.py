@@ -178,6 +178,22 @@ class Failures(FilesCase):
         self.assertNotEqual(process.wait(60), 0)
         self.assertEqual(self.names(), ["fifo"])
 
+    def test_a_signal_ends_the_wait_for_a_reader_that_does_not_read(self):
+        process = self.start(SOJOURN, "run", "--format", "html", "-o", "-", "true")
+        wchan = pathlib.Path(f"/proc/{process.pid}/wchan")
+        wait_until(lambda: "pipe_write" in wchan.read_text(), "the pipe is full")
+        process.send_signal(signal.SIGTERM)
+        self.assertNotEqual(process.wait(60), 0)
+        self.assertEqual(self.commands_in("sojourn.sjr"), ["true"])
+
+    def test_the_programs_status_outranks_a_reader_that_has_left(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        self.sojourn("run", "sh", "-c", "exit 3", stderr=writer, status=3)
+        self.sojourn("lockstat", "--user", "sh", "-c", "exit 3", stdout=writer, status=3)
+        self.sojourn("stat", "-e", "duration_time", "sh", "-c", "exit 3", stderr=writer, status=3)
+
 
 class Overlaps(FilesCase):
     def overlap(self, *options):
