@@ -5,13 +5,15 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#define RATE_BASELINE_NS (2 * NS_PER_MS)
+
 enum {
     ANCHOR_TRIES = 3
 };
 
 int (*clock_reader)(clockid_t, struct timespec *) = clock_gettime;
 
-/* Stand-ins have no version, so asking for one passes them by. */
+/* Interposers have no version, so asking for one passes them by. */
 __attribute__((constructor(101))) static void find_true_clock(void)
 {
     void *found = dlvsym(RTLD_DEFAULT, "clock_gettime", "GLIBC_2.17");
@@ -42,5 +44,31 @@ struct clock_anchor clock_anchor_now(void)
             best = (struct clock_anchor){before + width / 2, ns};
         }
     }
+
+    best.suspended_ns = clock_suspended_ns();
     return best;
+}
+
+int64_t clock_suspended_ns(void)
+{
+    int64_t least_ns = INT64_MAX;
+    for (int try = 0; try < ANCHOR_TRIES; try++) {
+        int64_t now_ns = clock_now_ns();
+        least_ns = min64(least_ns, known_or(clock_read_ns(CLOCK_BOOTTIME), now_ns) - now_ns);
+    }
+    return least_ns;
+}
+
+double clock_counter_rate(void)
+{
+    static int64_t ticks_per_second;
+    if (!LOAD(ticks_per_second)) {
+        struct clock_anchor first = clock_anchor_now();
+        struct clock_anchor last = first;
+        while (last.ns - first.ns < RATE_BASELINE_NS)
+            last = clock_anchor_now();
+        STORE(ticks_per_second, (int64_t)((double)(last.ticks - first.ticks) * NS_PER_S /
+                                          (double)(last.ns - first.ns)));
+    }
+    return NS_PER_S / (double)max64(LOAD(ticks_per_second), 1);
 }

@@ -43,6 +43,18 @@ bool clock_counter_is_trusted(void);
 struct clock_anchor {
     int64_t ticks;
     int64_t ns;
+    int64_t suspended_ns; /* Since the boot. The counter runs on through that, or starts again. */
 };
 
 struct clock_anchor clock_anchor_now(void);
+
+int64_t clock_suspended_ns(void);
+
+/* Whether a change in that is a suspend, and not the time between two readings. */
+static inline bool clock_was_suspended(int64_t earlier_ns, int64_t later_ns)
+{
+    return later_ns - earlier_ns > 100 * NS_PER_MS;
+}
+
+/* Nanoseconds for each tick. The first call takes some milliseconds to measure it. */
+double clock_counter_rate(void);

@@ -10,7 +10,9 @@
 /* Columns of /proc/stat after "cpu", and of /proc/PID/stat after the state. */
 enum {
     MACHINE_COLUMNS = 1 << 2 | 1 << 5 | 1 << 6, /* system, irq, softirq */
-    PROCESS_COLUMNS = 1 << 11 | 1 << 13,        /* stime, cstime */
+    STEAL_COLUMN = 1 << 7,
+    BUSY_COLUMNS = 1 << 0 | 1 << 1 | MACHINE_COLUMNS | STEAL_COLUMN, /* With user and nice. */
+    PROCESS_COLUMNS = 1 << 11 | 1 << 13,                             /* stime, cstime */
 };
 
 static int64_t sum_ticks(const char *cursor, unsigned columns)
@@ -31,6 +33,15 @@ int64_t system_time_of_machine(void)
     if (file_read_line("/proc/stat", line, sizeof(line)) < (ssize_t)sizeof("cpu"))
         return UNKNOWN;
     return sum_ticks(line + strlen("cpu"), MACHINE_COLUMNS);
+}
+
+struct stolen_time system_time_stolen(void)
+{
+    char line[256];
+    if (file_read_line("/proc/stat", line, sizeof(line)) < (ssize_t)sizeof("cpu"))
+        return (struct stolen_time){0};
+    return (struct stolen_time){known_or(sum_ticks(line + strlen("cpu"), STEAL_COLUMN), 0),
+                                known_or(sum_ticks(line + strlen("cpu"), BUSY_COLUMNS), 0)};
 }
 
 int64_t system_time_of_process(int64_t pid)

@@ -27,6 +27,7 @@ enum {
     VIGILANT_SETTLES = 64,
     CLEAN_TIME_PER_BATCH = 256, /* Batches can misplace at most two such shares of the time. */
     SAMPLE_TRIES = 3,
+    LONG_GAP_TICKS = 1 << 22, /* A millisecond or more, and less than any suspend. */
 };
 
 static void publish(struct thread_state *self)
@@ -56,6 +57,7 @@ void ledger_open(struct thread_state *self)
     ledger->settled.cpu_ns = time_sources.cpu_ns();
     ledger->settled.ready_ns = time_sources.ready_ns();
     ledger->unsettled_ns = ledger->unsplit_ns = 0;
+    ledger->suspended_ns = clock_suspended_ns();
     ledger->open = true;
     publish(self);
     STORE(self->record->switch_check, ledger->page ? SWITCH_CHECK_PERF : SWITCH_CHECK_GAP);
@@ -196,9 +198,35 @@ static bool must_settle(struct ledger *ledger, int64_t gap_ns)
                clamp64(ledger->clean_ns / CLEAN_TIME_PER_BATCH, SETTLE_GAP_NS, LARGEST_BATCH_NS);
 }
 
+/* The kernel's clock stands still in a suspend, so that time is taken out of the open calls. */
+static NEVER_INLINE void skip_suspend(struct thread_state *self, int64_t now)
+{
+    struct ledger *ledger = &self->ledger;
+    int64_t earlier_ns = ledger->suspended_ns;
+    ledger->suspended_ns = clock_suspended_ns();
+    if (!clock_was_suspended(earlier_ns, ledger->suspended_ns))
+        return;
+
+    int64_t gap = now - sane(LOAD(self->record->last_edge));
+    int64_t awake_ns = clock_now_ns() - ledger->settled.at_ns;
+    int64_t skipped = (int64_t)((double)(ledger->suspended_ns - earlier_ns) / clock_counter_rate());
+    int64_t awake = (int64_t)((double)awake_ns / clock_counter_rate());
+    /* Unless the counter ran on, the gap is at most the time since the ledger was settled. */
+    if (gap - skipped < 0 || gap - skipped > awake)
+        skipped = gap - awake;
+
+    BUMP(self->record->last_edge, skipped);
+    for (const struct node *node = self->tree.top; node && node->under; node = node->under)
+        BUMP(node->record->start, skipped);
+}
+
 int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
 {
     struct ledger *ledger = &self->ledger;
+    if (UNLIKELY((uint64_t)(now - LOAD(self->record->last_edge)) > LONG_GAP_TICKS) &&
+        ticks_are_counter)
+        skip_suspend(self, now);
+
     int64_t last_edge = sane(LOAD(self->record->last_edge));
     if (UNLIKELY(now < last_edge)) {
         STORE(self->record->last_edge, now);

@@ -29,6 +29,7 @@ struct ledger {
     uint32_t switches_seen;
     void *page;
     bool open;
+    int64_t suspended_ns; /* The machine's, as of the last long gap. */
 
     struct task_sample settled; /* Its ready_ns is what has been booked or written off. */
     int64_t unsettled_ns;       /* The gaps since then that could hide a wait. */

@@ -1,6 +1,8 @@
 /* The runtime's lock and memory, which cannot come from libc: its own may be what is measured. */
 #include "runtime/runtime.h"
 
+#include "runtime/guards/guards.h"
+
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -27,20 +29,41 @@ static struct {
     bool static_taken;
 } arena;
 
+/* Unless the process has one thread: what the lock's holder had blocked before. */
+static struct {
+    bool is_saved;
+    uint64_t mask;
+} holder_signals;
+
+/*
+ * A collector that stops the world with signals must not catch a thread with the lock: those that
+ * wait for it could be the collector itself, or have that signal blocked.
+ */
 void runtime_lock(void)
 {
+    DEBUG_ASSERT(local.busy);
+    bool blocks = !__libc_single_threaded;
+    uint64_t mask = blocks ? signals_block() : 0;
+
     int expected = UNLOCKED;
-    if (__atomic_compare_exchange_n(&runtime.lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
-                                    __ATOMIC_RELAXED))
-        return;
-    while (__atomic_exchange_n(&runtime.lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-        syscall(SYS_futex, &runtime.lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+    if (!__atomic_compare_exchange_n(&runtime.lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED)) {
+        while (__atomic_exchange_n(&runtime.lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+            syscall(SYS_futex, &runtime.lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+    }
+    holder_signals.is_saved = blocks;
+    holder_signals.mask = mask;
 }
 
 void runtime_unlock(void)
 {
+    DEBUG_ASSERT(LOAD(runtime.lock) != UNLOCKED);
+    bool restores = holder_signals.is_saved;
+    uint64_t mask = holder_signals.mask;
     if (__atomic_exchange_n(&runtime.lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
         syscall(SYS_futex, &runtime.lock, FUTEX_WAKE_PRIVATE, 1);
+    if (restores)
+        signals_restore(mask);
 }
 
 static void *map_block(size_t size)

@@ -52,6 +52,7 @@ void ticks_prepare(void)
         choose();
     chosen = true;
     STORE(runtime.segment.header->anchor.ns, first_anchor.ns);
+    STORE(runtime.segment.header->anchor.suspended_ns, first_anchor.suspended_ns);
     RELEASE(runtime.segment.header->anchor.ticks, first_anchor.ticks);
     runtime_unlock();
 }

@@ -7,6 +7,12 @@
 struct timescale timescale_between(struct clock_anchor first, struct clock_anchor latest)
 {
     struct timescale scale = {{sane(first.ticks), sane(first.ns)}, 1};
+    if (first.ticks && clock_was_suspended(sane(first.suspended_ns), sane(latest.suspended_ns))) {
+        scale.ns_per_tick = clock_counter_rate();
+        scale.resumed = (struct clock_anchor){sane(latest.ticks), sane(latest.ns)};
+        return scale;
+    }
+
     if (first.ticks && sane(latest.ticks) > scale.anchor.ticks && sane(latest.ns) > scale.anchor.ns)
         scale.ns_per_tick = (double)(sane(latest.ns) - scale.anchor.ns) /
                             (double)(sane(latest.ticks) - scale.anchor.ticks);
@@ -19,12 +25,23 @@ int64_t timescale_duration_ns(const struct timescale *scale, int64_t ticks)
     return ns < (double)sane(INT64_MAX) ? (int64_t)ns : sane(INT64_MAX);
 }
 
+static int64_t instant_from(const struct timescale *scale, struct clock_anchor anchor,
+                            int64_t ticks)
+{
+    int64_t since = sane(ticks) - anchor.ticks;
+    if (since < 0)
+        return sane(anchor.ns - timescale_duration_ns(scale, -since));
+    return sane(anchor.ns + timescale_duration_ns(scale, since));
+}
+
 int64_t timescale_instant_ns(const struct timescale *scale, int64_t ticks)
 {
-    int64_t since = sane(ticks) - scale->anchor.ticks;
-    if (since < 0)
-        return sane(scale->anchor.ns - timescale_duration_ns(scale, -since));
-    return sane(scale->anchor.ns + timescale_duration_ns(scale, since));
+    int64_t ns = instant_from(scale, scale->anchor, ticks);
+    /* Read as if there had been no suspend, a tick from after one falls outside the two anchors. */
+    if (scale->resumed.ns && (ns < scale->anchor.ns || ns > scale->resumed.ns))
+        ns = clamp64(instant_from(scale, scale->resumed, ticks), scale->anchor.ns,
+                     scale->resumed.ns);
+    return ns;
 }
 
 static void decode_calls(const struct region_record *record, const struct region_context *context,

@@ -7,6 +7,7 @@
 struct timescale {
     struct clock_anchor anchor;
     double ns_per_tick;
+    struct clock_anchor resumed; /* After a suspend; or else zero. */
 };
 
 /* The line through two anchors. A zero `first` means that ticks are nanoseconds. */

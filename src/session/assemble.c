@@ -8,7 +8,10 @@
 
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
+/* Stolen time is, from a tenth and this much. */
+#define LEAST_STOLEN_NS (300 * NS_PER_MS)
 enum {
+    STOLEN_SHARE = 10,
     UNEXPLAINED_SHARE = 20
 };
 
@@ -217,6 +220,19 @@ static void add_life(struct assembly *assembly, struct life *life)
     finish_process(assembly, life, add_outsider(assembly, life, &frame, death.cpu_ns), &death);
 }
 
+/* Kernels differ in whether they charge it to the thread, and none says which thread lost it. */
+static void warn_of_stolen_time(const struct run_record *run, struct profile *profile)
+{
+    int64_t stolen_ns = sane(run->stolen_at_end.stolen_ns) - sane(run->stolen_at_start.stolen_ns);
+    int64_t wanted_ns = sane(run->stolen_at_end.wanted_ns) - sane(run->stolen_at_start.wanted_ns);
+    if (stolen_ns >= LEAST_STOLEN_NS && wanted_ns >= stolen_ns &&
+        stolen_ns >= wanted_ns / STOLEN_SHARE)
+        profile_warn(profile,
+                     "a hypervisor took %.0f%% of this machine's CPU time, which the kernel counts "
+                     "as run or as sleep.",
+                     100.0 * (double)stolen_ns / (double)wanted_ns);
+}
+
 static bool is_witness(const struct life *life)
 {
     return life->parent && life_is_named(life->parent, OWN_NAME) &&
@@ -246,6 +262,8 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
                      format_count(assembly->running).text,
                      plural(assembly->running, "process was", "processes were"),
                      plural(assembly->running, "its", "their"));
+    warn_of_stolen_time(table->run, profile);
+
     int64_t total_ns = sane(table->run->family_cpu_ns);
     /* After its last word, whichever thread goes last unmaps the memory; that is no mystery. */
     const struct program_image *last = table->root ? last_image(table->root) : NULL;

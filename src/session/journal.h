@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "linux/system_time.h"
 #include "segment/layout.h"
 
 #define JOURNAL_NAME "journal"
@@ -28,6 +29,8 @@ struct run_record {
     int64_t exit_code;
     int64_t signal;
     int64_t family_cpu_ns;
+    struct stolen_time stolen_at_start;
+    struct stolen_time stolen_at_end;
 };
 
 struct watched_process {

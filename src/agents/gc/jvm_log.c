@@ -4,6 +4,7 @@
 #include "agents/gc/jvm_log.h"
 
 #include "agents/interpose.h"
+#include "runtime/guards/guards.h"
 #include "segment/jvm_logs.h"
 
 #include <errno.h>
@@ -104,14 +105,24 @@ static FILE *take_offer(const char *path)
     return fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_log, .close = close_log});
 }
 
+/* This wrapper replaces the process agent's, and so must bracket the call as that does. */
+static FILE *open_gated(FILE *(*call)(const char *, const char *), const char *path,
+                        const char *mode)
+{
+    sjp_descriptor_call_begin();
+    FILE *stream = call(path, mode);
+    sjp_descriptor_call_end();
+    return stream;
+}
+
 EXPORTED FILE *fopen(const char *path, const char *mode)
 {
     FILE *log = take_offer(path);
-    return log ? log : next_fopen()(path, mode);
+    return log ? log : open_gated(next_fopen(), path, mode);
 }
 
 EXPORTED FILE *fopen64(const char *path, const char *mode)
 {
     FILE *log = take_offer(path);
-    return log ? log : next_fopen64()(path, mode);
+    return log ? log : open_gated(next_fopen64(), path, mode);
 }

@@ -8,12 +8,6 @@
 #include <dlfcn.h>
 #include <linux/fcntl.h>
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#else
-#define __libc_single_threaded false
-#endif
-
 /* Each with the condition on its arguments under which it takes a number. */
 #define DUPLICATES ((int)second == F_DUPFD || (int)second == F_DUPFD_CLOEXEC)
 #define GATED_CALLS(X)     \

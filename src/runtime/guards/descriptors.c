@@ -19,12 +19,6 @@
 #include <linux/futex.h>
 #include <sched.h>
 
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#else
-#define __libc_single_threaded false
-#endif
-
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif

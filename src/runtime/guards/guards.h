@@ -3,6 +3,8 @@
 
 #include "base/guarded.h"
 
+#include <sys/single_threaded.h>
+
 /*
  * sjp_may_call_kernel is false once a seccomp filter has appeared that could punish us, or that
  * nobody has read; the runtime is then off. It costs one prctl and next to no stack.

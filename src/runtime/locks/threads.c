@@ -7,13 +7,8 @@
 #include "runtime/ticks.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#define PATIENCE_NS (2 * NS_PER_S)
-#define NAP_NS (20 * NS_PER_US)
 
 enum {
     TID_HINTS = 1024,
@@ -63,25 +58,10 @@ void sjp_locks_enable(void)
         locks_describe();
 }
 
-/*
- * A collector that stops the world with signals may catch a thread inside the runtime's lock, and
- * then wait for a lock of its own. If ours is free now, no stopped thread has it.
- */
-static bool runtime_lock_comes_free(void)
-{
-    for (int64_t end_ns = 0; UNLIKELY(LOAD(runtime.lock));) {
-        end_ns = end_ns ? end_ns : clock_now_ns() + PATIENCE_NS;
-        if (clock_now_ns() > end_ns)
-            return false;
-        syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){0, NAP_NS});
-    }
-    return true;
-}
-
 struct thread_state *lock_enter(void)
 {
     int result = runtime_enter();
-    struct thread_state *self = result == 0 && runtime_lock_comes_free() ? thread_self() : NULL;
+    struct thread_state *self = result == 0 ? thread_self() : NULL;
     if (!self && result != -ENODEV)
         runtime_count_drop(DROP_LOCK_INTERRUPTED);
     if (!self && result == 0)

@@ -1,0 +1,16 @@
+/* launcher HOW COMMAND...: a static parent. HOW is "plain", "filter", or a root to change to. */
+#include "filters.h"
+#include "support/scenario.h"
+
+int main(int argc, char **argv)
+{
+    struct sock_filter steps[] = {LOAD_NUMBER, ON(SYS_ftruncate, KILL_PROCESS),
+                                  ON(SYS_prctl, KILL_PROCESS), ANSWER(ALLOW)};
+    CHECK(argc > 2);
+    if (strcmp(argv[1], "filter") == 0)
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && INSTALL_RAW(steps) == 0);
+    else if (strcmp(argv[1], "plain") != 0)
+        CHECK(chroot(argv[1]) == 0);
+    execvp(argv[2], argv + 2);
+    return 127;
+}

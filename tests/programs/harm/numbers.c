@@ -1,0 +1,72 @@
+/* Counts on the numbers of its descriptors, while its other threads give the library much to read.
+ */
+#include "support/scenario.h"
+
+#include <sojourn.h>
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+enum {
+    ROUNDS = 150
+};
+
+static atomic_bool done;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void *nap(void *unused)
+{
+    sj_start("nap");
+    pthread_mutex_lock(&mutex);
+    sleep_us(100);
+    pthread_mutex_unlock(&mutex);
+    sj_stop("nap");
+    return unused;
+}
+
+static void *start_nappers(void *unused)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_t threads[2];
+        for (int i = 0; i < 2; i++)
+            CHECK(pthread_create(&threads[i], NULL, nap, NULL) == 0);
+        for (int i = 0; i < 2; i++)
+            pthread_join(threads[i], NULL);
+    }
+    done = true;
+    return unused;
+}
+
+static void expect(int descriptor, int expected)
+{
+    CHECK(descriptor == expected);
+    CHECK(close(descriptor) == 0);
+}
+
+int main(void)
+{
+    int lowest = dup(STDOUT_FILENO);
+    close(lowest);
+    pthread_t starter;
+    CHECK(pthread_create(&starter, NULL, start_nappers, NULL) == 0);
+
+    while (!done) {
+        expect(open("/dev/null", O_RDONLY), lowest);
+        expect(dup2(STDOUT_FILENO, lowest), lowest);
+        expect(socket(AF_UNIX, SOCK_STREAM, 0), lowest);
+        expect(fcntl(STDOUT_FILENO, F_DUPFD, 0), lowest);
+        expect((int)syscall(SYS_dup, STDOUT_FILENO), lowest);
+        FILE *stream = fopen("/dev/null", "r");
+        CHECK(stream && fileno(stream) == lowest && fclose(stream) == 0);
+    }
+    pthread_join(starter, NULL);
+
+    struct sj_stats stats = {.size = sizeof(stats)};
+    CHECK(sj_query("nap", SJ_ALL_THREADS, &stats) == 0);
+    CHECK(stats.calls == 2 * ROUNDS && stats.ready_ns != SJ_NOT_MEASURED);
+    return 0;
+}
