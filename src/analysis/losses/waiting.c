@@ -64,8 +64,9 @@ static enum rival find_rival(const struct groups *groups, int64_t cpus, double r
     /* A thread waits for its own program at most as long as the rest of that runs. */
     double own_ns = 0;
     FOR_EACH(group, &groups->threads)
-        own_ns += fmin((double)breakdown_part(&group->time, STATE_READY),
-                       (double)group->count * used_ns - on_cpu_ns(&group->time));
+        own_ns +=
+            (double)min64(breakdown_part(&group->time, STATE_READY),
+                          (int64_t)((double)group->count * used_ns - on_cpu_ns(&group->time)));
     return own_ns < (double)breakdown_part(&groups->time, STATE_READY) / 2 ? RIVAL_OTHERS
                                                                            : RIVAL_UNKNOWN;
 }

@@ -125,10 +125,11 @@ static bool run_guarded(void (*work)(void *context), void *context, bool lasting
         work(context);
         return true;
     }
-    if (!sjp_may_call_kernel())
+    bool prepared = local.on_own_stack; /* Then these two have just been done. */
+    if (!prepared && !sjp_may_call_kernel())
         return false;
+    uint64_t mask = prepared ? 0 : signals_block();
 
-    uint64_t mask = signals_block();
     bool gated = !__libc_single_threaded && enter_gate();
     bool apart = !__libc_single_threaded && !gated && !lasting;
     bool done = true;
@@ -142,7 +143,8 @@ static bool run_guarded(void (*work)(void *context), void *context, bool lasting
 
     if (gated)
         leave_gate();
-    signals_restore(mask);
+    if (!prepared)
+        signals_restore(mask);
     return done;
 }
 
