@@ -94,6 +94,7 @@ function(sojourn_bpf_module name)
         C_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
     target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+    sojourn_asserts(${target})
     sojourn_sees(${target} instruments)
     sojourn_uses(${target} model linux base)
     foreach(program ${programs})

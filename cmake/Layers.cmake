@@ -38,6 +38,14 @@ function(sojourn_uses target)
     target_link_libraries(${target} PRIVATE ${ARGN})
 endfunction()
 
+# These layers are linked into libsojourn too, where a failed assertion would end the program.
+set(SOJOURN_LAYERS_IN_PROGRAMS base linux pmu segment model analysis text)
+
+# <assert.h> is on in every build type, but in those layers only in debug and sanitized builds.
+function(sojourn_asserts target)
+    target_compile_options(${target} PRIVATE -UNDEBUG)
+endfunction()
+
 # The static library sojourn_NAME, of SOURCES or else of every C file in the current folder.
 function(sojourn_layer name)
     cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
@@ -47,6 +55,9 @@ function(sojourn_layer name)
     add_library(sojourn_${name} STATIC ${ARG_SOURCES})
     set_target_properties(sojourn_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
     target_compile_options(sojourn_${name} PRIVATE -ffunction-sections -fdata-sections)
+    if(SOJOURN_SANITIZE OR NOT name IN_LIST SOJOURN_LAYERS_IN_PROGRAMS)
+        sojourn_asserts(sojourn_${name})
+    endif()
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
     sojourn_sees(sojourn_${name} ${folder})
     sojourn_uses(sojourn_${name} ${ARG_USES})

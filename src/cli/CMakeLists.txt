@@ -3,6 +3,7 @@ add_executable(sojourn_command ${sources})
 set_target_properties(sojourn_command PROPERTIES
     OUTPUT_NAME sojourn
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_BIN})
+sojourn_asserts(sojourn_command)
 sojourn_sees(sojourn_command cli)
 sojourn_uses(sojourn_command top meter instruments session stacks store render analysis model
     segment pmu linux base)

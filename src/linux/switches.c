@@ -1,9 +1,9 @@
 #include "linux/switches.h"
 
 #include "base/guarded.h"
+#include "linux/perf.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -24,11 +24,10 @@ static void open_and_map(void *context)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    long descriptor =
-        syscall(SYS_perf_event_open, &attributes, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int descriptor = perf_open(&attributes, request->tid, -1, -1);
     if (descriptor < 0)
         return;
-    request->page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, (int)descriptor, 0);
+    request->page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
     syscall(SYS_close, descriptor);
 }
 

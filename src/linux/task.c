@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
@@ -19,7 +20,8 @@ enum {
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_SYSTEM = 17,
     STAT_THREADS = 20,
-    STAT_START_TIME = 22
+    STAT_START_TIME = 22,
+    STATUS_BYTES = 4096,
 };
 
 /* The kernel's encoding of another task's CPU clock. */
@@ -83,41 +85,12 @@ struct task_sample task_sample_self(void)
     return sample;
 }
 
-/* For kernels and sandboxes that have no schedstat. It goes by clock ticks. */
-static int64_t coarse_cpu_ns(int64_t pid, int64_t tid)
-{
-    char text[512];
-    file_read(task_path(pid, tid, "stat").text, text, sizeof(text));
-    const char *cursor = strrchr(text, ')');
-    if (!cursor || strlen(cursor) < strlen(") S "))
-        return UNKNOWN;
-
-    cursor += strlen(") S");
-    for (int field = STAT_PARENT; field < STAT_USER_TIME; field++)
-        number_scan(&cursor);
-    int64_t user_ticks = number_scan(&cursor);
-    int64_t ticks = add_known(user_ticks, number_scan(&cursor));
-    return known(ticks) ? ticks * task_tick_ns() : UNKNOWN;
-}
-
-bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
-{
-    *sample = (struct task_sample){.cpu_ns = UNKNOWN, .ready_ns = UNKNOWN};
-    read_schedstat(task_path(pid, tid, "schedstat").text, sample);
-    sample->at_ns = clock_now_ns();
-    if (!pid)
-        sample->cpu_ns = known_or(cpu_clock_ns(tid, CLOCK_OF_THREAD), sample->cpu_ns);
-    if (!known(sample->cpu_ns))
-        sample->cpu_ns = coarse_cpu_ns(pid, tid);
-    return known(sample->cpu_ns);
-}
-
 #define FLAG_FORKED_NO_EXEC 0x40
 
-bool task_status(int64_t pid, struct task_status *status)
+static bool read_stat(int64_t pid, int64_t tid, struct task_status *status)
 {
     char text[512];
-    if (file_read(task_path(pid, 0, "stat").text, text, sizeof(text)) <= 0)
+    if (file_read(task_path(pid, tid, "stat").text, text, sizeof(text)) <= 0)
         return false;
     const char *name = strchr(text, '(');
     char *name_end = strrchr(text, ')');
@@ -134,26 +107,70 @@ bool task_status(int64_t pid, struct task_status *status)
     status->parent_pid = fields[STAT_PARENT];
     status->only_forked = fields[STAT_FLAGS] & FLAG_FORKED_NO_EXEC;
     status->threads = fields[STAT_THREADS];
+    status->cpu_ticks = add_known(fields[STAT_USER_TIME], fields[STAT_SYSTEM]);
     status->system_ticks = add_known(fields[STAT_SYSTEM], fields[STAT_CHILDREN_SYSTEM]);
     status->children_ticks = add_known(fields[STAT_CHILDREN_USER], fields[STAT_CHILDREN_SYSTEM]);
     status->born_tick = fields[STAT_START_TIME];
     return known(status->born_tick);
 }
 
-/* The last number on a line of the file `status`, or UNKNOWN. */
+bool task_status(int64_t pid, struct task_status *status)
+{
+    return read_stat(pid, 0, status);
+}
+
+bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
+{
+    *sample = (struct task_sample){.cpu_ns = UNKNOWN, .ready_ns = UNKNOWN};
+    read_schedstat(task_path(pid, tid, "schedstat").text, sample);
+    sample->at_ns = clock_now_ns();
+    if (!pid)
+        sample->cpu_ns = known_or(cpu_clock_ns(tid, CLOCK_OF_THREAD), sample->cpu_ns);
+
+    /* Some kernels and sandboxes have no schedstat. */
+    struct task_status status;
+    if (!known(sample->cpu_ns) && read_stat(pid, tid, &status))
+        sample->cpu_ns = known_or(status.cpu_ticks, 0) * task_tick_ns();
+    return known(sample->cpu_ns);
+}
+
+/* What follows `key` in the file `status`, which is read into `text`; or "". */
+static const char *find_in_status(int64_t pid, int64_t tid, const char *key,
+                                  char text[STATUS_BYTES])
+{
+    file_read(task_path(pid, tid, "status").text, text, STATUS_BYTES);
+    const char *line = strstr(text, key);
+    return line ? line + strlen(key) : "";
+}
+
+/* The last number on that line, or UNKNOWN. */
 static int64_t read_status_number(int64_t pid, int64_t tid, const char *key)
 {
-    char text[4096];
-    file_read(task_path(pid, tid, "status").text, text, sizeof(text));
-    const char *cursor = strstr(text, key);
-    if (!cursor)
-        return UNKNOWN;
-
+    char text[STATUS_BYTES];
+    const char *cursor = find_in_status(pid, tid, key, text);
     int64_t last = UNKNOWN;
-    cursor += strlen(key);
     for (int64_t number; known(number = number_scan(&cursor));)
         last = number;
     return last;
+}
+
+bool task_catches(int64_t pid, int signal)
+{
+    char text[STATUS_BYTES];
+    return strtoull(find_in_status(pid, 0, "\nSigCgt:", text), NULL, 16) >> (signal - 1) & 1;
+}
+
+int64_t task_next_number(DIR *folder)
+{
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int64_t number;
+        if (number_parse(entry->d_name, 0, INT32_MAX, &number))
+            return number;
+    }
+
+    if (folder)
+        closedir(folder);
+    return UNKNOWN;
 }
 
 int64_t task_tick_ns(void)

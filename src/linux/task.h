@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 
+#include <dirent.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -23,6 +24,7 @@ struct task_status {
     bool only_forked; /* It has made no exec. */
     int64_t parent_pid;
     int64_t threads;
+    int64_t cpu_ticks;
     int64_t system_ticks;   /* In the kernel, with the children that it has waited for. */
     int64_t children_ticks; /* All the CPU time of those. */
     int64_t born_tick;      /* With the pid, tells a process from a later one of the same number. */
@@ -59,6 +61,12 @@ int64_t task_tick_ns(void);
 
 /* The pid of a thread's process, or UNKNOWN. */
 int64_t task_process_of(int64_t tid);
+
+/* Whether a process has a handler for a signal. */
+bool task_catches(int64_t pid, int signal);
+
+/* The next entry of an open folder "task" or "fd", which may be NULL. UNKNOWN closes it. */
+int64_t task_next_number(DIR *folder);
 
 /* How many this process is under. */
 int64_t task_seccomp_filters(void);

@@ -8,6 +8,7 @@ add_executable(sojourn_meter_daemon ${sources} bpf/absent.c)
 set_target_properties(sojourn_meter_daemon PROPERTIES
     OUTPUT_NAME sojourn-meter
     RUNTIME_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
+sojourn_asserts(sojourn_meter_daemon)
 sojourn_uses(sojourn_meter_daemon meter store pmu model linux base)
 target_link_libraries(sojourn_meter_daemon PRIVATE Threads::Threads)
 target_link_options(sojourn_meter_daemon PRIVATE LINKER:--gc-sections LINKER:--as-needed)

@@ -40,9 +40,7 @@ static int try_open(const struct pmu_event *event, struct event_target target)
     if (event->on_core && target.flags & OPEN_DIRECT_READ)
         attributes->config1 |= ARM_USER_ACCESS;
 #endif
-    long descriptor = syscall(SYS_perf_event_open, &request, target.tid, target.cpu, target.leader,
-                              PERF_FLAG_FD_CLOEXEC);
-    return descriptor < 0 ? -errno : (int)descriptor;
+    return perf_open(attributes, target.tid, target.cpu, target.leader);
 }
 
 /* In user mode these would count nothing, and the 0 would pass for a measurement. */

@@ -57,9 +57,9 @@ static int parse_breakpoint(struct parser *parser, char *word, const char *start
     char *rest = word + strlen("mem:");
     char *length = strsep(&rest, ":");
     const char *address = strsep(&length, "/");
-    uint64_t place = 0;
+    uint64_t location = 0;
     uint64_t bytes = 0;
-    if (!address || !terms_parse_number(address, &place))
+    if (!address || !terms_parse_number(address, &location))
         return refuse(parser, start + strlen("mem:"), "expected an address");
     if (length && (!terms_parse_number(length, &bytes) || !bytes || bytes > 8))
         return refuse(parser, start + (length - word), "expected a length of 1 to 8 bytes");
@@ -76,7 +76,7 @@ static int parse_breakpoint(struct parser *parser, char *word, const char *start
     struct pmu_event event;
     event_begin(&event, &parser->resolution, "breakpoint");
     event.attributes.type = PERF_TYPE_BREAKPOINT;
-    event.attributes.bp_addr = place;
+    event.attributes.bp_addr = location;
     event.attributes.bp_type = access;
     event.attributes.bp_len = bytes ? bytes : (access == HW_BREAKPOINT_X ? sizeof(long) : 4);
     return event_emit(&event, &parser->resolution);

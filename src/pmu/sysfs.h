@@ -1,4 +1,4 @@
-/* The PMUs that sysfs describes. SOJOURN_SYSFS stands in for /sys. Uses no heap. */
+/* The PMUs that sysfs describes. SOJOURN_SYSFS replaces /sys. Uses no heap. */
 #pragma once
 
 #include "base/macros.h"

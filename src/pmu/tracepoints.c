@@ -68,9 +68,9 @@ static int stop_at_first(void *context, const char *name)
 /* -EACCES if tracefs is out of reach. */
 static int walk_tracefs(struct walk *walk)
 {
-    static const char *const places[] = {"kernel/tracing", "kernel/debug/tracing"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        walk->events = sysfs_path("%s/events", places[i]);
+    static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
+    for (size_t i = 0; i < COUNT_OF(mounts); i++) {
+        walk->events = sysfs_path("%s/events", mounts[i]);
         if (sysfs_each(walk->events.text, stop_at_first, NULL))
             return sysfs_each(walk->events.text, visit_system, walk);
     }

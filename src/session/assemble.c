@@ -6,6 +6,8 @@
 #include "session/observed.h"
 #include "session/witness.h"
 
+#include <assert.h>
+
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
 /* Stolen time is, from a tenth and this much. */
@@ -118,6 +120,7 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
     }
     if (!known(life->process))
         life->first_process = index;
+    assert(!known(life->process) || index == life->process + 1);
     life->process = index;
     const char *end = END_EXEC;
     if (death) {
@@ -330,8 +333,7 @@ void assemble_profile(struct assembly *assembly)
     add_notices(assembly, first_process);
     profile_find_imbalance(profile);
 
-    if (*assembly->readers->journal)
-        assembly_index_threads(assembly);
+    assembly_index_threads(assembly);
     for (journal_reader *const *read = assembly->readers->journal; *read; read++) {
         if (!profile->out_of_memory)
             (*read)(assembly);

@@ -1,7 +1,6 @@
 /* What `sojourn run` and the region timers need. */
 #include "base/check.h"
 
-#include "base/file.h"
 #include "base/number.h"
 #include "linux/perf.h"
 #include "linux/switches.h"

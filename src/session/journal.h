@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "linux/system_time.h"
+#include "linux/cpu_times.h"
 #include "segment/layout.h"
 
 #define JOURNAL_NAME "journal"

@@ -1,11 +1,11 @@
 #include "session/launch.h"
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "linux/preload.h"
+#include "linux/task.h"
 
-#include <dirent.h>
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -105,6 +105,7 @@ static int hold_signals(void)
 
 int launch_begin(struct launch *launch, struct error *error)
 {
+    assert(!launch->pid && *launch->argv);
     launch->exit_code = EXIT_OWN_FAILURE;
     launch->signal = UNKNOWN;
     if (launch->out_of_memory)
@@ -134,6 +135,7 @@ int launch_begin(struct launch *launch, struct error *error)
 
 int launch_release(struct launch *launch, struct error *error)
 {
+    assert(launch->pid > 0 && launch->channel >= 0);
     int code = 0;
     send(launch->channel, "", 1, MSG_NOSIGNAL);
     bool failed = read(launch->channel, &code, sizeof(code)) == sizeof(code);
@@ -151,15 +153,11 @@ int launch_release(struct launch *launch, struct error *error)
 void launch_let_go_of_descriptors(void)
 {
     DIR *folder = opendir("/proc/self/fd");
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        int64_t descriptor;
-        if (number_parse(entry->d_name, STDERR_FILENO + 1, INT32_MAX, &descriptor) &&
-            fcntl((int)descriptor, F_GETFD) == 0)
+    for (int64_t descriptor; known(descriptor = task_next_number(folder));) {
+        if (descriptor > STDERR_FILENO && fcntl((int)descriptor, F_GETFD) == 0)
             close((int)descriptor);
     }
-    closedir(folder);
+
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0)
         return;
@@ -294,6 +292,7 @@ void launch_end(struct launch *launch)
         kill(launch->pid, SIGKILL);
         close(launch->channel);
     }
+    assert(launch->ended || launch->exit_code == EXIT_OWN_FAILURE); /* Else it may run for long. */
     witness_stop(&launch->witness);
     wait4(launch->pid, NULL, 0, &launch->usage);
     close(launch->signals);

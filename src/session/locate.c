@@ -1,6 +1,8 @@
 /* Finds the profile's records for what the kernel names by pid, tid and instant. */
 #include "session/assemble.h"
 
+#include <assert.h>
+
 static bool is_folded(const struct thread *thread)
 {
     return !known(thread->tid) && known(thread->count);
@@ -67,6 +69,7 @@ void assembly_index_threads(struct assembly *assembly)
 struct location assembly_locate(const struct assembly *assembly, int64_t pid, int64_t tid,
                                 int64_t at_ns, uint32_t region)
 {
+    assert(assembly->earlier);
     const struct profile *profile = assembly->profile;
     const struct life *life = process_table_find(assembly->table, PID_OURS, pid, at_ns);
     if (!life || !known(life->process))

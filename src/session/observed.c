@@ -9,7 +9,7 @@ struct tail {
     int64_t ready_ns;
 };
 
-/* It goes on as in its last interval. One that vanished between two looks is given half of that. */
+/* It goes on as in its last interval. One that vanished between two polls is given half of that. */
 static struct tail guess_tail(const struct watched_thread *thread, int64_t end_ns)
 {
     struct task_sample latest = sane_sample(&thread->latest);

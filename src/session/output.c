@@ -156,10 +156,15 @@ static int check_recording(struct output *output, int64_t pid, struct error *err
     return 0;
 }
 
+const struct format *output_format(const struct output *output)
+{
+    return output->format_name ? format_named(output->format_name)
+                               : format_for_path(output->path ? output->path : "");
+}
+
 int output_open(struct output *output, FILE *usual, int64_t pid, struct error *error)
 {
-    output->format = output->format_name ? format_named(output->format_name)
-                                         : format_for_path(output->path ? output->path : "");
+    output->format = output_format(output);
     if (!output->format)
         return FAIL(error, EINVAL, "there is no format '%s'; use " FORMAT_NAMES,
                     output->format_name);

@@ -59,6 +59,9 @@ struct output {
  */
 int output_open(struct output *output, FILE *usual, int64_t pid, struct error *error);
 
+/* The format that the options ask for, even before output_open. NULL if there is no such. */
+const struct format *output_format(const struct output *output);
+
 /* Whether the report would overwrite `path`. */
 bool output_is_file(const struct output *output, const char *path);
 

@@ -115,7 +115,7 @@ static void note_totals_at_attach(struct session *session)
 void session_restart_clock(struct session *session)
 {
     struct run_record *run = session->run;
-    run->stolen_at_start = system_time_stolen();
+    run->stolen_at_start = cpu_times_stolen();
     if (run->pid && !run->attached)
         task_sample(run->pid, run->pid, &run->started);
     else
@@ -249,7 +249,7 @@ void session_finish(struct session *session)
     session->run->signal = is_ours ? launch->signal : UNKNOWN;
     session->run->family_cpu_ns = is_ours ? task_usage_cpu_ns(&launch->usage)
                                           : followed_cpu_ns(session) - session->first_cpu_ns;
-    session->run->stolen_at_end = system_time_stolen();
+    session->run->stolen_at_end = cpu_times_stolen();
     RELEASE(session->run->ended_ns, session->ended_ns);
 }
 

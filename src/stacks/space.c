@@ -205,33 +205,15 @@ bool space_map(struct space *space, const struct code_range *range, bool is_news
     return true;
 }
 
-/* A line is "START-END MODE OFFSET DEVICE INODE PATH". */
-static bool parse_line(char *line, struct code_range *range)
-{
-    range->start = strtoull(line, &line, 16);
-    range->end = strtoull(line + (*line == '-'), &line, 16);
-    if (strlen(line) < sizeof(" r-xp ") || line[3] != 'x')
-        return false;
-    range->offset = strtoull(line + strlen(" r-xp "), &line, 16);
-    line += strspn(line, " ");
-    range->inode = strtoull(line + strcspn(line, " "), &line, 10);
-    line[strcspn(line, "\n")] = '\0';
-    range->path = line + strspn(line, " ");
-    return true;
-}
-
 /* What has been unmapped stays until something takes its place: a sample of it may yet come. */
 bool space_read(struct space *space, int64_t tid)
 {
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool changed = false;
-    FILE *file = fopen(task_path(space->pid, tid, "maps").text, "re");
-    char line[PATH_MAX + 128];
-    struct code_range range;
-    while (file && fgets(line, sizeof(line), file))
-        changed |= parse_line(line, &range) && space_map(space, &range, false);
-    if (file)
-        fclose(file);
+    struct maps maps;
+    maps_open(&maps, space->pid, tid);
+    for (struct code_range range; maps_next(&maps, &range);)
+        changed |= space_map(space, &range, false);
 
     space->read_ns = clock_now_ns();
     space->futile_ns = changed ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "linux/maps.h"
 #include "segment/writer.h"
 #include "stacks/registers.h"
 
@@ -80,15 +81,6 @@ const char *stacks_variable(struct stacks *stacks, int64_t pid, uint64_t address
 
 /* The process has exec'd or ended. Mappings are otherwise read from /proc as they are needed. */
 void stacks_forget(struct stacks *stacks, int64_t pid);
-
-/* Executable memory, as perf's mmap records and /proc/PID/maps tell of it. */
-struct code_range {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    uint64_t inode; /* 0 if it is not known. */
-    const char *path;
-};
 
 /*
  * For replayed snapshots, which lag behind the process and so have an address space of their own.

@@ -23,14 +23,15 @@ static void print_frame(const struct top *top, const struct style *style)
 int top_print(struct top *top, struct error *error)
 {
     struct style style = style_for_stream(stdout);
-    /* An increment needs a look before the first frame. */
+    /* An increment needs a poll before the first frame. */
     for (int64_t frame = top->incremental ? 0 : 1;; frame++) {
-        top_look(top);
+        top_poll(top);
         if (frame)
             print_frame(top, &style);
         if (fflush(stdout) != 0)
             return FAIL(error, errno, "cannot write: %s", strerror(errno));
-        if ((frame && frame == top->looks) || (top->programs.pid && !top->programs.list.count))
+        if ((frame && frame == top->frame_limit) ||
+            (top->programs.pid && !top->programs.list.count))
             return 0;
         nanosleep(&(struct timespec){top->interval_ns / NS_PER_S, top->interval_ns % NS_PER_S},
                   NULL);

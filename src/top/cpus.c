@@ -14,7 +14,7 @@ enum {
     PATIENCE_MS = 500,
     FIXED_COLUMNS = 3,
     ENTRY_LIMIT = TABLE_COLUMN_LIMIT - FIXED_COLUMNS,
-    FIXED_WIDTH = 3 + 2 + 7 + 2 + TREND_LOOKS, /* The CPU, its state and the sparkline. */
+    FIXED_WIDTH = 3 + 2 + 7 + 2 + TREND_POLLS, /* The CPU, its state and the sparkline. */
 };
 
 static uint64_t name_key(const char *name)
@@ -28,17 +28,17 @@ static void extend_trend(struct cpus *cpus, const struct meter_entry *entry)
         map_at(&cpus->trend_of, cpus->recent.meter.items[entry->meter].cpu, name_key(entry->name));
     if (index && !known(*index) && ARRAY_PUSH(&cpus->trends)) {
         *index = (int64_t)cpus->trends.count - 1;
-        for (int i = 0; i < TREND_LOOKS; i++)
+        for (int i = 0; i < TREND_POLLS; i++)
             cpus->trends.items[*index].levels[i] = NAN;
     }
     if (!index || !known(*index))
         return;
     double *levels = cpus->trends.items[*index].levels;
-    memmove(levels, levels + 1, (TREND_LOOKS - 1) * sizeof(*levels));
-    levels[TREND_LOOKS - 1] = meter_read(entry).level;
+    memmove(levels, levels + 1, (TREND_POLLS - 1) * sizeof(*levels));
+    levels[TREND_POLLS - 1] = meter_read(entry).level;
 }
 
-void cpus_look(struct cpus *cpus)
+void cpus_poll(struct cpus *cpus)
 {
     struct profile now = {0};
     *cpus->trouble.message = '\0';
@@ -69,9 +69,9 @@ static void draw_trend(const struct cpus *cpus, int64_t cpu, const char *name,
         return;
     const double *levels = cpus->trends.items[index].levels;
     double highest = 0;
-    for (int i = 0; i < TREND_LOOKS; i++)
+    for (int i = 0; i < TREND_POLLS; i++)
         highest = levels[i] > highest ? levels[i] : highest;
-    for (int i = 0; i < TREND_LOOKS; i++) {
+    for (int i = 0; i < TREND_POLLS; i++) {
         int step = levels[i] > 0 ? (int)(levels[i] / highest * 7 + 0.5) : 0;
         to = stpcpy(to, isnan(levels[i]) ? " " : (style->unicode ? blocks : letters)[step]);
     }
@@ -107,7 +107,7 @@ static void add_cpu(const struct cpus *cpus, const struct profile *profile,
                     const struct style *style, struct table *table)
 {
     const struct meter_cpu *cpu = &profile->meter.items[index];
-    char trend[TREND_LOOKS * sizeof("█")];
+    char trend[TREND_POLLS * sizeof("█")];
     draw_trend(cpus, cpu->cpu, trend_name, style, trend);
     struct cell cells[TABLE_COLUMN_LIMIT] = {
         {.number = cpu->cpu}, {.text = state_of(cpu)}, {.text = trend}};

@@ -6,11 +6,11 @@
 #include "render/text/style.h"
 
 enum {
-    TREND_LOOKS = 16
+    TREND_POLLS = 16
 };
 
 struct trend {
-    double levels[TREND_LOOKS]; /* Oldest first; NaN where there is none. */
+    double levels[TREND_POLLS]; /* Oldest first; NaN where there is none. */
 };
 
 /* A zeroed one has seen nothing. */
@@ -22,7 +22,7 @@ struct cpus {
     struct map trend_of; /* By CPU and the hash of the entry's name. */
 };
 
-void cpus_look(struct cpus *cpus);
+void cpus_poll(struct cpus *cpus);
 
 struct shown_entries {
     int64_t first;

@@ -59,9 +59,9 @@ static int draw_pane(struct display *display, int which, const char *title, int 
 {
     struct pane *pane = &display->panes[which];
     pane->scroll = clamp64(pane->scroll, 0, pane->lines - height);
-    char place[LINE_BYTES / 3] = "";
+    char position[LINE_BYTES / 3] = "";
     if (pane->lines > height)
-        snprintf(place, sizeof(place), "  (lines %ld-%ld of %ld)", pane->scroll + 1,
+        snprintf(position, sizeof(position), "  (lines %ld-%ld of %ld)", pane->scroll + 1,
                  pane->scroll + height - pane->fixed_lines, pane->lines - pane->fixed_lines);
     const struct shown_entries *shown = &display->entries;
     char entries[LINE_BYTES / 3] = "";
@@ -70,7 +70,7 @@ static int draw_pane(struct display *display, int which, const char *title, int 
                  shown->first + shown->count, shown->all);
     char line[LINE_BYTES];
     snprintf(line, sizeof(line), " %s: %s%s%s", title,
-             display->top->incremental ? "last interval" : "totals", place, entries);
+             display->top->incremental ? "last interval" : "totals", position, entries);
     draw_bar(row, line, display->focus == which);
     pane_draw(pane, row + 1, height);
     return row + 1 + height;
@@ -132,11 +132,11 @@ static void interact(struct display *display)
 {
     struct top *top = display->top;
     int64_t next_poll_ns = 0;
-    for (int64_t looks = 0;;) {
+    for (int64_t frames = 0;;) {
         if (clock_now_ns() >= next_poll_ns) {
-            if (top->looks && looks++ == top->looks)
+            if (top->frame_limit && frames++ == top->frame_limit)
                 return;
-            top_look(top);
+            top_poll(top);
             next_poll_ns = clock_now_ns() + top->interval_ns;
         }
         draw(display);

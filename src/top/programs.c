@@ -51,7 +51,7 @@ static void update(struct programs *programs, const struct folder *folder, struc
     program->total = *profile;
 }
 
-static void look_in_folder(const struct folder *folder, void *context)
+static void poll_folder(const struct folder *folder, void *context)
 {
     struct programs *programs = context;
     struct profile profile = {0};
@@ -64,7 +64,7 @@ static void look_in_folder(const struct folder *folder, void *context)
         profile_free(&profile);
 }
 
-static void look_from_outside(struct programs *programs)
+static void poll_from_outside(struct programs *programs)
 {
     struct session *session = &programs->outsider;
     struct profile profile = {0};
@@ -79,14 +79,14 @@ static void look_from_outside(struct programs *programs)
         profile_free(&profile);
 }
 
-void programs_look(struct programs *programs)
+void programs_poll(struct programs *programs)
 {
     FOR_EACH(program, &programs->list)
         program->present = false;
     if (!programs->outsider.run)
-        folders_visit(look_in_folder, programs);
+        folders_visit(poll_folder, programs);
     if (programs->pid && (programs->outsider.run || !programs->list.count))
-        look_from_outside(programs);
+        poll_from_outside(programs);
     size_t kept = 0;
     FOR_EACH(program, &programs->list) {
         if (program->present) {

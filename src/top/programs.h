@@ -1,4 +1,4 @@
-/* The running programs that `top` shows, as they were at the last two looks. */
+/* The running programs that `top` shows, as they were at the last two polls. */
 #pragma once
 
 #include "render/text/style.h"
@@ -8,7 +8,7 @@ struct live_program {
     struct folder folder;
     bool present;
     struct profile total;
-    struct profile recent; /* Since the look before. */
+    struct profile recent; /* Since the poll before. */
 };
 
 /* Set `pid`, or 0 for all, and zero the rest. */
@@ -18,7 +18,7 @@ struct programs {
     struct session outsider; /* For a `pid` that no `sojourn` runs. */
 };
 
-void programs_look(struct programs *programs);
+void programs_poll(struct programs *programs);
 
 /* What each program is stuck in, and its summary. */
 void programs_print(const struct programs *programs, bool incremental, const struct style *style,

@@ -6,17 +6,17 @@
 
 struct top {
     int64_t interval_ns;
-    int64_t looks; /* How many to take; 0 for no limit. */
+    int64_t frame_limit; /* How many to take; 0 for no limit. */
     bool incremental;
     struct programs programs;
     struct cpus cpus;
 };
 
-static inline void top_look(struct top *top)
+static inline void top_poll(struct top *top)
 {
     if (!top->programs.pid)
-        cpus_look(&top->cpus);
-    programs_look(&top->programs);
+        cpus_poll(&top->cpus);
+    programs_poll(&top->programs);
 }
 
 /* Prints one frame after another on stdout. */

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "instruments/counters/catalogue.h"
-#include "render/formats/catalogue.h"
+#include "instruments/counters/event_listing.h"
+#include "render/formats/event_listing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -45,16 +45,16 @@ static int list_main(int argc, char **argv)
         return command_fail(&list_command, "list has no format '%s'; use text or json",
                             settings.format);
     const char *pattern = words[0] ? words[0] : "";
-    struct catalogue catalogue = {0};
+    struct event_listing listing = {0};
     struct error error;
-    int result = settings.encode ? catalogue_encode(&catalogue, settings.encode, &error)
-                                 : catalogue_search(&catalogue, pattern, &error);
+    int result = settings.encode ? event_listing_encode(&listing, settings.encode, &error)
+                                 : event_listing_search(&listing, pattern, &error);
     if (result == -ENOENT && !settings.encode && as_json)
         result = 0; /* An empty list says as much. */
     if (result == 0)
-        (as_json ? catalogue_print_json : catalogue_print_text)(&catalogue, stdout);
+        (as_json ? event_listing_print_json : event_listing_print_text)(&listing, stdout);
     if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         result = FAIL(&error, errno, "cannot write the list: %s", strerror(errno));
-    catalogue_free(&catalogue);
+    event_listing_free(&listing);
     return result < 0 ? command_fail(&list_command, "%s", error.message) : 0;
 }

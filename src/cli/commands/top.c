@@ -20,7 +20,7 @@ static const struct option_spec options[] = {
     {"delay", 'd', "SECONDS", "The time between frames. Default: 1.", OPTION_TEXT,
      offsetof(struct settings, delay)},
     {"iterations", 'n', "N", "Stop after N frames.", OPTION_INTEGER,
-     offsetof(struct settings, top.looks), 1, INT32_MAX},
+     offsetof(struct settings, top.frame_limit), 1, INT32_MAX},
     {"incremental", 'i', NULL, "Show each interval by itself, not totals.", OPTION_FLAG,
      offsetof(struct settings, top.incremental)},
     {"batch", 'b', NULL,
@@ -65,8 +65,8 @@ static int top_main(int argc, char **argv)
     if (top->programs.pid && !task_status(top->programs.pid, &status))
         return command_fail(&top_command, "there is no process %ld", top->programs.pid);
     bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    if (!interactive && !settings.batch && !top->looks)
-        top->looks = 1;
+    if (!interactive && !settings.batch && !top->frame_limit)
+        top->frame_limit = 1;
     struct error error;
     int result = interactive && !settings.batch ? top_display(top, &error) : top_print(top, &error);
     programs_free(&top->programs);

@@ -5,7 +5,6 @@
 #include "instruments/counters/counting.h"
 #include "linux/task.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -30,12 +29,8 @@ bool thread_ids_add_process(struct thread_ids *threads, int pid)
 {
     DIR *folder = opendir(task_path(pid, 0, "task").text);
     bool added = true;
-    for (const struct dirent *entry; folder && added && (entry = readdir(folder));) {
-        int64_t tid;
-        added = !number_parse(entry->d_name, 1, INT32_MAX, &tid) || thread_ids_add(threads, tid);
-    }
-    if (folder)
-        closedir(folder);
+    for (int64_t tid; known(tid = task_next_number(folder));)
+        added &= thread_ids_add(threads, tid);
     return added;
 }
 

@@ -272,3 +272,11 @@ int stat_run(struct stat_job *job)
     output_close(&job->output, &error);
     return status;
 }
+
+void stat_free(struct stat_job *job)
+{
+    counting_free(&job->counting);
+    profile_free(&job->profile);
+    ARRAY_FREE(&job->ids);
+    free(job->subject);
+}

@@ -6,6 +6,34 @@
 #include "render/text/stat.h"
 #include "session/output.h"
 
+struct stat_settings {
+    struct output output;
+    struct texts events;
+    const char *cpus;
+    const char *processes;
+    const char *threads;
+    const char *separator;
+    const char *tenure;
+    int64_t interval_ms;
+    int64_t interval_count;
+    int64_t timeout_ms;
+    int64_t delay_ms;
+    int64_t runs;
+    int64_t detail;
+    bool all_cpus;
+    bool splits[SPLIT_COUNT];
+    bool all_user;
+    bool all_kernel;
+    bool no_merge;
+    bool no_inherit;
+    bool json_lines;
+    bool append;
+    bool big_numbers;
+    bool plain_numbers;
+};
+
+extern const struct option_spec stat_options[];
+
 struct stat_job {
     char **command;        /* Its first word is NULL if there is none. */
     struct thread_ids ids; /* From -p or -t. */
@@ -35,6 +63,11 @@ struct stat_job {
     int64_t last_failed_run; /* Counted from 1. */
     int failed_status;
 };
+
+/* Whether or not it fails, call stat_free. */
+int stat_plan(struct stat_job *job, const struct stat_settings *settings, char **command,
+              struct error *error);
+void stat_free(struct stat_job *job);
 
 /* Has the count follow the threads that `ids` stand for now. False without memory. */
 bool stat_list_threads(struct stat_job *job);

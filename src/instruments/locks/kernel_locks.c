@@ -1,15 +1,16 @@
 #include "instruments/locks/kernel_locks.h"
 
 #include "instruments/locks/kernel_records.h"
-#include "linux/system_time.h"
+#include "linux/cpu_times.h"
 #include "session/module.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define SAVE_PERIOD_NS (500 * NS_PER_MS)
+#define LONGEST_SAVE_PERIOD_NS (5 * NS_PER_S)
 enum {
-    REST_PER_SAVE = 200 /* Saving takes at most this fraction of one CPU. */
+    REST_PER_SAVE = 200 /* Saving takes about this fraction of one CPU. */
 };
 
 int kernel_locks_start(struct kernel_locks *locks)
@@ -23,8 +24,11 @@ int kernel_locks_start(struct kernel_locks *locks)
 
 static int64_t read_system_time(const struct kernel_locks *locks)
 {
-    return locks->options.whole_system ? system_time_of_machine()
-                                       : system_time_of_process(locks->options.pid);
+    struct task_status status;
+    int64_t ticks = locks->options.whole_system                ? cpu_times_system_ticks()
+                    : task_status(locks->options.pid, &status) ? status.system_ticks
+                                                               : UNKNOWN;
+    return known(ticks) ? ticks * task_tick_ns() : UNKNOWN;
 }
 
 static int attach(void *context, struct session *session, struct error *error)
@@ -72,7 +76,8 @@ static int64_t poll_tracer(void *context, struct session *session)
         int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         locks->calls->save(locks->tracer, &session->journal, locks->watch);
         int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-        locks->next_save_ns = now_ns + max64(SAVE_PERIOD_NS, cost_ns * REST_PER_SAVE);
+        locks->next_save_ns =
+            now_ns + clamp64(cost_ns * REST_PER_SAVE, SAVE_PERIOD_NS, LONGEST_SAVE_PERIOD_NS);
     }
     return locks->next_save_ns;
 }

@@ -6,10 +6,7 @@ static int prepare(void *context, struct session *session, struct error *error)
 {
     (void)error;
     struct timeline_settings *settings = context;
-    const struct output *output = session->output;
-    const struct format *format = output->format_name
-                                      ? format_named(output->format_name)
-                                      : format_for_path(output->path ? output->path : "");
+    const struct format *format = output_format(session->output);
     settings->wanted |= format && format->render == render_trace;
     if (settings->wanted || settings->events)
         launch_setenv(

@@ -1,4 +1,6 @@
 /* Time in user mode, in the kernel and so on, as the kernel accounts it in /proc/stat. */
+#include "linux/cpu_times.h"
+#include "linux/task.h"
 #include "meter/conditions/cumulative.h"
 
 #include <errno.h>
@@ -7,13 +9,12 @@
 #include <unistd.h>
 
 enum {
-    MODE_COUNT = 7,
     LINE_LIMIT_BYTES = 256,
 };
 
-/* In the order of the file's columns, after its first two have been added up. */
-static const char *const names[MODE_COUNT + 1] = {"user",      "kernel",  "idle", "iowait",
-                                                  "interrupt", "softirq", "steal"};
+/* In the order of enum cpu_mode. */
+static const char *const names[CPU_MODE_COUNT + 1] = {"user",      "kernel",  "idle", "iowait",
+                                                      "interrupt", "softirq", "steal"};
 
 /* The file is dear to read, so all the turns of a round share one reading. */
 struct mode_times {
@@ -22,7 +23,7 @@ struct mode_times {
     int64_t unit_ns;
     uint64_t round;
     char *text;
-    int64_t (*times)[MODE_COUNT]; /* For each CPU; the first is UNKNOWN if it is offline. */
+    int64_t (*times)[CPU_MODE_COUNT]; /* For each CPU; the first is UNKNOWN if it is offline. */
 };
 
 static size_t text_bytes(const struct mode_times *modes)
@@ -42,10 +43,7 @@ static void refresh(struct mode_times *modes, uint64_t round)
         int64_t cpu = number_scan(&cursor);
         if (cpu < 0 || cpu >= modes->cpu_count)
             continue;
-        int64_t not_nice = known_or(number_scan(&cursor), 0);
-        for (int mode = 0; mode < MODE_COUNT; mode++)
-            modes->times[cpu][mode] = known_or(number_scan(&cursor), 0);
-        modes->times[cpu][0] += not_nice;
+        cpu_times_scan(&cursor, modes->times[cpu]);
     }
 }
 
@@ -60,7 +58,7 @@ static int read_mode(struct cumulative *cumulative, struct turn turn, struct rea
 
     /* The time comes from the same coarse account, so that no share can exceed the whole. */
     *point = (struct reading){0};
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
+    for (int mode = 0; mode < CPU_MODE_COUNT; mode++) {
         point->at_ns += modes->times[turn.cpu][mode] * modes->unit_ns;
         if (cumulative->choices >> mode & 1)
             point->total += modes->times[turn.cpu][mode] * modes->unit_ns;
@@ -74,10 +72,11 @@ static int open_modes(struct machine *machine, struct error *error)
     if (!modes)
         return FAIL(error, ENOMEM, "out of memory");
     modes->cpu_count = machine->cpu_count;
-    modes->unit_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    modes->unit_ns = task_tick_ns();
     modes->text = malloc(text_bytes(modes));
     modes->times = calloc(modes->cpu_count, sizeof(*modes->times));
-    modes->descriptor = modes->text && modes->times ? open("/proc/stat", O_RDONLY | O_CLOEXEC) : -1;
+    modes->descriptor =
+        modes->text && modes->times ? open(CPU_TIMES_PATH, O_RDONLY | O_CLOEXEC) : -1;
     if (modes->descriptor < 0) {
         int result = FAIL(error, errno, "cannot read /proc/stat: %s", strerror(errno));
         modes_free(modes);

@@ -257,8 +257,9 @@ class Cpus(Stat):
         self.assertEqual(counters[0]["cpu"], 0)
         for flags in (("-A",), ("-A", "-x,", "-I", "9000"), ("--per-core",), ("--per-die",),
                       ("--per-socket", "-x,")):
+            command = ("sleep", "0.6") if "-I" in flags else ("true",)
             ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
-                                               "true").stderr)
+                                               *command).stderr)
                            for tool in (SOJOURN, working_tool("perf")))
             self.assertEqual(ours, theirs)
 

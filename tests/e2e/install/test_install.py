@@ -113,6 +113,12 @@ class Library(Case):
             self.assertLessEqual({name for name in needed if not name.startswith("ld-linux")},
                                  {"libc.so.6", "libsojourn.so.1"})
 
+    def test_only_the_command_has_assertions(self):
+        def asserts(path):
+            return "__assert_fail" in self.execute("nm", "--dynamic", path).stdout
+        self.assertTrue(asserts(BUILD / "bin" / "sojourn"))
+        self.assertFalse(asserts(self.LIBRARY) and cached("CMAKE_BUILD_TYPE") != "Debug")
+
 
 class Manual(Case):
     def commands(self):

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "instruments/gc/logs/scan.h"
-#include "linux/task.h"
+#include "linux/maps.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -23,15 +23,15 @@ static const struct runtime {
 static int find_runtime(int64_t pid, const struct runtime **found, char binary[PATH_MAX],
                         struct error *error)
 {
-    FILE *maps = fopen(task_path(pid, 0, "maps").text, "re");
-    if (!maps)
+    struct maps maps;
+    maps_open(&maps, pid, 0);
+    if (!maps.file)
         return FAIL(error, errno, "cannot look into process %d: %s; attach as its user or as root",
                     (int)pid, strerror(errno));
 
     const struct runtime *best = runtimes + COUNT_OF(runtimes);
-    for (char line[2 * PATH_MAX]; fgets(line, sizeof(line), maps);) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *path = strstr(line, " r-xp ") ? strchr(line, '/') : NULL;
+    for (struct code_range range; maps_next(&maps, &range);) {
+        const char *path = *range.path == '/' ? range.path : NULL;
         for (const struct runtime *runtime = runtimes; path && runtime < best; runtime++) {
             if (begins_with(strrchr(path, '/') + 1, runtime->file)) {
                 best = runtime;
@@ -39,7 +39,6 @@ static int find_runtime(int64_t pid, const struct runtime **found, char binary[P
             }
         }
     }
-    fclose(maps);
 
     if (best == runtimes + COUNT_OF(runtimes))
         return FAIL(error, ENOTSUP,

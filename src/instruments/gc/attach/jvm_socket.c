@@ -27,7 +27,6 @@
 
 enum {
     PATIENCE_SECONDS = 10,
-    STATUS_BYTES = 8192,
     SEARCHED_BYTES = 1 << 20,
     ARGUMENT_BYTES = 1024, /* HotSpot's limit. */
     ARGUMENTS = 3,
@@ -42,18 +41,13 @@ struct target {
 
 static bool inspect(int64_t pid, struct target *target)
 {
-    char status[STATUS_BYTES];
-    if (file_read(task_path(pid, 0, "status").text, status, sizeof(status)) <= 0)
+    struct task_status status;
+    if (!task_status(pid, &status))
         return false;
-    *target = (struct target){(int)pid, (int)pid};
-    const char *at = strstr(status, "\nNSpid:");
-    at = at ? at + strlen("\nNSpid:") : "";
-    for (int64_t number; known(number = number_scan(&at));)
-        target->own_pid = (int)number;
-    at = strstr(status, "\nSigCgt:");
-    target->catches_quit = at && strtoull(at + strlen("\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1;
-    target->stopped = strstr(status, "\nState:\tT");
-    return !strstr(status, "\nState:\tZ");
+
+    *target = (struct target){(int)pid, (int)task_own_id(pid, pid), task_catches(pid, SIGQUIT),
+                              status.state == 'T'};
+    return status.state != 'Z';
 }
 
 /* The first character after `text` that is not a zero, 0 if there is none, or -1 without `text`. */

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "instruments/gc/go/filter.h"
 #include "instruments/gc/go/writers.h"
+#include "linux/task.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -197,15 +198,11 @@ static void serve(struct relay *relay)
 static void close_others(const struct relay *relay)
 {
     DIR *folder = opendir("/proc/self/fd");
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        int64_t other;
-        if (number_parse(entry->d_name, 0, INT32_MAX, &other) && other != STDERR_FILENO &&
-            other != relay->pipe && other != relay->control &&
+    for (int64_t other; known(other = task_next_number(folder));) {
+        if (other != STDERR_FILENO && other != relay->pipe && other != relay->control &&
             other != relay->writers.log.descriptor && other != dirfd(folder))
             close((int)other);
     }
-    if (folder)
-        closedir(folder);
 }
 
 static _Noreturn void become_relay(int pipe, int control, int log)

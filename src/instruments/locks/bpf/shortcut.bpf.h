@@ -45,14 +45,14 @@ volatile __u64 steps[1 << STEP_BITS];
 /* In memory, where the verifier takes its members for plain numbers and need not follow them. */
 struct walk {
     __u64 frames[FRAME_LIMIT];
-    __u64 place; /* On the stack. */
+    __u64 cursor; /* On the stack. */
     __u64 count;
     __u64 index;
     __u64 searched;
     __s64 past_lock;
 };
 
-static __always_inline volatile __u64 *step_place(__u32 address)
+static __always_inline volatile __u64 *step_slot(__u32 address)
 {
     return &steps[address * 0x9e3779b97f4a7c15 >> (64 - STEP_BITS)];
 }
@@ -60,21 +60,21 @@ static __always_inline volatile __u64 *step_place(__u32 address)
 /* Zeroed if the address is not known. */
 static __always_inline union step step_from(__u32 address)
 {
-    union step step = {.whole = *step_place(address)};
+    union step step = {.whole = *step_slot(address)};
     return step.address == address ? step : (union step){.whole = 0};
 }
 
 static __always_inline __u64 word_above(const volatile struct walk *walk, __u64 words)
 {
     __u64 word;
-    bpf_probe_read_kernel(&word, sizeof(word), (__u64 *)walk->place + words);
+    bpf_probe_read_kernel(&word, sizeof(word), (__u64 *)walk->cursor + words);
     return word;
 }
 
 /* Moves on to a return address, and says whether the caller is now sure to be among the frames. */
 static __always_inline bool advance(volatile struct walk *walk, __u64 words, __u64 address)
 {
-    walk->place += words * sizeof(__u64);
+    walk->cursor += words * sizeof(__u64);
     if (address >= lock_code.start && address < lock_code.end)
         walk->past_lock = 0;
     else if (walk->past_lock >= 0)
@@ -87,7 +87,7 @@ static __always_inline bool take_shortcut(void *arguments, struct walk *walk)
     if (++walk->count % WALKS_PER_CHECK == 0)
         return false;
     __builtin_memset(walk->frames, 0, FRAMES_TO_CALLER * sizeof(__u64));
-    walk->place = (__u64)arguments;
+    walk->cursor = (__u64)arguments;
     walk->past_lock = -1;
     union step step = step_from(ARGUMENTS);
 #pragma unroll
@@ -124,15 +124,15 @@ static __always_inline bool learn_more(volatile struct walk *walk)
         words++;
     if (!words || word_above(walk, words) != address) {
         if (!walk->searched++)
-            *step_place(inner) = inner;
+            *step_slot(inner) = inner;
         return true;
     }
     if (step.confirmations < TRUSTED) {
         step.confirmations++;
-        *step_place(inner) = step.whole;
+        *step_slot(inner) = step.whole;
     }
     if (!step_from(address).whole)
-        *step_place(address) = (__u32)address;
+        *step_slot(address) = (__u32)address;
     walk->index = index + 1;
     walk->searched = 0;
     return !advance(walk, words, address);
@@ -146,7 +146,7 @@ static long learn_next(__u32 number, struct walk **walk)
 /* `walk` has the unwinder's frames. */
 static __always_inline void learn_shortcut(void *arguments, struct walk *walk)
 {
-    walk->place = (__u64)arguments;
+    walk->cursor = (__u64)arguments;
     walk->past_lock = -1;
     walk->index = OWN_FRAMES;
     walk->searched = 0;

@@ -6,10 +6,8 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -147,9 +145,9 @@ static int sample_cpu(struct lock_tracer *tracer, int cpu)
                                          .sample_period = SPIN_SAMPLE_PERIOD_NS,
                                          .exclude_user = true,
                                          .exclude_idle = true};
-    int event = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int event = perf_open(&attributes, -1, cpu, -1);
     if (event < 0)
-        return errno == ENODEV ? 0 : -errno; /* It is offline. */
+        return event == -ENODEV ? 0 : event; /* It is offline. */
     struct bpf_link **link = ARRAY_PUSH(&tracer->samplers);
     if (link)
         *link = bpf_program__attach_perf_event(tracer->programs->progs.sample_spinning, event);

@@ -1,4 +1,4 @@
-#include "cli/commands/lockstat_settings.h"
+#include "instruments/locks/lockstat_options.h"
 
 #include "base/number.h"
 #include "base/text.h"
@@ -148,9 +148,7 @@ static int choose_events(struct lockstat_settings *settings, struct error *error
 
 static bool has_format(const struct output *output, const char *name)
 {
-    const struct format *format = output->format_name
-                                      ? format_named(output->format_name)
-                                      : format_for_path(output->path ? output->path : "");
+    const struct format *format = output_format(output);
     return format && strcmp(format->name, name) == 0;
 }
 
@@ -202,7 +200,7 @@ static int check_scope(const struct lockstat_settings *settings, bool has_comman
     return 0;
 }
 
-/* Places keep names and not addresses, so a range stands for the kernel's functions in it. */
+/* Call sites keep names and not addresses, so a range stands for the kernel's functions in it. */
 static int add_functions_in(struct lock_filter *filter, struct selector range, struct error *error)
 {
     struct kernel_symbols symbols = {0};

@@ -1,4 +1,4 @@
-#include "instruments/counters/catalogue.h"
+#include "instruments/counters/event_listing.h"
 
 #include "base/text.h"
 #include "pmu/l2cache.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 struct survey {
-    struct catalogue *catalogue;
+    struct event_listing *listing;
     const char *pattern;
     const char *kind; /* Of the names being walked; NULL while only encoding. */
     ARRAY(const char *) names;
@@ -26,14 +26,14 @@ static const char *keep(struct survey *survey, const char *text)
 {
     if (!text || !*text)
         return NULL;
-    const char *copy = pool_intern(&survey->catalogue->pool, text, SIZE_MAX);
+    const char *copy = pool_intern(&survey->listing->pool, text, SIZE_MAX);
     survey->out_of_memory |= !copy;
     return copy;
 }
 
 static const int *keep_cpus(struct survey *survey, const struct cpus *cpus)
 {
-    int *list = pool_allocate(&survey->catalogue->pool, (cpus_count(cpus) + 1) * sizeof(*list));
+    int *list = pool_allocate(&survey->listing->pool, (cpus_count(cpus) + 1) * sizeof(*list));
     survey->out_of_memory |= !list;
     if (!list)
         return NULL;
@@ -47,7 +47,7 @@ static const int *keep_cpus(struct survey *survey, const struct cpus *cpus)
 static void add_event(struct survey *survey, const struct pmu_event *event, const char *problem)
 {
     const struct perf_event_attr *attributes = &event->attributes;
-    struct listed_event *listed = ARRAY_PUSH(&survey->catalogue->events);
+    struct listed_event *listed = ARRAY_PUSH(&survey->listing->events);
     survey->out_of_memory |= !listed;
     if (!listed)
         return;
@@ -181,25 +181,25 @@ static int add_kind(struct survey *survey, const char *kind, int (*each)(name_vi
     return result;
 }
 
-static struct survey begin(struct catalogue *catalogue, const char *pattern)
+static struct survey begin(struct event_listing *listing, const char *pattern)
 {
-    struct survey survey = {catalogue, pattern};
+    struct survey survey = {listing, pattern};
     struct cpus online;
     cpus_online(&online);
     survey.online = keep_cpus(&survey, &online);
     return survey;
 }
 
-int catalogue_search(struct catalogue *catalogue, const char *pattern, struct error *error)
+int event_listing_search(struct event_listing *listing, const char *pattern, struct error *error)
 {
-    struct survey survey = begin(catalogue, pattern);
+    struct survey survey = begin(listing, pattern);
     add_kind(&survey, "", each_generic);
     add_kind(&survey, "portable", portable_each);
     add_kind(&survey, "pmu", sysfs_each_event);
     add_kind(&survey, "libpfm", libpfm_each);
     bool hidden = *pattern && add_kind(&survey, "tracepoint", tracepoint_each) == -EACCES;
     ARRAY_FREE(&survey.names);
-    if (!catalogue->events.count && !survey.out_of_memory)
+    if (!listing->events.count && !survey.out_of_memory)
         return FAIL(error, ENOENT, "no event that this user can see matches '%s'%s", pattern,
                     hidden ? "; " NO_TRACEFS : "");
     return survey.out_of_memory ? FAIL(error, ENOMEM, "out of memory") : 0;
@@ -211,9 +211,9 @@ static int add_untried(void *context, const struct pmu_event *event)
     return 0;
 }
 
-int catalogue_encode(struct catalogue *catalogue, const char *text, struct error *error)
+int event_listing_encode(struct event_listing *listing, const char *text, struct error *error)
 {
-    struct survey survey = begin(catalogue, NULL);
+    struct survey survey = begin(listing, NULL);
     int result = event_parse(text, add_untried, &survey, error);
     return survey.out_of_memory ? FAIL(error, ENOMEM, "out of memory") : result;
 }

@@ -1,4 +1,4 @@
-#include "render/formats/catalogue.h"
+#include "render/formats/event_listing.h"
 
 #include "base/number.h"
 #include "render/formats/json_writer.h"
@@ -74,12 +74,12 @@ static void add_row(struct table *table, const struct listed_event *event,
                          });
 }
 
-void catalogue_print_text(const struct catalogue *catalogue, FILE *stream)
+void event_listing_print_text(const struct event_listing *listing, FILE *stream)
 {
     struct style style = style_for_stream(stream);
     struct table table = TABLE_OF(columns);
     struct footnotes footnotes = {0};
-    FOR_EACH(event, &catalogue->events)
+    FOR_EACH(event, &listing->events)
         add_row(&table, event, &footnotes);
     table_print(&table, stream, &style);
     for (size_t i = 0; i < footnotes.count; i++) {
@@ -122,11 +122,11 @@ static void put_event(struct json_writer *json, const struct listed_event *event
     json_close(json, '}');
 }
 
-void catalogue_print_json(const struct catalogue *catalogue, FILE *stream)
+void event_listing_print_json(const struct event_listing *listing, FILE *stream)
 {
     struct json_writer json = {stream};
     json_open(&json, NULL, '[');
-    FOR_EACH(event, &catalogue->events)
+    FOR_EACH(event, &listing->events)
         put_event(&json, event);
     fputs("]\n", stream);
 }

@@ -26,13 +26,13 @@ struct listed_event {
 };
 
 /* A zeroed one is empty. */
-struct catalogue {
+struct event_listing {
     ARRAY(struct listed_event) events;
     struct pool pool;
 };
 
-static inline void catalogue_free(struct catalogue *catalogue)
+static inline void event_listing_free(struct event_listing *listing)
 {
-    ARRAY_FREE(&catalogue->events);
-    pool_free(&catalogue->pool);
+    ARRAY_FREE(&listing->events);
+    pool_free(&listing->pool);
 }

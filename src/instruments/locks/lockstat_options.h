@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/locks/rows.h"
-#include "cli/command.h"
 #include "model/ops/lock_filter.h"
 #include "session/output.h"
 
