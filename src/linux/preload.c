@@ -14,6 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define OUR_PREFIX "libsojourn"
+
 #ifdef __x86_64__
 #define OUR_MACHINE EM_X86_64
 #else
@@ -21,9 +23,9 @@
 #endif
 
 enum {
-    HEAD_BYTES = 2048,
+    HEAD_BYTES = 1024,
     SCRIPT_DEPTH = 5,
-    DYNAMIC_ENTRIES = 256,
+    DYNAMIC_ENTRIES = 32,
     LARGEST_LOADER_BYTES = 4 << 20,
 };
 
@@ -53,7 +55,7 @@ static bool name_begins(const char *path, size_t length, const char *prefix)
 
 static bool is_ours(const char *item, size_t length)
 {
-    return name_begins(item, length, "libsojourn");
+    return name_begins(item, length, OUR_PREFIX);
 }
 
 bool preload_is_readable(const char *setting)
@@ -65,17 +67,17 @@ bool preload_is_readable(const char *setting)
             continue;
         char path[PRELOAD_PATH_BYTES];
         *(char *)mempcpy(path, item, length) = '\0';
-        return faccessat(AT_FDCWD, path, R_OK, 0) == 0; /* They lie together. */
+        return access(path, R_OK) == 0; /* They lie together. */
     }
     return true;
 }
 
-static bool has_race_checker(const char *setting)
+static bool has_item(const char *setting, const char *prefix)
 {
     const char *item = setting + strlen(PRELOAD_SETTING);
     for (size_t length; *item; item += length + (item[length] != '\0')) {
         length = item_length(item);
-        if (name_begins(item, length, "libtsan.") || name_begins(item, length, "libclang_rt.tsan"))
+        if (name_begins(item, length, prefix))
             return true;
     }
     return false;
@@ -150,7 +152,7 @@ static bool find_segment(const struct elf *elf, uint32_t type, uint64_t address,
     return false;
 }
 
-static bool has_good_loader(const struct elf *elf, const Elf64_Phdr *interpreter)
+static NEVER_INLINE bool has_good_loader(const struct elf *elf, const Elf64_Phdr *interpreter)
 {
     char path[PRELOAD_PATH_BYTES] = "";
     if (interpreter->p_filesz >= sizeof(path))
@@ -175,23 +177,31 @@ static bool has_good_loader(const struct elf *elf, const Elf64_Phdr *interpreter
 }
 
 /* Sanitizers start from .preinit_array, which next to nothing else has. */
-static bool has_thread_sanitizer(const struct elf *elf)
+static NEVER_INLINE bool has_thread_sanitizer(const struct elf *elf)
 {
     Elf64_Phdr segment;
-    Elf64_Dyn entries[DYNAMIC_ENTRIES];
     if (!find_segment(elf, PT_DYNAMIC, 0, &segment))
         return false;
-    size_t size = segment.p_filesz < sizeof(entries) ? segment.p_filesz : sizeof(entries);
-    size_t count = read_at(elf->file, entries, size, segment.p_offset) / sizeof(*entries);
 
-    uint64_t values[DT_NUM] = {0};
-    for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++) {
-        if ((uint64_t)entries[i].d_tag < DT_NUM)
-            values[entries[i].d_tag] = entries[i].d_un.d_val;
+    bool starts_early = false;
+    uint64_t names = 0;
+    uint64_t names_size = 0;
+    Elf64_Dyn entries[DYNAMIC_ENTRIES];
+    for (size_t at = 0, size; at < segment.p_filesz; at += size) {
+        size = read_at(elf->file, entries, sizeof(entries), segment.p_offset + at);
+        if (size < sizeof(*entries))
+            return false;
+        for (size_t i = 0;
+             i < size / sizeof(*entries) && at + i * sizeof(*entries) < segment.p_filesz; i++) {
+            starts_early |= entries[i].d_tag == DT_PREINIT_ARRAY;
+            names = entries[i].d_tag == DT_STRTAB ? entries[i].d_un.d_ptr : names;
+            names_size = entries[i].d_tag == DT_STRSZ ? entries[i].d_un.d_val : names_size;
+        }
     }
-    return values[DT_PREINIT_ARRAY] && find_segment(elf, PT_LOAD, values[DT_STRTAB], &segment) &&
-           known(number_after(elf->file, values[DT_STRTAB] - segment.p_vaddr + segment.p_offset,
-                              values[DT_STRSZ], "__tsan_init"));
+
+    return starts_early && find_segment(elf, PT_LOAD, names, &segment) &&
+           known(number_after(elf->file, names - segment.p_vaddr + segment.p_offset, names_size,
+                              "__tsan_init"));
 }
 
 static bool elf_suits(int file, const char *head, size_t size)
@@ -259,7 +269,7 @@ bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES])
 
 bool preload_suits(const char *setting, const char *program, bool search)
 {
-    if (has_race_checker(setting))
+    if (has_item(setting, "libtsan.") || has_item(setting, "libclang_rt.tsan"))
         return false;
 
     char found[PRELOAD_PATH_BYTES];
@@ -281,7 +291,7 @@ const char *preload_find_setting(char *const *environment)
         if (strncmp(*environment, PRELOAD_SETTING, strlen(PRELOAD_SETTING)) == 0)
             setting = *environment;
     }
-    return setting;
+    return setting && has_item(setting, OUR_PREFIX) ? setting : NULL;
 }
 
 void preload_remove_ours(char *to, const char *setting)

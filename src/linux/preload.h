@@ -17,7 +17,7 @@ enum {
 /* At the start, before any chroot: programs with this process's loader need no closer look. */
 void preload_note_loader(void);
 
-/* The one that the loader would obey, or NULL. */
+/* The one that the loader would obey, if that has our libraries; or NULL. */
 const char *preload_find_setting(char *const *environment);
 
 /* The file that execvp would run for a name without a slash. */
@@ -28,7 +28,7 @@ bool preload_is_readable(const char *setting);
 
 /*
  * False for a program that is static, has ThreadSanitizer, or is of another architecture, another
- * C library or an older glibc. `search` means through PATH. Takes 8 KB of stack.
+ * C library or an older glibc. `search` means through PATH. Takes 3 KB of stack.
  */
 bool preload_suits(const char *setting, const char *program, bool search);
 

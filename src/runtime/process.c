@@ -4,6 +4,7 @@
 #include "base/job.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "linux/preload.h"
 #include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
@@ -55,8 +56,7 @@ static void map_commons(void)
 /* Without the preload, our parent was not entered, and nobody has read the filters that it left. */
 static void check_launcher(void)
 {
-    const char *libraries = getenv("LD_PRELOAD");
-    if (libraries && strstr(libraries, "libsojourn"))
+    if (preload_find_setting(environ))
         return;
 
     /* This keeps to the calls that the loader has just made: open, read, mmap and close. */

@@ -13,7 +13,6 @@
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
@@ -103,9 +102,9 @@ static void judge(void *context)
     const struct start *start = inquiry->start;
     int saved_errno = errno;
 
-    char path[PATH_MAX + sizeof(struct figure) + sizeof("/proc/self/fd//")];
+    char path[PRELOAD_PATH_BYTES + sizeof(struct figure) + sizeof("/proc/self/fd//")];
     const char *program = start->program;
-    if (start->descriptor != AT_FDCWD && *program != '/' && strlen(program) < PATH_MAX) {
+    if (start->descriptor != AT_FDCWD && *program != '/' && strlen(program) < PRELOAD_PATH_BYTES) {
         char *end = stpcpy(stpcpy(path, "/proc/self/fd/"), format_integer(start->descriptor).text);
         stpcpy(stpcpy(end, *program ? "/" : ""), program);
         program = path;
@@ -122,7 +121,7 @@ static void judge(void *context)
 static int start_program(const struct start *start, char *const *environment)
 {
     struct inquiry inquiry = {start, preload_find_setting(environment), OUT_OF_REACH};
-    if (!inquiry.setting || !start->program || !strstr(inquiry.setting, "libsojourn"))
+    if (!inquiry.setting || !start->program)
         return start_as_given(start, environment);
     sjp_on_own_stack(judge, &inquiry);
     if (inquiry.verdict == SUITED)

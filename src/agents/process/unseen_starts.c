@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 DEFINE_NEXT(system)
@@ -32,9 +31,8 @@ static void prepare_for_shell(void)
 {
     int saved_errno = errno;
     const char *setting = preload_find_setting(environ);
-    if (setting && strstr(setting, "libsojourn") &&
-        !(sjp_may_call_kernel() && preload_is_readable(setting) &&
-          preload_suits(setting, "/bin/sh", false)))
+    if (setting && !(sjp_may_call_kernel() && preload_is_readable(setting) &&
+                     preload_suits(setting, "/bin/sh", false)))
         preload_withdraw(environ);
     errno = saved_errno;
 }

@@ -13,7 +13,8 @@ enum {
     STATIC_STACKS = 2, /* Further ones are mapped for each use. */
 };
 
-static _Alignas(16) char static_stacks[STATIC_STACKS][OWN_STACK_BYTES] LARGE_TABLE;
+/* Aligned, so that most work touches one page. */
+static _Alignas(4096) char static_stacks[STATIC_STACKS][OWN_STACK_BYTES] LARGE_TABLE;
 static bool is_taken[STATIC_STACKS];
 
 /* libc's other name for clone, which sanitizers do not take for a fork. */
