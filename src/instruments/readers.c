@@ -4,6 +4,7 @@
 #include "instruments/gc/jvm.h"
 #include "instruments/locks/kernel_records.h"
 #include "instruments/locks/read_locks.h"
+#include "instruments/sampling/tally.h"
 
 /* A living session reads these logs as they grow. */
 static void read_abandoned_gc_logs(const struct assembly *assembly)
@@ -18,6 +19,7 @@ static void read_abandoned_gc_logs(const struct assembly *assembly)
 static journal_reader *const journal_readers[] = {
     read_kernel_locks,
     read_abandoned_gc_logs,
+    read_cpu_samples,
     NULL,
 };
 

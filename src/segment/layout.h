@@ -29,6 +29,7 @@ enum {
     SEGMENT_LINE_BYTES = 64, /* Records never share a cache line. */
     RECORD_LIMIT_BYTES = UINT16_MAX * SEGMENT_LINE_BYTES,
     NAME_LIMIT_BYTES = 1024,
+    SEGMENT_ANNEX_BYTES = 4 << 20, /* Past the log, and no part of any copy: see sampling.h. */
 };
 
 enum record_kind {
@@ -64,6 +65,9 @@ enum record_kind {
     RECORD_GC_WARNING,
     RECORD_METRIC,
     RECORD_TALLY,
+    RECORD_WAKERS,
+    RECORD_CPU_SAMPLER,
+    RECORD_CPU_SAMPLES,
 };
 
 /* Identifier, what was dropped, and the remedy. */
@@ -140,6 +144,14 @@ struct segment_header {
     struct task_sample ender; /* The thread that called exit or exec. */
     int64_t family_cpu_ns;    /* Of all its threads, and of the children that it reaped. */
     int64_t drops[DROP_COUNT];
+
+    /* See sampling.h. */
+    uint32_t annex; /* An offset, as is the next; 0 until there is one. */
+    uint32_t wakers;
+    uint32_t wakes_others;   /* Whether it has woken at an object that processes share. */
+    uint32_t timers_stopped; /* An enum timer_state. */
+    uint64_t slots_taken;
+    uint64_t slots_ready;
 };
 
 struct record {
@@ -174,6 +186,16 @@ struct claims {
     int64_t ready_ns;
 };
 
+/* What a thread is in, for the wall-clock sampler. */
+struct thread_activity {
+    uint64_t awaited;   /* The lock for which it last waited, */
+    int64_t waiting;    /* and whether it still does. */
+    uint64_t barrier;   /* At which it is, or 0, */
+    int64_t barrier_ns; /* and since when. */
+    int64_t paused_ns;  /* For the latest collection, which is over unless the next is earlier. */
+    int64_t resumed_ns;
+};
+
 struct thread_record {
     struct record head;
     int64_t last_edge;
@@ -192,6 +214,10 @@ struct thread_record {
     /* Time for which a collector stopped it, and its part on a CPU, not yet in `claims`. */
     int64_t stopped_ns;
     int64_t stopped_cpu_ns;
+
+    struct thread_activity activity;
+    uint64_t region_path; /* In the process: the address of the pointer to its innermost node. */
+    uint32_t timer;       /* An enum timer_state. */
 };
 
 struct region_record {

@@ -81,10 +81,7 @@ static struct sampling plan_sampling(const struct lockstat_settings *settings)
     return (struct sampling){
         .wanted = settings->events & PROFILE_EVENTS,
         .optional = settings->events != PROFILE_EVENTS,
-        .options = {.target = settings->pid      ? SAMPLE_PROCESS
-                              : settings->kernel ? SAMPLE_SYSTEM
-                                                 : SAMPLE_COMMAND,
-                    .pid = settings->pid,
+        .options = {.whole_system = settings->kernel,
                     .rate_hz = settings->rate_hz,
                     .depth = settings->view.depth,
                     .records = settings->records,

@@ -100,7 +100,7 @@ static int run_main(int argc, char **argv)
     struct settings settings = {
         .output.view.one_screen = true,
         .sampling = {.optional = true,
-                     .options = {.rate_hz = SAMPLE_HZ, .depth = SAMPLER_DEPTH_LIMIT}},
+                     .options = {.rate_hz = SAMPLE_HZ, .depth = WALK_DEPTH_LIMIT}},
     };
     char **words = command_parse(&run_command, argc, argv, &settings);
     const char *conflict = find_conflict(&settings, *words);

@@ -2,7 +2,7 @@
 #include "base/check.h"
 
 #include "instruments/locks/kernel_locks.h"
-#include "instruments/sampling/sampler.h"
+#include "instruments/sampling/sampling.h"
 #include "linux/kernel_symbols.h"
 
 #include <string.h>
@@ -33,12 +33,17 @@ static struct finding check_kernel_locks(void)
 
 static struct finding check_sampling(void)
 {
-    struct sampler *sampler;
+    struct rings rings = {0};
     struct error error;
-    if (sampler_open(&sampler, &(struct sampler_options){.pid = getpid()}, &error) < 0)
+    int result =
+        rings_open(&rings, &(struct rings_options){SAMPLE_COMMAND, SAMPLER_USUAL_HZ}, &error);
+    if (result == 0)
+        result = rings_attach(&rings, getpid(), &error);
+    bool sees_kernel = rings_see_kernel(&rings);
+    rings_close(&rings);
+
+    if (result < 0)
         return finding_of(VERDICT_OFF, "%s", error.message);
-    bool sees_kernel = sampler_sees_kernel(sampler);
-    sampler_close(sampler);
     if (sees_kernel)
         return finding_of(VERDICT_OK, "in user and kernel mode");
     return finding_of(VERDICT_LIMITED, "in user mode; kernel mode needs root, CAP_PERFMON or "

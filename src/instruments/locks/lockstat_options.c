@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "instruments/sampling/sampler.h"
+#include "instruments/sampling/sampling.h"
 #include "linux/kernel_symbols.h"
 #include "segment/locks.h"
 

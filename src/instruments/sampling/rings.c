@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "linux/task.h"
 #include "pmu/cpus.h"
-#include "stacks/unwind.h"
+#include "stacks/registers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,8 +16,7 @@
 #include <unistd.h>
 
 enum {
-    STACK_COPY_BYTES = 32 << 10,
-    PLAIN_SAMPLE_BYTES = 64,
+    PLAIN_SAMPLE_BYTES = 80 + PERF_REGISTER_COUNT * 8,
     SMALLEST_RING_BYTES = 128 << 10,
     USUAL_RING_BYTES = 512 << 10, /* What kernel.perf_event_mlock_kb grants anyone. */
     ALL_RINGS_BYTES = 64 << 20,
@@ -26,7 +25,7 @@ enum {
 
 #define LONGEST_PATIENCE_NS (50 * NS_PER_MS)
 
-static struct perf_event_attr describe(const struct sampler_options *options)
+static struct perf_event_attr describe(const struct rings_options *options)
 {
     bool follows = options->target != SAMPLE_SYSTEM;
     struct perf_event_attr attributes = {
@@ -46,16 +45,18 @@ static struct perf_event_attr describe(const struct sampler_options *options)
         .enable_on_exec = options->target == SAMPLE_COMMAND,
         .inherit = follows,
         .mmap = follows,
+        .mmap2 = follows,
         .comm = follows,
         .comm_exec = follows,
         .task = follows,
     };
-    if (options->depth)
+
+    if (options->kernel_stacks)
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
-    if (options->depth && follows) {
+    if (follows) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attributes.sample_regs_user = UNWIND_REGISTER_MASK;
-        attributes.sample_stack_user = STACK_COPY_BYTES;
+        attributes.sample_regs_user = PERF_REGISTER_MASK;
+        attributes.sample_stack_user = options->copy_bytes;
     }
     return attributes;
 }
@@ -150,6 +151,7 @@ static int attach_process(struct rings *rings, int64_t pid)
     /* The list is read whole first: a thread born later inherits an event, and must not get two. */
     struct dirent **entries;
     int count = scandir(task_path(pid, 0, "task").text, &entries, NULL, NULL);
+    int64_t threads_before = rings->threads;
     int result = 0;
     for (int i = 0; i < count; i++) {
         int64_t tid;
@@ -162,10 +164,10 @@ static int attach_process(struct rings *rings, int64_t pid)
         free((void *)entries);
     if (result < 0 && result != -ESRCH)
         return result;
-    return rings->threads ? 0 : -ESRCH;
+    return rings->threads > threads_before ? 0 : -ESRCH;
 }
 
-static int explain(int code, enum sampler_target target, struct error *error)
+static int explain(int code, enum sample_target target, struct error *error)
 {
     int64_t paranoid = file_read_integer("/proc/sys/kernel/perf_event_paranoid");
     int allowing = target == SAMPLE_SYSTEM ? 0 : 2;
@@ -187,8 +189,9 @@ static int explain(int code, enum sampler_target target, struct error *error)
     return FAIL(error, code, "perf_event_open says: %s", strerror(code));
 }
 
-int rings_open(struct rings *rings, const struct sampler_options *options, struct error *error)
+int rings_open(struct rings *rings, const struct rings_options *options, struct error *error)
 {
+    rings->target = options->target;
     rings->attributes = describe(options);
     struct cpus cpus;
     cpus_online(&cpus);
@@ -198,14 +201,20 @@ int rings_open(struct rings *rings, const struct sampler_options *options, struc
             return FAIL(error, ENOMEM, "out of memory");
         *ring = (struct ring){.cpu = cpu, .descriptor = -1};
     }
+
     rings->bytes = USUAL_RING_BYTES;
-    while ((int64_t)rings->bytes < bytes_per_second(rings) &&
+    while ((int64_t)rings->bytes < bytes_per_second(rings) * options->room_ns / NS_PER_S &&
            2 * rings->bytes * max64((int64_t)rings->each.count, 4) <= ALL_RINGS_BYTES)
         rings->bytes *= 2;
-    int result = options->target == SAMPLE_PROCESS
-                     ? attach_process(rings, options->pid)
-                     : attach_thread(rings, options->target == SAMPLE_SYSTEM ? -1 : options->pid);
-    return result < 0 ? explain(-result, options->target, error) : 0;
+    return 0;
+}
+
+int rings_attach(struct rings *rings, int64_t pid, struct error *error)
+{
+    int result = rings->target == SAMPLE_PROCESS
+                     ? attach_process(rings, pid)
+                     : attach_thread(rings, rings->target == SAMPLE_SYSTEM ? -1 : pid);
+    return result < 0 ? explain(-result, rings->target, error) : 0;
 }
 
 static void read_ring(struct perf_event_mmap_page *page, record_visitor *visit, void *context)

@@ -1,9 +1,25 @@
-/* The sampler's perf events, and the ring on each CPU into which they write. */
+/* Perf's cpu-clock events, which need no PMU, and the ring on each CPU into which they write. */
 #pragma once
 
-#include "instruments/sampling/sampler.h"
+#include "base/array.h"
+#include "base/error.h"
 
 #include <linux/perf_event.h>
+
+enum sample_target {
+    SAMPLE_COMMAND, /* A process from its next exec on, with all that it starts. */
+    SAMPLE_PROCESS, /* Every thread of running processes, and all that they start. */
+    SAMPLE_SYSTEM,  /* Every CPU. Of user space it learns only that it was there. */
+};
+
+struct rings_options {
+    enum sample_target target;
+    int64_t rate_hz;
+    uint32_t copy_bytes; /* Of the user's stack: a multiple of 8, below 64 KiB. */
+    bool kernel_stacks;
+    bool user_only;
+    int64_t room_ns; /* For how long's samples to ask for room. */
+};
 
 struct ring {
     int cpu;
@@ -14,6 +30,7 @@ struct ring {
 
 /* A zeroed one is empty. */
 struct rings {
+    enum sample_target target;
     struct perf_event_attr attributes;
     ARRAY(struct ring) each;
     ARRAY(int) events;
@@ -30,7 +47,16 @@ struct record_origin {
     uint32_t reserved;
 };
 
-int rings_open(struct rings *rings, const struct sampler_options *options, struct error *error);
+int rings_open(struct rings *rings, const struct rings_options *options, struct error *error);
+
+/* Opens the events. An error's message gives the cause and its remedy. */
+int rings_attach(struct rings *rings, int64_t pid, struct error *error);
+
+/* Whether the kernel lets this user sample kernel mode too. Known once attached. */
+static inline bool rings_see_kernel(const struct rings *rings)
+{
+    return !rings->attributes.exclude_kernel;
+}
 
 /* How long the rings can go unread with room to spare. */
 int64_t rings_patience_ns(const struct rings *rings);

@@ -1,155 +1,129 @@
 #include "instruments/sampling/tally.h"
 
 #include "base/hash.h"
-#include "linux/kernel_symbols.h"
 #include "model/records/call_site.h"
-
-#include <stdio.h>
+#include "stacks/namer.h"
 
 #define FEWER_RECORDS "`sojourn lockstat -I` keeps more with -n"
+#define SMALLER_STREAM "lower the rate, or raise `ulimit -l` for larger buffers"
 
 enum {
     CUT_SHARE = 4 /* One in so many records is kept for samples without their stack. */
 };
 
-struct namer {
-    struct profile *profile;
-    int64_t depth;
-    struct kernel_symbols kernel;
-    bool kernel_sought;
-};
-
-static struct tally_entry *find(struct tally *tally, const struct tally_entry *sample, size_t limit)
+static struct samples_record *find(struct tally *tally, struct samples_record sample,
+                                   int64_t born_ns, const struct walk *walk, size_t limit)
 {
-    uint64_t where = 0;
-    for (size_t i = 0; i < sample->depth; i++) {
-        const struct raw_frame *frame = &sample->frames[i];
-        where = hash_pair(hash_pair(where, frame->address),
-                          (uintptr_t)frame->file ^ (uintptr_t)frame->label);
-    }
-    uint64_t who = hash_pair(hash_pair(sample->tid, sample->cpu), sample->image);
-    int64_t index = map_get(&tally->index_of_hash, where, who);
+    sample.stack = stacks_intern(tally->stacks, walk);
+    uint64_t who = hash_pair(hash_pair(sample.tid, sample.cpu), born_ns);
+    int64_t index = map_get(&tally->index_of_key, sample.stack, who);
     if (known(index))
-        return &tally->entries.items[index];
-    if (tally->entries.count >= limit)
+        return tally->records.items[index];
+    if (!sample.stack || tally->records.count >= limit)
         return NULL;
-    size_t size = sample->depth * sizeof(*sample->frames);
-    struct raw_frame *frames = pool_allocate(&tally->frames, size);
-    int64_t *place = frames ? map_at(&tally->index_of_hash, where, who) : NULL;
-    struct tally_entry *entry = place ? ARRAY_PUSH(&tally->entries) : NULL;
-    if (!entry)
+
+    int64_t *place = map_at(&tally->index_of_key, sample.stack, who);
+    struct samples_record *record = place ? segment_append(tally->journal, sizeof(*record)) : NULL;
+    struct samples_record **kept = record ? ARRAY_PUSH(&tally->records) : NULL;
+    if (!kept)
         return NULL;
-    *place = entry - tally->entries.items;
-    *entry = *sample;
-    entry->frames = memcpy(frames, sample->frames, size);
-    return entry;
+    *place = kept - tally->records.items;
+    sample.head = record->head;
+    *record = sample;
+    record_commit(&record->head, RECORD_CPU_SAMPLES);
+    return *kept = record;
 }
 
-void tally_add(struct tally *tally, struct tally_entry sample)
+void tally_add(struct tally *tally, struct samples_record sample, int64_t born_ns,
+               struct walk *walk)
 {
-    size_t limit = tally->options->records;
-    struct tally_entry *entry = find(tally, &sample, limit - limit / CUT_SHARE);
-    if (!entry) {
-        bool has_stack = sample.depth > 1;
-        sample.depth = 1;
-        entry = find(tally, &sample, limit);
-        tally->cut += entry && has_stack;
+    struct samples_record *record =
+        find(tally, sample, born_ns, walk, tally->limit - tally->limit / CUT_SHARE);
+    if (!record) {
+        bool has_stack = walk->count > 1;
+        stacks_cut(walk, 1);
+        record = find(tally, sample, born_ns, walk, tally->limit);
+        tally->sampler->cut += record && has_stack;
     }
-    if (entry)
-        entry->count++;
+    if (record)
+        record->count++;
     else
-        tally->dropped++;
-}
-
-static bool is_kernel(const struct raw_frame *frame)
-{
-    return !frame->file && !frame->label;
-}
-
-static struct kernel_place name_kernel_frame(struct namer *namer, const struct raw_frame *frame)
-{
-    struct error error;
-    if (!namer->kernel_sought &&
-        kernel_symbols_load(&namer->kernel, KERNEL_SYMBOLS_PATH, &error) < 0)
-        profile_warn(namer->profile, "kernel functions have no names: %s.", error.message);
-    namer->kernel_sought = true;
-    return kernel_place_of(&namer->kernel, frame->address, frame->is_return);
-}
-
-/* Writes a line for the frame, or for each function inlined there, and returns how many. */
-static int64_t write_frame(struct namer *namer, const struct raw_frame *frame, int64_t room,
-                           FILE *stream)
-{
-    if (!frame->file) {
-        fprintf(stream, "%s\n", frame->label ? frame->label : name_kernel_frame(namer, frame).text);
-        return 1;
-    }
-    unsigned flags = frame->is_return ? SYMBOL_RETURN : 0;
-    const char *name = symbols_function(frame->file, frame->address, flags);
-    struct extent extent = {0};
-    if (name)
-        symbols_extent(frame->file, frame->address - frame->is_return, &extent);
-    else
-        name = profile_format(namer->profile, "[%s]", basename(frame->file->path));
-    struct frame function = {name, .offset = (int64_t)(frame->address - extent.start)};
-    struct frame frames[INLINE_LIMIT];
-    int64_t count =
-        min64((int64_t)symbols_frames(frame->file, frame->address, flags, &function, frames), room);
-    for (int64_t i = 0; i < count; i++)
-        fprintf(stream, "%s\n", call_site_text(&namer->profile->pool, &frames[i]));
-    return count;
-}
-
-static void name_sample(struct namer *namer, const struct tally_entry *entry, struct sample *sample)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    int64_t room = max64(namer->depth, 1);
-    for (size_t i = 0; stream && i < entry->depth && room > 0; i++)
-        room -= write_frame(namer, &entry->frames[i], room, stream);
-    if (stream && fclose(stream) == 0 && size) {
-        sample->caller = profile_text_cut(namer->profile, text, strcspn(text, "\n"));
-        for (text[--size] = '\0'; namer->depth && size;) {
-            char *newline = memrchr(text, '\n', size);
-            struct frame frame =
-                call_site_parse(&namer->profile->pool, newline ? newline + 1 : text);
-            sample->stack =
-                profile_stack(namer->profile, profile_frame(namer->profile, &frame), sample->stack);
-            size = newline ? newline - text : 0;
-            text[size] = '\0';
-        }
-    } else {
-        namer->profile->out_of_memory = true;
-    }
-    free(text);
-}
-
-void tally_collect(const struct tally *tally, const struct process_finder *finder)
-{
-    struct profile *profile = finder->profile;
-    struct namer namer = {profile, tally->options->depth};
-    FOR_EACH(entry, &tally->entries) {
-        struct sample *sample = PROFILE_ADD(profile, samples);
-        if (!sample)
-            break;
-        sample->process = process_finder_at(finder, entry->pid, entry->first_ns);
-        sample->tid = entry->tid ? entry->tid : UNKNOWN;
-        sample->cpu = entry->cpu;
-        sample->space = profile_text(profile, is_kernel(entry->frames) ? SPACE_KERNEL : SPACE_USER);
-        sample->count = entry->count;
-        sample->cpu_ns = entry->count * (NS_PER_S / tally->options->rate_hz);
-        sample->estimated = profile_text(profile, "cpu_ns");
-        name_sample(&namer, entry, sample);
-    }
-    kernel_symbols_free(&namer.kernel);
-    profile_drop(profile, "the stacks of CPU samples", tally->cut, FEWER_RECORDS);
-    profile_drop(profile, "CPU samples in new places", tally->dropped, FEWER_RECORDS);
+        tally->sampler->dropped++;
 }
 
 void tally_free(struct tally *tally)
 {
-    ARRAY_FREE(&tally->entries);
-    map_free(&tally->index_of_hash);
-    pool_free(&tally->frames);
+    ARRAY_FREE(&tally->records);
+    map_free(&tally->index_of_key);
+}
+
+/* Inlined functions may have made it deeper than was asked for. */
+static int64_t innermost_frames(struct profile *profile, int64_t stack, int64_t depth)
+{
+    if (!known(stack) || !depth)
+        return UNKNOWN;
+    int64_t frame = profile->stacks.items[stack].frame;
+    return profile_stack(profile, frame,
+                         innermost_frames(profile, stack_caller(profile, stack), depth - 1));
+}
+
+static void add_sample(const struct assembly *assembly, const struct sampler_record *sampler,
+                       const struct samples_record *record, int64_t stack)
+{
+    struct profile *profile = assembly->profile;
+    struct sample *sample = PROFILE_ADD(profile, samples);
+    if (!sample)
+        return;
+
+    sample->process =
+        assembly_locate(assembly, record->pid, record->tid, record->first_ns, 0).process;
+    sample->tid = record->tid ? record->tid : UNKNOWN;
+    sample->cpu = record->cpu;
+    sample->space = profile_text(profile, record->in_kernel ? SPACE_KERNEL : SPACE_USER);
+    sample->count = sane(record->count);
+    sample->cpu_ns = (int64_t)((uint64_t)sample->count * (uint64_t)sampler->period_ns);
+    sample->estimated = profile_text(profile, "cpu_ns");
+
+    sample->caller = call_site_text(&profile->pool, stack_frame(profile, stack));
+    profile->out_of_memory |= !sample->caller;
+    sample->stack = sampler->depth < WALK_DEPTH_LIMIT
+                        ? innermost_frames(profile, stack, max64(sampler->depth, 0))
+                        : stack;
+}
+
+static void add_notices(struct profile *profile, const struct sampler_record *sampler)
+{
+    profile_drop(profile, "the stacks of CPU samples", sane(sampler->cut), FEWER_RECORDS);
+    profile_drop(profile, "CPU samples in new places", sane(sampler->dropped), FEWER_RECORDS);
+    profile_drop(profile, "records of the CPU sampler", sane(sampler->lost), SMALLER_STREAM);
+    profile_drop(profile, "child processes whose CPU time could not be sampled",
+                 sane(sampler->missed_processes), "sample as root, and raise `ulimit -Hn`");
+    if (sampler->rings_were_full)
+        profile_warn(profile, "the last CPU samples may be lost: " SMALLER_STREAM ".");
+    if (sampler->throttles)
+        profile_warn(profile, "the kernel held back CPU samples; lower the rate, or raise "
+                              "kernel.perf_event_max_sample_rate.");
+    if (sampler->lacks_kernel)
+        profile_warn(profile, "CPU samples leave out kernel mode, which needs root, CAP_PERFMON or "
+                              "kernel.perf_event_paranoid=1.");
+}
+
+void read_cpu_samples(const struct assembly *assembly)
+{
+    const struct sampler_record *sampler =
+        segment_next(assembly->journal, NULL, RECORD_CPU_SAMPLER, sizeof(*sampler));
+    if (!sampler)
+        return;
+
+    struct stack_namer *namer = stack_namer_open(assembly->journal, assembly->profile);
+    SEGMENT_FOR_EACH(samples_record, record, assembly->journal, RECORD_CPU_SAMPLES) {
+        int64_t stack = stack_namer_get_sites(namer, record->stack);
+        if (known(stack) && record->count > 0)
+            add_sample(assembly, sampler, record, stack);
+    }
+    stack_namer_close(namer);
+
+    add_notices(assembly->profile, sampler);
+    if (assembly->abandoned)
+        profile_warn(assembly->profile, "CPU samples end where `sojourn` did.");
 }

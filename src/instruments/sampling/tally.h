@@ -1,33 +1,50 @@
-/* Counts samples by thread and stack as they come, and names their frames at the end. */
+/* Counts CPU samples in the journal, by thread and stack, and reads them into a profile. */
 #pragma once
 
-#include "instruments/sampling/sampler.h"
-#include "stacks/images.h"
+#include "base/map.h"
+#include "session/assemble.h"
+#include "stacks/stacks.h"
 
-struct tally_entry {
+/* One for the run. */
+struct sampler_record {
+    struct record head;
+    int64_t period_ns;
+    int64_t depth; /* How many frames are wanted of a stack; 0 for no stack. */
+    int64_t lost;
+    int64_t throttles;
+    int64_t cut; /* Samples kept without their stack. */
+    int64_t dropped;
+    int64_t missed_processes;
+    int64_t rings_were_full;
+    int64_t lacks_kernel;
+};
+
+struct samples_record {
+    struct record head;
     int64_t pid; /* 0, as is the next, where processes are not told apart. */
     int64_t tid;
     int64_t cpu;
-    int64_t image;
     int64_t first_ns;
     int64_t count;
-    const struct raw_frame
-        *frames; /* Innermost first. One with no file and no label is the kernel's. */
-    size_t depth;
+    uint32_t stack;
+    uint32_t in_kernel;
 };
 
-/* Set the options and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct tally {
-    const struct sampler_options *options;
-    ARRAY(struct tally_entry) entries;
-    struct map index_of_hash;
-    struct pool frames;
-    int64_t cut; /* Samples kept without their stack. */
-    int64_t dropped;
+    struct segment_writer *journal;
+    struct stacks *stacks;
+    struct sampler_record *sampler;
+    size_t limit;
+    ARRAY(struct samples_record *) records;
+    struct map index_of_key;
 };
 
-/* Counts one sample. The frames are copied. */
-void tally_add(struct tally *tally, struct tally_entry sample);
+/* Counts one sample. `born_ns` tells its process from others with that pid. May shorten the walk.
+ */
+void tally_add(struct tally *tally, struct samples_record sample, int64_t born_ns,
+               struct walk *walk);
 
-void tally_collect(const struct tally *tally, const struct process_finder *finder);
 void tally_free(struct tally *tally);
+
+void read_cpu_samples(const struct assembly *assembly);

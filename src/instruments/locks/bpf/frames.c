@@ -78,13 +78,13 @@ bool frames_begin_in_spinlock(const struct kernel_symbols *symbols, struct frame
 }
 
 size_t frames_spin_loops(const struct kernel_symbols *symbols,
-                         struct code_range ranges[RANGE_LIMIT])
+                         struct kernel_range ranges[RANGE_LIMIT])
 {
     size_t count = 0;
     FOR_EACH(symbol, &symbols->by_address) {
         for (size_t i = 0; i < COUNT_OF(spin_loops) && count < RANGE_LIMIT; i++) {
             if (symbol->name[0] == spin_loops[i][0] && strcmp(symbol->name, spin_loops[i]) == 0)
-                ranges[count++] = (struct code_range){symbol->start, symbol->end};
+                ranges[count++] = (struct kernel_range){symbol->start, symbol->end};
         }
     }
     return count;

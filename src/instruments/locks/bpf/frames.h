@@ -24,4 +24,4 @@ bool frames_begin_in_spinlock(const struct kernel_symbols *symbols, struct frame
 
 /* The functions in which the kernel spins for locks. Returns how many it found. */
 size_t frames_spin_loops(const struct kernel_symbols *symbols,
-                         struct code_range ranges[RANGE_LIMIT]);
+                         struct kernel_range ranges[RANGE_LIMIT]);

@@ -71,7 +71,7 @@ struct sampled {
     __u64 first_ns;
 };
 
-struct code_range {
+struct kernel_range {
     __u64 start;
     __u64 end;
 };

@@ -28,7 +28,7 @@ enum {
 };
 
 /* The scheduler's and the locks' code. Empty if there is to be no shortcut. */
-const volatile struct code_range lock_code;
+const volatile struct kernel_range lock_code;
 
 /* From one return address to the next. It is one word, so CPUs can share it without a lock. */
 union step {

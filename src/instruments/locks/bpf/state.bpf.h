@@ -16,7 +16,7 @@ const volatile __u32 frame_count = FRAMES_TO_CALLER;
 const volatile __u32 exact_site_limit;
 const volatile __u32 trace_limit;
 const volatile __u64 shortest_ns;
-const volatile struct code_range spin_loops[RANGE_LIMIT];
+const volatile struct kernel_range spin_loops[RANGE_LIMIT];
 
 bool enabled;
 __u32 namespace_level;

@@ -100,7 +100,7 @@ static void configure(struct lock_tracer *tracer, bool knows_caches)
 #if defined(__x86_64__) /* Elsewhere the unwinder follows frame pointers, which is quick. */
     if (!options->depth && tracer->symbols.lock_code_start)
         programs->rodata->lock_code =
-            (struct code_range){tracer->symbols.lock_code_start, tracer->symbols.lock_code_end};
+            (struct kernel_range){tracer->symbols.lock_code_start, tracer->symbols.lock_code_end};
 #endif
     bpf_map__set_max_entries(programs->maps.run_queues, libbpf_num_possible_cpus() + 1);
     bpf_map__set_max_entries(programs->maps.sites, records);
