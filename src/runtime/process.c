@@ -9,6 +9,7 @@
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
 #include "runtime/regions/edges.h"
+#include "runtime/stacks/sampling.h"
 #include "runtime/threads.h"
 #include "runtime/ticks.h"
 #include "segment/mapping.h"
@@ -182,6 +183,7 @@ static bool start(struct task_sample *first)
     header->has_timeline = settings.timeline;
 
     locks_describe();
+    sampling_describe();
     record_command();
     segment_publish(&runtime.segment);
     return !runtime_is_off();
@@ -237,6 +239,7 @@ static void restart_after_fork(void)
     if (!runtime_is_off())
         runtime.phase = RUNTIME_DORMANT;
     *unforked_word = true;
+    sampling_after_fork();
     reopen_calls(top);
 }
 
@@ -317,6 +320,12 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
     runtime_leave();
 }
 
+bool runtime_is_brief_fork(void)
+{
+    return ACQUIRE(runtime.phase) == RUNTIME_DORMANT &&
+           clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
+}
+
 /* After vfork the memory is still the parent's, and nothing in it may change. */
 static bool is_vforked(void)
 {
@@ -359,8 +368,7 @@ static void take_leave(void *context)
 
     int saved_errno = errno;
     bool working = begin_work();
-    bool brief =
-        farewell->ending == ENDING_EXEC && clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
+    bool brief = farewell->ending == ENDING_EXEC && runtime_is_brief_fork();
     if (working && !brief && ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
         start_once();
 

@@ -100,6 +100,9 @@ static inline bool runtime_was_forked(void)
     return unforked && !LOAD(*unforked);
 }
 
+/* Whether it is a child without a segment, and so young that it should get none if it execs. */
+bool runtime_is_brief_fork(void);
+
 void runtime_lock(void);
 void runtime_unlock(void);
 

@@ -6,6 +6,7 @@
 #include "runtime/private.h"
 #include "runtime/regions/edges.h"
 #include "runtime/stacks/bounds.h"
+#include "runtime/stacks/sampling.h"
 #include "runtime/ticks.h"
 
 #include <limits.h>
@@ -59,6 +60,7 @@ static void sample_self(struct thread_state *self)
 
 static void detach(struct thread_state *self)
 {
+    sampling_thread_ending();
     locks_thread_ending(self);
     if (self->ledger.open) {
         tree_abandon(self, edge_catch_up(self, ticks_now(), false));
@@ -154,6 +156,7 @@ struct thread_state *thread_attach(struct task_sample first, const void *routine
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     local.self = self;
+    sampling_thread_begin(self);
     return self;
 }
 

@@ -53,7 +53,8 @@ enum {
     ADDRESS_OF_ATOMIC,
     ADDRESS_OF_TEAM_BARRIER,
     ADDRESS_OF_TEAM_END,
-    STAND_IN_ADDRESSES
+    STAND_IN_ADDRESSES,
+    ADDRESS_OF_TEAM_START = STAND_IN_ADDRESSES, /* In no record: where workers wait for work. */
 };
 
 /* Unused frames are 0, and so is everything after the first of them. */

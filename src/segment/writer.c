@@ -66,6 +66,7 @@ static int begin(struct segment_writer *writer, char *mapping, size_t limit, boo
     writer->shared = shared;
     writer->limit = limit;
     writer->backed = 0;
+    writer->annex = NULL;
     writer->used = round_up(sizeof(struct segment_header), SEGMENT_LINE_BYTES);
     writer->chunks[0] = (struct segment_chunk){mapping, 0, first_chunk_bytes(), 0};
     writer->chunk_count = 1;
@@ -158,6 +159,28 @@ void *segment_append(struct segment_writer *writer, size_t size)
     return record;
 }
 
+bool segment_map_annex(struct segment_writer *writer)
+{
+    if (!writer->shared || writer->limit < writer->used + 2 * (size_t)SEGMENT_ANNEX_BYTES)
+        return false;
+
+    /* Without a descriptor, the only way there is through all that lies before it. */
+    size_t offset = writer->limit - SEGMENT_ANNEX_BYTES;
+    char *all = mapping_from(writer->header, writer->limit);
+    if (all) {
+        munmap(all, offset);
+        writer->annex = all + offset;
+    } else if (*writer->path) {
+        writer->annex = mapping_of_file(writer->path, 0, offset, SEGMENT_ANNEX_BYTES);
+    }
+    if (!writer->annex)
+        return false;
+
+    writer->limit = offset;
+    RELEASE(writer->header->annex, (uint32_t)offset);
+    return true;
+}
+
 uint32_t segment_append_text(struct segment_writer *writer, const void *bytes, size_t size)
 {
     struct text_record *text = segment_append(writer, sizeof(*text) + size + 1);
@@ -191,6 +214,9 @@ void segment_detach(struct segment_writer *writer)
 {
     for (size_t i = 0; i < writer->chunk_count; i++)
         munmap(writer->chunks[i].mapping, writer->chunks[i].size);
+    if (writer->annex)
+        munmap(writer->annex, SEGMENT_ANNEX_BYTES);
+    writer->annex = NULL;
     writer->chunk_count = 0;
     writer->header = NULL;
 }

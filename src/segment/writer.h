@@ -32,6 +32,7 @@ struct segment_writer {
     size_t limit;
     size_t chunk_count;
     struct segment_chunk chunks[SEGMENT_CHUNK_LIMIT];
+    char *annex;
     char path[SEGMENT_PATH_BYTES]; /* Empty unless it has a file of its own. */
 };
 
@@ -53,6 +54,9 @@ static inline void record_commit(struct record *record, enum record_kind kind)
 {
     RELEASE(record->kind, (uint16_t)kind);
 }
+
+/* Maps the end of a shared segment as `annex`. Its pages are not backed, so a store may fault. */
+bool segment_map_annex(struct segment_writer *writer);
 
 /* Appends a text record and returns its offset, or 0. */
 uint32_t segment_append_text(struct segment_writer *writer, const void *bytes, size_t size);

@@ -8,7 +8,8 @@ target_compile_options(sojourn_agent_locks PRIVATE -fno-plt)
 file(READ ../process/versions.map versions)
 string(APPEND versions "OMP_3.0 { global: omp_*; };\n")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    string(APPEND versions "GLIBC_2.3.2 { global: pthread_cond_wait; pthread_cond_timedwait; };\n")
+    string(APPEND versions "GLIBC_2.3.2 { global: pthread_cond_wait; pthread_cond_timedwait;\n"
+        "    pthread_cond_signal; pthread_cond_broadcast; };\n")
 endif()
 file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
 target_link_options(sojourn_agent_locks PRIVATE

@@ -1,5 +1,6 @@
 #include "agents/locks/acquire.h"
 #include "agents/locks/next.h"
+#include "runtime/stacks/sampling.h"
 
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
@@ -8,6 +9,8 @@ EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
     struct lock_attempt attempt = {(uintptr_t)barrier, FAMILY_BARRIER};
     sjp_lock_wait_begin(&attempt, &CALLER_FRAME());
     int result = hidden.pthread_barrier_wait(barrier);
+    if (result == PTHREAD_BARRIER_SERIAL_THREAD) /* glibc gives this to the last to arrive. */
+        sjp_note_waker((uintptr_t)barrier, WAKER_BARRIER, false);
     sjp_lock_wait_end(&attempt, OUTCOME_TAKEN);
     return result;
 }

@@ -26,6 +26,10 @@ void find_hidden(void)
     hidden.pthread_cond_wait = newer_than_oldest(hidden.pthread_cond_wait, "pthread_cond_wait");
     hidden.pthread_cond_timedwait =
         newer_than_oldest(hidden.pthread_cond_timedwait, "pthread_cond_timedwait");
+    hidden.pthread_cond_signal =
+        newer_than_oldest(hidden.pthread_cond_signal, "pthread_cond_signal");
+    hidden.pthread_cond_broadcast =
+        newer_than_oldest(hidden.pthread_cond_broadcast, "pthread_cond_broadcast");
     RELEASE(hidden.found, true);
     errno = saved_errno;
 }

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <threads.h>
 
 #define HIDDEN_FUNCTIONS(X)       \
@@ -18,6 +19,8 @@
     X(pthread_cond_wait)          \
     X(pthread_cond_timedwait)     \
     X(pthread_cond_clockwait)     \
+    X(pthread_cond_signal)        \
+    X(pthread_cond_broadcast)     \
     X(pthread_rwlock_rdlock)      \
     X(pthread_rwlock_tryrdlock)   \
     X(pthread_rwlock_timedrdlock) \
@@ -45,6 +48,9 @@
     X(mtx_destroy)                \
     X(cnd_wait)                   \
     X(cnd_timedwait)              \
+    X(cnd_signal)                 \
+    X(cnd_broadcast)              \
+    X(sem_post)                   \
     X(dlclose)
 
 struct hidden_functions {

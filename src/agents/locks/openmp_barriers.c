@@ -8,12 +8,17 @@
 #include "agents/locks/acquire.h"
 #include "agents/process/openmp.h"
 #include "agents/process/provider.h"
+#include "runtime/stacks/sampling.h"
 
 /* The calling thread's barrier, unless it is running the program's code. */
 static __thread struct lock_attempt *barrier __attribute__((tls_model("initial-exec")));
 static struct lock_attempt closing_barrier; /* Never begun. */
 
-static __thread section_body *running_body __attribute__((tls_model("initial-exec")));
+static __thread struct membership {
+    struct section *section; /* Whose body the thread is running, or NULL. */
+    unsigned barriers_passed;
+} running __attribute__((tls_model("initial-exec")));
+
 static bool has_untimed_tasks;
 
 /* The linker's bounds of this library's code. */
@@ -24,16 +29,24 @@ static void begin_barrier(struct lock_attempt *attempt, const struct openmp *ope
                           const struct call_frame *caller)
 {
     *attempt = (struct lock_attempt){ADDRESS_OF_TEAM_BARRIER, FAMILY_BARRIER};
-    if (caller->pc >= (uintptr_t)__ehdr_start && caller->pc < (uintptr_t)_etext)
-        attempt->body = (uintptr_t)running_body;
+    if (running.section && caller->pc >= (uintptr_t)__ehdr_start && caller->pc < (uintptr_t)_etext)
+        attempt->body = (uintptr_t)running.section->body;
     if (openmp->omp_get_num_threads() > 1 && lock_stack())
         sjp_lock_wait_begin(attempt, caller);
+    if (running.section)
+        STORE(running.section->latest_arrivals[running.barriers_passed % 2],
+              sjp_lock_stack ? sjp_lock_stack->tid : 0);
     barrier = attempt;
 }
 
 static void end_barrier(const struct lock_attempt *attempt)
 {
     barrier = NULL;
+    int32_t last =
+        running.section ? LOAD(running.section->latest_arrivals[running.barriers_passed++ % 2]) : 0;
+    if (last && attempt->start_ns)
+        sjp_note_waker_as(ADDRESS_OF_TEAM_BARRIER, last);
+
     bool untimed = LOAD(has_untimed_tasks);
     if (untimed && attempt->start_ns)
         sjp_lock_barrier_skipped();
@@ -68,12 +81,18 @@ void locks_run_section(struct section *section)
 {
     struct openmp *outer = openmp_of_team;
     openmp_of_team = section->openmp;
-    section_body *outer_body = running_body;
-    running_body = section->body;
+    struct membership outer_membership = running;
+    running = (struct membership){section};
     barrier = NULL;
+    bool is_starter = pthread_equal(pthread_self(), section->starter);
+    if (is_starter)
+        sjp_note_waker(ADDRESS_OF_TEAM_START, WAKER_WORD, false);
+    sjp_note_barrier(0, 0);
+
     section->body(section->data);
-    running_body = outer_body;
+    running = outer_membership;
     openmp_of_team = outer;
+
     const struct lock_stack *stack = lock_stack();
     int64_t now_ns = clock_now_ns();
     uint32_t place = __atomic_fetch_add(&section->finished, 1, __ATOMIC_RELAXED);
@@ -82,14 +101,21 @@ void locks_run_section(struct section *section)
         STORE(section->arrivals[place].stack, stack);
     }
     barrier = &closing_barrier;
+    sjp_note_barrier(is_starter ? ADDRESS_OF_TEAM_END : ADDRESS_OF_TEAM_START, now_ns);
 }
 
 void locks_end_section(const struct section *section)
 {
     barrier = NULL;
+    sjp_note_barrier(0, 0);
     uint32_t count = LOAD(section->finished);
     if (count < 2 || !lock_stack())
         return;
+
+    const struct lock_stack *last =
+        count <= TEAM_LIMIT ? LOAD(section->arrivals[count - 1].stack) : NULL;
+    if (last)
+        sjp_note_waker_as(ADDRESS_OF_TEAM_END, LOAD(last->tid));
     if (LOAD(has_untimed_tasks) || count > TEAM_LIMIT)
         sjp_lock_barrier_skipped();
     else
@@ -121,6 +147,7 @@ static NEVER_INLINE void run_task(void *data, size_t number)
     struct openmp *outer = openmp_of_team;
     openmp_of_team = openmp_for((uintptr_t)body);
     barrier = NULL;
+    uintptr_t address = sjp_note_barrier(0, 0);
     sjp_lock_wait_pause(paused);
     int64_t earlier_ns = stack->task_ns;
     int64_t start_ns = clock_now_ns();
@@ -128,6 +155,7 @@ static NEVER_INLINE void run_task(void *data, size_t number)
     int64_t worked_ns = clock_now_ns() - start_ns;
     STORE(stack->task_ns, earlier_ns + worked_ns);
     sjp_lock_wait_resume(paused, worked_ns);
+    sjp_note_barrier(address, start_ns + worked_ns);
     barrier = paused;
     openmp_of_team = outer;
 }

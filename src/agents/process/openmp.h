@@ -101,6 +101,8 @@ struct section {
     const void *parent;
     pthread_t starter;
     _Alignas(64) uint32_t finished; /* Threads that have run the body. */
+    /* The latest tid to reach a barrier. One may reach the next before all have left the last. */
+    int32_t latest_arrivals[2];
     struct team_arrival arrivals[TEAM_LIMIT];
 };
 

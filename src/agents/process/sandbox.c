@@ -4,6 +4,7 @@
  * silent.
  */
 #include "agents/interpose.h"
+#include "agents/process/signals.h"
 #include "runtime/guards/guards.h"
 #include "runtime/private.h"
 #include "segment/tallies.h"
@@ -40,6 +41,12 @@ static const uint32_t our_calls[] = {
 #endif
 };
 
+/* And the timers that sample running threads. */
+static const uint32_t sampling_calls[] = {
+    SYS_rt_sigaction,  SYS_rt_sigpending, SYS_rt_sigreturn, SYS_sigaltstack,      SYS_timer_create,
+    SYS_timer_settime, SYS_timer_delete,  SYS_mprotect,     SYS_process_vm_readv,
+};
+
 enum {
     RAW_CALL_BYTES = 48
 };
@@ -51,11 +58,11 @@ enum {
     HOLDS_ANYTHING = 4
 };
 
-static bool is_harmless(const struct sock_filter *step)
+static bool is_harmless(const struct sock_filter *step, bool may_fail)
 {
     uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
     return BPF_RVAL(step->code) == BPF_K &&
-           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO ||
+           (action == SECCOMP_RET_ALLOW || (may_fail && action == SECCOMP_RET_ERRNO) ||
             action == SECCOMP_RET_LOG);
 }
 
@@ -95,7 +102,7 @@ static unsigned held_after(const struct sock_filter *step)
 
 /* Follows every path that any arguments could take. The kernel has checked that all lead forward.
  */
-static bool tolerates(const struct sock_fprog *filter, uint32_t number)
+static bool tolerates(const struct sock_fprog *filter, uint32_t number, bool may_fail)
 {
     unsigned char reached[BPF_MAXINSNS + 1] = {HOLDS_ANYTHING};
     for (size_t at = 0; at < filter->len; at++) {
@@ -103,7 +110,7 @@ static bool tolerates(const struct sock_fprog *filter, uint32_t number)
         if (!reached[at])
             continue;
         if (BPF_CLASS(step->code) == BPF_RET) {
-            if (!is_harmless(step))
+            if (!is_harmless(step, may_fail))
                 return false;
         } else if (step->code == (BPF_JMP | BPF_JA)) {
             reached[at + 1 + step->k] |= reached[at];
@@ -114,6 +121,19 @@ static bool tolerates(const struct sock_fprog *filter, uint32_t number)
         }
     }
     return true;
+}
+
+/* A signal's handler cannot do without its calls, so an error is no better than a kill. */
+static bool allows_sampling(const struct sock_fprog *filter)
+{
+    bool allows = filter;
+    for (size_t i = 0; allows && i < COUNT_OF(sampling_calls); i++)
+        allows = tolerates(filter, sampling_calls[i], false);
+
+    char *setting = allows ? NULL : getenv(SAMPLING_VARIABLE);
+    if (setting && *setting)
+        *setting = 'x';
+    return allows;
 }
 
 static void fall_silent(void)
@@ -128,19 +148,20 @@ static void fall_silent(void)
     }
 }
 
-/* NULL is strict mode, which allows next to nothing. */
-static NEVER_INLINE void note_filter(const struct sock_fprog *filter)
+/* NULL is strict mode, which allows next to nothing. Returns whether timers may go on. */
+static NEVER_INLINE bool note_filter(const struct sock_fprog *filter)
 {
     bool tolerant = filter;
     for (size_t i = 0; tolerant && i < COUNT_OF(our_calls); i++)
-        tolerant = tolerates(filter, our_calls[i]);
+        tolerant = tolerates(filter, our_calls[i], true);
     if (tolerant && getenv(EVENTS_VARIABLE)) /* Regions' counters take these too. */
-        tolerant = tolerates(filter, SYS_fcntl) && tolerates(filter, SYS_ioctl);
+        tolerant = tolerates(filter, SYS_fcntl, true) && tolerates(filter, SYS_ioctl, true);
 
     if (tolerant)
         sjp_filter_is_tolerant();
     else
         fall_silent();
+    return allows_sampling(filter) && tolerant;
 }
 
 /* Whether the code loads that number and then, within a few instructions, calls the kernel. */
@@ -182,12 +203,24 @@ static int inspect_caller(struct dl_phdr_info *info, size_t size, void *caller)
  * Giving up privileges is the step before a filter. One that we do not see go in may kill even for
  * the question whether it is there.
  */
-static void note_prctl(int option, long mode, long filter, void *caller)
+static bool note_prctl(int option, long mode, long filter, void *caller)
 {
     if (option == PR_SET_SECCOMP)
-        note_filter((int)mode == SECCOMP_MODE_FILTER ? (void *)filter : NULL);
-    else if (option == PR_SET_NO_NEW_PRIVS && dl_iterate_phdr(inspect_caller, caller) > 0)
-        fall_silent();
+        return note_filter((int)mode == SECCOMP_MODE_FILTER ? (void *)filter : NULL);
+    if (option != PR_SET_NO_NEW_PRIVS || dl_iterate_phdr(inspect_caller, caller) <= 0)
+        return true;
+    fall_silent();
+    return false;
+}
+
+/* No timer may fire between a filter's going in and our reading it. Returns whether any stopped. */
+static bool stop_timers_for(long number, long option)
+{
+    bool confines = number == SYS_seccomp
+                        ? (unsigned)option <= SECCOMP_SET_MODE_FILTER
+                        : number == SYS_prctl &&
+                              ((int)option == PR_SET_SECCOMP || (int)option == PR_SET_NO_NEW_PRIVS);
+    return UNLIKELY(confines) && sjp_sampling_stop(TIMER_SECCOMP);
 }
 
 static bool takes_descriptor(long number)
@@ -211,9 +244,11 @@ EXPORTED int prctl(int option, ...)
 {
     long words[4];
     TAKE_ARGUMENTS(words, option);
+    bool stopped = stop_timers_for(SYS_prctl, option);
     int result = next_prctl()(option, words[0], words[1], words[2], words[3]);
-    if (result == 0)
-        note_prctl(option, words[0], words[1], __builtin_return_address(0));
+    if ((result != 0 || note_prctl(option, words[0], words[1], __builtin_return_address(0))) &&
+        stopped)
+        sjp_sampling_restart();
     return result;
 }
 
@@ -221,6 +256,8 @@ EXPORTED __attribute__((no_sanitize_address)) long syscall(long number, ...)
 {
     long words[6];
     TAKE_ARGUMENTS(words, number);
+    bool stopped = stop_timers_for(number, words[0]);
+    bool concerns_signal = signals_before_syscall(number, words);
     bool gated = takes_descriptor(number);
     if (gated)
         sjp_descriptor_call_begin();
@@ -228,11 +265,16 @@ EXPORTED __attribute__((no_sanitize_address)) long syscall(long number, ...)
         next_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
     if (gated)
         sjp_descriptor_call_end();
+    if (UNLIKELY(concerns_signal))
+        signals_after_syscall(number, words, result);
 
     if (UNLIKELY(number == SYS_prctl) && result == 0)
-        note_prctl((int)words[0], words[1], words[2], __builtin_return_address(0));
+        stopped &= note_prctl((int)words[0], words[1], words[2], __builtin_return_address(0));
     if (UNLIKELY(number == SYS_seccomp) && result >= 0 &&
         (unsigned)words[0] <= SECCOMP_SET_MODE_FILTER)
-        note_filter((unsigned)words[0] == SECCOMP_SET_MODE_FILTER ? (void *)words[2] : NULL);
+        stopped &=
+            note_filter((unsigned)words[0] == SECCOMP_SET_MODE_FILTER ? (void *)words[2] : NULL);
+    if (stopped)
+        sjp_sampling_restart();
     return result;
 }

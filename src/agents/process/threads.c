@@ -1,6 +1,7 @@
 /* Opens each thread's account at its birth, so that even the briefest is counted. */
 #include "agents/interpose.h"
 #include "runtime/private.h"
+#include "runtime/stacks/sampling.h"
 
 #include <pthread.h>
 #include <threads.h>
@@ -43,6 +44,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     if (!launch)
         return next_pthread_create()(thread, attributes, routine, argument);
     int result = next_pthread_create()(thread, attributes, begin_posix_thread, launch);
+    sjp_sampling_thread_created();
     if (result != 0)
         sjp_thread_launch_failed(launch);
     return result;
@@ -54,6 +56,7 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
     if (!launch)
         return next_thrd_create()(thread, routine, argument);
     int result = next_thrd_create()(thread, begin_c11_thread, launch);
+    sjp_sampling_thread_created();
     if (result != thrd_success)
         sjp_thread_launch_failed(launch);
     return result;

@@ -63,5 +63,6 @@ bool inside_doing(struct inside *inside, int64_t pid, int64_t tid, struct thread
  */
 int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address);
 
-/* Why a process, or a thread of it, has no running stacks; or NULL. Ask before inside_forget. */
+/* Why a process, or a thread of it, has no running stacks; or NULL. Ask before inside_forget.
+ * The text lasts until the next call. */
 const char *inside_why_not(struct inside *inside, int64_t pid);

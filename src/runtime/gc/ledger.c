@@ -29,6 +29,7 @@ int64_t gc_ledger_begin(struct thread_state *self)
         gc->sample.cpu_ns = time_sources.cpu_ns();
         gc->sample.at_ns = now_ns = time_sources.now_ns();
     }
+    STORE(self->record->activity.paused_ns, now_ns);
     return gc->booked_until_ns = now_ns;
 }
 
@@ -75,7 +76,8 @@ int64_t gc_ledger_end(struct thread_state *self)
 {
     DEBUG_ASSERT(self->gc.depth > 0);
     int64_t now_ns = book_pause(self);
-    self->gc.depth--;
+    if (--self->gc.depth == 0)
+        STORE(self->record->activity.resumed_ns, now_ns);
     return now_ns;
 }
 
@@ -147,14 +149,17 @@ void sjp_gc_world_stopped(void)
         return;
     STORE(world_stopped_ns, time_sources.now_ns());
     for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next) {
-        if (LOAD(thread->gc.stopping))
-            STORE(thread->gc.cpu_at_stop_ns, thread_cpu_ns(thread));
+        if (!LOAD(thread->gc.stopping))
+            continue;
+        STORE(thread->gc.cpu_at_stop_ns, thread_cpu_ns(thread));
+        STORE(thread->record->activity.paused_ns, LOAD(world_stopped_ns));
     }
 }
 
 static void publish_stop(struct thread_state *thread, int64_t start_ns, int64_t end_ns)
 {
     struct gc_ledger *gc = &thread->gc;
+    STORE(thread->record->activity.resumed_ns, end_ns);
     int64_t cpu_before_ns = LOAD(gc->cpu_at_stop_ns);
     int64_t cpu_ns = thread_cpu_ns(thread);
     if (!known(cpu_ns) || !known(cpu_before_ns))

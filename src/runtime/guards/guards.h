@@ -31,6 +31,10 @@ EXPORTED bool sjp_on_own_stack(void (*work)(void *context), void *context);
 /* The same in a brief thread with these further flags of clone, for which the caller waits. */
 bool run_in_helper_thread(int (*work)(void *context), void *context, int flags);
 
+/* Calls `work` with the stack pointer at `top`, and nothing more. */
+__attribute__((visibility("hidden"))) void switch_and_call(void *context, void (*work)(void *),
+                                                           char *top);
+
 /* Return the former mask, and restore it. */
 uint64_t signals_block(void);
 void signals_restore(uint64_t mask);

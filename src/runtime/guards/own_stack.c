@@ -20,9 +20,6 @@ static bool is_taken[STATIC_STACKS];
 /* libc's other name for clone, which sanitizers do not take for a fork. */
 int __clone(int (*work)(void *), void *stack, int flags, void *context, ...);
 
-__attribute__((visibility("hidden"))) void switch_and_call(void *context, void (*work)(void *),
-                                                           char *top);
-
 __asm__(".pushsection .text\n"
         ".globl switch_and_call\n"
         ".hidden switch_and_call\n"

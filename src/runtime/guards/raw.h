@@ -5,14 +5,17 @@
 
 #include <sys/syscall.h>
 
-/* Gives a negative errno on failure. */
-static ALWAYS_INLINE long raw_call(long number, long first, long second, long third, long fourth)
+/* These give a negative errno on failure. A sixth argument is 0. */
+static ALWAYS_INLINE long raw_long_call(long number, long first, long second, long third,
+                                        long fourth, long fifth)
 {
 #ifdef __x86_64__
     register long r10 __asm__("r10") = fourth;
+    register long r8 __asm__("r8") = fifth;
+    register long r9 __asm__("r9") = 0;
     __asm__ volatile("syscall"
                      : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
 #else
@@ -21,7 +24,17 @@ static ALWAYS_INLINE long raw_call(long number, long first, long second, long th
     register long x1 __asm__("x1") = second;
     register long x2 __asm__("x2") = third;
     register long x3 __asm__("x3") = fourth;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    register long x4 __asm__("x4") = fifth;
+    register long x5 __asm__("x5") = 0;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
     return x0;
 #endif
+}
+
+static ALWAYS_INLINE long raw_call(long number, long first, long second, long third, long fourth)
+{
+    return raw_long_call(number, first, second, third, fourth, 0);
 }

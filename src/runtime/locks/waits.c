@@ -19,6 +19,15 @@
 static void publish_wait(struct lock_thread *thread, const struct thread_state *self,
                          const struct lock_attempt *attempt, int32_t holder_tid)
 {
+    struct thread_activity *activity = &self->record->activity;
+    if (attempt->family == FAMILY_BARRIER) {
+        STORE(activity->barrier_ns, attempt->start_ns);
+        STORE(activity->barrier, attempt->address);
+    } else {
+        STORE(activity->awaited, attempt->address);
+        STORE(activity->waiting, true);
+    }
+
     struct waiter_record *waiter = thread->tables.waiter;
     if (!waiter) {
         waiter = thread->tables.waiter = runtime_append(sizeof(*waiter));
@@ -44,6 +53,10 @@ static void publish_wait(struct lock_thread *thread, const struct thread_state *
 static void withdraw_wait(struct lock_thread *thread, const struct lock_attempt *attempt)
 {
     STORE(thread->awaited, 0);
+    if (local.self) {
+        STORE(local.self->record->activity.waiting, false);
+        STORE(local.self->record->activity.barrier, 0);
+    }
     if (attempt->forks == locks.forks && thread->tables.waiter)
         STORE(thread->tables.waiter->lock, 0);
 }

@@ -7,6 +7,7 @@
  */
 #include "runtime/regions/teams.h"
 
+#include "runtime/stacks/sampling.h"
 #include "runtime/threads.h"
 
 const void *sjp_team_parent(void)
@@ -32,6 +33,7 @@ void sjp_team_join(const void *parent)
         return;
     struct thread_state *self = thread_self();
     if (self && tree_prepare_root(&self->tree)) {
+        sampling_first_region(self);
         /* Calls left open since an earlier section keep their place, and what follows goes there.
          */
         bool idle = !self->tree.top->under;

@@ -2,6 +2,7 @@
 
 #include "model/records/program.h"
 #include "runtime/runtime.h"
+#include "runtime/stacks/sampling.h"
 #include "segment/image.h"
 
 enum {
@@ -51,8 +52,10 @@ bool tree_prepare(struct thread_state *self)
 {
     if (!tree_prepare_root(&self->tree))
         return false;
-    if (!self->ledger.open)
+    if (!self->ledger.open) {
+        sampling_first_region(self);
         ledger_open(self);
+    }
     return true;
 }
 

@@ -4,8 +4,9 @@ import pathlib
 import re
 import unittest
 
-from support import MS, program
+from support import MS, SOJOURN, program, wait_until
 from support.lockstat import LockstatCase
+from support.perf_events import needs_cpus, needs_events
 
 WORK = program("sampled_work")
 
@@ -19,11 +20,8 @@ def cpu_ns(samples):
     return sum(sample["cpu_ns"] for sample in samples)
 
 
+@needs_events
 class Sampling(LockstatCase):
-    def setUp(self):
-        super().setUp()
-        self.skip_where_off("CPU sampling")
-
     def assert_work_found(self, profile):
         """Within wide bounds: the host can steal time, and a starved reader loses records."""
         lost = sum(drop["count"] for drop in profile["drops"]) * 2 * MS
@@ -51,18 +49,33 @@ class Sampling(LockstatCase):
         self.assertEqual(tool.wait(), 0)
         self.assert_work_found(self.report())
 
+    def test_the_child_that_a_running_process_had(self):
+        server = self.start_waiting(program("busy"), "serves")
+        profile = self.lockstat("-I", "-i", "499", "-s", "9", "--pid", server.pid, "sleep",
+                                "0.5").profile
+        self.assertGreater(len(under(profile, "computes")), 0)
+
+    def test_samples_outlive_sojourn(self):
+        tool = self.start(SOJOURN, "run", "--sample", "--", "sh", "-c",
+                          f"{WORK} 100; sleep 0.5; : >worked; cat; : >ended", stdin=-1)
+        wait_until((self.folder / "worked").exists, "the work is done")
+        tool.kill()
+        tool.communicate()
+        wait_until((self.folder / "ended").exists, "the program has ended")
+        wait_until(lambda: self.sojourn("recover", "--save", "kept.sjr", status=None).returncode
+                   == 0 and not list(self.shared_memory.iterdir()), "it is recovered")
+        report = self.sojourn("report", "--format", "json", *self.folder.glob("kept*.sjr"))
+        self.assertGreater(cpu_ns(under(self.read_profile(report.stdout), "major")), 100 * MS)
+
     def test_the_usual_rate_in_lockstats_layout(self):
         text = self.sojourn("lockstat", "-IkW", WORK, "50").stdout
         self.assertRegex(text,
                          r"(?m)^Profiling interrupt: \d+ events in \S+ seconds \(\d+ events/sec")
         self.assertRegex(text, r"Hottest CPU +Caller\n-+\n[ \d%]+ 1.00 10309278 cpu\[\d+\] +burn\n")
 
+    @needs_cpus
     def test_the_whole_system_names_no_user_code(self):
-        result = self.sojourn("lockstat", "-I", "--kernel", "-i", "499", "-o", "locks.json", WORK,
-                              "20",
-                              status=None)
-        if "CAP_PERFMON" in result.stderr:
-            self.skipTest(result.stderr)
+        self.lockstat("-I", "--kernel", "-i", "499", WORK, "20")
         samples = self.report()["samples"]
         self.assertEqual({each["caller"] for each in samples if each["space"] == "user"},
                          {"(usermode)"})

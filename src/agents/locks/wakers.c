@@ -1,0 +1,47 @@
+/* Notes who signals a condition or posts a semaphore: before the call, which may end its life. */
+#include "agents/locks/next.h"
+#include "runtime/stacks/sampling.h"
+
+/* How glibc lays out a sem_t. */
+struct semaphore {
+    uint64_t value_and_waiters;
+    int is_shared;
+};
+
+/* Other threads are changing the word, though never this bit of it. */
+__attribute__((no_sanitize("thread"))) static void note_signal(const pthread_cond_t *condition)
+{
+    sjp_note_waker((uintptr_t)condition, WAKER_CONDITION,
+                   *(const volatile unsigned *)&condition->__data.__wrefs & 1);
+}
+
+EXPORTED int pthread_cond_signal(pthread_cond_t *condition)
+{
+    note_signal(condition);
+    return next()->pthread_cond_signal(condition);
+}
+
+EXPORTED int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+    note_signal(condition);
+    return next()->pthread_cond_broadcast(condition);
+}
+
+EXPORTED int cnd_signal(cnd_t *condition)
+{
+    sjp_note_waker((uintptr_t)condition, WAKER_CONDITION, false);
+    return next()->cnd_signal(condition);
+}
+
+EXPORTED int cnd_broadcast(cnd_t *condition)
+{
+    sjp_note_waker((uintptr_t)condition, WAKER_CONDITION, false);
+    return next()->cnd_broadcast(condition);
+}
+
+EXPORTED int sem_post(sem_t *semaphore)
+{
+    sjp_note_waker((uintptr_t)semaphore, WAKER_WORD,
+                   ((const struct semaphore *)semaphore)->is_shared);
+    return next()->sem_post(semaphore);
+}

@@ -1,0 +1,14 @@
+/* Which ways of sampling a running thread the kernel allows to us and to what we start. */
+#pragma once
+
+enum perf_right {
+    PERF_DENIED,
+    PERF_USER_MODE,
+    PERF_KERNEL_MODE
+};
+
+/* It opens no event, so it does not meet the stall of an idle system's first. */
+enum perf_right perf_right(void);
+
+/* Why a CPU-time timer could harm a program here, or NULL. */
+const char *timers_refusal(void);
