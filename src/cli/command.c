@@ -158,6 +158,7 @@ static int refuse_option(const struct command *command, const char *word)
     if (strncmp(word, "--", 2) != 0)
         return command_fail(command, "%s has no option -%c; see `sojourn %s --help`", command->name,
                             optopt, command->name);
+
     char typed[64];
     text_copy(typed, sizeof(typed), word + 2);
     typed[strcspn(typed, "=")] = '\0';

@@ -53,6 +53,7 @@ static const struct command *find_command(const char *name)
             (near ? text_distance(near->name, name) - 1 : NEAR_EDITS))
             near = *command;
     }
+
     if (near)
         complain("there is no command '%s'; did you mean `sojourn %s`?", name, near->name);
     else
@@ -92,12 +93,14 @@ static int dispatch(int argc, char **argv)
         puts("sojourn " SOJOURN_VERSION);
         return 0;
     }
+
     bool help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
                 strcmp(argv[1], "-h") == 0;
     if (help && argc == 2) {
         print_overview(stdout);
         return 0;
     }
+
     const struct command *command = find_command(argv[help ? 2 : 1]);
     if (!command)
         return EXIT_BAD_INPUT;

@@ -25,6 +25,7 @@ static struct finding check_daemon(void)
     size_t enabled = 0;
     FOR_EACH(cpu, &profile.meter)
         enabled += cpu->enabled > 0;
+
     struct finding finding;
     if (result < 0)
         finding = finding_of(VERDICT_OFF, "%s", error.message);
@@ -45,6 +46,7 @@ static struct finding check_history(void)
     char path[PATH_MAX];
     if (!meter_history_path(path))
         return finding_of(VERDICT_OFF, "SOJOURN_METER_DIR is too long");
+
     struct profile profile = {0};
     struct error error;
     struct history_window from_now = {clock_read_ns(CLOCK_REALTIME) / NS_PER_MS, INT64_MAX,

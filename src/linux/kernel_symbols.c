@@ -48,9 +48,11 @@ static bool add_line(struct kernel_symbols *symbols, char *line)
     uint64_t address = strtoull(line, &rest, 16);
     if (!address || strlen(rest) < 4 || rest[1] == 'A' || rest[1] == 'a')
         return true;
+
     struct kernel_symbol *symbol = ARRAY_PUSH(&symbols->by_address);
     if (!symbol)
         return false;
+
     *symbol = (struct kernel_symbol){.start = address, .is_code = strchr("tTwW", rest[1])};
     char *name = rest + 3;
     name[strcspn(name, " \t\n")] = '\0';
@@ -61,6 +63,7 @@ static bool add_line(struct kernel_symbols *symbols, char *line)
             symbols->lock_code_end = address;
         return true;
     }
+
     size_t length = strcspn(name, ".");
     char *copy = pool_allocate(&symbols->pool, length + 1);
     symbol->name = copy ? memcpy(copy, name, length) : NULL;
@@ -86,6 +89,7 @@ int kernel_symbols_load(struct kernel_symbols *symbols, const char *path, struct
     FILE *file = fopen(path, "re");
     if (!file)
         return FAIL(error, errno, "cannot read %s: %s", path, strerror(errno));
+
     bool enough_memory = true;
     char line[1024];
     while (enough_memory && fgets_unlocked(line, sizeof(line), file))
@@ -95,11 +99,13 @@ int kernel_symbols_load(struct kernel_symbols *symbols, const char *path, struct
         kernel_symbols_free(symbols);
         return FAIL(error, ENOMEM, "out of memory while reading %s", path);
     }
+
     if (!symbols->by_address.count)
         return FAIL(error, EACCES,
                     "%s hides its addresses; that takes CAP_SYSLOG, and "
                     "kernel.kptr_restrict at most 1",
                     path);
+
     ARRAY_SORT(&symbols->by_address, compare_symbols);
     set_ends(symbols);
     return 0;

@@ -17,6 +17,7 @@ static bool parse_line(char *line, struct code_range *range)
     range->end = strtoull(line + (*line == '-'), &line, 16);
     if (strlen(line) < sizeof(" r-xp ") || line[3] != 'x')
         return false;
+
     range->offset = strtoull(line + strlen(" r-xp "), &line, 16);
     line += strspn(line, " ");
     range->inode = strtoull(line + strcspn(line, " "), &line, 10);

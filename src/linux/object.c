@@ -35,6 +35,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
             object.end = start + header->p_memsz;
         }
     }
+
     if (wanted->start < object.start || wanted->start >= object.end)
         return false;
     *wanted = object;

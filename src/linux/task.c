@@ -92,6 +92,7 @@ static bool read_stat(int64_t pid, int64_t tid, struct task_status *status)
     char text[512];
     if (file_read(task_path(pid, tid, "stat").text, text, sizeof(text)) <= 0)
         return false;
+
     const char *name = strchr(text, '(');
     char *name_end = strrchr(text, ')');
     if (!name || !name_end || strlen(name_end) < strlen(") S "))
@@ -104,6 +105,7 @@ static bool read_stat(int64_t pid, int64_t tid, struct task_status *status)
     int64_t fields[STAT_START_TIME + 1];
     for (int field = STAT_PARENT; field <= STAT_START_TIME; field++)
         fields[field] = number_scan(&cursor);
+
     status->parent_pid = fields[STAT_PARENT];
     status->only_forked = fields[STAT_FLAGS] & FLAG_FORKED_NO_EXEC;
     status->threads = fields[STAT_THREADS];

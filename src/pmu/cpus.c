@@ -82,6 +82,7 @@ int cpus_parse_online(const char *text, struct cpus *cpus, struct error *error)
     if (!cpus_parse(text, cpus))
         return FAIL(error, EINVAL, "'%s' is not a list of CPUs such as 0,2-3; those online are %s",
                     text, cpus_format(&online).text);
+
     FOR_EACH_CPU(cpu, cpus) {
         if (!cpus_has(&online, cpu))
             return FAIL(error, ENODEV, "CPU %d is offline or absent; those online are %s", cpu,
@@ -118,6 +119,7 @@ int cpus_owner(const struct cpus *owners, int cpu)
     };
     if (cpus_has(owners, cpu))
         return cpu;
+
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         struct cpus unit;
         cpus_read(sysfs_path("devices/system/cpu/cpu%d/%s", cpu, units[i]).text, &unit);
@@ -125,6 +127,7 @@ int cpus_owner(const struct cpus *owners, int cpu)
         if (cpus_count(&unit) == 1)
             return cpus_next(&unit, -1);
     }
+
     /* Without a topology: drivers pick the first CPU of each run. */
     int owner = cpus_next(owners, -1);
     FOR_EACH_CPU(other, owners)

@@ -22,6 +22,7 @@ int event_begin_on(struct pmu_event *event, const struct resolution *resolution,
     int64_t type = file_read_integer(path.text);
     if (type < 0 || type > UINT32_MAX)
         return FAIL(resolution->error, EIO, "%s does not hold the number of a PMU", path.text);
+
     event->attributes.type = (uint32_t)type;
     event->on_core = strcmp(pmu, "cpu") == 0 || sysfs_pmu_has(pmu, "cpus");
     if (!event->on_core && cpus_read(sysfs_pmu_path(pmu, "cpumask").text, &event->cpus))
@@ -44,6 +45,7 @@ void event_apply_modifiers(struct pmu_event *event, const char *letters)
         attributes->exclude_kernel = !strchr(letters, 'k');
         attributes->exclude_hv = !strchr(letters, 'h');
     }
+
     if (strpbrk(letters, "GH")) {
         attributes->exclude_guest = !strchr(letters, 'G');
         attributes->exclude_host = !strchr(letters, 'H');
@@ -62,6 +64,7 @@ int event_emit(struct pmu_event *event, struct resolution *resolution)
         result = l2cache_check(event, resolution->error);
     if (result < 0)
         return result;
+
     char letters[EVENT_NAME_BYTES];
     snprintf(letters, sizeof(letters), "%s%s", resolution->modifiers, resolution->group_modifiers);
     event_apply_modifiers(event, letters);
@@ -82,6 +85,7 @@ int event_emit_on_cores(struct resolution *resolution, uint32_t type, uint64_t c
         event.attributes.config = config;
         return event_emit(&event, resolution);
     }
+
     int result = 0;
     for (size_t i = 0; i < cores.count && !result; i++) {
         if (only && strcmp(only, cores.names[i]) != 0)
@@ -125,6 +129,7 @@ int event_list_add(struct event_list *list, const char *text, struct error *erro
         appending.first_index = event->index + 1;
         appending.last_group = event->group ? event->group : appending.last_group;
     }
+
     int result = event_parse(text, append, &appending, error);
     if (result < 0)
         list->count = count;
@@ -139,6 +144,7 @@ void event_cpus(const struct pmu_event *event, const struct cpus *wanted, struct
             cpus_intersect(cpus, &event->cpus);
         return;
     }
+
     /* Owners first: where all are wanted, no topology need be read. */
     *cpus = event->cpus;
     cpus_intersect(cpus, wanted);

@@ -102,6 +102,7 @@ static bool find_cache_event(const char *name, struct generic_event *found)
     result = result < 0 ? PERF_COUNT_HW_CACHE_RESULT_ACCESS : result;
     if (cache < 0 || *rest || !(operations_of[cache] >> operation & 1))
         return false;
+
     *found = (struct generic_event){name, NULL, SOURCE_PERF, PERF_TYPE_HW_CACHE,
                                     cache | operation << 8 | result << 16};
     return true;

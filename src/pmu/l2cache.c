@@ -76,6 +76,7 @@ int tenure_parse(const char *text, struct tenure *tenure, struct error *error)
         values[0] > INT_MAX || values[1] > INT_MAX)
         return FAIL(error, EINVAL, "--tenure takes LOW,MID, each from 1 to %d, not '%s'", INT_MAX,
                     text);
+
     *tenure = (struct tenure){(int64_t)values[0], (int64_t)values[1], .lock = -1};
     if (tenure->low >= tenure->mid)
         return FAIL(error, EINVAL, "in --tenure %s, LOW must be below MID", text);
@@ -126,6 +127,7 @@ static int cluster_number(const struct cpus *owners, int owner)
         if (__builtin_popcount(seen) == cpus_count(owners))
             return (int)own;
     }
+
     int number = 0;
     FOR_EACH_CPU(cpu, owners)
         number += cpu < owner;
@@ -140,6 +142,7 @@ static int apply_to(struct tenure *tenure, int cluster, struct error *error)
                     TENURE_CLUSTERS);
     if (tenure->old[cluster].changed)
         return 0;
+
     int result = write_setting(SELECTION, cluster, error);
     tenure->selected |= result == 0;
     if (result < 0 || read_setting(LOW_THRESHOLD, &tenure->old[cluster].low, error) < 0 ||
@@ -160,6 +163,7 @@ int tenure_apply(struct tenure *tenure, const struct cpus *cpus, struct error *e
     struct cpus owners;
     if (!cpus_read(sysfs_pmu_path(L2CACHE_PMU, "cpumask").text, &owners))
         return FAIL(error, EIO, L2CACHE_PMU " has no cpumask");
+
     int result = read_setting(SELECTION, &tenure->old_selection, error);
     FOR_EACH_CPU(cpu, cpus) {
         if (result == 0)
@@ -181,6 +185,7 @@ int tenure_restore(struct tenure *tenure, struct error *error)
         failed |= write_setting(LOW_THRESHOLD, tenure->old[cluster].low, error) < 0;
         failed |= write_setting(MID_THRESHOLD, tenure->old[cluster].mid, error) < 0;
     }
+
     /* The driver keeps even a selection that it refuses, so such a one is restored all the same. */
     if (tenure->selected && write_setting(SELECTION, tenure->old_selection, error) < 0)
         failed |= tenure->old_selection < TENURE_CLUSTERS;
@@ -196,6 +201,7 @@ bool tenure_describe(const struct tenure *tenure, const struct pmu_event *event,
     struct fields fields;
     if (!decode(event, &fields) || !fields.tenure || fields.serial < LOW_RANGE_SERIAL)
         return false;
+
     if (fields.serial == LOW_RANGE_SERIAL)
         snprintf(text, size, "up to %s", format_integer(tenure->low).text);
     else if (fields.serial == MID_RANGE_SERIAL)

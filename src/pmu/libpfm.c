@@ -84,6 +84,7 @@ int resolve_by_libpfm(struct resolution *resolution, const char *name)
     if (code != PFM_SUCCESS)
         return FAIL(resolution->error, EINVAL, "libpfm4 refuses '%s': %s", name,
                     pfm.strerror(code));
+
     struct pmu_event event;
     struct owner owner = {attributes.type};
     if (!sysfs_each_pmu(take_if_owner, &owner) ||
@@ -91,6 +92,7 @@ int resolve_by_libpfm(struct resolution *resolution, const char *name)
         event_begin(&event, resolution, "cpu");
         event.on_core = true;
     }
+
     event.attributes.type = attributes.type;
     event.attributes.config = attributes.config;
     event.attributes.config1 = attributes.config1;
@@ -106,6 +108,7 @@ static int visit_masks(const char *pmu, int index, name_visitor *visit, void *co
     pfm_event_info_t event = {.size = sizeof(event)};
     if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
         return 0;
+
     char name[EVENT_NAME_BYTES];
     int masks = 0;
     int result = 0;

@@ -71,6 +71,7 @@ static int explain_refusal(const struct pmu_event *event, struct event_target ta
         needed = 1;
         what = "counting in the kernel";
     }
+
     if (code == EPERM && prctl(PR_GET_SECCOMP) > 0)
         return FAIL(error, code,
                     "a seccomp filter forbids perf_event_open, whatever perf_event_paranoid is; "
@@ -85,6 +86,7 @@ static int explain_refusal(const struct pmu_event *event, struct event_target ta
         return FAIL(error, code,
                     "%s needs %s, or kernel.perf_event_paranoid at %d or less (it is %s)", what,
                     perf_capability(), needed, format_integer(paranoid).text);
+
     return FAIL(error, code,
                 "permission denied, though kernel.perf_event_paranoid is %s; %s needs CAP_PERFMON",
                 format_integer(paranoid).text, target.tid > 0 ? "this process" : "this event");
@@ -108,6 +110,7 @@ static int explain(const struct pmu_event *event, struct event_target target, in
         return FAIL(error, code, "the CPU has no more registers for such events");
     if (!event_is_unsupported(-code))
         return FAIL(error, code, "%s", strerror(code));
+
     sysfs_core_pmus(&cores);
     if (event->on_core && !cores.count)
         return FAIL(error, code, NO_CORE_PMU);
@@ -148,6 +151,7 @@ int event_open(struct pmu_event *event, struct event_target target, struct error
         return FAIL(error, EINVAL, "it is read from a clock, and no PMU counts it");
     if (target.tid >= 0 && event_check_for_tasks(event, error) < 0)
         return -EOPNOTSUPP;
+
     if (event_takes_counter(event) && !(target.flags & OPEN_BACKGROUND))
         meter_ask_to_yield(target.cpu);
     int result = try_open(event, target);
@@ -199,6 +203,7 @@ int event_read_group(struct event_handle leader, struct event_reading *readings,
                      : -EINVAL;
     if (result == 0 && (uint64_t)words[4] != leader.id)
         return -ESTALE;
+
     for (size_t i = 0; result == 0 && i < count; i++)
         readings[i] = (struct event_reading){words[3 + 2 * i], words[1], words[2]};
     return result;

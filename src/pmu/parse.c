@@ -63,6 +63,7 @@ static int parse_breakpoint(struct parser *parser, char *word, const char *start
         return refuse(parser, start + strlen("mem:"), "expected an address");
     if (length && (!terms_parse_number(length, &bytes) || !bytes || bytes > 8))
         return refuse(parser, start + (length - word), "expected a length of 1 to 8 bytes");
+
     uint32_t access = HW_BREAKPOINT_RW;
     if (rest && !are_modifiers(rest)) {
         const char *letters = strsep(&rest, ":");
@@ -72,6 +73,7 @@ static int parse_breakpoint(struct parser *parser, char *word, const char *start
     }
     if (rest && check_modifiers(parser, rest, start + (rest - word)) < 0)
         return -EINVAL;
+
     parser->resolution.modifiers = rest ? rest : "";
     struct pmu_event event;
     event_begin(&event, &parser->resolution, "breakpoint");
@@ -105,6 +107,7 @@ static int parse_with_terms(struct parser *parser, char *word, const char *start
     char *modifiers = strrchr(word, '/');
     if (terms == word)
         return refuse(parser, start, "expected the name of a PMU");
+
     *terms++ = '\0';
     *modifiers++ = '\0';
     bool has_modifiers = *modifiers;
@@ -128,9 +131,11 @@ static int parse_name(struct parser *parser, char *word, const char *start)
         resolution->modifiers = colon + 1;
         return resolve_name(resolution, word);
     }
+
     int result = resolve_name(resolution, word);
     if (result != -ENOENT || !colon)
         return result;
+
     /* If what comes before the colon is an event, the mistake is after it. */
     struct error ignored;
     struct resolution trial = {word, "", "", .error = &ignored};
@@ -164,6 +169,7 @@ static int parse_event(struct parser *parser)
         return refuse(parser, start, "expected an event");
     if (length >= EVENT_NAME_BYTES)
         return refuse(parser, start, "an event is at most 255 bytes long");
+
     char typed[EVENT_NAME_BYTES];
     char word[EVENT_NAME_BYTES];
     text_copy(typed, length + 1, start);
@@ -173,6 +179,7 @@ static int parse_event(struct parser *parser)
     resolution->modifiers = "";
     resolution->terms = NULL;
     resolution->instances = 0;
+
     int result;
     if (is_breakpoint)
         result = parse_breakpoint(parser, word, start);
@@ -191,6 +198,7 @@ static int parse_group(struct parser *parser)
     const char *closing = parser->at + 1 + strcspn(parser->at + 1, "{}");
     if (*closing != '}')
         return refuse(parser, closing, *closing ? "groups do not nest" : "expected a closing '}'");
+
     const char *end = closing + 1;
     char modifiers[MODIFIER_BYTES + 1] = "";
     if (*end == ':') {
@@ -202,6 +210,7 @@ static int parse_group(struct parser *parser)
     }
     parser->resolution.group = ++parser->groups;
     parser->resolution.group_modifiers = modifiers;
+
     int result;
     do {
         parser->at++;

@@ -118,6 +118,7 @@ int resolve_portable(struct resolution *resolution, const char *name)
     const struct portable *portable = find(name);
     if (!portable)
         return 0;
+
     struct core_pmus cores;
     sysfs_core_pmus(&cores);
     const char *x86_pmu = NULL;
@@ -133,9 +134,11 @@ int resolve_portable(struct resolution *resolution, const char *name)
     }
     if (resolution->instances)
         return 0;
+
     const struct encoding *encoding = find_encoding(portable, x86_pmu);
     if (encoding && !encoding->missing)
         return event_emit_on_cores(resolution, PERF_TYPE_RAW, encoding->config, x86_pmu);
+
     struct pmu_event event;
     event_begin(&event, resolution, "cpu");
     event.source = SOURCE_MISSING;

@@ -21,6 +21,7 @@ int suggestion_consider(void *context, const char *name)
         snprintf(alone, sizeof(alone), "%.*s", (int)strcspn(start, "/"), start);
         distance = (int)min64(distance, text_distance(suggestion->word, alone));
     }
+
     int limit = (int)max64(2, (int64_t)strlen(suggestion->word) / 3);
     if (sysfs_is_event(name) &&
         (*suggestion->name ? distance < suggestion->distance : distance <= limit)) {
@@ -78,6 +79,7 @@ static int resolve_generic(struct resolution *resolution, const char *name, cons
         return event_emit_on_cores(resolution, generic.type, generic.config, core);
     if (core)
         return 0;
+
     struct pmu_event event;
     event_begin(&event, resolution, generic.source == SOURCE_PERF ? "software" : "tool");
     event.source = generic.source;
@@ -106,6 +108,7 @@ static int resolve_generic_on(struct resolution *resolution, const char *pmu, co
     snprintf(first, sizeof(first), "%.*s", (int)length, terms);
     if (sysfs_find(pmu, "events", first, found))
         return 0;
+
     resolution->terms = terms[length] ? terms + length + 1 : NULL;
     int result = resolve_generic(resolution, first, pmu);
     resolution->terms = NULL;
@@ -165,11 +168,13 @@ int resolve_on_pmus(struct resolution *resolution, const char *word, const char 
     int result = sysfs_each_pmu(try_pmu, &search);
     if (result || search.matches)
         return result || resolution->instances ? result : -ENOENT;
+
     /* Terms may follow an event's name too, as in cycles/name=c/. */
     resolution->terms = terms;
     result = resolve_without_library(resolution, word);
     if (result || resolution->instances)
         return result;
+
     struct suggestion suggestion = {word};
     sysfs_each_pmu(suggestion_consider, &suggestion);
     return suggestion_fail(&suggestion, resolution->error,
@@ -184,6 +189,7 @@ int resolve_name(struct resolution *resolution, const char *name)
     int result = colon ? 0 : resolve_without_library(resolution, name);
     if (like_tracepoint)
         result = resolve_tracepoints(resolution, name);
+
     /* Without tracefs the name may still be libpfm4's, and else that is what to say. */
     bool unreadable = result == -EACCES;
     if (unreadable || (!result && !resolution->instances))
@@ -192,6 +198,7 @@ int resolve_name(struct resolution *resolution, const char *name)
         return result;
     if (unreadable)
         return -ENOENT;
+
     struct suggestion suggestion = {name};
     generic_each(true, suggestion_consider, &suggestion);
     portable_each(suggestion_consider, &suggestion);

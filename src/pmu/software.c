@@ -27,12 +27,14 @@ struct perf_event_mmap_page *ring_open(struct pmu_event *event)
         return NULL;
     struct error ignored;
     event->attributes.sample_period = 1;
+
     /* Nobody waits for the ring, so wake-ups are to be as rare as they can be. */
     event->attributes.watermark = 1;
     event->attributes.wakeup_watermark = UINT32_MAX;
     int descriptor = event_open(event, (struct event_target){0, -1, -1}, &ignored);
     if (descriptor < 0)
         return NULL;
+
     struct perf_event_mmap_page *page =
         mmap(NULL, (size_t)RING_PAGES * getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
     syscall(SYS_close, descriptor);

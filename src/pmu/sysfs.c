@@ -64,6 +64,7 @@ int sysfs_each(const char *folder, name_visitor *visit, void *context)
     if (descriptor < 0)
         return 0;
     _Alignas(struct dirent64) char buffer[1024];
+
     int result = 0;
     while (!result) {
         long size = syscall(SYS_getdents64, descriptor, buffer, sizeof(buffer));
@@ -149,6 +150,7 @@ static bool matches_but_for_number(const char *pmu, const char *word)
     size_t length = strlen(word);
     if (!length || strncasecmp(pmu, word, length) != 0)
         return false;
+
     const char *rest = pmu + length;
     if (*rest == '_') /* Arm's system PMUs end in an address. */
         return rest[1] && !rest[1 + strspn(rest + 1, "0123456789abcdef")];
@@ -183,6 +185,7 @@ void sysfs_core_pmus(struct core_pmus *cores)
         *cores = kept;
         return;
     }
+
     *cores = (struct core_pmus){0};
     sysfs_each_pmu(add_if_core, cores);
     if (!__atomic_test_and_set(&is_taken, __ATOMIC_RELAXED)) {

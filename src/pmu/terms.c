@@ -97,6 +97,7 @@ static int find_format(const struct pmu_event *event, const char *name, struct f
         return 0;
     if (!sysfs_find(event->pmu, "format", name, text))
         return -ENOENT;
+
     struct sysfs_path path = sysfs_pmu_path(event->pmu, "format/%s", text);
     if (file_read(path.text, text, sizeof(text)) <= 0 || !parse_format(text, format))
         return FAIL(error, EIO, "%s does not hold a format such as config:0-7", path.text);
@@ -124,10 +125,12 @@ static int apply_field(struct pmu_event *event, struct term term,
     int result = find_format(event, term.name, &format, resolution->error);
     if (result < 0)
         return result;
+
     int width = __builtin_popcountll(format.mask);
     uint64_t most = UINT64_MAX >> (64 - width);
     uint64_t value = 1;
     errno = 0;
+
     bool is_number = !term.value || terms_parse_number(term.value, &value);
     if (!is_number && errno != ERANGE)
         return FAIL(resolution->error, EINVAL, "in '%s', %s takes a number, not '%s'",
@@ -167,6 +170,7 @@ static void read_properties(struct pmu_event *event, const char *name)
         if (plain)
             freelocale(plain);
     }
+
     if (read_beside(event, name, ".unit", text, sizeof(text)))
         text_copy(event->unit, sizeof(event->unit), trim(text));
     event->per_package = read_beside(event, name, ".per-pkg", text, sizeof(text)) && *text != '0';
@@ -194,6 +198,7 @@ static int apply_named(struct pmu_event *event, const char *name, const char *gi
     if (!read_beside(event, name, "", terms, sizeof(terms)))
         return FAIL(resolution->error, EIO, "cannot read the definition of %s/%s/ in sysfs",
                     event->pmu, name);
+
     for (struct term term; next_term(&rest, &term);) {
         if (is_given(given, term.name) || is_sampling_term(term.name))
             continue;
@@ -235,6 +240,7 @@ static int apply_term(struct pmu_event *event, struct term term, const char *giv
     if (term.value && strcmp(term.name, "event") == 0 &&
         sysfs_find(event->pmu, "events", term.value, found))
         return apply_named(event, found, "", resolution);
+
     int result = apply_field(event, term, resolution);
     if (result != -ENOENT)
         return result;

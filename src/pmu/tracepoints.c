@@ -74,6 +74,7 @@ static int walk_tracefs(struct walk *walk)
         if (sysfs_each(walk->events.text, stop_at_first, NULL))
             return sysfs_each(walk->events.text, visit_system, walk);
     }
+
     long mount = mount_privately();
     if (mount < 0)
         return -EACCES;

@@ -38,6 +38,7 @@ static void ask(long link, int cpu, int64_t now_ns)
     char *end = stpcpy(stpcpy(stpcpy(request, "yield "), format_integer(cpu).text), "\n");
     if (syscall(SYS_sendto, link, request, end - request, MSG_NOSIGNAL, NULL, 0) < 0)
         return;
+
     if (!is_answered(link, now_ns + PATIENCE_NS)) {
         STORE(silent_until_ns, now_ns + SILENT_GAP_NS);
     } else if (cpu < 0) {
@@ -56,6 +57,7 @@ void meter_ask_to_yield(int cpu)
     if (!meter_socket_address(&address) ||
         syscall(SYS_faccessat, AT_FDCWD, address.sun_path, F_OK) != 0)
         return;
+
     long link = syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link < 0)
         return;

@@ -89,6 +89,7 @@ static struct death find_death(const struct assembly *assembly, const struct lif
         if (run->attached && run->ended_ns && (ended_run || death.at_ns > run->ended_ns))
             death.at_ns = sane(run->ended_ns);
     }
+
     if (life->reaped) {
         death.exit_code = life->reaped->exit_code;
         death.signal = life->reaped->signal;
@@ -110,6 +111,7 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
     process->run = assembly->run;
     process->host = assembly->profile->runs.items[assembly->run].host;
     process->parent = known_or(life->process, parent ? parent->process : UNKNOWN);
+
     /* The parent's image that was running when this one was born. */
     while (!known(life->process) && known(process->parent)) {
         const struct process *image = &assembly->profile->processes.items[process->parent];
@@ -118,10 +120,12 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
             break;
         process->parent = image->parent;
     }
+
     if (!known(life->process))
         life->first_process = index;
     assert(!known(life->process) || index == life->process + 1);
     life->process = index;
+
     const char *end = END_EXEC;
     if (death) {
         process->exit_code = death->exit_code;
@@ -154,6 +158,7 @@ static int64_t add_outsider(struct assembly *assembly, const struct life *life,
     struct process *process = PROFILE_ADD(profile, processes);
     if (!process)
         return UNKNOWN;
+
     size_t size = 0;
     const char *words = segment_text(&assembly->table->journal, watched->command, &size);
     char *command = words ? text_join_command(words, size) : NULL;
@@ -193,6 +198,7 @@ static void add_life(struct assembly *assembly, struct life *life)
                                 0, 0};
     if (life == assembly->table->root)
         birth = sane_sample(&assembly->table->run->started);
+
     bool outside_at_end = !life->images.count;
     FOR_EACH(image, &life->images) {
         const struct segment_header *header = image->image.header;
@@ -272,6 +278,7 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
     const struct program_image *last = table->root ? last_image(table->root) : NULL;
     if (last && last->image.header->ending == ENDING_EXIT)
         total_ns = min64(total_ns, sane(last->image.header->family_cpu_ns));
+
     int64_t unexplained_ns = total_ns;
     for (size_t i = first_process; i < profile->processes.count; i++) {
         const struct breakdown *time = &profile->processes.items[i].time;
@@ -279,6 +286,7 @@ static void add_notices(const struct assembly *assembly, size_t first_process)
             unexplained_ns =
                 max64(unexplained_ns - (state == STATE_LOCK ? 0 : breakdown_part(time, state)), 0);
     }
+
     if (unexplained_ns > max64(total_ns / UNEXPLAINED_SHARE, UNEXPLAINED_CPU_NS))
         profile_warn(profile, "%s of CPU time went to processes or threads too brief to be seen.",
                      format_duration(unexplained_ns).text);
@@ -304,6 +312,7 @@ static void describe_run(struct assembly *assembly)
         if (record->attached && known(table->root->process))
             run->command = assembly->profile->processes.items[table->root->process].command;
     }
+
     if (record->ended_ns || !table->root) {
         int64_t end_ns = record->ended_ns ? record->ended_ns : record->polled_ns;
         run->elapsed_ns = max64(sane(end_ns) - assembly->epoch_ns, 0);
@@ -329,6 +338,7 @@ void assemble_profile(struct assembly *assembly)
         if (life != table->root && !is_witness(life))
             add_life(assembly, life);
     }
+
     describe_run(assembly);
     add_notices(assembly, first_process);
     profile_find_imbalance(profile);

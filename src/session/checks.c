@@ -48,10 +48,12 @@ static struct finding check_switches(void)
         switches_unmap(page);
         return finding_of(VERDICT_OK, "from a perf page, so a region sees waits of any length");
     }
+
     static const char fallback[] = "from gaps in time, which can misplace waits under 20 us";
     if (code == ENOTSUP)
         return finding_of(VERDICT_LIMITED,
                           "%s; under a seccomp filter, as in Docker, perf is not tried", fallback);
+
     int64_t paranoid = perf_paranoid();
     if (paranoid > 2)
         return finding_of(VERDICT_LIMITED,
@@ -74,6 +76,7 @@ static struct finding check_memory(void)
     struct error error;
     if (folder_create(&folder, &error) < 0)
         return finding_of(VERDICT_OFF, "%s", error.message);
+
     struct statfs space = {0};
     statfs(folder.path, &space);
     folder_remove(&folder);

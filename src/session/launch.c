@@ -77,6 +77,7 @@ static _Noreturn void become_command(const struct launch *launch, int channel)
     char go;
     if (read(channel, &go, 1) != 1)
         _exit(EXIT_OWN_FAILURE);
+
     FOR_EACH(setting, &launch->settings)
         putenv(*setting);
     keep_preload_if_it_suits(launch->argv[0]);
@@ -85,6 +86,7 @@ static _Noreturn void become_command(const struct launch *launch, int channel)
     sigaction(SIGCHLD, &inherited.on_child, NULL);
     sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
     execvp(launch->argv[0], launch->argv);
+
     int code = errno;
     send(channel, &code, sizeof(code), MSG_NOSIGNAL);
     _exit(EXIT_OWN_FAILURE);
@@ -110,6 +112,7 @@ int launch_begin(struct launch *launch, struct error *error)
     launch->signal = UNKNOWN;
     if (launch->out_of_memory)
         return FAIL(error, ENOMEM, "cannot start %s: out of memory", launch->argv[0]);
+
     int signals = hold_signals();
     int channel[2] = {-1, -1};
     pid_t pid = -1;
@@ -119,6 +122,7 @@ int launch_begin(struct launch *launch, struct error *error)
         close(channel[0]);
         become_command(launch, channel[1]);
     }
+
     int code = errno;
     close(channel[1]);
     if (pid < 0) {
@@ -126,6 +130,7 @@ int launch_begin(struct launch *launch, struct error *error)
         close(signals);
         return FAIL(error, code, "cannot start %s: %s", launch->argv[0], strerror(code));
     }
+
     launch->pid = pid;
     launch->signals = signals;
     launch->channel = channel[0];
@@ -143,6 +148,7 @@ int launch_release(struct launch *launch, struct error *error)
     launch->channel = -1;
     if (!failed)
         return 0;
+
     launch_end(launch);
     launch->exit_code = code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     if (code == ENOENT && !strchr(launch->argv[0], '/'))
@@ -288,6 +294,7 @@ void launch_end(struct launch *launch)
     ARRAY_FREE(&launch->settings);
     if (launch->pid <= 0 || launch->signals < 0)
         return;
+
     if (launch->channel >= 0) {
         kill(launch->pid, SIGKILL);
         close(launch->channel);
@@ -326,6 +333,7 @@ char *launch_command_line(char *const *argv)
     char *words = malloc(size + 1);
     if (!words)
         return NULL;
+
     char *end = words;
     for (char *const *word = argv; *word; word++)
         end = stpcpy(end, *word) + 1;

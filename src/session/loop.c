@@ -211,6 +211,7 @@ int session_loop(struct session *session, struct error *error)
         if (instrument->release)
             instrument->release(instrument->context);
     }
+
     if (endings.signals >= 0)
         close(endings.signals);
     if (endings.target >= 0)

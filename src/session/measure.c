@@ -88,6 +88,7 @@ static void report(void *context, struct session *session)
     int status = session_launches(session) ? launch_exit_status(&session->launch) : 0;
     bool unsaved = output_save(output, &session->profile, &save_error) < 0;
     output->view.saved_to = *output->save_path && !unsaved ? output->save_path : NULL;
+
     int result = ranks_render(output, &session->profile, session->text, &error);
     if (result == 0)
         result = output_close(output, &error);

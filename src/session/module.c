@@ -14,6 +14,7 @@ const void *module_load(const char *name, const char *symbol, struct error *erro
         error_format(error, "this Sojourn was built without %s; `sojourn doctor` says why", file);
         return NULL;
     }
+
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const void *address = module ? dlsym(module, symbol) : NULL;
     if (!address)

@@ -16,6 +16,7 @@ static struct tail guess_tail(const struct watched_thread *thread, int64_t end_n
     struct task_sample interval = sample_since(&thread->latest, &thread->previous);
     if (thread->gone_ns)
         end_ns = min64(end_ns, latest.at_ns + (sane(thread->gone_ns) - latest.at_ns) / 2);
+
     struct tail tail = {.wall_ns = thread->final ? 0 : max64(end_ns - latest.at_ns, 0)};
     int64_t awake_ns = known_or(interval.cpu_ns, 0) + known_or(interval.ready_ns, 0);
     double scale = (double)tail.wall_ns / (double)max64(max64(interval.at_ns, awake_ns), 1);
@@ -45,6 +46,7 @@ static struct fit fit_tails(const struct life *life, int64_t end_ns, int64_t cpu
         guessed_ns += (double)tail.cpu_ns;
         spare_ns += (double)(tail.wall_ns - tail.cpu_ns);
     }
+
     if (left_ns <= guessed_ns)
         return (struct fit){left_ns > 0 ? left_ns / guessed_ns : 0, 0, 0};
     if (left_ns - guessed_ns <= spare_ns)
@@ -60,6 +62,7 @@ int64_t observe_threads(const struct life *life, struct segment_frame *frame, in
         life->watched ? calloc(life->watched_threads.count + 1, sizeof(*frame->observed)) : NULL;
     if (!frame->observed)
         return 0;
+
     struct fit fit = fit_tails(life, frame->end_ns, cpu_ns);
     FOR_EACH(each, &life->watched_threads) {
         const struct watched_thread *thread = *each;

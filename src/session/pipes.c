@@ -45,6 +45,7 @@ int pipe_open(const char *path, bool fifo)
         }
         poll(NULL, 0, READER_POLL_MS);
     }
+
     if (descriptor >= 0)
         fcntl(descriptor, F_SETFL, 0);
     return descriptor;

@@ -46,6 +46,7 @@ static bool add_image(struct gathering *gathering, struct program_image image)
     struct life *life = life_of(gathering, header->pid, header->born_tick, latest_birth_ns(header));
     if (!life)
         return false;
+
     size_t at = life->images.count;
     while (at > 0 && life->images.items[at - 1].image.header->started_ns > header->started_ns)
         at--;
@@ -55,6 +56,7 @@ static bool add_image(struct gathering *gathering, struct program_image image)
         gathering->table->out_of_memory = true;
         return false;
     }
+
     for (size_t i = life->images.count - 1; i > at; i--)
         life->images.items[i] = life->images.items[i - 1];
     life->images.items[at] = image;
@@ -122,6 +124,7 @@ static void add_watched(struct gathering *gathering)
         if (!life->images.count || record->own_pid != record->pid)
             life->parent_pid = record->parent_pid;
     }
+
     SEGMENT_FOR_EACH(watched_thread, record, &table->journal, RECORD_WATCHED_THREAD) {
         const struct watched_process *owner = segment_record_at(
             &table->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
@@ -197,6 +200,7 @@ static void link_lives(struct process_table *table)
         if (life->watched && life->watched->own_pid != life->pid && !table->run->attached)
             add_pid_use(table, life, PID_ANY, life->watched->own_pid);
     }
+
     table->root = process_table_find(table, PID_OURS, table->run->pid, table->run->started.at_ns);
     FOR_EACH(life, &table->lives) {
         life->parent = process_table_find(table, PID_ANY, life->parent_pid, life->born_ns);
@@ -214,12 +218,14 @@ int process_table_gather(struct process_table *table, struct segment_image journ
     table->run = segment_next(&journal, NULL, RECORD_RUN, sizeof(*table->run));
     if (!table->run)
         return FAIL(error, ENODATA, "no program was started");
+
     struct gathering gathering = {.table = table};
     add_archived(&gathering);
     if (folder) {
         folder_visit_segments(folder, add_file, &gathering);
         table->lost_processes = folder_visit_slots(folder, add_slot, &gathering);
     }
+
     add_watched(&gathering);
     map_free(&gathering.by_birth);
     link_lives(table);
@@ -238,6 +244,7 @@ void process_table_free(struct process_table *table)
         ARRAY_FREE(&life->images);
         ARRAY_FREE(&life->watched_threads);
     }
+
     ARRAY_FREE(&table->lives);
     ARRAY_FREE(&table->pid_uses);
     map_free(&table->latest_of_pid);

@@ -19,6 +19,7 @@ static void print_advice(const struct output *output)
         pattern[length++] = varies ? '*' : *at;
         pattern[length] = '\0';
     }
+
     char line[PATH_MAX + 128];
     if (!*output->save_path)
         snprintf(line, sizeof(line), "This is rank 0 alone. Save recordings to compare the ranks.");
@@ -37,6 +38,7 @@ int ranks_render(struct output *output, const struct profile *profile, render_fu
     int64_t size = job_size();
     if (!known(rank) || size == 1)
         return output_render(output, profile, text, error);
+
     const char *shared = is_shared(output->save_pattern)              ? output->save_pattern
                          : output->is_file && is_shared(output->path) ? output->path
                                                                       : NULL;
@@ -51,6 +53,7 @@ int ranks_render(struct output *output, const struct profile *profile, render_fu
         print_advice(output);
         return result;
     }
+
     if (profile->runs.count && known(profile->runs.items[0].signal) && output->view.saved_to)
         complain("rank %s was killed by signal %s; `sojourn report %s` shows where",
                  format_integer(rank).text, format_integer(profile->runs.items[0].signal).text,

@@ -33,6 +33,7 @@ static void extend_trend(struct cpus *cpus, const struct meter_entry *entry)
     }
     if (!index || !known(*index))
         return;
+
     double *levels = cpus->trends.items[*index].levels;
     memmove(levels, levels + 1, (TREND_POLLS - 1) * sizeof(*levels));
     levels[TREND_POLLS - 1] = meter_read(entry).level;
@@ -67,6 +68,7 @@ static void draw_trend(const struct cpus *cpus, int64_t cpu, const char *name,
     *to = '\0';
     if (!known(index))
         return;
+
     const double *levels = cpus->trends.items[index].levels;
     double highest = 0;
     for (int i = 0; i < TREND_POLLS; i++)
@@ -109,6 +111,7 @@ static void add_cpu(const struct cpus *cpus, const struct profile *profile,
     const struct meter_cpu *cpu = &profile->meter.items[index];
     char trend[TREND_POLLS * sizeof("█")];
     draw_trend(cpus, cpu->cpu, trend_name, style, trend);
+
     struct cell cells[TABLE_COLUMN_LIMIT] = {
         {.number = cpu->cpu}, {.text = state_of(cpu)}, {.text = trend}};
     struct figure levels[TABLE_COLUMN_LIMIT];
@@ -131,6 +134,7 @@ void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries 
     const struct meter_entry *samples[ENTRY_LIMIT];
     int64_t count = (int64_t)list_columns(profile, samples);
     *shown = (struct shown_entries){clamp64(shown->first, 0, count - 1), 0, count};
+
     struct children entries;
     if (!count ||
         !children_index(&entries, profile, LIST_meter_entries, meter_entry_schema.fields)) {
@@ -139,6 +143,7 @@ void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries 
         fprintf(stream, "%s\n", style_plain(style));
         return;
     }
+
     struct column columns[TABLE_COLUMN_LIMIT] = {{"cpu", COLUMN_COUNT},
                                                  {"meter", COLUMN_TEXT},
                                                  {"trend ->", COLUMN_FIGURE, .expendable = 1}};
@@ -150,6 +155,7 @@ void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries 
         columns[table.column_count++] = (struct column){samples[i]->name, COLUMN_FIGURE};
         shown->count++;
     }
+
     for (size_t i = 0; i < profile->meter.count; i++)
         add_cpu(cpus, profile, &entries, i, samples[shown->first]->name, style, &table);
     table_print(&table, stream, style);

@@ -63,11 +63,13 @@ static int draw_pane(struct display *display, int which, const char *title, int 
     if (pane->lines > height)
         snprintf(position, sizeof(position), "  (lines %ld-%ld of %ld)", pane->scroll + 1,
                  pane->scroll + height - pane->fixed_lines, pane->lines - pane->fixed_lines);
+
     const struct shown_entries *shown = &display->entries;
     char entries[LINE_BYTES / 3] = "";
     if (which == PANE_CPUS && shown->count < shown->all)
         snprintf(entries, sizeof(entries), "  (entries %ld-%ld of %ld)", shown->first + 1,
                  shown->first + shown->count, shown->all);
+
     char line[LINE_BYTES];
     snprintf(line, sizeof(line), " %s: %s%s%s", title,
              display->top->incremental ? "last interval" : "totals", position, entries);
@@ -90,6 +92,7 @@ static void draw(struct display *display)
         row = draw_pane(display, PANE_CPUS, "CPUs", row,
                         (int)clamp64(display->panes[PANE_CPUS].lines, 0, offered));
     }
+
     draw_pane(display, PANE_PROGRAMS, "Programs", row, (int)max64(LINES - CHROME_LINES - row, 0));
     attrset(A_DIM);
     mvaddnstr(LINES - 1, 0,
@@ -114,6 +117,7 @@ static bool obey(struct display *display, int key)
             display->panes[display->focus].scroll +=
                 scrolls[i].lines + scrolls[i].screens * (LINES / CPUS_SHARE);
     }
+
     display->entries.first += (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
     if (key == '\t' && !display->top->programs.pid)
         display->focus = (display->focus + 1) % PANE_COUNT;
@@ -156,6 +160,7 @@ int top_display(struct top *top, struct error *error)
     if (!screen)
         return FAIL(error, ENOTTY, "the terminal type '%s' is unknown; set TERM, or use --batch",
                     getenv("TERM") ? getenv("TERM") : "");
+
     cbreak();
     noecho();
     keypad(stdscr, true);

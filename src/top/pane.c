@@ -60,6 +60,7 @@ static void draw_line(const char *line, int row)
         addnstr(line, (int)length);
         line = length ? line + length : apply_code(line);
     }
+
     attrset(A_NORMAL);
     if (getcury(stdscr) != row) { /* It spilled over. */
         move(row + 1, 0);

@@ -41,6 +41,7 @@ static void update(struct programs *programs, const struct folder *folder, struc
         profile_free(profile);
         return;
     }
+
     profile->warnings.count = 0; /* They speak of a run that has ended. */
     program->folder = *folder;
     program->present = true;
@@ -72,6 +73,7 @@ static void poll_from_outside(struct programs *programs)
     session->readers = &instrument_readers;
     if (!session->run && session_observe(session, programs->pid, &error) < 0)
         return;
+
     session_poll_processes(session);
     if (session->watcher.processes.count && session_collect(session, &profile, &error) == 0)
         update(programs, &session->folder, &profile);
@@ -87,6 +89,7 @@ void programs_poll(struct programs *programs)
         folders_visit(poll_folder, programs);
     if (programs->pid && (programs->outsider.run || !programs->list.count))
         poll_from_outside(programs);
+
     size_t kept = 0;
     FOR_EACH(program, &programs->list) {
         if (program->present) {
@@ -121,6 +124,7 @@ static int64_t stuck_region(const struct profile *profile, const struct children
     }
     if (!known(innermost))
         return UNKNOWN;
+
     const struct region *region = &profile->regions.items[innermost];
     return region->open_ns >= STUCK_NS && region->open_ns / STUCK_TIMES_LONGEST > region->max_ns
                ? innermost
@@ -141,6 +145,7 @@ static void print_stuck(const struct profile *profile, const struct profile *rec
     struct children regions;
     if (!children_index(&regions, profile, LIST_regions, region_schema.fields))
         return;
+
     int lines = 0;
     FOR_EACH(lately, &recent->threads) {
         for (size_t i = 0; i < profile->threads.count && lines < STUCK_LINES; i++) {
@@ -170,12 +175,14 @@ static void print_program(const struct live_program *program, bool incremental,
     const char *command = total->runs.items[0].command;
     command = command || !root ? command : root->command;
     fputs(style_bold(style), stream);
+
     int used = fprintf(stream, "pid %s, for %s: ", format_integer(root ? root->pid : UNKNOWN).text,
                        format_duration(total->runs.items[0].elapsed_ns).text);
     text_print(stream, command ? command : "",
                style->width ? (int)max64(style->width - used, 1) : INT32_MAX);
     fprintf(stream, "%s\n", style_plain(style));
     print_stuck(total, &program->recent, style, stream);
+
     struct error error;
     struct view view = {.style = *style, .one_screen = true, .live = true};
     if (render_text(incremental ? &program->recent : total, &view, stream, &error) < 0)
@@ -196,6 +203,7 @@ void programs_print(const struct programs *programs, bool incremental, const str
     }
     if (!programs->list.count || !programs->outsider.run)
         return;
+
     fputc('\n', stream);
     style_print_paragraph(
         stream, style, "",

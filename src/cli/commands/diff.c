@@ -59,6 +59,7 @@ static int parse_percent(const char *text, double *percent, struct error *error)
     *percent = NAN;
     if (!text)
         return 0;
+
     char *end;
     *percent = strtod(text, &end);
     bool decimal = end > text && end == text + strspn(text, "0123456789.");
@@ -98,6 +99,7 @@ static int diff(struct settings *settings, struct comparison *comparison, struct
     diff_function *render = find_format(output, error);
     if (!render)
         return -EINVAL;
+
     int result = parse_percent(settings->fail_over, &comparison->fail_over_percent, error);
     if (result == 0)
         result = output_open(output, stdout, getpid(), error);
@@ -106,6 +108,7 @@ static int diff(struct settings *settings, struct comparison *comparison, struct
         struct reading reading = {comparison, side};
         result = runs_visit(path, add_run, &reading, error);
     }
+
     if (result < 0)
         return result;
     if (!comparison_judge(comparison))
@@ -125,6 +128,7 @@ static int diff_main(int argc, char **argv)
         return command_fail(
             &diff_command,
             "diff needs two recordings or folders, as in `sojourn diff old.sjr new.sjr`");
+
     struct comparison comparison = {.paths = {paths[0], paths[1]}, .counts_ready = settings.wall};
     struct error error;
     struct error close_error;

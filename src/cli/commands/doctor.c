@@ -65,6 +65,7 @@ static void tell(struct json_writer *json, const char *name, struct finding find
         json_close(json, '}');
         return;
     }
+
     static const enum state colours[] = {STATE_RUN, STATE_SPIN, STATE_LOCK};
     struct style style = style_for_stream(stdout);
     style_print_state_colour(stdout, &style, colours[finding.verdict]);
@@ -85,6 +86,7 @@ static int doctor_main(int argc, char **argv)
     if (!as_json && strcmp(settings.format, "text") != 0)
         return command_fail(&doctor_command, "doctor has no format '%s'; use text or json",
                             settings.format);
+
     struct json_writer *json = as_json ? &(struct json_writer){stdout} : NULL;
     struct utsname system = {0};
     uname(&system);
@@ -96,6 +98,7 @@ static int doctor_main(int argc, char **argv)
         for (const struct check *check = check_tables[i]; check->name; check++)
             tell(json, check->name, check->run());
     }
+
     for (size_t i = 0; features[i].name; i++) {
         if (*features[i].missing)
             tell(json, features[i].name,

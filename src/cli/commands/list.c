@@ -44,6 +44,7 @@ static int list_main(int argc, char **argv)
     if (!as_json && strcmp(settings.format, "text") != 0)
         return command_fail(&list_command, "list has no format '%s'; use text or json",
                             settings.format);
+
     const char *pattern = words[0] ? words[0] : "";
     struct event_listing listing = {0};
     struct error error;

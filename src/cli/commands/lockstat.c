@@ -124,12 +124,15 @@ static int check_watched(const struct lockstat_settings *settings, struct profil
         if (!space || (watch->space && strcmp(watch->space, space) == 0))
             watched |= lock_watch_events(watch);
     }
+
     if (!watched)
         return FAIL(error, ENODATA, "no %s%slocks were watched in %s", space ? space : "",
                     space ? " " : "", path);
+
     uint32_t missing = settings->events == UINT32_MAX ? 0 : settings->events & ~watched;
     if (watched & lock_events_of(LOCK_CONTENTION))
         missing &= ~lock_events_of(LOCK_IMBALANCE); /* The kernel has no barriers. */
+
     char names[256] = "";
     for (int event = 0, length = 0; event <= EVENT_PROFILE; event++) {
         if (missing >> event & 1)
@@ -139,6 +142,7 @@ static int check_watched(const struct lockstat_settings *settings, struct profil
     if (!(settings->events & watched))
         return FAIL(error, ENODATA, "%s was recorded without %s", path,
                     missing ? names : "those events");
+
     if (missing)
         profile_warn(profile, "%s was recorded without %s.", path, names);
     if (settings->view.traces && profile->locks.count && !profile->lock_traces.count)
@@ -152,6 +156,7 @@ static int read_recordings(struct lockstat_settings *settings, struct profile *p
     struct output *output = &settings->output;
     if (!ARRAY_PUSH(&settings->recordings))
         return FAIL(error, ENOMEM, "out of memory");
+
     output->inputs = (char *const *)settings->recordings.items;
     int result = output_open(output, stdout, getpid(), error);
     if (result == 0)
@@ -162,6 +167,7 @@ static int read_recordings(struct lockstat_settings *settings, struct profile *p
         result = check_watched(settings, profile, error);
     if (result < 0)
         return result;
+
     lock_filter_apply(&settings->filter, profile);
     result = profile->out_of_memory ? FAIL(error, ENOMEM, "out of memory")
                                     : output_save(output, profile, error);

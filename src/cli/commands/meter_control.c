@@ -148,6 +148,7 @@ int meter_control(const char *line)
         complain("%s", error.message);
         status = EXIT_BAD_INPUT;
     }
+
     if (status == 0 && conversation.unused_settings)
         complain("note: CLEAR and TICKS:n reach only CPUs that are enabled after them, as in "
                  "`sojourn meter ticks:5 all`");

@@ -34,6 +34,7 @@ static int parse_window(const struct meter_settings *settings, struct history_wi
     bool wants_steps = render != render_json && render != render_csv;
     *window =
         (struct history_window){0, INT64_MAX, wants_steps ? HISTORY_ANY_STEP : HISTORY_NO_STEPS};
+
     int result = parse_timestamp("--since", settings->since, now_ms, &window->since_ms, error);
     if (result == 0)
         result = parse_timestamp("--until", settings->until, now_ms, &window->until_ms, error);
@@ -58,6 +59,7 @@ static int read_history(const struct meter_settings *settings, struct profile *p
     char path[PATH_MAX];
     if (!meter_history_path(path))
         return FAIL(error, ENAMETOOLONG, "SOJOURN_METER_DIR is too long");
+
     int result = parse_window(settings, &window, error);
     if (result == 0)
         result = history_read(path, window, profile, error);
@@ -104,6 +106,7 @@ int meter_show(struct meter_settings *settings, struct error *error)
     struct output *output = &settings->output;
     struct profile profile = {0};
     output->shareable = true;
+
     int result = output_open(output, stdout, getpid(), error);
     render_function *render = result == 0 ? output->format->render : NULL;
     if (render == render_trace || render == render_pprof || render == render_folded)
@@ -123,6 +126,7 @@ int meter_show(struct meter_settings *settings, struct error *error)
         result = output_render(output, &profile,
                                settings->step ? render_meter_steps : render_meter_text, error);
     profile_free(&profile);
+
     struct error close_error;
     if (output_close(output, &close_error) < 0 && result == 0)
         result = FAIL(error, EIO, "%s", close_error.message);

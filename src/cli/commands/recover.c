@@ -59,6 +59,7 @@ static int save(const struct settings *settings, struct profile *profile,
     if (recording_save(profile, &destination, error) < 0)
         return FAIL(error, EIO, "%s; nothing is lost, try --save with another place",
                     error->message);
+
     fputs("Saved ", stdout);
     text_print(stdout, path, INT_MAX);
     fputs(": ", stdout);
@@ -75,6 +76,7 @@ static void recover(const struct folder *folder, void *context)
     struct settings *settings = context;
     if (session_is_attended(folder))
         return;
+
     struct profile profile = {0};
     struct session_facts facts = {.recovering = true};
     struct error error;
@@ -101,6 +103,7 @@ static int recover_main(int argc, char **argv)
                             *words);
     if (settings.discard && settings.save_pattern)
         return command_fail(&recover_command, "--save and --discard contradict each other");
+
     folders_visit(recover, &settings);
     if (!settings.found)
         puts("Nothing to recover.");

@@ -97,6 +97,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     output->inputs = paths;
     output->view.selects_samples = filter_selects_samples(filter);
     output->view.function = filter->function;
+
     int result = output_open(output, stdout, getpid(), error);
     if (result == 0)
         result = check_settings(output, error);
@@ -107,6 +108,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     if (result == 0 && filter->thread)
         result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
     output->view.filter = filter;
+
     /* A region's own time, and so its losses, are known only beside those inside it. */
     if (result == 0 && (filter->region || filter->depth || output->view.selects_samples)) {
         profile_find_imbalance(profile);
@@ -116,6 +118,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         output->view.unfiltered = whole;
         result = profile_filter(profile, filter, error);
     }
+
     if (result == 0) {
         profile_sort_regions(profile, output->view.sort_key);
         profile_find_imbalance(profile);

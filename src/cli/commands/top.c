@@ -55,6 +55,7 @@ static int top_main(int argc, char **argv)
     if (*words)
         return command_fail(&top_command, "top takes no argument, but got '%s'; did you mean -p?",
                             *words);
+
     char *end;
     double delay_s = strtod(settings.delay, &end);
     if (*end || !(delay_s >= 0.01 && delay_s <= LONGEST_DELAY_S))
@@ -64,6 +65,7 @@ static int top_main(int argc, char **argv)
     struct task_status status;
     if (top->programs.pid && !task_status(top->programs.pid, &status))
         return command_fail(&top_command, "there is no process %ld", top->programs.pid);
+
     bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     if (!interactive && !settings.batch && !top->frame_limit)
         top->frame_limit = 1;

@@ -50,9 +50,11 @@ void write_bash_completion(FILE *stream)
         write_spellings(stream, *command, "formatted", "FORMAT");
         fputs(" ;;\n", stream);
     }
+
     fputs("    *) mapfile -t COMPREPLY < <(compgen -W '", stream);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(stream, "%s ", (*command)->name);
+
     fputs(
         "help --version' -- \"$current\"); return ;;\n"
         "    esac\n"
@@ -115,6 +117,7 @@ void write_zsh_completion(FILE *stream)
         write_zsh_text(stream, (*command)->summary);
         fputs("'\n", stream);
     }
+
     fputs("    )\n    _describe command known\n    return\nfi\nshift words\n((CURRENT--))\ncase "
           "$words[1] in\n",
           stream);

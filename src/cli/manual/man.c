@@ -66,11 +66,13 @@ static void write_overview(FILE *stream)
         fprintf(stream, ".TP\n.BR sojourn\\-%s (1)\n", (*command)->name);
         write_lines(stream, "", (*command)->summary);
     }
+
     fputs(".SH ENVIRONMENT\n", stream);
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         fprintf(stream, ".TP\n.B %s\n", variables[i].name);
         write_lines(stream, "", variables[i].meaning);
     }
+
     fputs(".SH EXIT STATUS\nA command that runs a program exits with that program's status, or "
           "128+N for signal N; "
           "with 125 for a failure of its own; or with 126 or 127 if the program cannot be run or "
@@ -88,6 +90,7 @@ void write_man_page(FILE *stream, const struct command *command)
         write_overview(stream);
         return;
     }
+
     fprintf(stream, "sojourn\\-%s \\- ", command->name);
     write_lines(stream, "", command->summary);
     char lead[64];
@@ -99,6 +102,7 @@ void write_man_page(FILE *stream, const struct command *command)
     fputs(".SH OPTIONS\n", stream);
     for (const struct option_spec *option = command->options; option->help; option++)
         write_option(stream, option);
+
     fputs(".SH EXAMPLES\n.EX\n", stream);
     write_lines(stream, "", command->examples);
     fputs(".EE\n.SH SEE ALSO\n.BR sojourn (1)\n", stream);

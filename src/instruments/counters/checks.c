@@ -26,6 +26,7 @@ static struct finding check_event(const char *name, struct event_target target, 
     int descriptor = open_named(name, target, &user_only, &error);
     if (descriptor < 0)
         return finding_of(VERDICT_OFF, "%s", error.message);
+
     close(descriptor);
     if (user_only)
         return finding_of(VERDICT_LIMITED, "user mode only; kernel mode needs CAP_PERFMON, or "
@@ -61,6 +62,7 @@ static struct finding check_direct_reads(void)
                                 NULL, &error);
     if (descriptor < 0)
         return finding_of(VERDICT_OFF, "there are no hardware events to read");
+
     void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
     bool direct = page != MAP_FAILED && direct_read(page, &reading);
     if (page != MAP_FAILED)
@@ -68,6 +70,7 @@ static struct finding check_direct_reads(void)
     close(descriptor);
     if (direct)
         return finding_of(VERDICT_OK, "regions read hardware counters without a system call");
+
     return finding_of(
         VERDICT_LIMITED,
         "regions read counters by system calls; set kernel.perf_user_access=1 on Arm, "

@@ -35,6 +35,7 @@ static int open_probe(struct counting *counting, const struct counting_probe *pl
     struct error reason;
     if (row->problem || row->by_usage)
         return 0;
+
     int64_t *leader = event->group ? leader_of(leaders, event, target) : NULL;
     target.leader = leader ? (int)known_or(*leader, -1) : -1;
     int descriptor = event_open(event, target, &reason);
@@ -42,6 +43,7 @@ static int open_probe(struct counting *counting, const struct counting_probe *pl
         target.leader = -1;
         descriptor = event_open(event, target, &reason);
     }
+
     if (descriptor == -ESRCH) /* The thread has just ended. */
         return 0;
     if (descriptor < 0 && !event_is_unsupported(descriptor) && descriptor != -ENOSPC &&
@@ -52,11 +54,13 @@ static int open_probe(struct counting *counting, const struct counting_probe *pl
         row->problem = row->by_usage ? NULL : strdup(reason.message);
         return row->by_usage || row->problem ? 0 : OUT_OF_MEMORY(error);
     }
+
     struct counting_probe *probe = ARRAY_PUSH(&counting->probes);
     if (!probe) {
         close(descriptor);
         return OUT_OF_MEMORY(error);
     }
+
     *probe = *planned;
     probe->descriptor = descriptor;
     probe->starts_now = target.leader < 0 && target.flags & OPEN_STOPPED;
@@ -138,6 +142,7 @@ static void add_probe(struct sum *sum, struct counting_probe *probe)
         sum->unread = true;
         return;
     }
+
     struct event_reading part = event_reading_since(now, probe->taken);
     probe->taken = now;
     part.raw = probe->event->snapshot ? now.raw : part.raw;
@@ -159,6 +164,7 @@ static void add_sum(struct counting_row *row, struct sum *sum)
     } else if (sum->covered_ns && sum->covered_ns < reading->enabled_ns) {
         sum->scaled *= (long double)reading->enabled_ns / sum->covered_ns;
     }
+
     average_add(&row->enabled_ns, reading->enabled_ns);
     average_add(&row->running_ns, reading->running_ns);
     if (sum->unread || (reading->enabled_ns && !reading->running_ns))
@@ -178,6 +184,7 @@ void counting_take(struct counting *counting, int64_t elapsed_ns, const struct r
     struct sum *sums = calloc(counting->rows.count + 1, sizeof(*sums));
     if (!sums)
         return;
+
     FOR_EACH(probe, &counting->probes)
         add_probe(&sums[probe->row], probe);
     for (size_t i = 0; i < counting->rows.count; i++) {
@@ -191,6 +198,7 @@ void counting_take(struct counting *counting, int64_t elapsed_ns, const struct r
         if (!row->problem)
             add_sum(row, &sums[i]);
     }
+
     average_add(&counting->elapsed_ns, elapsed_ns);
     counting->taken_ticks = ticks;
     free(sums);

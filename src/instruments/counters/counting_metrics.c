@@ -75,6 +75,7 @@ static void derive(const struct counting_row *row, struct counter *counter,
             return;
         }
     }
+
     /* A task's events are per second on a CPU, if that is known; a shared PMU has no task. */
     int64_t clock_ns =
         row->event->scope == SCOPE_SHARED ? 0 : map_get(counts, CLOCK, setting_of(row, CLOCK));
@@ -98,6 +99,7 @@ void counting_derive(const struct counting *counting, struct counter *counters,
         if (count && !known(*count))
             *count = counters[i].value;
     }
+
     for (size_t i = 0; i < counting->rows.count && counting->elapsed_ns.mean > 0; i++) {
         if (known(counters[i].value))
             derive(&counting->rows.items[i], &counters[i], &counts,

@@ -54,6 +54,7 @@ static int cluster_of(const struct counting *counting, const struct pmu_event *e
         *number = topology_of(cpu, "cluster_id", first);
         return first;
     }
+
     int owner = cpus_owner(&event->cpus, cpu);
     *number = 0;
     FOR_EACH_CPU(other, &event->cpus)
@@ -90,6 +91,7 @@ static struct counting_row row_for(const struct counting *counting,
     struct counting_row row = {probe->event, .cpu = -1, .tid = probe->tid,
                                .on_cpus = probe->cpu >= 0};
     struct task_status status;
+
     /* A clock has no CPU, but its line needs the same columns; perf puts it on the first. */
     int cpu = probe->cpu < 0 ? cpus_next(&counting->cpus, -1) : probe->cpu;
     if (probe->tid)
@@ -111,6 +113,7 @@ static bool plan_probe(struct counting *counting, struct map *rows, struct count
     struct counting_probe *planned = known(row) ? ARRAY_PUSH(&counting->plan) : NULL;
     if (!planned)
         return false;
+
     *planned = probe;
     planned->row = row;
     counting->rows.items[row].instances += probe.cpu < 0;
@@ -169,6 +172,7 @@ int counting_plan(struct counting *counting, struct error *error)
     map_free(&rows);
     if (!planned)
         return FAIL(error, ENOMEM, "out of memory");
+
     FOR_EACH(event, &counting->events) {
         if (event->scope == SCOPE_HYBRID && !is_planned(counting, event->index))
             return FAIL(error, EINVAL, "%s counts only on CPUs %s, none of which is measured",

@@ -69,6 +69,7 @@ static void fill_counter(const struct counting *counting, const struct counting_
     }
     if (!row->value.count)
         return;
+
     counter->value = rounded(row->value.mean * event->scale);
     if (event->scale != 1)
         counter->amount = (double)(row->value.mean * event->scale);

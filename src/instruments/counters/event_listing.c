@@ -51,6 +51,7 @@ static void add_event(struct survey *survey, const struct pmu_event *event, cons
     survey->out_of_memory |= !listed;
     if (!listed)
         return;
+
     char fields[128];
     bool has_fields = l2cache_describe(event, fields, sizeof(fields));
     *listed = (struct listed_event){
@@ -78,6 +79,7 @@ static const char *try_event(struct survey *survey, struct pmu_event event)
     struct event_target target = {0, -1, -1, OPEN_STOPPED};
     if (event.scope == SCOPE_SHARED)
         target = (struct event_target){-1, cpus_next(&event.cpus, -1), -1, OPEN_STOPPED};
+
     struct error error;
     int descriptor = event_open(&event, target, &error);
     if (descriptor < 0)
@@ -197,6 +199,7 @@ int event_listing_search(struct event_listing *listing, const char *pattern, str
     add_kind(&survey, "portable", portable_each);
     add_kind(&survey, "pmu", sysfs_each_event);
     add_kind(&survey, "libpfm", libpfm_each);
+
     bool hidden = *pattern && add_kind(&survey, "tracepoint", tracepoint_each) == -EACCES;
     ARRAY_FREE(&survey.names);
     if (!listing->events.count && !survey.out_of_memory)

@@ -23,6 +23,7 @@ static int prepare(void *context, struct session *session, struct error *error)
     int result = 0;
     if (!((const struct texts *)context)->count)
         return 0;
+
     launch_setenv(&session->launch, EVENTS_VARIABLE, "");
     FOR_EACH(text, (const struct texts *)context) {
         result = result < 0 ? result : event_list_add(&list, *text, error);

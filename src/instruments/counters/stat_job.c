@@ -164,6 +164,7 @@ static void note_run(const struct count *count, const struct launch *launch)
         profile_add_run(profile, line ? line : job->subject, count->started_unix_ns);
         free(line);
     }
+
     FOR_EACH(run, &profile->runs) {
         run->elapsed_ns = count->ended_ns - count->start_ns;
         run->exit_code = *job->command ? launch->exit_code : UNKNOWN;

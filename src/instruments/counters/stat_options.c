@@ -89,9 +89,11 @@ static const char *find_conflict(const struct stat_settings *settings, bool has_
         return "-a and -C count CPUs, and -p and -t count tasks; choose one kind";
     if (settings->processes && settings->threads)
         return "-p and -t cannot be combined";
+
     int splits = 0;
     for (int split = 0; split < SPLIT_COUNT; split++)
         splits += settings->splits[split];
+
     if (splits > 1)
         return "-A and the --per options each choose what to show apart; give one";
     if (settings->splits[SPLIT_THREADS] && !on_tasks)
@@ -142,10 +144,12 @@ static int choose_events(struct stat_job *job, const struct stat_settings *setti
     int result = settings->tenure ? tenure_parse(settings->tenure, &job->tenure, error) : 0;
     FOR_EACH(text, &settings->events)
         result = result < 0 ? result : event_list_add(events, *text, error);
+
     for (size_t i = 0; settings->tenure && i < COUNT_OF(tenure_events) && result == 0; i++)
         result = has_event(events, tenure_events[i])
                      ? 0
                      : event_list_add(events, tenure_events[i], error);
+
     if (result == 0 && !events->count)
         result = event_list_add(events,
                                 job->counting.system_wide ? "cpu-clock," DEFAULT_EVENTS
@@ -153,6 +157,7 @@ static int choose_events(struct stat_job *job, const struct stat_settings *setti
                                 error);
     for (int64_t i = 0; result == 0 && i < min64(settings->detail, COUNT_OF(detailed_events)); i++)
         result = event_list_add(events, detailed_events[i], error);
+
     FOR_EACH(event, events) {
         if ((settings->all_user || settings->all_kernel) && !event->modes_given &&
             event->scope != SCOPE_SHARED)
@@ -204,15 +209,18 @@ static int plan(struct stat_job *job, const struct stat_settings *settings, stru
         counting->split = settings->splits[split] ? (enum counting_split)split : counting->split;
     if ((ids && parse_ids(job, ids, error) < 0) || choose_events(job, settings, error) < 0)
         return -EINVAL;
+
     int shared = count_shared(job, error);
     if (shared < 0)
         return shared;
+
     bool all_cpus = counting->system_wide || (size_t)shared == counting->events.count;
     const char *unit = counting_split_names[counting->split];
     if (counting->split != SPLIT_NONE && counting->split != SPLIT_THREADS && !all_cpus)
         return FAIL(error, EINVAL, "%s%s needs -a or -C", unit ? "--per-" : "-A", unit ? unit : "");
     if (settings->cpus && cpus_parse_online(settings->cpus, &counting->cpus, error) < 0)
         return -EINVAL;
+
     if (!settings->cpus && (counting->system_wide || shared))
         cpus_online(&counting->cpus);
     job->subject = describe_subject(job, settings, all_cpus);

@@ -30,12 +30,14 @@ int stat_open_output(struct stat_job *job, int64_t pid, struct error *error)
         output->format_name = "text"; /* perf's own JSON or CSV, whatever the file's name. */
     output->append = job->append;
     output->inputs = job->command;
+
     int result = output_open(output, stderr, pid, error);
     if (result < 0)
         return result;
     if (output->format->render == render_pprof || output->format->render == render_folded)
         return FAIL(error, EINVAL, "%s has no place for counts; use text, json or csv",
                     output->format->name);
+
     output->view.table = "counters";
     job->layout.thousands =
         !job->plain_numbers && (job->layout.thousands || output->view.style.terminal);
@@ -76,6 +78,7 @@ void stat_report_interval(struct stat_job *job, int64_t end_ns)
     size_t first = add_counters(job, end_ns);
     if (!is_perf_layout(job) || profile->counters.count == first)
         return;
+
     FILE *stream = begin(job);
     if (job->parts_printed++ % INTERVALS_PER_TITLE == 0 && is_for_people(job))
         stat_print_titles(&profile->counters.items[first], stream);
@@ -101,6 +104,7 @@ static void print_times(const struct stat_job *job, const struct average *elapse
                 format_decimal(100 * error_ns / (double)elapsed_ns->mean, 2).text);
         return;
     }
+
     fprintf(stream, "\n %17s seconds time elapsed\n", seconds(elapsed_ns->mean).text);
     if (job->user_ns.count)
         fprintf(stream, "\n %17s seconds user\n %17s seconds sys\n",
@@ -117,9 +121,11 @@ static void print_totals(struct stat_job *job, const struct average *elapsed_ns,
             fprintf(stream, " (%s runs)", format_integer(job->runs_done).text);
         fputs(":\n\n", stream);
     }
+
     stat_print_counters(profile->counters.items, profile->counters.count, &job->layout, stream);
     if (!is_for_people(job))
         return;
+
     stat_print_tenures(profile->counters.items, profile->counters.count, &job->output.view.style,
                        stream);
     print_times(job, elapsed_ns, stream);
@@ -167,6 +173,7 @@ int stat_report(struct stat_job *job, struct error *error)
     counting_explain(&job->counting, &job->profile);
     if (job->profile.out_of_memory)
         return FAIL(error, ENOMEM, "out of memory while writing the report");
+
     int saved = output_save(&job->output, &job->profile, error);
     int printed = is_perf_layout(job) ? print_report(job, &elapsed_ns, error)
                                       : output_render(&job->output, &job->profile, NULL, error);

@@ -48,6 +48,7 @@ static int attach(void *context, struct session *session, struct error *error)
     locks->watch = segment_append(&session->journal, sizeof(*locks->watch));
     if (!locks->watch)
         return FAIL(error, ENOSPC, "cannot trace kernel locks: %s", strerror(ENOSPC));
+
     locks->watch->scope = scope_text;
     locks->watch->events = locks->options.events;
     locks->watch->system_cpu_ns = UNKNOWN;

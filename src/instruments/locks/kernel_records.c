@@ -68,6 +68,7 @@ static struct lock *row_like(struct reader *reader, const struct lock *model, en
                known(model->stack) ? ~(uint64_t)model->stack : (uintptr_t)model->caller);
     if (pair && !known(*pair))
         *pair = (int64_t)reader->merged.count;
+
     int64_t *index = pair ? map_at(&reader->merged, *pair * 2 + known(model->count), kind) : NULL;
     if (index && known(*index))
         return &reader->profile->locks.items[*index];
@@ -91,6 +92,7 @@ static void add_totals(struct reader *reader, const struct kernel_lock_record *r
     if (site->flags & (WAIT_READ | WAIT_WRITE))
         model.access =
             profile_text(reader->profile, site->flags & WAIT_READ ? ACCESS_READ : ACCESS_WRITE);
+
     struct lock *lock = totals->count ? row_like(reader, &model, site->kind) : NULL;
     if (!lock)
         return;

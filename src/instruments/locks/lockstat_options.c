@@ -94,6 +94,7 @@ static uint32_t events_named(char *word)
         return PROFILE_EVENTS;
     if (lock_event_named(word) != EVENT_COUNT)
         return UINT32_C(1) << lock_event_named(word);
+
     const char *cursor = word;
     int64_t first = number_scan(&cursor);
     int64_t last = first;
@@ -135,6 +136,7 @@ static int choose_events(struct lockstat_settings *settings, struct error *error
         if (result < 0)
             return result;
     }
+
     uint32_t usual = settings->recordings.count ? UINT32_MAX : contention;
     settings->events = events ? events : usual;
     if ((settings->kernel || settings->pid) && !(settings->events & ~user_only))
@@ -167,9 +169,11 @@ static int choose_detail(struct lockstat_settings *settings, struct error *error
         return FAIL(error, EINVAL, "-b shows counts only, so it cannot go with -t, -h or -s");
     if (view->generated && view->traces)
         return FAIL(error, EINVAL, "-g adds events up and -T keeps them apart; choose one");
+
     view->histograms |= view->depth && !view->generated;
     if (view->generated && !view->depth)
         view->depth = GENERATED_DEPTH;
+
     const struct output *output = &settings->output;
     bool draws_stacks =
         has_format(output, "html") || has_format(output, "pprof") || has_format(output, "folded");
@@ -213,6 +217,7 @@ static int add_functions_in(struct lock_filter *filter, struct selector range, s
         if (selector)
             text_copy(selector->name, sizeof(selector->name), symbol->name);
     }
+
     kernel_symbols_free(&symbols);
     if (result == 0 && filter->functions.count == before)
         return FAIL(error, EINVAL, "no kernel function is there; give a user function by its name");

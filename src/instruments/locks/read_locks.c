@@ -64,10 +64,12 @@ static void add_tally(struct profile *profile, struct lock *row, const struct lo
     row->count = add_known(row->count, sane(tally->count));
     if (class == LOCK_ERROR)
         return;
+
     row->total_ns = add_known(row->total_ns, total_ns);
     row->max_ns = max64(row->max_ns, min64(sane(tally->max_ns), total_ns));
     if (class != LOCK_CONTENTION)
         return;
+
     row->spin_ns = add_known(row->spin_ns, spin_ns);
     row->block_ns = add_known(row->block_ns, total_ns - spin_ns);
     if (tally->readers > 0)
@@ -82,6 +84,7 @@ int64_t lock_reader_add(struct lock_reader *reader, const struct lock *like,
     struct profile *profile = reader->segment->profile;
     if (!like->event)
         return UNKNOWN;
+
     const void *const identity[] = {like->event,   like->access, like->lock,
                                     like->address, like->holder, (const void *)like->stack};
     int64_t *slot = map_at(&reader->rows, hash_bytes(identity, sizeof(identity)), like->region);
@@ -90,6 +93,7 @@ int64_t lock_reader_add(struct lock_reader *reader, const struct lock *like,
         *added = *like;
         *slot = (int64_t)profile->locks.count - 1;
     }
+
     if (!slot || !known(*slot)) {
         profile->out_of_memory = true;
         return UNKNOWN;
@@ -165,6 +169,7 @@ static void read_records(struct lock_reader *reader)
         if (slot)
             *slot = (int64_t)histogram;
     }
+
     SEGMENT_FOR_EACH(lock_record, record, image, RECORD_LOCK) {
         int64_t histogram = map_get(&histograms, record->head.offset, 0);
         for (int slept = 0; slept < 2 && lock_record_at(reader, record->head.offset); slept++) {
@@ -193,6 +198,7 @@ static void add_trace(struct lock_reader *reader, const struct traced_event *eve
         like.event ? PROFILE_ADD(reader->segment->profile, lock_traces) : NULL;
     if (!trace)
         return;
+
     bool waited = record->activity == ACTIVITY_WAIT && record->family != FAMILY_BARRIER;
     *trace = (struct lock_trace){
         .process = like.process,
@@ -237,6 +243,7 @@ static void add_watch(struct profile *profile, uint32_t events)
         if (watch->space == space && watch->run == run)
             return;
     }
+
     struct lock_watch *watch = PROFILE_ADD(profile, lock_watches);
     if (!watch)
         return;

@@ -71,6 +71,7 @@ static void find_cycles(const waiter_list *waiters)
             waiter->stuck = stuck;
         }
     }
+
     FOR_EACH(waiter, waiters) {
         const struct waiter *at = waiter;
         for (size_t i = 0; waiter->stuck && !waiter->deadlocked && i < waiters->count; i++) {
@@ -118,10 +119,12 @@ static void add_wait(struct lock_reader *reader, const struct waiter *waiter)
                 book(&profile->regions.items[at].time, waiter);
         }
     }
+
     lock_reader_add(reader, &like, &tally);
     struct lock_wait *wait = like.event ? PROFILE_ADD(profile, lock_waits) : NULL;
     if (!wait)
         return;
+
     *wait = (struct lock_wait){
         .process = like.process,
         .tid = profile->threads.items[waiter->thread].tid,
@@ -155,6 +158,7 @@ void read_lock_waiters(struct lock_reader *reader)
         add_wait(reader, waiter);
         deadlocked += waiter->deadlocked;
     }
+
     const struct process *process = &profile->processes.items[reader->segment->process];
     if (deadlocked == 1)
         profile_warn(profile, "deadlock in %s (pid %s): a thread waits for a lock that it holds.",

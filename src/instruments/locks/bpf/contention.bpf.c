@@ -177,6 +177,7 @@ int BPF_PROG(wait_ends, void *address, int result)
     __u64 now_ns = bpf_ktime_get_ns();
     if (can_sleep(wait->flags))
         book_absence(wait, task, now_ns, ENDING);
+
     __u64 elapsed_ns = now_ns - wait->start_ns;
     __u64 ready_ns = wait->ready_ns;
     __u64 away_ns = wait->block_ns + ready_ns;
@@ -210,6 +211,7 @@ int BPF_PROG(task_switches, bool preempted, struct task_struct *from, struct tas
     struct processor *processor = only_element(&processors);
     for (int i = 0; processor && i < NESTING_LIMIT; i++)
         processor->waits[i].lock = 0;
+
     struct thread *thread = thread_of(from);
     if (thread && thread->wait.lock) {
         __u64 now_ns = bpf_ktime_get_ns();
@@ -255,6 +257,7 @@ int find_followed(struct bpf_iter__task *ctx)
         note_run_queue(task);
     if (!task || !followed_pid || tid_of(task->group_leader) != followed_pid)
         return 0;
+
     struct thread *thread = thread_create(task);
     if (thread)
         thread->pid = followed_pid;
@@ -285,6 +288,7 @@ int list_open_waits(struct bpf_iter__task *ctx)
     struct thread *thread = task ? thread_of(task) : NULL;
     if (!task || !thread || !thread->wait.lock || !thread->wait.left_ns)
         return 0;
+
     struct single_wait single = {.site = site_of(&thread->wait, task, thread),
                                  .start_ns = thread->wait.start_ns,
                                  .tid = tid_of(task)};

@@ -89,6 +89,7 @@ static __always_inline bool take_shortcut(void *arguments, struct walk *walk)
     __builtin_memset(walk->frames, 0, FRAMES_TO_CALLER * sizeof(__u64));
     walk->cursor = (__u64)arguments;
     walk->past_lock = -1;
+
     union step step = step_from(ARGUMENTS);
 #pragma unroll
     for (int i = 0; i < SHORTCUT_FRAMES; i++) {
@@ -114,11 +115,13 @@ static __always_inline bool learn_more(volatile struct walk *walk)
     __u64 index = walk->index;
     if (index < OWN_FRAMES || index >= FRAMES_TO_CALLER || !walk->frames[index])
         return false;
+
     __u64 address = walk->frames[index];
     __u32 inner = index == OWN_FRAMES ? ARGUMENTS : walk->frames[index - 1];
     union step step = step_from(inner);
     if (walk->searched)
         step = (union step){.address = inner, .words = walk->searched};
+
     __u64 words = step.words;
     if (index == OWN_FRAMES && words && !walk->searched && word_above(walk, words) != address)
         words++;
@@ -127,6 +130,7 @@ static __always_inline bool learn_more(volatile struct walk *walk)
             *step_slot(inner) = inner;
         return true;
     }
+
     if (step.confirmations < TRUSTED) {
         step.confirmations++;
         *step_slot(inner) = step.whole;

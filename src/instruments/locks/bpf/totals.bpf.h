@@ -37,10 +37,12 @@ static __always_inline struct totals *totals_of(struct site site, struct task_st
     struct totals *totals = bpf_map_lookup_elem(&sites, &site);
     if (totals)
         return totals;
+
     if (site_count >= exact_site_limit) {
         site.lock = site.pid = site.image = 0;
         totals = bpf_map_lookup_elem(&sites, &site);
     }
+
     if (!totals) {
         bool added = bpf_map_update_elem(&sites, &site, &no_totals, BPF_NOEXIST) == 0;
         totals = bpf_map_lookup_elem(&sites, &site);
@@ -50,6 +52,7 @@ static __always_inline struct totals *totals_of(struct site site, struct task_st
             name_container(totals->container, site.lock, task);
         }
     }
+
     if (!totals)
         TALLY(dropped, 1);
     else if (!site.lock)
@@ -99,6 +102,7 @@ static __always_inline void count(const struct single_wait *single, __u64 ready_
     struct totals *totals = totals_of(single->site, task, single->start_ns);
     if (!totals)
         return;
+
     __u64 total_ns = single->spin_ns + single->block_ns;
     __sync_fetch_and_add(&totals->count, 1);
     __sync_fetch_and_add(&totals->spin_ns, single->spin_ns);
@@ -106,11 +110,13 @@ static __always_inline void count(const struct single_wait *single, __u64 ready_
         __sync_fetch_and_add(&totals->block_ns, single->block_ns);
     if (ready_ns)
         __sync_fetch_and_add(&totals->ready_ns, ready_ns);
+
     __u64 readers = readers_of(&single->site);
     if (readers)
         __sync_fetch_and_add(&totals->readers, readers);
     if (total_ns > totals->max_ns)
         totals->max_ns = total_ns;
+
     __u64 power = power_of(total_ns);
     barrier_var(power);
     __sync_fetch_and_add(&totals->powers[power < POWER_LIMIT ? power : POWER_LIMIT - 1], 1);

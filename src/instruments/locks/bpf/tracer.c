@@ -116,6 +116,7 @@ static int visit_tasks(struct lock_tracer *tracer, const struct bpf_link *link)
     int descriptor = bpf_iter_create(bpf_link__fd(link));
     if (descriptor < 0)
         return descriptor;
+
     struct single_wait wait;
     ssize_t size;
     while ((size = read(descriptor, &wait, sizeof(wait))) == sizeof(wait) ||
@@ -148,6 +149,7 @@ static int sample_cpu(struct lock_tracer *tracer, int cpu)
     int event = perf_open(&attributes, -1, cpu, -1);
     if (event < 0)
         return event == -ENODEV ? 0 : event; /* It is offline. */
+
     struct bpf_link **link = ARRAY_PUSH(&tracer->samplers);
     if (link)
         *link = bpf_program__attach_perf_event(tracer->programs->progs.sample_spinning, event);
@@ -182,6 +184,7 @@ static int start(struct lock_tracer *tracer, struct error *error)
         result = check_kernel(&cache_function, error);
     if (result < 0)
         return result;
+
     kernel_symbols_load(&tracer->symbols, KERNEL_SYMBOLS_PATH, &tracer->unnamed);
     tracer->programs = contention_bpf__open();
     if (!tracer->programs)
@@ -219,6 +222,7 @@ static int tracer_open(struct lock_tracer **opened, const struct lock_tracer_opt
     struct lock_tracer *tracer = calloc(1, sizeof(*tracer));
     if (!tracer)
         return FAIL(error, ENOMEM, "out of memory");
+
     tracer->options = *options;
     libbpf_set_print(print_when_asked);
     int result = start(tracer, error);
