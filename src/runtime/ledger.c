@@ -283,11 +283,12 @@ void ledger_claim(struct thread_state *self, enum state state, int64_t on_cpu_ns
 void ledger_claim_wait(struct thread_state *self, int64_t on_cpu_ns, int64_t off_cpu_ns,
                        int64_t ready_ns)
 {
-    claim_apart(self, STATE_SPIN, on_cpu_ns, STATE_LOCK, off_cpu_ns, ready_ns);
+    if (!LOAD(runtime.locks_bypassed))
+        claim_apart(self, STATE_SPIN, on_cpu_ns, STATE_LOCK, off_cpu_ns, ready_ns);
 }
 
 void ledger_claim_queueing(struct thread_state *self, int64_t ready_ns)
 {
-    if (!self->gc.depth)
+    if (!self->gc.depth && !LOAD(runtime.locks_bypassed))
         claim(self, STATE_LOCK, 0, 0, ready_ns);
 }

@@ -51,6 +51,7 @@ struct runtime {
     /* A word that fork clears, which catches children made without the atfork handlers. */
     const int *unforked;
     int64_t forked_ns;
+    bool locks_bypassed; /* See sjp_locks_bypassed. Waits are then not booked in the ledger. */
     struct thread_state *threads;
     int64_t ended_threads;
     struct thread_state *spare_threads;

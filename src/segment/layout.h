@@ -131,6 +131,7 @@ struct segment_header {
     uint32_t measured_states; /* A bit for each of spin, lock and gc that an instrument fills. */
     uint32_t lock_events;     /* As in struct lock_settings, or 0 if locks are not measured. */
     uint32_t lock_stack_depth;
+    int64_t locks_bypassed;
     char name[TASK_NAME_BYTES];
     struct clock_anchor anchor;      /* Zero while ticks are nanoseconds. */
     struct clock_anchor last_anchor; /* Taken at its end. */

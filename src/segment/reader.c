@@ -66,6 +66,11 @@ static void read_notices(const struct segment_reader *reader)
     for (int drop = 0; drop < DROP_COUNT; drop++)
         profile_drop(reader->profile, drop_texts[drop].what, sane(header->drops[drop]),
                      drop_texts[drop].remedy);
+    if (header->locks_bypassed)
+        profile_warn(reader->profile,
+                     "%s opened a library with RTLD_DEEPBIND, whose locks cannot be seen; its "
+                     "waits for locks count as run and sleep.",
+                     reader->profile->processes.items[reader->process].name);
     if (header->silenced)
         profile_warn(
             reader->profile,

@@ -120,6 +120,12 @@ EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
     return result;
 }
 
+/* Their waits are divided among the holders. A robust or priority mutex has its owner there. */
+PEEKS static inline bool has_sleepers(const void *lock)
+{
+    return UNLIKELY((unsigned)((const volatile pthread_mutex_t *)lock)->__data.__lock > 1);
+}
+
 static int unlock_posix(void *lock)
 {
     return next()->pthread_mutex_unlock(lock);
@@ -134,7 +140,7 @@ static NEVER_INLINE int release_mutex(int (*unlock)(void *), void *mutex, uintpt
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    if (release_quickly(mutex))
+    if (!has_sleepers(mutex) && release_quickly(mutex))
         return hidden.pthread_mutex_unlock(mutex);
     return release_mutex(unlock_posix, mutex, CALLER);
 }
@@ -192,7 +198,7 @@ EXPORTED int mtx_trylock(mtx_t *mutex)
 
 EXPORTED int mtx_unlock(mtx_t *mutex)
 {
-    if (release_quickly(mutex))
+    if (!has_sleepers(mutex) && release_quickly(mutex))
         return hidden.mtx_unlock(mutex);
     return release_mutex(unlock_c11, mutex, CALLER);
 }
@@ -213,7 +219,8 @@ static bool suspend_hold(const void *mutex, const struct call_frame *caller)
 {
     const struct lock_stack *stack = sjp_lock_stack;
     uint32_t top = stack ? stack->depth - 1 : 0;
-    if (!stack || (top < stack->fast_limit && !LOAD(stack->held[top].wanted_ns)))
+    if (!stack ||
+        (top < stack->fast_limit && !LOAD(stack->held[top].wanted_ns) && !has_sleepers(mutex)))
         return false;
     struct lock_release hold = {(uintptr_t)mutex, FAMILY_MUTEX, .resumes = true};
     sjp_lock_releasing(&hold);

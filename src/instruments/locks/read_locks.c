@@ -66,7 +66,7 @@ static void add_tally(struct profile *profile, struct lock *row, const struct lo
         return;
 
     row->total_ns = add_known(row->total_ns, total_ns);
-    row->max_ns = max64(row->max_ns, min64(sane(tally->max_ns), total_ns));
+    row->max_ns = max64(row->max_ns, sane(tally->max_ns));
     if (class != LOCK_CONTENTION)
         return;
 
@@ -173,7 +173,9 @@ static void read_records(struct lock_reader *reader)
     SEGMENT_FOR_EACH(lock_record, record, image, RECORD_LOCK) {
         int64_t histogram = map_get(&histograms, record->head.offset, 0);
         for (int slept = 0; slept < 2 && lock_record_at(reader, record->head.offset); slept++) {
-            if (record->tallies[slept].count <= 0)
+            /* A holder that had a lesser share of waits has time, but no count. */
+            if (record->tallies[slept].count <= 0 &&
+                (record->activity != ACTIVITY_WAIT || record->tallies[slept].total_ns <= 0))
                 continue;
             struct lock like = lock_record_describe(reader, record, slept);
             int64_t row = lock_reader_add(reader, &like, &record->tallies[slept]);

@@ -19,11 +19,16 @@ enum {
     WATCHED_HOLDS = 20000,
 };
 
+void lock_want_release(struct held_lock *hold, uintptr_t address, int64_t now_ns)
+{
+    if (hold && LOAD(hold->address) == address && LOAD(hold->wanted_ns) <= HOLD_DOUBTFUL)
+        STORE(hold->wanted_ns, now_ns);
+}
+
 void lock_want_stack(struct held_lock *hold, uintptr_t address, int64_t now_ns)
 {
-    if (hold && locks.settings.stack_depth > 1 && LOAD(hold->address) == address &&
-        LOAD(hold->wanted_ns) <= HOLD_DOUBTFUL)
-        STORE(hold->wanted_ns, now_ns);
+    if (locks.settings.stack_depth > 1)
+        lock_want_release(hold, address, now_ns);
 }
 
 /* Returns a hash of the stack. */
@@ -93,7 +98,7 @@ void lock_study_release(const struct held_lock *hold, const struct call_frame *c
 
     bool is_taken = has_acquisition(thread, hold);
     thread->acquisition_path = is_taken ? 0 : thread->acquisition_path;
-    if (hold->wanted_ns == HOLD_DOUBTFUL)
+    if (hold->wanted_ns == HOLD_DOUBTFUL || locks.settings.stack_depth <= 1)
         return;
 
     bool balanced = found && unwind_is_balanced(hold->site.frames, length);

@@ -72,7 +72,10 @@ void sjp_lock_releasing(struct lock_release *release)
         return;
     uint32_t at = (uint32_t)(hold - stack->held);
     /* A recursive lock is held once, from its first acquisition. */
-    if (stack->times_holds && hold->since_ns && !find_hold(stack, at, release->address))
+    bool is_outermost = !find_hold(stack, at, release->address);
+    if (is_outermost)
+        lock_queue_note_release(hold, release->address);
+    if (stack->times_holds && hold->since_ns && is_outermost)
         release->held_ns = time_sources.now_ns() - hold->since_ns;
     if (known(release->held_ns) || LOAD(hold->wanted_ns)) {
         copy_hold(&release->hold, hold);

@@ -51,6 +51,9 @@ extern EXPORTED __thread struct lock_stack *sjp_lock_stack
 /* Says that the agent is here, so that having no waits means having had none. */
 EXPORTED void sjp_locks_enable(void);
 
+/* Says that some code now locks past the agent, so that `spin` and `lock` are no longer known. */
+EXPORTED void sjp_locks_bypassed(void);
+
 /* NULL if this call is not to be measured. */
 EXPORTED struct lock_stack *sjp_lock_attach(void);
 

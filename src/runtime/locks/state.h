@@ -31,6 +31,17 @@ struct lock_key {
     uint64_t frames[STACK_DEPTH_LIMIT + SITE_FRAMES];
 };
 
+enum {
+    QUEUE_HOLDERS = 12
+};
+
+/* See handovers.c. */
+struct queue_place {
+    uintptr_t address; /* 0 outside a queue. */
+    int64_t forks;
+    int64_t held_ns[QUEUE_HOLDERS]; /* The holders' totals when it joined. */
+};
+
 /* Passes to a later thread when its own ends, records and all. */
 struct lock_thread {
     struct lock_stack stack;
@@ -42,6 +53,7 @@ struct lock_thread {
     struct lock_attempt marked; /* By sj_lock_wait_begin. */
     struct lock_tables tables;
     struct lock_split split;
+    struct queue_place queue;
     int64_t asked_ns; /* When it last asked a holder for its stack. */
 
     /* See holder_stacks.c. */
@@ -80,8 +92,9 @@ struct lock_holder {
 
 struct lock_holder lock_find_holder(struct lock_thread *thread, uintptr_t address, int32_t owner);
 
-/* Anywhere, as are the next two: see holder_stacks.c. */
+/* Anywhere, as are the next three: see holder_stacks.c. */
 void lock_want_stack(struct held_lock *hold, uintptr_t address, int64_t now_ns);
+void lock_want_release(struct held_lock *hold, uintptr_t address, int64_t now_ns);
 
 /* Of a hold that is about to be attempted. `outer` is its site's last frame. */
 void lock_study_site(struct held_lock *hold, uintptr_t address, const struct call_frame *outer,
@@ -107,6 +120,26 @@ struct lock_sample {
 
 void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
                     const struct lock_sample *sample);
+
+struct holder_share {
+    struct lock_site site;
+    int64_t held_ns;
+};
+
+void lock_queue_join(struct lock_thread *thread, uintptr_t address, const struct lock_site *holder,
+                     int64_t now_ns);
+
+/* Anywhere, just before the release. */
+void lock_queue_note_release(struct held_lock *hold, uintptr_t address);
+
+/* Gives those that have held the lock since the thread joined its queue; none if it did not. */
+size_t lock_queue_leave(struct lock_thread *thread, uintptr_t address,
+                        struct holder_share shares[QUEUE_HOLDERS]);
+
+/* lock_entry_add, for a wait that began with the holder of `first`. */
+void lock_entry_add_divided(struct lock_thread *thread, struct lock_entry *first,
+                            const struct lock_sample *sample, const struct holder_share *shares,
+                            size_t count);
 
 /* Makes sure that the segment says which files these addresses lie in. */
 void lock_modules_note(const uint64_t *addresses, size_t count);

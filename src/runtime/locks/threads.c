@@ -45,8 +45,20 @@ void locks_describe(void)
         return;
     STORE(header->lock_events, (uint32_t)locks.settings.events);
     STORE(header->lock_stack_depth, (uint32_t)locks.settings.stack_depth);
-    __atomic_fetch_or(&header->measured_states, 1U << STATE_SPIN | 1U << STATE_LOCK,
-                      __ATOMIC_RELAXED);
+
+    const uint32_t states = 1U << STATE_SPIN | 1U << STATE_LOCK;
+    STORE(header->locks_bypassed, LOAD(runtime.locks_bypassed));
+    if (LOAD(runtime.locks_bypassed))
+        __atomic_fetch_and(&header->measured_states, ~states, __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_or(&header->measured_states, states, __ATOMIC_RELAXED);
+}
+
+void sjp_locks_bypassed(void)
+{
+    STORE(runtime.locks_bypassed, true);
+    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
+        locks_describe();
 }
 
 void sjp_locks_enable(void)

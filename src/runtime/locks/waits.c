@@ -25,7 +25,7 @@ static void publish_wait(struct lock_thread *thread, const struct thread_state *
         STORE(activity->barrier, attempt->address);
     } else {
         STORE(activity->awaited, attempt->address);
-        STORE(activity->waiting, true);
+        STORE(activity->waiting, !LOAD(runtime.locks_bypassed));
     }
 
     struct waiter_record *waiter = thread->tables.waiter;
@@ -66,6 +66,12 @@ static bool is_likely_long(const struct lock_entry *entry)
 {
     const struct lock_tally *tallies = entry->record->tallies;
     return tallies[true].total_ns / LIKELY_LONG_NS >= tallies[true].count + tallies[false].count;
+}
+
+static bool spins_long(const struct lock_entry *entry)
+{
+    const struct lock_tally *tallies = entry->record->tallies;
+    return tallies[false].total_ns / LIKELY_LONG_NS >= tallies[true].count + tallies[false].count;
 }
 
 static void set_body(struct lock_key *key, uintptr_t body)
@@ -116,8 +122,10 @@ static NEVER_INLINE void begin_wait(void *context)
         lock_key_unwind(&key, caller);
     attempt->entry = lock_entry_for(thread, &key);
     bool likely_long = attempt->entry && is_likely_long(attempt->entry);
-    if (likely_long)
-        lock_want_stack(holder.hold, key.address, now_ns);
+    if (is_lock && (likely_long || (attempt->entry && spins_long(attempt->entry)))) {
+        lock_queue_join(thread, key.address, &holder.site, now_ns);
+        lock_want_release(holder.hold, key.address, now_ns);
+    }
     if (attempt->entry)
         publish_wait(thread, self, attempt, holder.tid);
     if (is_lock && known(attempt->cpu_ns))
@@ -180,11 +188,13 @@ static NEVER_INLINE void end_wait(void *context)
     struct lock_sample sample = {.start_ns = attempt->start_ns, .readers = attempt->readers};
     sample.duration_ns = max64(time_sources.now_ns() - attempt->start_ns, 0);
     withdraw_wait(thread, attempt);
+    struct holder_share shares[QUEUE_HOLDERS];
+    size_t holders = lock_queue_leave(thread, attempt->address, shares);
     if (attempt->forks == locks.forks && outcome != OUTCOME_REFUSED) {
         if (attempt->family != FAMILY_BARRIER)
             book_wait(thread, self, attempt, &sample);
         if (attempt->entry)
-            lock_entry_add(thread, attempt->entry, &sample);
+            lock_entry_add_divided(thread, attempt->entry, &sample, shares, holders);
     }
     if (thread->split.due) {
         if (outcome != OUTCOME_TAKEN ||

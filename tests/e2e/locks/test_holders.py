@@ -1,10 +1,11 @@
 """A holder's stack is that of an acquisition at the place that `holder` names."""
 # labels: plain
 
+import json
 import re
 import unittest
 
-from support import Case
+from support import Case, program
 from support.locks import PROGRAMS, line_of
 
 
@@ -51,6 +52,19 @@ class Holders(Case):
             text = self.sojourn("lockstat", "--read", "saved.sjr", "-s", 9).stdout
             self.assertRegex(text, r"Holder's stack \(sampled\)\n.* balanced\+.*\n.* guilty\+.*\n-")
         self.assertNotIn("Holder's", self.sojourn("lockstat", "--read", "saved.sjr").stdout)
+
+    def test_a_wait_is_divided_among_its_holders(self):
+        for scenario in (["queued"], ["queued", "rwlock"], ["retaken"]):
+            with self.subTest(scenario):
+                result = self.measure(program("lock_handovers"), *scenario)
+                truth = json.loads(result.stdout)
+                rows = [row for row in result.profile["locks"] if "victim" in row["caller"]]
+                self.assertEqual(sum(row["count"] for row in rows), 1)
+                for holder, true_ns in truth.items():
+                    blamed = sum(row["total_ns"] for row in rows
+                                 if functions([row["holder"]]) == [holder])
+                    share = blamed / sum(row["total_ns"] for row in rows)
+                    self.assertAlmostEqual(share, true_ns / sum(truth.values()), delta=0.1)
 
 
 if __name__ == "__main__":

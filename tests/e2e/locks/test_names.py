@@ -47,6 +47,14 @@ class Names(Case):
         self.assertEqual([(row["lock"], row["caller"].split("+")[0]) for row in profile["locks"]],
                          [("aaa_mutex", "aaa_waiter"), ("bbb_mutex", "bbb_waiter")])
 
+    def test_locks_that_bypass_the_agent_are_unknown_and_not_zero(self):
+        self.plugin("aaa")
+        self.execute("gcc", PROGRAMS / "loader.c", "-Wl,-rpath,$ORIGIN", "-o", "loader")
+        profile = self.measure("./loader", "aaa.so", env={"DEEP": 1}).profile
+        time = profile["processes"][0]["time"]
+        self.assertEqual((time["spin_ns"], time["lock_ns"]), (None, None))
+        self.assertIn("RTLD_DEEPBIND", " ".join(profile["warnings"]))
+
     def test_separate_debugging_data_and_none_and_no_network(self):
         library = self.plugin("aaa")
         self.execute("objcopy", "--only-keep-debug", library, "aaa.debug")

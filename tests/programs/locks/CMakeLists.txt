@@ -1,4 +1,4 @@
-foreach(name contention semantics deadlock storm)
+foreach(name contention semantics deadlock storm handovers)
     sojourn_test_program(lock_${name} ${name}.c)
     target_link_libraries(program_lock_${name} PRIVATE Sojourn::sojourn)
 endforeach()
