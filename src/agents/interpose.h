@@ -1,4 +1,4 @@
-/* Standing in for a function of libc, and calling on to it. */
+/* Interposing on a function of libc, and calling on to it. */
 #pragma once
 
 #include "base/macros.h"

@@ -48,7 +48,7 @@ void ledger_open(struct thread_state *self)
     ledger->page = worth_a_page ? switches_map() : NULL;
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
     ledger->ns_per_tick = ticks_rough_ns();
-    ledger->usual_quiet_ticks =
+    ledger->normal_quiet_ticks =
         2 + (int64_t)((ledger->page ? PERF_QUIET_NS : GAP_QUIET_NS) / ledger->ns_per_tick);
     STORE(ledger->quiet_ticks, 0);
     /* In this order, a preemption here falls in the gap before the first region, not inside it. */
@@ -236,7 +236,7 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
         gc_ledger_catch_up(self);
         now = ticks_now();
     }
-    if (now - last_edge < ledger->usual_quiet_ticks ||
+    if (now - last_edge < ledger->normal_quiet_ticks ||
         !must_settle(ledger, (int64_t)((double)(now - last_edge) * ledger->ns_per_tick)))
         return now;
     return settle(self, now, starting);

@@ -23,7 +23,7 @@ struct thread_state;
 
 struct ledger {
     int64_t quiet_ticks; /* Another thread may zero this, to get the next edge's attention. */
-    int64_t usual_quiet_ticks;
+    int64_t normal_quiet_ticks;
     double ns_per_tick;
     const uint32_t *switches; /* In the perf page, or NULL. */
     uint32_t switches_seen;

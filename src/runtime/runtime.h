@@ -38,7 +38,7 @@ struct thread_state {
     int64_t resets_seen;
     struct gc_ledger gc;
     const void *routine;
-    struct gauges *gauges;           /* NULL until a region of this thread has counters. */
+    struct thread_events *events;    /* NULL until a region of this thread has counters. */
     struct thread_state *next;       /* Of all that there have been. */
     struct thread_state *next_spare; /* Of those that later threads may take over. */
 };

@@ -1,4 +1,4 @@
-/* A segment's records of user-space locks. Places in code are return addresses, innermost first. */
+/* A segment's records of user-space locks. Call sites are return addresses, innermost first. */
 #pragma once
 
 #include "segment/layout.h"
@@ -10,9 +10,9 @@ enum {
     /* From __gthread_mutex_lock to the user of an unoptimised std::unique_lock, and its caller. */
     SITE_FRAMES = 7,
     ORIGIN_FRAMES = 3,
-    USUAL_STACK_DEPTH = 8,
+    DEFAULT_STACK_DEPTH = 8,
     STACK_DEPTH_LIMIT = 64,
-    USUAL_LOCK_RECORDS = 65536,
+    DEFAULT_LOCK_RECORDS = 65536,
     PUBLISHED_HOLDS = 8,
     DURATION_POWERS = 47,
     TRACES_PER_RECORD = 63,
@@ -46,15 +46,15 @@ enum lock_activity {
     ACTIVITY_COUNT
 };
 
-/* Stand-ins for the addresses of locks that have none that we can know. */
+/* Pseudo-addresses for locks that have none that we can know. */
 enum {
     ADDRESS_OF_OTHERS, /* Those past the limit on records. */
     ADDRESS_OF_CRITICAL,
     ADDRESS_OF_ATOMIC,
     ADDRESS_OF_TEAM_BARRIER,
     ADDRESS_OF_TEAM_END,
-    STAND_IN_ADDRESSES,
-    ADDRESS_OF_TEAM_START = STAND_IN_ADDRESSES, /* In no record: where workers wait for work. */
+    PSEUDO_ADDRESSES,
+    ADDRESS_OF_TEAM_START = PSEUDO_ADDRESSES, /* In no record: where workers wait for work. */
 };
 
 /* Unused frames are 0, and so is everything after the first of them. */

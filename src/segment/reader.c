@@ -31,15 +31,15 @@ static struct timescale find_timescale(const struct segment_image *image)
 
 void reader_set_index(struct segment_reader *reader, const struct record *record, size_t index)
 {
-    int64_t *place = map_at(&reader->indices, record->kind, record->offset);
-    if (place)
-        *place = (int64_t)index;
-    reader->profile->out_of_memory |= !place;
+    int64_t *slot = map_at(&reader->indices, record->kind, record->offset);
+    if (slot)
+        *slot = (int64_t)index;
+    reader->profile->out_of_memory |= !slot;
 
     bool wanted = reader->frame->regions && record->kind == RECORD_REGION;
-    place = wanted ? map_at(reader->frame->regions, reader->process, record->offset) : NULL;
-    if (place)
-        *place = (int64_t)index;
+    slot = wanted ? map_at(reader->frame->regions, reader->process, record->offset) : NULL;
+    if (slot)
+        *slot = (int64_t)index;
 }
 
 static void describe_process(const struct segment_reader *reader, struct process *process)

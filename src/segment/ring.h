@@ -11,7 +11,7 @@
 #define TIMELINE_VARIABLE "SOJOURN_TIMELINE"
 
 enum {
-    TIMELINE_USUAL_SLOTS = 250000,
+    TIMELINE_DEFAULT_SLOTS = 250000,
     TIMELINE_MOST_SLOTS = 10000000,
     TIMELINE_FULL_RINGS = 8, /* A process's rings stop growing at this many full ones. */
 };

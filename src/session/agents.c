@@ -48,7 +48,7 @@ int agents_preload(struct launch *launch, unsigned agents, struct error *error)
     /* By its path, so that no process searches for it, or finds another version's. */
     int result = preload(launch, "../libsojourn.so.1", error);
     if (result == 0 && agents & AGENT_LOCKS)
-        return preload(launch, agents & AGENT_GC ? "libsojourn-usual.so" : "libsojourn-locks.so",
+        return preload(launch, agents & AGENT_GC ? "libsojourn-default.so" : "libsojourn-locks.so",
                        error);
     if (result == 0)
         result = preload(launch, "libsojourn-process.so", error);

@@ -17,7 +17,7 @@ static struct finding check_library(void)
 {
     char path[PATH_MAX];
     struct error error;
-    if (installation_find("libsojourn-usual.so", path, &error) < 0)
+    if (installation_find("libsojourn-default.so", path, &error) < 0)
         return finding_of(VERDICT_OFF, "%s", error.message);
     return finding_of(VERDICT_OK, "%s", path);
 }

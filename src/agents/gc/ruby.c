@@ -272,9 +272,9 @@ void ruby_check_at_exit(void)
 }
 
 /* Ruby takes the name from the library's, and this one is in two. */
-EXPORTED void ruby_load_from_usual(void) __asm__("\"Init_libsojourn-usual\"");
+EXPORTED void ruby_load_from_default(void) __asm__("\"Init_libsojourn-default\"");
 
-void ruby_load_from_usual(void)
+void ruby_load_from_default(void)
 {
     ruby_load_extension();
 }

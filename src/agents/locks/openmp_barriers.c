@@ -3,7 +3,7 @@
  * notes when it finished the body, and the starter records their waits once the section is over.
  *
  * Threads run tasks while they are at a barrier, and that is no waiting. To time it, each task's
- * function is replaced by a stand-in of its own, which leaves the task's data as it was.
+ * function is replaced by a wrapper of its own, which leaves the task's data as it was.
  */
 #include "agents/locks/acquire.h"
 #include "agents/process/openmp.h"
@@ -95,10 +95,10 @@ void locks_run_section(struct section *section)
 
     const struct lock_stack *stack = lock_stack();
     int64_t now_ns = clock_now_ns();
-    uint32_t place = __atomic_fetch_add(&section->finished, 1, __ATOMIC_RELAXED);
-    if (place < TEAM_LIMIT) {
-        STORE(section->arrivals[place].at_ns, now_ns - (stack ? stack->task_ns : 0));
-        STORE(section->arrivals[place].stack, stack);
+    uint32_t slot = __atomic_fetch_add(&section->finished, 1, __ATOMIC_RELAXED);
+    if (slot < TEAM_LIMIT) {
+        STORE(section->arrivals[slot].at_ns, now_ns - (stack ? stack->task_ns : 0));
+        STORE(section->arrivals[slot].stack, stack);
     }
     barrier = &closing_barrier;
     sjp_note_barrier(is_starter ? ADDRESS_OF_TEAM_END : ADDRESS_OF_TEAM_START, now_ns);
@@ -122,15 +122,15 @@ void locks_end_section(const struct section *section)
         sjp_lock_team_waited((uintptr_t)section->body, section->arrivals, count);
 }
 
-/* Each digit of a stand-in's number is one of four. */
+/* Each digit of a wrapper's number is one of four. */
 #define FOUR(X, n) X(n##0) X(n##1) X(n##2) X(n##3)
 #define SIXTEEN(X, n) FOUR(X, n##0) FOUR(X, n##1) FOUR(X, n##2) FOUR(X, n##3)
 #define SIXTY_FOUR(X, n) SIXTEEN(X, n##0) SIXTEEN(X, n##1) SIXTEEN(X, n##2) SIXTEEN(X, n##3)
-#define STAND_INS(X) SIXTY_FOUR(X, 0) SIXTY_FOUR(X, 1) SIXTY_FOUR(X, 2) SIXTY_FOUR(X, 3)
+#define WRAPPERS(X) SIXTY_FOUR(X, 0) SIXTY_FOUR(X, 1) SIXTY_FOUR(X, 2) SIXTY_FOUR(X, 3)
 
-#define STAND_IN_NUMBER(n) TASK_##n,
+#define WRAPPER_NUMBER(n) TASK_##n,
 enum {
-    STAND_INS(STAND_IN_NUMBER) TASK_LIMIT
+    WRAPPERS(WRAPPER_NUMBER) TASK_LIMIT
 };
 
 static uintptr_t task_bodies[TASK_LIMIT] LARGE_TABLE;
@@ -160,32 +160,32 @@ static NEVER_INLINE void run_task(void *data, size_t number)
     openmp_of_team = outer;
 }
 
-#define STAND_IN(n)                      \
+#define WRAPPER(n)                       \
     static void run_task_##n(void *data) \
     {                                    \
         run_task(data, TASK_##n);        \
     }
-STAND_INS(STAND_IN)
+WRAPPERS(WRAPPER)
 
 /* A table of them would have to be relocated in every process. */
-static section_body *stand_in_for(section_body *body)
+static section_body *wrapper_for(section_body *body)
 {
-#define STAND_IN_CASE(n) \
-    case TASK_##n:       \
+#define WRAPPER_CASE(n) \
+    case TASK_##n:      \
         return run_task_##n;
-    switch (claim_place(task_bodies, TASK_LIMIT, (uintptr_t)body)) {
-        STAND_INS(STAND_IN_CASE)
+    switch (claim_slot(task_bodies, TASK_LIMIT, (uintptr_t)body)) {
+        WRAPPERS(WRAPPER_CASE)
     default:
         STORE(has_untimed_tasks, true);
         return body;
     }
 }
 
-#define DEFINE_TASK(name)                                                          \
-    void name(section_body *body, TASK_PARAMETERS)                                 \
-    {                                                                              \
-        section_body *timed = LOAD(has_untimed_tasks) ? body : stand_in_for(body); \
-        openmp_for((uintptr_t)body)->name(timed, TASK_ARGUMENTS);                  \
+#define DEFINE_TASK(name)                                                         \
+    void name(section_body *body, TASK_PARAMETERS)                                \
+    {                                                                             \
+        section_body *timed = LOAD(has_untimed_tasks) ? body : wrapper_for(body); \
+        openmp_for((uintptr_t)body)->name(timed, TASK_ARGUMENTS);                 \
     }
 
 DEFINE_TASK(GOMP_task)

@@ -94,8 +94,8 @@ struct openmp *openmp_for(uintptr_t caller)
     object_find(caller, &object);
     if (openmp_of_team && (uintptr_t)bindings - object.start < object.end - object.start)
         return openmp_of_team;
-    size_t place = claim_place(callers, CALLERS, hash_pair(object.start, object.end) | 1);
-    openmp = place < CALLERS ? ACQUIRE(bindings[place]) : NULL;
+    size_t slot = claim_slot(callers, CALLERS, hash_pair(object.start, object.end) | 1);
+    openmp = slot < CALLERS ? ACQUIRE(bindings[slot]) : NULL;
     if (openmp)
         return openmp;
     int saved_errno = errno;
@@ -104,8 +104,8 @@ struct openmp *openmp_for(uintptr_t caller)
     openmp = keep(&found);
     if (serves_all)
         RELEASE(for_all, openmp);
-    else if (place < CALLERS)
-        RELEASE(bindings[place], openmp);
+    else if (slot < CALLERS)
+        RELEASE(bindings[slot], openmp);
     errno = saved_errno;
     return openmp;
 }

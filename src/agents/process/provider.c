@@ -15,10 +15,10 @@ enum {
 static uintptr_t callers[BINDINGS] LARGE_TABLE;
 static void *definitions[BINDINGS] LARGE_TABLE;
 
-/* Goes through the objects in their order of loading, up to a path or a place. */
+/* Goes through the objects in their order of loading, up to a path or a position. */
 struct walk {
     const char *path; /* The loader's own pointer. */
-    int64_t place;
+    int64_t position;
     int64_t passed;
 };
 
@@ -28,7 +28,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
     struct walk *walk = context;
-    if (info->dlpi_name == walk->path || walk->passed == walk->place) {
+    if (info->dlpi_name == walk->path || walk->passed == walk->position) {
         walk->path = info->dlpi_name;
         return true;
     }
@@ -37,7 +37,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 }
 
 /* For a path that is not loaded, the number of objects. */
-static int64_t place_of(const char *path)
+static int64_t position_of(const char *path)
 {
     struct walk walk = {path, UNKNOWN};
     dl_iterate_phdr(visit, &walk);
@@ -45,9 +45,9 @@ static int64_t place_of(const char *path)
 }
 
 /* NULL past the last. */
-static const char *path_at(int64_t place)
+static const char *path_at(int64_t position)
 {
-    struct walk walk = {NULL, place};
+    struct walk walk = {NULL, position};
     dl_iterate_phdr(visit, &walk);
     return walk.path;
 }
@@ -60,7 +60,7 @@ static const char *path_of(const void *address)
 
 __attribute__((constructor)) static void count_objects(void)
 {
-    objects_at_start = place_of(NULL);
+    objects_at_start = position_of(NULL);
 }
 
 /* In an object and what it depends on. */
@@ -78,17 +78,17 @@ static void *look_up(struct provider *provider, const void *caller)
 {
     const char *name = provider->name;
     void *global = dlsym(RTLD_NEXT, name);
-    int64_t global_place = place_of(path_of(global));
-    if (global_place < objects_at_start) {
+    int64_t global_position = position_of(path_of(global));
+    if (global_position < objects_at_start) {
         STORE(provider->for_all, global);
         return global;
     }
     /* The caller's other symbols were bound when it was loaded, to what there was then. */
     const char *path = path_of(caller);
-    void *definition = global_place < place_of(path) ? NULL : find_in(path, name);
+    void *definition = global_position < position_of(path) ? NULL : find_in(path, name);
     definition = definition ? definition : global;
     /* One that was linked without the library leans on another that was loaded with it. */
-    for (int64_t place = 0; !definition && (path = path_at(place)); place++)
+    for (int64_t position = 0; !definition && (path = path_at(position)); position++)
         definition = find_in(path, name);
     /* What is remembered must stay loaded. */
     if (definition)
@@ -97,16 +97,16 @@ static void *look_up(struct provider *provider, const void *caller)
     return definition;
 }
 
-size_t claim_place(uintptr_t *keys, size_t count, uintptr_t key)
+size_t claim_slot(uintptr_t *keys, size_t count, uintptr_t key)
 {
     for (size_t probe = 0, first = hash_pair(key, 0) % count; probe < PROBES; probe++) {
-        size_t place = (first + probe) % count;
-        uintptr_t owner = LOAD(keys[place]);
-        if (!owner && __atomic_compare_exchange_n(&keys[place], &owner, key, false,
-                                                  __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            return place;
+        size_t slot = (first + probe) % count;
+        uintptr_t owner = LOAD(keys[slot]);
+        if (!owner && __atomic_compare_exchange_n(&keys[slot], &owner, key, false, __ATOMIC_RELAXED,
+                                                  __ATOMIC_RELAXED))
+            return slot;
         if (owner == key)
-            return place;
+            return slot;
     }
     return count;
 }
@@ -116,15 +116,15 @@ void *provider_find(struct provider *provider, const void *caller)
     void *definition = LOAD(provider->for_all);
     if (LIKELY(definition))
         return definition;
-    size_t place =
-        claim_place(callers, BINDINGS, hash_pair((uintptr_t)caller, (uintptr_t)provider) | 1);
-    definition = place < BINDINGS ? LOAD(definitions[place]) : NULL;
+    size_t slot =
+        claim_slot(callers, BINDINGS, hash_pair((uintptr_t)caller, (uintptr_t)provider) | 1);
+    definition = slot < BINDINGS ? LOAD(definitions[slot]) : NULL;
     if (definition)
         return definition;
     int saved_errno = errno;
     definition = look_up(provider, caller);
     errno = saved_errno;
-    if (place < BINDINGS)
-        STORE(definitions[place], definition);
+    if (slot < BINDINGS)
+        STORE(definitions[slot], definition);
     return definition;
 }

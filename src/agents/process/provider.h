@@ -17,5 +17,5 @@ struct provider {
 /* `caller` is an address in the calling library. NULL if there is no definition. */
 void *provider_find(struct provider *provider, const void *caller);
 
-/* The place of a key, which is not 0, in a table that only grows. `count` if there is no room. */
-size_t claim_place(uintptr_t *keys, size_t count, uintptr_t key);
+/* The slot of a key, which is not 0, in a table that only grows. `count` if there is no room. */
+size_t claim_slot(uintptr_t *keys, size_t count, uintptr_t key);

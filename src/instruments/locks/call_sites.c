@@ -133,20 +133,20 @@ const char *lock_namer_site(struct lock_namer *namer, int64_t stack)
 
 const char *lock_namer_address(struct lock_namer *namer, uint64_t address)
 {
-    return address < STAND_IN_ADDRESSES ? NULL
-                                        : profile_format(namer->profile, "0x%" PRIx64, address);
+    return address < PSEUDO_ADDRESSES ? NULL
+                                      : profile_format(namer->profile, "0x%" PRIx64, address);
 }
 
 const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
                             const struct lock_record *record)
 {
-    static const char *const stand_ins[STAND_IN_ADDRESSES] = {
+    static const char *const stand_ins[PSEUDO_ADDRESSES] = {
         [ADDRESS_OF_OTHERS] = "(other locks)",      [ADDRESS_OF_CRITICAL] = "omp critical",
         [ADDRESS_OF_ATOMIC] = "omp atomic",         [ADDRESS_OF_TEAM_BARRIER] = "omp barrier",
         [ADDRESS_OF_TEAM_END] = "omp end parallel",
     };
     struct profile *profile = namer->profile;
-    if (address < STAND_IN_ADDRESSES)
+    if (address < PSEUDO_ADDRESSES)
         return profile_text(profile, stand_ins[address]);
     int64_t given = map_get(&namer->names, address, 0);
     if (known(given))

@@ -177,7 +177,7 @@ static int choose_detail(struct lockstat_settings *settings, struct error *error
     const struct output *output = &settings->output;
     bool draws_stacks =
         has_format(output, "html") || has_format(output, "pprof") || has_format(output, "folded");
-    settings->user_depth = view->depth ? view->depth : draws_stacks ? USUAL_STACK_DEPTH : 1;
+    settings->user_depth = view->depth ? view->depth : draws_stacks ? DEFAULT_STACK_DEPTH : 1;
     settings->output.view.table = main_table(settings);
     view->sampled = (settings->events & PROFILE_EVENTS) && !settings->recordings.count;
     return 0;

@@ -13,9 +13,9 @@ static int prepare(void *context, struct session *session, struct error *error)
     char settings[128];
     snprintf(settings, sizeof(settings), "%" PRIu32 " %d %d %" PRId64 " %" PRId64 " %" PRId64,
              options->off ? 0 : events, options->histograms, options->trace,
-             options->stack_depth > 0 ? options->stack_depth : USUAL_STACK_DEPTH,
+             options->stack_depth > 0 ? options->stack_depth : DEFAULT_STACK_DEPTH,
              max64(options->min_ns, 0),
-             options->record_limit > 0 ? options->record_limit : USUAL_LOCK_RECORDS);
+             options->record_limit > 0 ? options->record_limit : DEFAULT_LOCK_RECORDS);
     launch_setenv(&session->launch, LOCKS_VARIABLE, settings);
     session->agents |= options->off ? 0 : AGENT_LOCKS;
     return 0;

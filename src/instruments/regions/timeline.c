@@ -11,7 +11,7 @@ static int prepare(void *context, struct session *session, struct error *error)
     if (settings->wanted || settings->events)
         launch_setenv(
             &session->launch, TIMELINE_VARIABLE,
-            format_integer(settings->events ? settings->events : TIMELINE_USUAL_SLOTS).text);
+            format_integer(settings->events ? settings->events : TIMELINE_DEFAULT_SLOTS).text);
     return 0;
 }
 

@@ -1,7 +1,7 @@
 #include "runtime/counters/counters.h"
 
 #include "base/text.h"
-#include "runtime/counters/gauges.h"
+#include "runtime/counters/thread_events.h"
 #include "runtime/regions/edges.h"
 #include "runtime/threads.h"
 
@@ -140,7 +140,7 @@ void counters_prepare(struct thread_state *self, struct node *node)
         choose_metrics(node, common, own);
     bool counts = false;
     for (size_t i = 0; node->tallies && i < node->tallies->count; i++)
-        counts |= gauges_open(self, node->tallies->metrics[i]);
+        counts |= thread_events_open(self, node->tallies->metrics[i]);
     if (node->tallies)
         node->tallies->open = counts;
     if (!counts)
@@ -151,8 +151,8 @@ void counters_start(struct thread_state *self, const struct node *node)
 {
     struct tallies *tallies = node->tallies;
     if (tallies && tallies->open)
-        tallies->generation =
-            gauges_read(self->gauges, tallies->metrics, tallies->count, true, tallies->at_start);
+        tallies->generation = thread_events_read(self->events, tallies->metrics, tallies->count,
+                                                 true, tallies->at_start);
 }
 
 static void add_call(struct tally_record *record, struct event_reading call)
@@ -172,7 +172,8 @@ void counters_stop(struct thread_state *self, const struct node *node)
     struct event_reading now[2 * REGION_EVENT_LIMIT];
     if (!tallies || !tallies->open)
         return;
-    int64_t generation = gauges_read(self->gauges, tallies->metrics, tallies->count, false, now);
+    int64_t generation =
+        thread_events_read(self->events, tallies->metrics, tallies->count, false, now);
     tallies->open = false;
     for (size_t i = 0; i < tallies->count; i++) {
         if (generation == tallies->generation && known(now[i].raw) &&
@@ -204,15 +205,15 @@ void counters_reset(const struct node *node)
 
 void counters_end_thread(struct thread_state *self)
 {
-    if (self->gauges)
-        gauges_close(self->gauges, true);
+    if (self->events)
+        thread_events_close(self->events, true);
 }
 
 void counters_after_fork(void)
 {
     for (const struct thread_state *thread = runtime.threads; thread; thread = thread->next) {
-        if (thread->gauges)
-            gauges_close(thread->gauges, false);
+        if (thread->events)
+            thread_events_close(thread->events, false);
     }
     metrics_after_fork();
 }
@@ -269,7 +270,7 @@ const char *sjp_event_refusal(const char *event)
     metrics_parse(&draft, event);
     struct thread_state *self = thread_self();
     const char *problem = NULL;
-    if (!self || !draft.count || !gauges_open(self, draft.metrics[0])) {
+    if (!self || !draft.count || !thread_events_open(self, draft.metrics[0])) {
         problem = draft.count ? ACQUIRE(draft.metrics[0]->problem) : NULL;
         problem = problem ? problem : "there is no room for another event";
     }

@@ -2,8 +2,8 @@
  * Counters per region.
  *
  *   metric  An event that the process was asked to count (metrics.h).
- *   gauge   One thread's perf event for a metric, opened at its first use there (gauges.h).
- *   tally   What a metric has counted in one node: the gauge at each stop less that at the start.
+ *   event   One thread's perf event for a metric, opened at its first use there (thread_events.h).
+ *   tally   What a metric has counted in one node: the event at each stop less that at the start.
  *
  * A node whose `counted` is clear takes the fast paths, and nothing here runs for it. The flag is
  * set in a new node and whenever the choice of events changes; the node's next start then comes

@@ -31,7 +31,7 @@ static const enum lock_family families[] = {
 
 static bool is_bad(const void *lock, enum sj_lock_kind kind)
 {
-    return (uintptr_t)lock < STAND_IN_ADDRESSES || (unsigned)kind >= COUNT_OF(families);
+    return (uintptr_t)lock < PSEUDO_ADDRESSES || (unsigned)kind >= COUNT_OF(families);
 }
 
 /* These calls are measured without the agent too. */

@@ -76,7 +76,7 @@ void sjp_lock_created(uintptr_t address, const struct call_frame *caller)
 void lock_origin_of(uintptr_t address, uint64_t frames[ORIGIN_FRAMES])
 {
     const struct origin *origin =
-        address >= STAND_IN_ADDRESSES && ACQUIRE(table) ? find_in(set_of(address), address) : NULL;
+        address >= PSEUDO_ADDRESSES && ACQUIRE(table) ? find_in(set_of(address), address) : NULL;
     for (int i = 0; i < ORIGIN_FRAMES; i++)
         frames[i] = origin && (i == 0 || frames[i - 1]) ? ACQUIRE(origin->frames[i]) : 0;
     if (origin && LOAD(origin->address) != address)

@@ -33,9 +33,9 @@ void locks_take_settings(void)
     settings->histograms = known_or(number_scan(&cursor), false);
     settings->trace = known_or(number_scan(&cursor), false);
     settings->stack_depth =
-        clamp64(known_or(number_scan(&cursor), USUAL_STACK_DEPTH), 1, STACK_DEPTH_LIMIT);
+        clamp64(known_or(number_scan(&cursor), DEFAULT_STACK_DEPTH), 1, STACK_DEPTH_LIMIT);
     settings->min_ns = known_or(number_scan(&cursor), 0);
-    settings->record_limit = known_or(number_scan(&cursor), USUAL_LOCK_RECORDS);
+    settings->record_limit = known_or(number_scan(&cursor), DEFAULT_LOCK_RECORDS);
 }
 
 void locks_describe(void)
@@ -210,7 +210,7 @@ static bool holds(struct lock_thread *thread, uintptr_t address, struct lock_hol
     return holder->hold;
 }
 
-/* Whether they name one place. If that was called from two, `site` loses its last frame. */
+/* Whether they name one call site. If that was called from two, `site` loses its last frame. */
 static bool agree(struct lock_site *site, const struct lock_site *other)
 {
     size_t common = 0;

@@ -86,7 +86,7 @@ static ALWAYS_INLINE void edge_close(struct thread_state *self, const struct edg
 static inline int64_t edge_catch_up(struct thread_state *self, int64_t now, bool starting)
 {
     if (UNLIKELY(!LOAD(self->ledger.quiet_ticks))) {
-        __atomic_store_n(&self->ledger.quiet_ticks, self->ledger.usual_quiet_ticks,
+        __atomic_store_n(&self->ledger.quiet_ticks, self->ledger.normal_quiet_ticks,
                          __ATOMIC_SEQ_CST);
         int64_t resets = __atomic_load_n(&runtime.resets, __ATOMIC_SEQ_CST);
         if (resets != self->resets_seen)

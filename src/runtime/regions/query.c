@@ -138,7 +138,7 @@ static void reset(struct timer *timer)
     runtime_unlock();
     /* Counters cannot be read for a past instant, so this thread does not wait for its next edge.
      */
-    if (local.self && local.self->gauges && local.self->ledger.open)
+    if (local.self && local.self->events && local.self->ledger.open)
         edge_pass(local.self, edge_catch_up(local.self, ticks_now(), false));
 }
 

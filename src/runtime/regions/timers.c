@@ -1,6 +1,6 @@
 /*
  * The public starts and stops. A fast path handles a call that the thread has made before in the
- * same place, with one reading of the counter and no call; anything else goes to regions.c.
+ * same point, with one reading of the counter and no call; anything else goes to regions.c.
  * No fast path stores to the segment before it has checked the gap, which a fork always widens.
  */
 #include "runtime/regions/edges.h"

@@ -233,12 +233,12 @@ static const uint8_t *find_entry(uintptr_t pc)
             int32_t entry;
         } rows[];
     };
-    static const uint8_t usual[] = {RELATIVE_SIGNED_4, UNSIGNED_4, INDEXED_SIGNED_4};
+    static const uint8_t expected[] = {RELATIVE_SIGNED_4, UNSIGNED_4, INDEXED_SIGNED_4};
     struct loaded_object object;
     if (!object_find(pc, &object) || !object.frame_index)
         return NULL;
     const struct index *index = (const void *)object.frame_index;
-    if (index->version != 1 || memcmp(index->encodings, usual, sizeof(usual)) != 0)
+    if (index->version != 1 || memcmp(index->encodings, expected, sizeof(expected)) != 0)
         return NULL;
     size_t low = 0;
     for (size_t high = index->count; low < high;) {

@@ -107,7 +107,7 @@ class Library(Case):
 
     def test_what_is_injected_links_only_libc(self):
         injected = [self.LIBRARY] + [BUILD / "lib" / "sojourn" / f"libsojourn-{name}.so"
-                                     for name in ("process", "locks", "gc", "usual")]
+                                     for name in ("process", "locks", "gc", "default")]
         for library in injected:
             needed = re.findall(r"NEEDED.*\[(.*)\]", self.execute("readelf", "-d", library).stdout)
             self.assertLessEqual({name for name in needed if not name.startswith("ld-linux")},

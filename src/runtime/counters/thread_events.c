@@ -1,4 +1,4 @@
-#include "runtime/counters/gauges.h"
+#include "runtime/counters/thread_events.h"
 
 #include "pmu/direct.h"
 #include "pmu/software.h"
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    GAUGE_LIMIT = 64,
+    EVENT_LIMIT = 64,
     GROUP_LIMIT = 16,
     /* The kernel's table of descriptors reaches up to the highest, and fork copies it. */
     HIGHEST_FIRST_DESCRIPTOR = 4096,
@@ -30,7 +30,7 @@ enum metric_state {
     BY_USAGE
 };
 
-struct gauge {
+struct thread_event {
     struct perf_event_mmap_page *page; /* NULL where locked memory ran out; */
     struct event_handle handle;        /* then this is kept, as it is for a leader. */
     uint8_t group;
@@ -39,23 +39,23 @@ struct gauge {
 };
 
 struct group {
-    const struct gauge *leader;
+    const struct thread_event *leader;
     const char *kind; /* Only events of one kind are grouped. */
     size_t count;
 };
 
-struct gauges {
+struct thread_events {
     int64_t generation;
     bool lost;
     struct clock_follower cpu_clock;
-    size_t gauge_count;
+    size_t event_count;
     size_t group_count;
     struct {
         uint8_t state;
         uint8_t first;
         uint8_t count;
     } of_metric[METRIC_LIMIT];
-    struct gauge gauges[GAUGE_LIMIT];
+    struct thread_event items[EVENT_LIMIT];
     struct group groups[GROUP_LIMIT];
 };
 
@@ -132,18 +132,18 @@ static const char *kind_of(const struct pmu_event *event)
     return event->scope == SCOPE_HYBRID ? event->pmu : "";
 }
 
-static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struct pmu_event *event,
-                      struct error *error)
+static int open_event(struct thread_events *events, const struct pmu_event *part,
+                      struct pmu_event *event, struct error *error)
 {
     const char *kind = kind_of(part);
     int descriptor = -1;
     size_t number = 0;
     *event = *part;
-    if (gauges->gauge_count == GAUGE_LIMIT || gauges->group_count == GROUP_LIMIT)
-        return FAIL(error, E2BIG, "a thread counts at most %d events in %d groups", GAUGE_LIMIT,
+    if (events->event_count == EVENT_LIMIT || events->group_count == GROUP_LIMIT)
+        return FAIL(error, E2BIG, "a thread counts at most %d events in %d groups", EVENT_LIMIT,
                     GROUP_LIMIT);
-    for (; number < gauges->group_count; number++) {
-        const struct group *group = &gauges->groups[number];
+    for (; number < events->group_count; number++) {
+        const struct group *group = &events->groups[number];
         if (strcmp(group->kind, kind) == 0 && (descriptor = join(group, event, error)) >= 0)
             break;
     }
@@ -154,34 +154,37 @@ static int open_gauge(struct gauges *gauges, const struct pmu_event *part, struc
     if (descriptor < 0)
         return descriptor;
     void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
-    struct gauge gauge = {page == MAP_FAILED ? NULL : page, {-1}, number, .pages = 1};
-    if (gauge.page && !leads) {
+    struct thread_event opened = {page == MAP_FAILED ? NULL : page, {-1}, number, .pages = 1};
+    if (opened.page && !leads) {
         syscall(SYS_close, descriptor);
-    } else if ((gauge.handle = keep_out_of_the_way(descriptor)).descriptor < 0) {
-        if (gauge.page)
-            munmap(gauge.page, getpagesize());
+    } else if ((opened.handle = keep_out_of_the_way(descriptor)).descriptor < 0) {
+        if (opened.page)
+            munmap(opened.page, getpagesize());
         return FAIL(error, EMFILE, "too few descriptors are left for all threads; raise ulimit -n");
     }
-    struct gauge *kept = &gauges->gauges[gauges->gauge_count++];
+    struct thread_event *kept = &events->items[events->event_count++];
     if (leads)
-        gauges->groups[gauges->group_count++] = (struct group){kept, kind, 0};
-    gauge.position = gauges->groups[number].count++;
-    *kept = gauge;
+        events->groups[events->group_count++] = (struct group){kept, kind, 0};
+    opened.position = events->groups[number].count++;
+    *kept = opened;
     /* A page mapped after a read is off by the counter's whole range until it is scheduled anew. */
-    restart(gauges->groups[number].leader->handle.descriptor);
+    restart(events->groups[number].leader->handle.descriptor);
     return 0;
 }
 
-static bool open_ring(struct gauges *gauges, const struct pmu_event *part, struct pmu_event *event)
+static bool open_ring(struct thread_events *events, const struct pmu_event *part,
+                      struct pmu_event *event)
 {
     *event = *part;
-    void *ring = gauges->gauge_count < GAUGE_LIMIT ? ring_open(event) : NULL;
+    void *ring = events->event_count < EVENT_LIMIT ? ring_open(event) : NULL;
     if (ring)
-        gauges->gauges[gauges->gauge_count++] = (struct gauge){ring, {-1}, .pages = RING_PAGES};
+        events->items[events->event_count++] =
+            (struct thread_event){ring, {-1}, .pages = RING_PAGES};
     return ring;
 }
 
-static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct metric *metric)
+static NEVER_INLINE enum metric_state open_metric(struct thread_events *events,
+                                                  struct metric *metric)
 {
     if (metric->source == SOURCE_USER_TIME || metric->source == SOURCE_SYSTEM_TIME)
         return BY_USAGE;
@@ -196,11 +199,11 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
 
     struct pmu_event event = {0};
     struct error error;
-    size_t first = gauges->gauge_count;
+    size_t first = events->event_count;
     int result = 0;
-    bool has_ring = open_ring(gauges, metric->parts[0], &event);
+    bool has_ring = open_ring(events, metric->parts[0], &event);
     for (int part = 0; !has_ring && part < ACQUIRE(metric->part_count) && result == 0; part++)
-        result = open_gauge(gauges, metric->parts[part], &event, &error);
+        result = open_event(events, metric->parts[part], &event, &error);
     if (result < 0 && event_counts_switches(metric->parts[0]))
         return BY_USAGE;
     if (result < 0) {
@@ -210,52 +213,52 @@ static NEVER_INLINE enum metric_state open_metric(struct gauges *gauges, struct 
     struct metric_record *record = event_lost_kernel_mode(&event) ? metric_record(metric) : NULL;
     if (record)
         STORE(record->lost_kernel_mode, true);
-    gauges->of_metric[metric->number].first = first;
+    events->of_metric[metric->number].first = first;
     if (has_ring || event_is_clock(&event))
         return has_ring ? BY_RING : BY_CPU_CLOCK;
-    gauges->of_metric[metric->number].count = gauges->gauge_count - first;
+    events->of_metric[metric->number].count = events->event_count - first;
     return BY_PERF;
 }
 
 struct opening {
-    struct gauges *gauges;
+    struct thread_events *events;
     struct metric *metric;
 };
 
 static void open_untried(void *context)
 {
     const struct opening *opening = context;
-    opening->gauges->of_metric[opening->metric->number].state =
-        open_metric(opening->gauges, opening->metric);
+    opening->events->of_metric[opening->metric->number].state =
+        open_metric(opening->events, opening->metric);
 }
 
-bool gauges_open(struct thread_state *self, struct metric *metric)
+bool thread_events_open(struct thread_state *self, struct metric *metric)
 {
-    if (UNLIKELY(!self->gauges)) {
+    if (UNLIKELY(!self->events)) {
         runtime_lock();
-        self->gauges = runtime_allocate(sizeof(*self->gauges));
+        self->events = runtime_allocate(sizeof(*self->events));
         runtime_unlock();
-        if (!self->gauges)
+        if (!self->events)
             return false;
     }
-    uint8_t *state = &self->gauges->of_metric[metric->number].state;
-    if (UNLIKELY(self->gauges->lost))
-        gauges_close(self->gauges, true);
+    uint8_t *state = &self->events->of_metric[metric->number].state;
+    if (UNLIKELY(self->events->lost))
+        thread_events_close(self->events, true);
     if (UNLIKELY(*state == UNTRIED))
-        with_lasting_descriptor(open_untried, &(struct opening){self->gauges, metric});
+        with_lasting_descriptor(open_untried, &(struct opening){self->events, metric});
     return *state != REFUSED && *state != UNTRIED;
 }
 
-void gauges_close(struct gauges *gauges, bool mapped)
+void thread_events_close(struct thread_events *events, bool mapped)
 {
-    for (size_t i = gauges->gauge_count; i-- > 0;) {
-        const struct gauge *gauge = &gauges->gauges[i];
-        if (mapped && gauge->page)
-            munmap(gauge->page, (size_t)gauge->pages * getpagesize());
-        if (is_ours(gauge->handle))
-            syscall(SYS_close, gauge->handle.descriptor);
+    for (size_t i = events->event_count; i-- > 0;) {
+        const struct thread_event *opened = &events->items[i];
+        if (mapped && opened->page)
+            munmap(opened->page, (size_t)opened->pages * getpagesize());
+        if (is_ours(opened->handle))
+            syscall(SYS_close, opened->handle.descriptor);
     }
-    *gauges = (struct gauges){.generation = gauges->generation + 1};
+    *events = (struct thread_events){.generation = events->generation + 1};
 }
 
 /* A thread is on one kind of core at a time, so the parts' running times add up. */
@@ -266,90 +269,92 @@ static void add_part(struct event_reading *sum, struct event_reading part)
     sum->enabled_ns = part.enabled_ns;
 }
 
-static bool read_directly(const struct gauges *gauges, struct metric *const *metrics, size_t count,
-                          struct event_reading *readings)
+static bool read_directly(const struct thread_events *events, struct metric *const *metrics,
+                          size_t count, struct event_reading *readings)
 {
     for (size_t i = 0; i < count; i++) {
         int number = metrics[i]->number;
-        if (gauges->of_metric[number].state != BY_PERF)
+        if (events->of_metric[number].state != BY_PERF)
             continue;
-        const struct gauge *gauge = &gauges->gauges[gauges->of_metric[number].first];
-        if (gauges->of_metric[number].count != 1 || !gauge->page ||
-            !direct_read(gauge->page, &readings[i]))
+        const struct thread_event *opened = &events->items[events->of_metric[number].first];
+        if (events->of_metric[number].count != 1 || !opened->page ||
+            !direct_read(opened->page, &readings[i]))
             return false;
     }
     return true;
 }
 
-static bool read_members(struct gauges *gauges, const struct group *group,
+static bool read_members(struct thread_events *events, const struct group *group,
                          struct event_reading members[EVENT_GROUP_LIMIT])
 {
     bool read = is_marked(group->leader->handle.descriptor) &&
                 event_read_group(group->leader->handle, members, group->count) == 0;
-    gauges->lost |= !read;
+    events->lost |= !read;
     return read;
 }
 
-static void read_group(struct gauges *gauges, unsigned group_number, struct metric *const *metrics,
-                       size_t count, struct event_reading *readings)
+static void read_group(struct thread_events *events, unsigned group_number,
+                       struct metric *const *metrics, size_t count, struct event_reading *readings)
 {
     struct event_reading members[EVENT_GROUP_LIMIT];
-    if (!read_members(gauges, &gauges->groups[group_number], members))
+    if (!read_members(events, &events->groups[group_number], members))
         return;
     for (size_t i = 0; i < count; i++) {
-        const struct gauge *gauge = &gauges->gauges[gauges->of_metric[metrics[i]->number].first];
-        for (int part = 0; part < gauges->of_metric[metrics[i]->number].count; part++, gauge++) {
-            if (gauge->group == group_number)
-                add_part(&readings[i], members[gauge->position]);
+        const struct thread_event *opened =
+            &events->items[events->of_metric[metrics[i]->number].first];
+        for (int part = 0; part < events->of_metric[metrics[i]->number].count; part++, opened++) {
+            if (opened->group == group_number)
+                add_part(&readings[i], members[opened->position]);
         }
     }
 }
 
-static void read_events(struct gauges *gauges, struct metric *const *metrics, size_t count,
+static void read_events(struct thread_events *events, struct metric *const *metrics, size_t count,
                         struct event_reading *readings)
 {
-    if (read_directly(gauges, metrics, count, readings))
+    if (read_directly(events, metrics, count, readings))
         return;
     unsigned groups = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct gauge *gauge = &gauges->gauges[gauges->of_metric[metrics[i]->number].first];
-        for (int part = 0; part < gauges->of_metric[metrics[i]->number].count; part++) {
-            groups |= 1U << gauge[part].group;
+        const struct thread_event *opened =
+            &events->items[events->of_metric[metrics[i]->number].first];
+        for (int part = 0; part < events->of_metric[metrics[i]->number].count; part++) {
+            groups |= 1U << opened[part].group;
             readings[i] = (struct event_reading){0};
         }
     }
     for (; groups; groups &= groups - 1)
-        read_group(gauges, __builtin_ctz(groups), metrics, count, readings);
-    for (size_t i = 0; gauges->lost && i < count; i++) {
-        if (gauges->of_metric[metrics[i]->number].count)
+        read_group(events, __builtin_ctz(groups), metrics, count, readings);
+    for (size_t i = 0; events->lost && i < count; i++) {
+        if (events->of_metric[metrics[i]->number].count)
             readings[i].raw = UNKNOWN;
     }
 }
 
 /* All of a thread's CPU clocks advance alike, so the first stands for them. */
-static int64_t read_cpu_clock(struct gauges *gauges, const struct gauge *gauge)
+static int64_t read_cpu_clock(struct thread_events *events, const struct thread_event *opened)
 {
-    const struct group *group = &gauges->groups[gauge->group];
+    const struct group *group = &events->groups[opened->group];
     const struct perf_event_mmap_page *page = group->leader->page;
-    int64_t cpu_ns = page ? follower_read(&gauges->cpu_clock, page) : UNKNOWN;
+    int64_t cpu_ns = page ? follower_read(&events->cpu_clock, page) : UNKNOWN;
     if (known(cpu_ns))
         return cpu_ns;
     struct event_reading members[EVENT_GROUP_LIMIT];
     uint32_t switches = page ? LOAD(page->lock) : 0;
-    if (!read_members(gauges, group, members))
+    if (!read_members(events, group, members))
         return UNKNOWN;
-    gauges->cpu_clock = (struct clock_follower){switches, members[0].raw, clock_now_ns()};
+    events->cpu_clock = (struct clock_follower){switches, members[0].raw, clock_now_ns()};
     return members[0].raw;
 }
 
 /* Those that need no hardware counter. */
-static void read_others(struct gauges *gauges, struct metric *const *metrics, size_t count,
+static void read_others(struct thread_events *events, struct metric *const *metrics, size_t count,
                         struct event_reading *readings)
 {
     struct rusage usage;
     bool has_usage = false;
     for (size_t i = 0; i < count; i++) {
-        enum metric_state state = gauges->of_metric[metrics[i]->number].state;
+        enum metric_state state = events->of_metric[metrics[i]->number].state;
         enum event_source source = metrics[i]->source;
         if (state == BY_PERF)
             continue;
@@ -359,11 +364,12 @@ static void read_others(struct gauges *gauges, struct metric *const *metrics, si
             has_usage = getrusage(RUSAGE_THREAD, &usage) == 0;
         }
         readings[i] = (struct event_reading){UNKNOWN};
-        const struct gauge *gauge = &gauges->gauges[gauges->of_metric[metrics[i]->number].first];
+        const struct thread_event *opened =
+            &events->items[events->of_metric[metrics[i]->number].first];
         if (state == BY_RING)
-            readings[i].raw = ring_count(gauge->page);
+            readings[i].raw = ring_count(opened->page);
         else if (state == BY_CPU_CLOCK)
-            readings[i].raw = read_cpu_clock(gauges, gauge);
+            readings[i].raw = read_cpu_clock(events, opened);
         else if (state == BY_CLOCK)
             readings[i].raw = source == SOURCE_DURATION ? clock_now_ns() : clock_counter();
         else if (state == BY_USAGE && has_usage)
@@ -371,13 +377,13 @@ static void read_others(struct gauges *gauges, struct metric *const *metrics, si
     }
 }
 
-int64_t gauges_read(struct gauges *gauges, struct metric *const *metrics, size_t count,
-                    bool starting, struct event_reading *readings)
+int64_t thread_events_read(struct thread_events *events, struct metric *const *metrics,
+                           size_t count, bool starting, struct event_reading *readings)
 {
     if (starting)
-        read_others(gauges, metrics, count, readings);
-    read_events(gauges, metrics, count, readings);
+        read_others(events, metrics, count, readings);
+    read_events(events, metrics, count, readings);
     if (!starting)
-        read_others(gauges, metrics, count, readings);
-    return gauges->generation;
+        read_others(events, metrics, count, readings);
+    return events->generation;
 }

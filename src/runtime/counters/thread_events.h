@@ -14,17 +14,17 @@
 #include "runtime/counters/metrics.h"
 
 struct thread_state;
-struct gauges;
+struct thread_events;
 
 /* Makes sure that the thread has tried to open a metric. False if it cannot be counted. */
-bool gauges_open(struct thread_state *self, struct metric *metric);
+bool thread_events_open(struct thread_state *self, struct metric *metric);
 
 /*
  * Reads opened metrics. A `raw` is UNKNOWN where that failed. Returns a number that differs between
  * two calls if their readings cannot be subtracted. `starting` puts the finest readings last.
  */
-int64_t gauges_read(struct gauges *gauges, struct metric *const *metrics, size_t count,
-                    bool starting, struct event_reading *readings);
+int64_t thread_events_read(struct thread_events *events, struct metric *const *metrics,
+                           size_t count, bool starting, struct event_reading *readings);
 
 /* A forked child has the descriptors but not the pages. */
-void gauges_close(struct gauges *gauges, bool mapped);
+void thread_events_close(struct thread_events *events, bool mapped);
