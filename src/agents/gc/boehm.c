@@ -31,7 +31,7 @@ typedef int stop_function(void);
     X(size_t, GC_get_free_bytes, (void)) \
     X(size_t, GC_get_bytes_since_gc, (void))
 
-/* What we stand in for: to see a collector that is loaded late, a request, and other callbacks. */
+/* What we wrap: to see a collector that is loaded late, a request, and other callbacks. */
 #define BOEHM_WRAPPERS(X)                                        \
     X(void, GC_init, (void))                                     \
     X(void, GC_gcollect, (void))                                 \

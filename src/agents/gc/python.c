@@ -1,5 +1,5 @@
 /*
- * CPython. The hook is an entry in gc.callbacks. To get it there, we stand in for the initialiser
+ * CPython. The hook is an entry in gc.callbacks. To get it there, we wrap the initialiser
  * of a built-in module that every interpreter loads as it starts. That works with -I and -S, and
  * unlike an audit hook it costs nothing afterwards.
  */

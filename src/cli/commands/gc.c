@@ -63,7 +63,8 @@ const struct command gc_command = {
         "Node, Go, Ruby and SWI-Prolog. Each line gives the cause, C for a copying or N for a "
         "non-copying collection, the pause, and how memory stands; ? is what the runtime does not "
         "tell. The exit status is the program's.\n"
-        "--read takes the JVM's -Xlog:gc, Go's gctrace, V8's --trace-gc and Poplog's popgctrace, "
+        "--read takes the JVM's -Xlog:gc and JDK 8's logs, Go's gctrace, V8's --trace-gc and "
+        "Poplog's popgctrace, "
         "gzipped or not, and rotated files in any order.",
     .options = options,
     .examples = "sojourn gc -- java -jar app.jar\n"

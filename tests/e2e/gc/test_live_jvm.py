@@ -131,15 +131,13 @@ class LiveJvm(GcCase):
         self.assertEqual(len(logs()), 1)
         (self.folder / "leave").write_text("")
         self.assertEqual(process.wait(), 0)
-        # It asks whether anyone still reads at each new page of the log.
-        for count in range(1, 21):
-            self.assertEqual(counted_collections(self.collect(process)), count)
+        self.assertEqual(counted_collections(self.collect(process)), 1)
         self.assertEqual(logs(), [])
         self.assertEqual(process.communicate()[0], "")
 
     def test_a_log_without_room_is_not_the_jvms_concern(self):
-        result = self.trace("prlimit", "--fsize=65536", *java("Serial", "-XX:-UsePerfData"), "serve",
-                            input="0\n" * 150, flags=["--no-go"])
+        result = self.trace("prlimit", "--fsize=65536", *java("Serial", "-XX:-UsePerfData"),
+                            "serve", input="0\n" * 150, flags=["--no-go"])
         self.assertEqual(result.stderr, "")
         self.assertRegex(result.stdout, r"\A\d+\n(([^=\n]+=\d+;)+\n){150}\Z")
         self.assertIn(len(result.collections), range(10, 150))

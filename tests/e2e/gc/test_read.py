@@ -56,8 +56,8 @@ def each_line(text, change):
 def cri(line):
     """Every line in three pieces, with one of the other channel between them."""
     third = len(line) // 3
-    pieces = (f"stdout P {line[:third]}", "stderr F other", f"stdout P {line[third:-third or None]}",
-              f"stdout F {line[len(line) - third:]}")
+    pieces = (f"stdout P {line[:third]}", "stderr F other", f"stdout P {line[third:2 * third]}",
+              f"stdout F {line[2 * third:]}")
     return "\n".join(f"2024-05-01T10:00:00.123456789Z {piece}" for piece in pieces)
 
 
@@ -70,7 +70,8 @@ def export(rows, **dialect):
 def docker(line):
     """Behind so much other output that Docker cuts it."""
     whole = ("x" * 16374 + " " if "GC(1) Pause" in line else "") + line + "\n"
-    return "\n".join(json.dumps({"log": whole[at:at + 16384]}) for at in range(0, len(whole), 16384))
+    pieces = (whole[at:at + 16384] for at in range(0, len(whole), 16384))
+    return "\n".join(json.dumps({"log": piece}) for piece in pieces)
 
 
 # Each takes a writer's name and one of its lines.
@@ -96,6 +97,7 @@ SAVINGS = {
         [("Export",), ("log", "n"), *((line, 1) for line in text.splitlines())], delimiter=";"),
     "CSV without a header": lambda text: export(((1, line, 2) for line in text.splitlines()),
                                                 quoting=csv.QUOTE_ALL),
+    "a line like a header": lambda text: "Got it, message\n" + text,
     "CSV with one cell": lambda text: export([("n", "message"), (1, text)]),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
@@ -229,7 +231,7 @@ class Read(GcCase):
     def test_records_that_have_lost_their_newlines(self):
         for log in "Serial-plain", "go", "node":
             first, *rest = logs[log].splitlines(True)
-            joined = first + "".join(line.rstrip("\n") for line in rest[:3]) + "\n" + "".join(rest[3:])
+            joined = first + "".join(rest).replace("\n", "", 2)
             self.assertEqual(self.collections(joined), self.collections(logs[log]), log)
 
     def test_node_on_windows_and_with_new_names(self):
@@ -250,8 +252,9 @@ class Read(GcCase):
             self.assertIn(line, drop["remedy"])
 
     def test_a_full_collection_inside_a_young_one_is_one_pause(self):
-        found = self.collections("[0.2s] GC(1) Pause Full (Allocation Failure) 9M->2M(32M) 5.000ms\n"
-                                 "[0.2s] GC(0) Pause Young (Allocation Failure) 8M->2M(32M) 7.000ms")
+        found = self.collections(
+            "[0.2s] GC(1) Pause Full (Allocation Failure) 9M->2M(32M) 5.000ms\n"
+            "[0.2s] GC(0) Pause Young (Allocation Failure) 8M->2M(32M) 7.000ms")
         self.assertEqual([(each["kind"], each["pauses"], each["pause_ns"]) for each in found],
                          [("Full", 1, 7_000_000), ("Young", 0, 0)])
 

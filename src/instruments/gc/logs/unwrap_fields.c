@@ -2,7 +2,7 @@
 #include "instruments/gc/logs/unwrap.h"
 
 #include "base/number.h"
-#include "instruments/gc/logs/scan.h"
+#include "instruments/gc/logs/formats.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -66,6 +66,7 @@ static void search_object(struct unwrapper *unwrapper, json_t *object, struct js
             continue;
 
         int64_t rank = known_or(rank_of(name, message_names), INT64_MAX);
+        rank = looks_like_collection(json_string_value(value)) ? -1 : rank;
         if (known(rank_of(name, writer_names)))
             unwrap_name_stream(unwrapper, json_string_value(value), json_string_length(value));
         else if (rank < best->rank || (rank == best->rank &&
@@ -160,6 +161,9 @@ static bool take_header(struct unwrapper *unwrapper, char *text, char separator)
 
     int64_t best = INT64_MAX;
     for (size_t i = 0; i < row.count; i++) {
+        /* A space after the comma shows a sentence. */
+        if (*row.fields[i] == ' ')
+            return false;
         int64_t rank = known_or(rank_of(row.fields[i], message_names), INT64_MAX);
         unwrapper->csv.names_writer[i] = known(rank_of(row.fields[i], writer_names));
         unwrapper->csv.message_column = rank < best ? i : unwrapper->csv.message_column;
@@ -209,6 +213,14 @@ static bool has_odd_quotes(const char *line)
     return odd;
 }
 
+/* Some line of the program's own may only have looked like a header. */
+static bool fits_header(const struct unwrapper *unwrapper, const struct row *row, const char *text)
+{
+    return row->count == unwrapper->csv.column_count &&
+           (looks_like_collection(row->fields[unwrapper->csv.message_column]) ||
+            !looks_like_collection(text));
+}
+
 /* A row that does not fit the header is passed on whole. */
 static void unwrap_row(struct unwrapper *unwrapper)
 {
@@ -216,7 +228,7 @@ static void unwrap_row(struct unwrapper *unwrapper)
     char *copy = strdup(held->text);
     struct row row;
     enum row_form form = copy ? split_row(copy, unwrapper->csv.separator, &row) : ROW_MALFORMED;
-    if (form == ROW_WHOLE && row.count == unwrapper->csv.column_count) {
+    if (form == ROW_WHOLE && fits_header(unwrapper, &row, held->text)) {
         for (size_t i = 0; i < row.count; i++) {
             if (unwrapper->csv.names_writer[i])
                 unwrap_name_stream(unwrapper, row.fields[i], strlen(row.fields[i]));
