@@ -143,6 +143,20 @@ class LiveJvm(GcCase):
         self.assertIn(len(result.collections), range(10, 150))
         self.assertIn("its log had no room", "".join(result.profile["warnings"]))
 
+    def test_an_attached_trace_ends_before_its_log_runs_out_of_room(self):
+        jvm = self.start("prlimit", f"--fsize={(1 << 20) + 100}", *java("Serial"), "serve",
+                         stdin=subprocess.PIPE)
+        pid = int(jvm.stdout.readline())
+        self.addCleanup(pathlib.Path(f"/tmp/.java_pid{pid}").unlink, missing_ok=True)
+        tracer = self.start(SOJOURN, "gc", "--pid", pid)
+        self.assertIn("Attached", tracer.stderr.readline())
+        self.collect(jvm)
+        wait_until(lambda: not any("sojourn-gc-" in os.path.realpath(each)
+                                   for each in pathlib.Path(f"/proc/{pid}/fd").iterdir()),
+                   "the log is closed")
+        self.assertEqual(jvm.communicate(), ("", ""))
+        self.assertIn("The trace ended early", tracer.communicate()[1])
+
 
 if __name__ == "__main__":
     unittest.main()
