@@ -76,6 +76,7 @@ void session_watch(struct session *session, int descriptor, watch_callback *call
 
 /* Lets `sojourn recover` say that `what` is gone, if it is not in the journal or the folder. */
 void session_note_unjournaled(struct session *session, const char *what);
+
 /* The run's unwinder, made at its first use, which writes to the journal. NULL without memory. */
 struct stacks *session_stacks(struct session *session);
 

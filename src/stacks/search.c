@@ -330,6 +330,9 @@ enum search_result search_leaf_caller(struct cursor *cursor)
             }
             code_visit(caller.module, &caller.extent, note_call, &search);
         }
+        struct trial trial = {.link = LINK_POSSIBLE};
+        if (search.count && judge(search.found, &trial) == VERDICT_STALE)
+            search.count = 0;
         if (search.count) {
             *cursor = search.found;
             return search.count == 1 ? SEARCH_CALLER : SEARCH_SOME_CALL;
@@ -337,7 +340,6 @@ enum search_result search_leaf_caller(struct cursor *cursor)
 
         /* GCC puts the frame record at the very bottom, where nothing stale can be. */
         uint64_t fp;
-        struct trial trial = {.link = LINK_POSSIBLE};
         if (search.slot != search.sp + sizeof(pc) || !cursor_read(cursor, search.sp, &fp))
             continue;
         outer.registers.known &= ~(UINT64_C(1) << REGISTER_SP);

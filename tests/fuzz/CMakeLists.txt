@@ -10,5 +10,6 @@ foreach(source ${sources})
     endif()
     target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(fuzz_${name} PRIVATE
-        sojourn_render sojourn_store sojourn_segment sojourn_instruments sojourn_meter sojourn_pmu)
+        sojourn_render sojourn_store sojourn_segment sojourn_instruments sojourn_meter sojourn_pmu
+        sojourn_stacks)
 endforeach()

@@ -169,10 +169,13 @@ bool frame_is_own_code(const struct frame *frame)
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
-        "std::",      "<std::",     "core::",      "<core::",    "alloc::",
-        "<alloc::",   "runtime.",   "syscall.",    "internal/",  "__libc_",
-        "__GI_",      "__gthread_", "__gnu_cxx::", "__futex_",   "__lll_",
-        "__pthread_", "pthread_",   "_IO_",        "__syscall_", "__internal_syscall",
+        "std::",      "<std::",      "core::",
+        "<core::",    "alloc::",     "<alloc::",
+        "runtime.",   "runtime/",    "syscall.",
+        "internal/",  "__libc_",     "__GI_",
+        "__gthread_", "__gnu_cxx::", "__futex_",
+        "__lll_",     "__pthread_",  "pthread_",
+        "_IO_",       "__syscall_",  "__internal_syscall",
         NULL,
     };
     static const char *const files[] = {"/rustc/", "/usr/include/", NULL};

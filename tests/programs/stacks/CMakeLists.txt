@@ -1,0 +1,26 @@
+# One source, built in each way that changes how its frames are found. Sanitizers would change it again.
+function(sojourn_shapes name)
+    sojourn_test_program(shapes_${name} shapes.c)
+    target_compile_options(program_shapes_${name} PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE ${ARGN})
+    target_link_options(program_shapes_${name} PRIVATE -fno-sanitize=all ${ARGN})
+    add_dependencies(stacks.walk program_shapes_${name})
+endfunction()
+
+sojourn_shapes(plain -O2 -fomit-frame-pointer)
+sojourn_shapes(framed -O2 -fno-omit-frame-pointer -fstack-clash-protection)
+sojourn_shapes(unoptimized -O0)
+sojourn_shapes(static -O2 -fno-omit-frame-pointer -static)
+
+# The same code at the same addresses, under two names.
+foreach(name first second)
+    add_library(twin_${name} MODULE twin.c)
+    set_target_properties(twin_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_TEST_PROGRAMS})
+    target_compile_definitions(twin_${name} PRIVATE INNER=${name}_inner)
+    target_compile_options(twin_${name} PRIVATE -fno-sanitize=all -g -fno-omit-frame-pointer)
+    target_link_options(twin_${name} PRIVATE -fno-sanitize=all LINKER:--build-id)
+    add_dependencies(stacks.files twin_${name})
+endforeach()
+sojourn_test_program(twin_host twin_host.c)
+target_compile_options(program_twin_host PRIVATE -fno-sanitize=all)
+target_link_options(program_twin_host PRIVATE -fno-sanitize=all)
+add_dependencies(stacks.files program_twin_host)
