@@ -176,7 +176,8 @@ static int create_draft(struct destination *destination, const struct stat *old)
 {
     /* Whoever left sojourn.sjr in a shared folder has no claim to the next one. */
     bool succeeds = old->st_mode && destination->if_taken != TAKEN_NUMBER &&
-                    (destination->if_taken != TAKEN_KEEP_OLD || old->st_uid == geteuid());
+                    (destination->if_taken != TAKEN_KEEP_OLD ||
+                     (old->st_uid == geteuid() && old->st_mode & S_IWUSR));
     const char *target = destination->target;
     snprintf(destination->draft, sizeof(destination->draft), "%s%.*s.sojourn-%016" PRIx64,
              *target == '/' ? "" : "./", (int)folder_length(target), target,

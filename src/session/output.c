@@ -89,6 +89,9 @@ static int open_descriptor(struct output *output, FILE *usual, int64_t pid, stru
     struct stat status;
     int descriptor = output->path ? destination_inherited(path) : fileno(usual);
     if (descriptor >= 0) {
+        /* One that closes on exec was not handed to us, but is a file of our own. */
+        if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) != 0)
+            return cannot_write(output, EBADF, error);
         *path = '\0';
         descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {

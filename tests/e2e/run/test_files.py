@@ -114,6 +114,7 @@ class Refusals(FilesCase):
         self.assert_refused("report", "a.sjr", "--save", "b.html", says="use -o b.html")
         self.assert_refused("report", "a.sjr", "-o", "b.json.gz", says="cannot write a .gz file")
         self.assert_refused("report", "a.sjr", "-o", "b", "--save", "./b", says="cannot both")
+        self.assert_refused("run", "-o", "/dev/fd/3", "true", says="Bad file", status=125)
         self.assertEqual(self.names(), ["a.sjr"])
 
     def test_stat_goes_by_the_name_too(self):
