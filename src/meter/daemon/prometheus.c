@@ -49,7 +49,7 @@ static const struct {
     const char *help;
     size_t offset;
     int divisor;
-} cumulatives[] = {
+} gauges[] = {
     {"enabled", "Whether the meter is on for a CPU.", offsetof(struct meter_cpu, enabled), 1},
     {"yielded", "Whether it has stepped aside there.", offsetof(struct meter_cpu, yielded), 1},
     {"interval_seconds", "The length of a turn.", offsetof(struct meter_cpu, ticks), TICKS_PER_S},
@@ -74,12 +74,12 @@ static void write_label(const char *name, const char *text, FILE *stream)
 
 void prometheus_write(const struct profile *profile, FILE *stream)
 {
-    for (size_t i = 0; i < COUNT_OF(cumulatives); i++) {
-        write_family(cumulatives[i].name, cumulatives[i].help, "cumulative", stream);
+    for (size_t i = 0; i < COUNT_OF(gauges); i++) {
+        write_family(gauges[i].name, gauges[i].help, "gauge", stream);
         FOR_EACH(cpu, &profile->meter)
-            fprintf(stream, "sojourn_meter_%s{cpu=\"%d\"} %.9g\n", cumulatives[i].name,
+            fprintf(stream, "sojourn_meter_%s{cpu=\"%d\"} %.9g\n", gauges[i].name,
                     (int)cpu->cpu,
-                    (double)FIELD_IN(cpu, &cumulatives[i], int64_t) / cumulatives[i].divisor);
+                    (double)FIELD_IN(cpu, &gauges[i], int64_t) / gauges[i].divisor);
     }
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {

@@ -60,7 +60,7 @@ class Prometheus(MeterCase):
 class Systemd(MeterCase):
     def test_the_unit_is_valid_and_hardened(self):
         unit = self.folder / "sojourn-meter.service"
-        text = (SOURCE / "src/meter" / unit.name).read_text()
+        text = (SOURCE / "src/meter/systemd" / unit.name).read_text()
         unit.write_text(text.replace("ExecStart=sojourn", f"ExecStart={SOJOURN}"))
         result = self.execute("systemd-analyze", "verify", "--man=no", unit)
         self.assertNotIn(unit.name, result.stderr)
