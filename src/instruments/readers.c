@@ -5,6 +5,7 @@
 #include "instruments/locks/kernel_records.h"
 #include "instruments/locks/read_locks.h"
 #include "instruments/sampling/tally.h"
+#include "instruments/wall/wall.h"
 
 /* A living session reads these logs as they grow. */
 static void read_abandoned_gc_logs(const struct assembly *assembly)
@@ -20,6 +21,7 @@ static journal_reader *const journal_readers[] = {
     read_kernel_locks,
     read_abandoned_gc_logs,
     read_cpu_samples,
+    read_wall_samples,
     NULL,
 };
 

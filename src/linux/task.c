@@ -46,14 +46,19 @@ struct task_path task_path(int64_t pid, int64_t tid, const char *file)
     return path;
 }
 
+int64_t task_parse_schedstat(const char *text, struct task_sample *sample)
+{
+    sample->cpu_ns = number_scan(&text);
+    sample->ready_ns = number_scan(&text);
+    return number_scan(&text);
+}
+
 static bool read_schedstat(const char *path, struct task_sample *sample)
 {
     char text[96];
     if (file_read(path, text, sizeof(text)) <= 0)
         return false;
-    const char *cursor = text;
-    sample->cpu_ns = number_scan(&cursor);
-    sample->ready_ns = number_scan(&cursor);
+    task_parse_schedstat(text, sample);
     return true;
 }
 

@@ -48,6 +48,9 @@ struct task_sample task_sample_self(void);
  */
 bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample);
 
+/* Sets the totals from the text of that file, and gives how many turns on a CPU it has had. */
+int64_t task_parse_schedstat(const char *text, struct task_sample *sample);
+
 bool task_status(int64_t pid, struct task_status *status);
 
 /* A process lives on while threads outlast its first. */

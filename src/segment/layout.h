@@ -49,6 +49,11 @@ enum record_kind {
     RECORD_CODE_FILE,
     RECORD_FRAME,
     RECORD_STACKS,
+    /* And instruments/wall/records.h. */
+    RECORD_WALL_SAMPLING,
+    RECORD_WALL_ACTOR,
+    RECORD_WALL_TALLY,
+    RECORD_WALL_SPANS,
     /* Instruments. */
     RECORD_LOCK,
     RECORD_LOCK_HISTOGRAM,

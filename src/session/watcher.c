@@ -79,6 +79,8 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     record->own_tid = owner->own_pid == owner->pid ? tid : task_own_id(owner->pid, tid);
     record_commit(&record->head, RECORD_WATCHED_THREAD);
     thread->record = record;
+    if (watcher->on_thread)
+        watcher->on_thread(watcher->context, owner, record);
     return thread;
 }
 
@@ -211,6 +213,8 @@ static void look_at_process(struct watcher *watcher, size_t index)
     struct watched_process *record = watcher->processes.items[index].record;
     int64_t looked_ns = clock_now_ns();
     struct task_status status;
+    if (record->gone_ns)
+        return;
     if (!task_status(record->pid, &status) || status.born_tick != record->born_tick) {
         record->gone_ns = looked_ns;
         return;
@@ -229,6 +233,8 @@ static void look_at_process(struct watcher *watcher, size_t index)
     bool renamed = strcmp(status.name, record->name) != 0;
     if (renamed || !record->command)
         note_command(watcher, record, status.name);
+    if (renamed && watcher->on_thread)
+        watcher->on_thread(watcher->context, record, NULL);
     look_at_threads(watcher, index, looked_ns, renamed);
     record->cpu_ns = known_or(task_process_cpu_ns(record->pid), record->cpu_ns);
     record->seen_ns = looked_ns;
@@ -252,6 +258,28 @@ void watcher_look(struct watcher *watcher)
         watcher->processes.items[kept++] = *process;
     }
     watcher->processes.count = kept;
+}
+
+static void poll_from(struct watcher *watcher, size_t first)
+{
+    for (size_t i = first; i < watcher->processes.count; i++)
+        look_at_process(watcher, i);
+}
+
+void watcher_find_threads(struct watcher *watcher, int64_t pid)
+{
+    size_t known_before = watcher->processes.count;
+    int64_t index = map_get(&watcher->index_of_pid, pid, 0);
+    if (known(index) && !watcher->processes.items[index].record->gone_ns)
+        look_at_process(watcher, index);
+    poll_from(watcher, known_before);
+}
+
+void watcher_find_children(struct watcher *watcher, int64_t pid, int64_t tid)
+{
+    size_t known_before = watcher->processes.count;
+    follow_children(watcher, pid, tid);
+    poll_from(watcher, known_before);
 }
 
 bool watcher_has_outsiders(const struct watcher *watcher)

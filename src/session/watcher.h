@@ -21,9 +21,15 @@ struct followed_process {
     ARRAY(struct followed_thread) threads;
 };
 
-/* Set `journal` and zero the rest. */
+/* Told of each thread when it is first seen, and with no thread when a process may have exec'd. */
+typedef void thread_listener(void *context, const struct watched_process *process,
+                             const struct watched_thread *thread);
+
+/* Set `journal`, and perhaps the next two, and zero the rest. */
 struct watcher {
     struct segment_writer *journal;
+    thread_listener *on_thread;
+    void *context;
     ARRAY(struct followed_process) processes; /* The live ones. */
     struct map index_of_pid;
     struct map zombies; /* By pid, the birth of one that was last seen as a zombie. */
@@ -33,8 +39,12 @@ struct watcher {
 /* Starts following a process, if it is there and not followed yet. Gives its entry or NULL. */
 struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid);
 
-/* Looks at every thread once, and finds new children. */
+/* Reads every thread once, and finds new children. */
 void watcher_look(struct watcher *watcher);
+
+/* Between polls: finds what is new of one process, or among the children of one of its threads. */
+void watcher_find_threads(struct watcher *watcher, int64_t pid);
+void watcher_find_children(struct watcher *watcher, int64_t pid, int64_t tid);
 
 /* Whether /proc is all that we have of some live process. */
 bool watcher_has_outsiders(const struct watcher *watcher);

@@ -22,13 +22,6 @@ enum {
     COMPARED_BYTES = 1024
 };
 
-size_t process_read(int64_t pid, uint64_t address, void *to, size_t size)
-{
-    struct iovec ours = {to, size};
-    struct iovec theirs = {(void *)address, size};
-    return max64(process_vm_readv((pid_t)pid, &ours, 1, &theirs, 1, 0), 0);
-}
-
 /* Some file systems give one inode number in /proc and another to stat. */
 static bool is_mapped(int64_t pid, const struct mapping *mapping, int descriptor)
 {

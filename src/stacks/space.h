@@ -1,6 +1,7 @@
 /* The code that one process has mapped, and its memory. */
 #pragma once
 
+#include "linux/blocked.h"
 #include "stacks/module.h"
 #include "stacks/stacks.h"
 
@@ -45,6 +46,3 @@ enum {
 bool space_confirm(struct space *space, int64_t tid, struct mapping **mappings, size_t count);
 
 const char *space_variable(struct space *space, uint64_t address);
-
-/* Copies from a process up to where its memory ends, and returns how much that was. */
-size_t process_read(int64_t pid, uint64_t address, void *to, size_t size);

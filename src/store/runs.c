@@ -1,5 +1,6 @@
 #include "store/runs.h"
 
+#include "model/ops/bottlenecks.h"
 #include "model/ops/merge.h"
 #include "store/recording.h"
 #include "store/repeats.h"
@@ -103,6 +104,7 @@ static int read_jobs(struct folder_reader *reader, const char *folder, struct er
             profile_merge(&whole, &part);
             profile_free(&part);
         }
+        profile_combine_bottlenecks(&whole);
         if (result == 0 && whole.out_of_memory)
             result = FAIL(error, ENOMEM, "out of memory while reading %s", folder);
         if (result == 0)

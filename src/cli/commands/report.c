@@ -1,6 +1,7 @@
 #include "analysis/imbalance/imbalance.h"
 #include "cli/command.h"
 #include "cli/recordings.h"
+#include "model/ops/bottlenecks.h"
 #include "model/ops/filter.h"
 #include "model/ops/merge.h"
 #include "model/ops/order.h"
@@ -103,8 +104,10 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         result = check_settings(output, error);
     if (result == 0)
         result = recordings_load(profile, paths, output, error);
-    if (result == 0)
+    if (result == 0) {
         profile_check_ranks(profile);
+        profile_combine_bottlenecks(profile);
+    }
     if (result == 0 && filter->thread)
         result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
     output->view.filter = filter;

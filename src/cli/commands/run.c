@@ -9,6 +9,7 @@
 #include "instruments/regions/timeline.h"
 #include "instruments/regions/warm_perf.h"
 #include "instruments/sampling/sampling.h"
+#include "instruments/wall/wall.h"
 #include "session/session.h"
 
 #include <string.h>
@@ -28,6 +29,7 @@ struct settings {
     struct texts events;
     struct timeline_settings timeline;
     struct sampling sampling;
+    struct wall wall;
 };
 
 static const struct option_spec options[] = {
@@ -37,6 +39,7 @@ static const struct option_spec options[] = {
      OPTION_DURATION, offsetof(struct settings, target.duration_ns)},
     REGION_EVENTS_OPTION(settings),
     TIMELINE_OPTIONS(settings),
+    WALL_OPTIONS(settings),
     {"no-locks", 0, NULL, "Do not measure waits for locks and barriers.", OPTION_FLAG,
      offsetof(struct settings, locks.off)},
     {"sample", 0, NULL, "Sample the CPU, to add each thread's hottest functions and stacks.",
@@ -119,6 +122,7 @@ static int run_main(int argc, char **argv)
         user_locks_instrument(&settings.locks),
         timeline_instrument(&settings.timeline),
         sampling_instrument(&settings.sampling),
+        wall_instrument(&settings.wall),
         settings.no_gc ? gc_hooks_off_instrument() : gc_hooks_instrument(NULL),
         settings.no_gc ? (struct instrument){0} : gc_jvm_instrument(NULL),
         settings.gc ? gc_go_instrument(NULL) : (struct instrument){0},

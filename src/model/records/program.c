@@ -18,6 +18,7 @@ const struct schema run_schema = {
             FIELD(run, rank, INTEGER),
             FIELD(run, ranks, INTEGER),
             FIELD(run, job, TEXT),
+            FIELD(run, sample_hz, INTEGER, FIELD_OPTIONAL),
             {0},
         },
 };

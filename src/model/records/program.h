@@ -14,9 +14,10 @@ struct run {
     int64_t cpus; /* That the command was allowed to use. */
     int64_t exit_code;
     int64_t signal;
-    int64_t rank;    /* In a parallel job, */
-    int64_t ranks;   /* of this many, */
-    const char *job; /* which its launcher calls this. */
+    int64_t rank;      /* In a parallel job, */
+    int64_t ranks;     /* of this many, */
+    const char *job;   /* which its launcher calls this. */
+    int64_t sample_hz; /* How often wall-clock stacks were taken, on average. */
 };
 
 /* One program image: after exec, the same pid is another process. Its index is its `id`. */

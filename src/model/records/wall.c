@@ -53,6 +53,9 @@ const struct schema bottleneck_schema = {
             FIELD(bottleneck, object, TEXT),
             FIELD(bottleneck, stack, REFERENCE, 0, LIST_stacks),
             FIELD(bottleneck, region, REFERENCE, 0, LIST_regions),
+            FIELD(bottleneck, with_callees, BOOLEAN),
+            FIELD(bottleneck, threads, INTEGER),
+            FIELD(bottleneck, trail_lost, BOOLEAN),
             FIELD(bottleneck, waiters, LINES),
             FIELD(bottleneck, estimated, LINES, FIELD_OPTIONAL),
             {0},
@@ -74,6 +77,13 @@ const struct schema interval_schema = {
             {0},
         },
 };
+
+int bottleneck_compare(const void *left, const void *right)
+{
+    const struct bottleneck *a = left;
+    const struct bottleneck *b = right;
+    return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->stack, b->stack);
+}
 
 enum cause cause_named(const char *name)
 {

@@ -86,10 +86,16 @@ struct bottleneck {
     const char *cause;
     const char *object;
     int64_t stack;
+    int64_t with_callees; /* Whether the time is that of its function and all that this calls. */
     int64_t region;
+    int64_t threads;       /* How many had a part in it. `thread` is the one with the largest. */
+    int64_t trail_lost;    /* It waited for another thread or process, but which was not seen. */
     const char *waiters;   /* The names of the threads that waited behind it, nearest first. */
     const char *estimated; /* Has "tid" where the step to this thread was inferred. */
 };
+
+/* For qsort: the largest first. */
+int bottleneck_compare(const void *left, const void *right);
 
 /* A stretch of a thread's life in one state. They are coarsened to keep their number bounded. */
 struct interval {

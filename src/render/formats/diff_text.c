@@ -86,7 +86,7 @@ static void print_rows(struct page *page, const struct comparison *comparison, c
                 title, plural(left_out, "", "s"));
 }
 
-static void print_bottlenecks(struct page *page, const struct comparison *comparison)
+static void print_bottleneck_changes(struct page *page, const struct comparison *comparison)
 {
     size_t count = comparison->bottlenecks.count;
     size_t shown =
@@ -162,7 +162,7 @@ int render_diff_text(const struct comparison *comparison, const struct view *vie
     print_sides(&page, comparison);
     print_table(&page, comparison, SUBJECT_REGION, "region");
     print_table(&page, comparison, SUBJECT_LOCK, "lock");
-    print_bottlenecks(&page, comparison);
+    print_bottleneck_changes(&page, comparison);
     print_notices(&(struct page)PAGE_OF(&notes, &whole, stream));
     print_findings(&page, comparison);
     print_gate(&page, comparison);

@@ -34,6 +34,7 @@ void page_print(const struct page *page, const char *lead, const char *text);
 typedef void page_section(struct page *page);
 
 page_section print_heading;
+page_section print_bottlenecks;
 page_section print_imbalance;
 page_section print_functions;
 page_section print_samples;

@@ -96,9 +96,15 @@ static void print_selection(struct page *page)
     print_notices(page);
 }
 
+static void print_opening(struct page *page)
+{
+    print_heading(page);
+    print_bottlenecks(page);
+}
+
 static void print_page(struct page *page)
 {
-    struct block heading = page->view->live ? (struct block){0} : capture(page, print_heading);
+    struct block heading = page->view->live ? (struct block){0} : capture(page, print_opening);
     struct block blocks[COUNT_OF(sections)];
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         blocks[i] = capture(page, sections[i].print);

@@ -1,0 +1,421 @@
+#include "instruments/wall/sampler.h"
+
+#include "instruments/wall/channels.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A thread that has waited this long is polled less often, at a fraction of its wait so far. */
+#define LONG_WAIT_NS (250 * NS_PER_MS)
+#define LONGEST_GAP_NS (100 * NS_PER_MS)
+
+enum {
+    GAPS_PER_WAIT = 64,
+    FRESH_POLLS = 8, /* For so many, a wait is checked for having ended in a run queue. */
+    FEW_THREADS = 64,
+    SPARE_DESCRIPTORS = 512,
+    REMEMBERED_WALKS = 50000,
+};
+
+void sampler_start(struct wall_sampler *sampler)
+{
+    /* The command has been forked, so it keeps the limit that it was given. */
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    sampler->open_threads = limit.rlim_max > SPARE_DESCRIPTORS ? limit.rlim_max / 4 : 0;
+    sampler->loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    sampler->now_ns = sampler->last_ns = session_epoch_ns(sampler->session);
+
+    struct watcher *watcher = &sampler->session->watcher;
+    watcher->on_thread = threads_follow;
+    watcher->context = sampler;
+    FOR_EACH(process, &watcher->processes) {
+        FOR_EACH(thread, &process->threads)
+            threads_follow(sampler, process->record, thread->record);
+    }
+    watcher_find_threads(watcher, sampler->session->target.pid);
+}
+
+static void note(struct wall_sampler *sampler, const struct polled_thread *thread, uint32_t tally,
+                 const struct wait *wait)
+{
+    struct span span = {sampler->last_ns, thread->actor, tally, NOBODY};
+    if (wait)
+        span =
+            (struct span){span.start_ns, span.actor, tally, wait->peer, wait->link, wait->inferred};
+    tallies_note(&sampler->tallies, span);
+}
+
+/* Moves what a wait has had so far to the tally of its better description. */
+static uint32_t rebook(struct wall_sampler *sampler, const struct ended_wait *booked)
+{
+    struct tallies *tallies = &sampler->tallies;
+    const struct wait *wait = &booked->wait;
+    uint32_t tally = tallies_find(tallies, &wait->doing, booked->seen_ns);
+    tallies_add(tallies, booked->tally, -booked->count, -booked->ns, booked->seen_ns);
+    tallies_add(tallies, tally, booked->count, booked->ns, booked->seen_ns);
+    tallies_amend(tallies, (struct span){0, wait->doing.actor, tally, wait->peer, wait->link,
+                                         wait->inferred});
+    return tally;
+}
+
+static struct ended_wait wait_so_far(struct polled_thread *thread)
+{
+    return (struct ended_wait){
+        thread,          thread->wait,     thread->wait_tally, thread->wait_count,
+        thread->wait_ns, thread->polled_ns};
+}
+
+static void add_to_wait(struct wall_sampler *sampler, struct polled_thread *thread, int64_t count,
+                        int64_t ns)
+{
+    tallies_add(&sampler->tallies, thread->wait_tally, count, ns, sampler->now_ns);
+    thread->wait_count += count;
+    thread->wait_ns += ns;
+}
+
+static void end_wait(struct wall_sampler *sampler, struct polled_thread *thread)
+{
+    if (!thread->waiting)
+        return;
+    thread->waiting = false;
+
+    /* Over the polls that it skipped, it is as likely as not to have been waiting still. */
+    int64_t skipped_ns = max64(sampler->last_ns - thread->polled_ns, 0);
+    tallies_add(&sampler->tallies, thread->wait_tally, 0, skipped_ns / 2, thread->polled_ns);
+    thread->wait_ns += skipped_ns / 2;
+    if (thread->wait.hindsight != HINDSIGHT_NONE) {
+        struct ended_wait ended = wait_so_far(thread);
+        find_waker(sampler, &ended);
+        rebook(sampler, &ended);
+    }
+    thread->polled_ns += skipped_ns / 2;
+}
+
+static bool read_totals(const struct polled_thread *thread, struct task_sample *totals,
+                        int64_t *turns)
+{
+    char text[96];
+    if (thread_read(thread, thread->schedstat, "schedstat", text, sizeof(text)) <= 0)
+        return false;
+    *turns = task_parse_schedstat(text, totals);
+    return true;
+}
+
+static enum finding read_call(const struct polled_thread *thread, struct blocked_call *call)
+{
+    char text[256];
+    ssize_t length = thread_read(thread, thread->syscall, "syscall", text, sizeof(text));
+    if (length <= 0)
+        return length == -ESRCH ? FOUND_GONE : FOUND_HIDDEN;
+    if (!blocked_call_parse(text, call))
+        return FOUND_RUNNABLE;
+    return call->sp ? FOUND_BLOCKED : FOUND_GONE;
+}
+
+static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *thread,
+                           const struct blocked_call *call)
+{
+    struct stacks *stacks = session_stacks(sampler->session);
+    struct thread_snapshot snapshot = {thread->pid, thread->tid, sampler->now_ns,
+                                       registers_at(call->sp, call->pc), .stopped = true};
+    if (!stacks || (!sampler->walk && !(sampler->walk = malloc(sizeof(*sampler->walk)))))
+        return 0;
+    stacks_walk(stacks, &snapshot, sampler->walk);
+
+    /* If it has run meanwhile the copy is torn, and an earlier walk from there has to do. */
+    struct task_sample totals;
+    int64_t turns = thread->turns;
+    read_totals(thread, &totals, &turns);
+    int64_t *earlier = map_at(&sampler->walked, call->sp, call->pc);
+    if (turns != thread->turns)
+        return earlier ? (uint32_t)known_or(*earlier, 0) : 0;
+
+    uint32_t stack = stacks_intern(stacks, sampler->walk);
+    note_stack_kind(sampler, stack, sampler->walk);
+    if (earlier)
+        *earlier = stack;
+    if (sampler->walked.count > REMEMBERED_WALKS)
+        map_free(&sampler->walked);
+    return stack;
+}
+
+static void begin_wait(struct wall_sampler *sampler, struct polled_thread *thread,
+                       const struct wait *wait)
+{
+    thread->waiting = true;
+    thread->wait = *wait;
+    thread->wait_tally = tallies_find(&sampler->tallies, &wait->doing, sampler->now_ns);
+    thread->wait_count = thread->wait_ns = 0;
+    thread->review_ns = 1;
+    thread->cpu_at_wait_ns = thread->totals.cpu_ns;
+}
+
+static void note_runnable(struct wall_sampler *sampler, struct polled_thread *thread, bool queued)
+{
+    /* The kernel tells of a wait for a CPU after it, so on the timeline it comes a little late. */
+    int64_t ns = sampler->now_ns - thread->polled_ns;
+    queued |= thread->unplaced_ready_ns > ns / 2;
+    thread->unplaced_ready_ns -= queued ? ns : 0;
+    struct doing doing = queued ? ready_doing(thread) : thread->running;
+    note(sampler, thread, tallies_find(&sampler->tallies, &doing, sampler->now_ns), NULL);
+}
+
+static struct wait unknown_wait(const struct polled_thread *thread, uint32_t stack)
+{
+    return (struct wait){{.actor = thread->actor, .stack = stack, .state = STATE_SLEEP}, NOBODY};
+}
+
+/* What takes time to find out, or may have changed, is looked at again at doubling lengths. */
+static void review_wait(struct wall_sampler *sampler, struct polled_thread *thread,
+                        const struct blocked_call *call)
+{
+    struct wait wait = unknown_wait(thread, thread->wait.doing.stack);
+    describe_wait(sampler, thread, call, true, &wait);
+    thread->review_ns = thread->wait_ns * 4;
+    if (wait.doing.state == STATE_LOCK && thread->wait.doing.state == STATE_LOCK)
+        return;
+    if (wait.link == LINK_NONE && thread->wait.link != LINK_NONE &&
+        wait.doing.cause != CAUSE_STOPPED)
+        return;
+
+    thread->wait = wait;
+    struct ended_wait booked = wait_so_far(thread);
+    thread->wait_tally = rebook(sampler, &booked);
+}
+
+/* False if the wait is over, though the thread has not had a CPU yet. */
+static bool continue_wait(struct wall_sampler *sampler, struct polled_thread *thread)
+{
+    bool review = thread->wait_ns >= thread->review_ns;
+    if (review || thread->wait_count < FRESH_POLLS) {
+        struct blocked_call call;
+        enum finding finding = read_call(thread, &call);
+        if (finding == FOUND_RUNNABLE)
+            return false;
+        if (finding == FOUND_BLOCKED && review)
+            review_wait(sampler, thread, &call);
+    }
+    if (thread->wait.owner_address)
+        find_lock_holder(sampler, thread, &thread->wait);
+    return true;
+}
+
+static enum finding find_wait(struct wall_sampler *sampler, struct polled_thread *thread)
+{
+    struct blocked_call call;
+    enum finding finding = read_call(thread, &call);
+    if (finding == FOUND_BLOCKED) {
+        thread->found_wait = unknown_wait(thread, take_stack(sampler, thread, &call));
+        describe_wait(sampler, thread, &call, false, &thread->found_wait);
+    }
+    if (finding != FOUND_HIDDEN)
+        return finding;
+
+    struct task_status status;
+    if (!task_status(thread->tid, &status) || status.state == 'Z' || status.state == 'X')
+        return FOUND_GONE;
+    if (status.state == 'R')
+        return FOUND_RUNNABLE;
+    thread->found_wait = unknown_wait(thread, 0);
+    describe_hidden_wait(thread, status.state, &thread->found_wait);
+    if (!sampler->tallies.sampling->denied_pid)
+        sampler->tallies.sampling->denied_pid = thread->pid;
+    return FOUND_BLOCKED;
+}
+
+static void check_thread(struct wall_sampler *sampler, struct polled_thread *thread)
+{
+    struct task_sample totals = thread->totals;
+    int64_t turns = UNKNOWN;
+    bool ran = !read_totals(thread, &totals, &turns) || turns != thread->turns ||
+               totals.cpu_ns != thread->totals.cpu_ns;
+    int64_t ready_ns = known_or(totals.ready_ns, 0) - known_or(thread->totals.ready_ns, 0);
+    thread->main->process_cpu_ns += known_or(totals.cpu_ns, 0) - known_or(thread->totals.cpu_ns, 0);
+    thread->totals = totals;
+    thread->turns = turns;
+    thread->checked_ns = sampler->now_ns;
+    if (ready_ns > 0)
+        book_ready(sampler, thread, ready_ns);
+
+    if (!ran && thread->waiting)
+        thread->finding = continue_wait(sampler, thread) ? FOUND_WAITING_STILL : FOUND_WOKEN;
+    else
+        thread->finding = find_wait(sampler, thread);
+    thread->ran_throughout = !thread->waiting && thread->finding == FOUND_RUNNABLE;
+    struct polled_thread **place = ran ? ARRAY_PUSH(&sampler->ran) : NULL;
+    if (place)
+        *place = thread;
+    thread->ran_ns = ran ? sampler->now_ns : thread->ran_ns;
+}
+
+static void book_finding(struct wall_sampler *sampler, struct polled_thread *thread)
+{
+    struct actor_record *record = sampler->tallies.actors.items[thread->actor];
+    record->polled_ns += sampler->now_ns - thread->polled_ns;
+    if (thread->finding != FOUND_WAITING_STILL)
+        end_wait(sampler, thread);
+    if (thread->finding == FOUND_GONE) {
+        note(sampler, thread, NOBODY, NULL);
+        return;
+    }
+
+    if (thread->finding == FOUND_BLOCKED)
+        begin_wait(sampler, thread, &thread->found_wait);
+    if (thread->waiting) {
+        add_to_wait(sampler, thread, 1, sampler->now_ns - thread->polled_ns);
+        note(sampler, thread, thread->wait_tally, &thread->wait);
+    } else {
+        note_runnable(sampler, thread, thread->finding == FOUND_WOKEN);
+    }
+
+    record->last_ns = thread->polled_ns = sampler->now_ns;
+    bool long_wait = thread->waiting && thread->wait_ns > LONG_WAIT_NS;
+    thread->due_ns =
+        long_wait ? sampler->now_ns + min64(thread->wait_ns / GAPS_PER_WAIT, LONGEST_GAP_NS) : 0;
+}
+
+static void take_cpu_sample(void *context, const struct cpu_sample *sample)
+{
+    struct wall_sampler *sampler = context;
+    struct polled_thread *thread = threads_of_sample(sampler, sample);
+    if (!thread)
+        return;
+
+    bool has_lock = sample->state == STATE_SPIN && sample->object;
+    thread->running = (struct doing){
+        .object = has_lock ? sample->object : 0,
+        .actor = thread->actor,
+        .stack = sample->stack,
+        .region = sample->region,
+        .state = sample->state,
+        .cause = sample->cause,
+        .object_kind = has_lock ? OBJECT_LOCK : OBJECT_NONE,
+    };
+    uint32_t tally = tallies_find(&sampler->tallies, &thread->running, sample->at_ns);
+    tallies_add(&sampler->tallies, tally, 1, sample->cpu_ns, sample->at_ns);
+    if (!thread->live && !thread->ended_ns)
+        sampler->tallies.actors.items[thread->actor]->polled_ns += sample->cpu_ns;
+}
+
+/* Remembers why a process that ran had no CPU samples. */
+static void ask_why_not(struct wall_sampler *sampler, const struct polled_thread *main)
+{
+    struct sampling_record *record = sampler->tallies.sampling;
+    if (main->process_cpu_ns <= record->unsampled_cpu_ns)
+        return;
+    const char *reason = inside_why_not(sampler->inside, main->pid);
+    struct doing text = {0};
+    if (reason) {
+        tallies_name(&sampler->tallies, &text, reason);
+        record->unsampled_reason = (uint32_t)text.object;
+        record->unsampled_actor = main->actor;
+        record->unsampled_cpu_ns = main->process_cpu_ns;
+    }
+}
+
+static void forget_ended_processes(struct wall_sampler *sampler)
+{
+    FOR_EACH(main, &sampler->ended_processes) {
+        ask_why_not(sampler, *main);
+        inside_forget(sampler->inside, (*main)->pid);
+        if (session_stacks(sampler->session))
+            stacks_forget(session_stacks(sampler->session), (*main)->pid);
+    }
+    sampler->ended_processes.count = 0;
+}
+
+static void check_threads(struct wall_sampler *sampler, bool all)
+{
+    bool child_ended = false;
+    FOR_EACH(each, &sampler->live) {
+        struct polled_thread *thread = *each;
+        if (!all && sampler->now_ns < thread->due_ns)
+            continue;
+        check_thread(sampler, thread);
+        child_ended |= thread->waiting && thread->finding != FOUND_WAITING_STILL &&
+                       thread->wait.doing.cause == CAUSE_CHILD;
+    }
+
+    /* Which child that was cannot wait for its own next poll. */
+    FOR_EACH(each, &sampler->live) {
+        if (child_ended && (*each)->checked_ns != sampler->now_ns && (*each)->main->parent &&
+            (*each)->main->live_threads <= FEW_THREADS)
+            check_thread(sampler, *each);
+    }
+}
+
+static void poll_threads(struct wall_sampler *sampler, bool all)
+{
+    sampler->last_ns = sampler->now_ns;
+    sampler->now_ns = max64(clock_now_ns(), sampler->last_ns + 1);
+    sampler->ran.count = 0;
+    check_threads(sampler, all);
+    inside_drain(sampler->inside, take_cpu_sample, sampler);
+
+    /* Waits are booked once it is known who else has run or ended. */
+    FOR_EACH(each, &sampler->live) {
+        if ((*each)->checked_ns == sampler->now_ns && (*each)->finding == FOUND_GONE)
+            threads_retire(sampler, *each);
+    }
+    size_t kept = 0;
+    FOR_EACH(each, &sampler->live) {
+        if ((*each)->checked_ns == sampler->now_ns)
+            book_finding(sampler, *each);
+        if ((*each)->live)
+            sampler->live.items[kept++] = *each;
+    }
+    sampler->live.count = kept;
+
+    forget_ended_processes(sampler);
+    sampler->tallies.sampling->polls++;
+    sampler->tallies.sampling->last_ns = sampler->now_ns;
+}
+
+void sampler_poll(struct wall_sampler *sampler)
+{
+    poll_threads(sampler, false);
+    threads_discover(sampler);
+}
+
+void sampler_finish(struct wall_sampler *sampler)
+{
+    poll_threads(sampler, true);
+    FOR_EACH(each, &sampler->live) {
+        if ((*each)->main == *each)
+            ask_why_not(sampler, *each);
+    }
+    sampler->session->watcher.on_thread = NULL;
+}
+
+void sampler_free(struct wall_sampler *sampler)
+{
+    FOR_EACH(each, &sampler->live)
+        threads_close_files(*each);
+    FOR_EACH(each, &sampler->threads)
+        free(*each);
+    FOR_EACH(quota, &sampler->quotas) {
+        close((*quota)->descriptor);
+        free(*quota);
+    }
+    if (sampler->loadavg > 0)
+        close(sampler->loadavg);
+
+    ARRAY_FREE(&sampler->threads);
+    ARRAY_FREE(&sampler->live);
+    ARRAY_FREE(&sampler->spare);
+    ARRAY_FREE(&sampler->ran);
+    ARRAY_FREE(&sampler->ended_processes);
+    ARRAY_FREE(&sampler->quotas);
+    map_free(&sampler->actor_of_tid);
+    map_free(&sampler->stack_kinds);
+    map_free(&sampler->walked);
+    channels_free(sampler->channels);
+    free(sampler->walk);
+    tallies_free(&sampler->tallies);
+}

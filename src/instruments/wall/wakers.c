@@ -1,0 +1,78 @@
+/* Who ended a wait. That is known only afterwards, and the wait's span is then corrected. */
+#include "instruments/wall/sampler.h"
+
+/* A parent learns of its child's end within this. */
+#define REAPING_NS (20 * NS_PER_MS)
+
+enum {
+    CANDIDATE_LIMIT = 64
+};
+
+static void find_ended_child(struct ended_wait *ended)
+{
+    const struct polled_thread *child = ended->thread->main->ended_child;
+    struct wait *wait = &ended->wait;
+    if (!child || child->ended_ns <= ended->seen_ns - min64(ended->ns, REAPING_NS))
+        return;
+
+    lead_to(wait, child, LINK_RELEASER, false);
+    /* Shells wait for SIGCHLD, and make for its job server, but it is the child that they want. */
+    if (wait->doing.cause == CAUSE_SIGNAL)
+        wait->doing.cause = CAUSE_CHILD;
+    if (wait->doing.cause == CAUSE_CHILD)
+        name_after(wait, child);
+}
+
+static bool has_just_run(const struct wall_sampler *sampler, const struct polled_thread *thread)
+{
+    return thread->checked_ns != sampler->now_ns || thread->finding != FOUND_WAITING_STILL ||
+           sampler->now_ns - thread->ran_ns < REAPING_NS;
+}
+
+/*
+ * Whoever woke it has run meanwhile. A thread that runs all the time says nothing by that, so it
+ * counts only if no other has. Those that wait in the same place are fellow workers.
+ */
+static const struct polled_thread *guess_waker(const struct wall_sampler *sampler,
+                                               const struct ended_wait *ended)
+{
+    const struct polled_thread *found[2] = {NULL, NULL};
+    size_t counts[2] = {0, 0};
+    for (size_t i = 0; i < sampler->ran.count && i < CANDIDATE_LIMIT; i++) {
+        const struct polled_thread *other = sampler->ran.items[i];
+        if (other == ended->thread || other->main != ended->thread->main ||
+            other->wait.doing.stack == ended->wait.doing.stack)
+            continue;
+        bool busy = other->ran_throughout;
+        counts[busy]++;
+        if (!found[busy] || other->actor == ended->thread->last_waker)
+            found[busy] = other;
+    }
+
+    size_t best = counts[0] ? 0 : 1;
+    bool habitual = found[best] && found[best]->actor == ended->thread->last_waker;
+    return counts[best] == 1 || habitual ? found[best] : NULL;
+}
+
+void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
+{
+    struct polled_thread *thread = ended->thread;
+    struct wait *wait = &ended->wait;
+    if (wait->hindsight == HINDSIGHT_CHILD) {
+        find_ended_child(ended);
+        return;
+    }
+
+    /* The agent's note may be old, if the wait timed out; then its writer is likely asleep. */
+    int64_t tid = wait->hindsight == HINDSIGHT_WAKER
+                      ? inside_waker(sampler->inside, thread->pid, wait->futex)
+                      : UNKNOWN;
+    const struct polled_thread *waker = known(tid) ? threads_find_recent(sampler, 0, tid) : NULL;
+    if (waker && waker != thread && has_just_run(sampler, waker)) {
+        lead_to(wait, waker, LINK_RELEASER, false);
+    } else if (thread->live && !known(tid) && !wait->wakers_are_noted) {
+        waker = guess_waker(sampler, ended);
+        lead_to(wait, waker, LINK_RELEASER, true);
+    }
+    thread->last_waker = waker ? waker->actor : thread->last_waker;
+}

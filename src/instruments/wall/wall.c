@@ -1,0 +1,157 @@
+/* When to poll. All that `sojourn` does while the program runs counts against one budget. */
+#include "instruments/wall/wall.h"
+
+#include "instruments/wall/sampler.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* In hand at the start, so that reading the first symbol tables does not starve a short run. */
+#define FIRST_BALANCE_NS (8 * NS_PER_MS)
+/* A debt of this size halves the rate. */
+#define HALVING_DEBT_NS (10 * NS_PER_MS)
+#define LONGEST_PERIOD_NS NS_PER_S
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
+
+/* Budgets are in thousandths of a CPU. */
+enum {
+    USUAL_BUDGET = 16,
+    CROWD_BUDGET = 42,
+    CROWD_THREADS = 1000,
+    ASKED_BUDGET = 500, /* With --sample-rate. */
+    POLLS_AVERAGED = 16,
+};
+
+/* The first version of the kernel's struct sched_attr, for which glibc before 2.41 has no call. */
+struct scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns;
+    uint64_t deadline_and_period[2];
+};
+
+/*
+ * From Linux 6.12 on, a short time slice gets us the CPU when we wake. We would otherwise get it
+ * when a thread of the program goes to sleep, and find that one asleep too often.
+ */
+static void ask_for_short_slices(void)
+{
+    struct scheduling now = {0};
+    if (syscall(SYS_sched_getattr, 0, &now, sizeof(now), 0) != 0 || now.policy != SCHED_OTHER)
+        return;
+    now.slice_ns = SHORTEST_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &now, 0);
+}
+
+static int open_sampler(struct wall *wall, struct session *session, struct error *error)
+{
+    if (!wall->sampler && (wall->sampler = calloc(1, sizeof(*wall->sampler))))
+        *wall->sampler = (struct wall_sampler){session, inside_open(session)};
+    return wall->sampler && wall->sampler->inside
+               ? 0
+               : FAIL(error, ENOMEM, "cannot start sampling: out of memory");
+}
+
+static int prepare(void *context, struct session *session, struct error *error)
+{
+    struct wall *wall = context;
+    int result = open_sampler(wall, session, error);
+    if (result == 0)
+        inside_prepare(wall->sampler->inside);
+    return result;
+}
+
+static int attach(void *context, struct session *session, struct error *error)
+{
+    struct wall *wall = context;
+    int result = open_sampler(wall, session, error);
+    struct sampling_record *record =
+        result == 0 ? segment_append(&session->journal, sizeof(*record)) : NULL;
+    if (!record)
+        return result;
+
+    record->wanted_hz = wall->rate_hz;
+    record_commit(&record->head, RECORD_WALL_SAMPLING);
+    wall->sampler->tallies = (struct tallies){&session->journal, record};
+    sampler_start(wall->sampler);
+    return 0;
+}
+
+static int64_t budget(const struct wall *wall)
+{
+    int64_t threads = min64((int64_t)wall->sampler->live.count, CROWD_THREADS);
+    return wall->rate_hz ? ASKED_BUDGET
+                         : USUAL_BUDGET + (CROWD_BUDGET - USUAL_BUDGET) * threads / CROWD_THREADS;
+}
+
+static int64_t next_period_ns(struct wall *wall)
+{
+    const struct wall_sampler *sampler = wall->sampler;
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = cpu_ns - wall->cpu_ns;
+    int64_t allowed_ns = (sampler->now_ns - sampler->last_ns) * budget(wall) / 1000;
+    wall->cpu_ns = cpu_ns;
+    wall->balance_ns = min64(wall->balance_ns + allowed_ns - spent_ns, FIRST_BALANCE_NS);
+    /* A rare long task is paid off through the balance, not by one long gap. */
+    wall->cost_ns +=
+        (min64(spent_ns, 4 * wall->cost_ns + 20 * NS_PER_US) - wall->cost_ns) / POLLS_AVERAGED;
+
+    int64_t affordable_ns = wall->cost_ns * 1000 / budget(wall);
+    affordable_ns = affordable_ns * max64(HALVING_DEBT_NS - wall->balance_ns, 0) / HALVING_DEBT_NS;
+    int64_t wanted_ns = NS_PER_S / (wall->rate_hz ? wall->rate_hz : WALL_USUAL_HZ);
+    return clamp64(affordable_ns, wanted_ns, LONGEST_PERIOD_NS);
+}
+
+static int64_t poll_threads(void *context, struct session *session)
+{
+    struct wall *wall = context;
+    if (!wall->sampler->tallies.sampling || session->ended)
+        return NEVER;
+    if (!wall->next_ns) {
+        ask_for_short_slices();
+        wall->sampler->now_ns = session_epoch_ns(session);
+        wall->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        wall->balance_ns = FIRST_BALANCE_NS;
+        return wall->next_ns = clock_now_ns() + NS_PER_MS;
+    }
+    if (clock_now_ns() < wall->next_ns)
+        return wall->next_ns;
+
+    sampler_poll(wall->sampler);
+    int64_t period_ns = next_period_ns(wall);
+    inside_set_period(wall->sampler->inside, period_ns / 2);
+    /* At random, so as never to keep step with the program. */
+    wall->next_ns = wall->sampler->now_ns + period_ns / 2 + nrand48(wall->random) % period_ns;
+    return wall->next_ns;
+}
+
+static void stop(void *context, struct session *session)
+{
+    (void)session;
+    struct wall *wall = context;
+    if (wall->sampler->tallies.sampling)
+        sampler_finish(wall->sampler);
+}
+
+static void release(void *context)
+{
+    struct wall *wall = context;
+    if (!wall->sampler)
+        return;
+    inside_close(wall->sampler->inside);
+    sampler_free(wall->sampler);
+    free(wall->sampler);
+    wall->sampler = NULL;
+}
+
+struct instrument wall_instrument(struct wall *wall)
+{
+    if (wall->off)
+        return (struct instrument){0};
+    return (struct instrument){wall, prepare, attach, poll_threads, stop, .release = release};
+}

@@ -1,0 +1,76 @@
+/* Divides its time among functions, and prints how long it measured each to take. */
+#include "support/scenario.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sojourn.h>
+
+/* The empty statement keeps the call from becoming a jump, which would leave no frame. */
+#define STEP(name, call)                                   \
+    __attribute__((noinline)) static void name(int64_t us) \
+    {                                                      \
+        call;                                              \
+        __asm__ volatile("" ::"g"(#name));                 \
+    }
+
+STEP(first_wait, sleep_us(us))
+STEP(second_wait, ppoll(NULL, 0, &(struct timespec){0, us * 1000}, NULL))
+STEP(compute, burn_us(us))
+
+/* SECONDS, then the microseconds of each step. */
+SCENARIO(turns)
+{
+    static const struct {
+        const char *name;
+        void (*run)(int64_t us);
+    } steps[] = {{"first_wait", first_wait}, {"second_wait", second_wait}, {"compute", compute}};
+    int64_t spent_ns[3] = {0};
+    int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
+    for (int64_t end_ns = now_ns + (int64_t)(strtod(arguments[0], NULL) * 1e9); now_ns < end_ns;) {
+        for (size_t i = 0; i < 3; i++) {
+            int64_t us = strtol(arguments[1 + i], NULL, 10);
+            if (us)
+                steps[i].run(us);
+            int64_t before_ns = now_ns;
+            now_ns = read_clock_ns(CLOCK_MONOTONIC);
+            spent_ns[i] += now_ns - before_ns;
+        }
+    }
+    for (size_t i = 0; i < 3; i++)
+        printf("%s %ld\n", steps[i].name, spent_ns[i]);
+}
+
+SCENARIO(regions)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    sj_start("outer");
+    first_wait(100000);
+    sj_start("inner");
+    poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 300);
+    sj_stop("inner");
+    sj_stop("outer");
+}
+
+static void *rest(void *unused)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    while (!unused)
+        pthread_cond_wait(&never, &lock);
+    return NULL;
+}
+
+/* THREADS that never get work, beside one that sleeps for MICROSECONDS. */
+SCENARIO(idle_pool)
+{
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, rest, NULL) == 0);
+    }
+    announce();
+    first_wait(strtol(arguments[1], NULL, 10));
+}
+
+RUN_SCENARIO(NAMED(turns), NAMED(regions), NAMED(idle_pool))
