@@ -132,17 +132,17 @@ const struct kernel_symbol *kernel_symbol_at(const struct kernel_symbols *symbol
                    sizeof(struct kernel_symbol), compare_address);
 }
 
-struct kernel_place kernel_place_of(const struct kernel_symbols *symbols, uint64_t address,
-                                    bool is_return)
+struct kernel_location kernel_location_of(const struct kernel_symbols *symbols, uint64_t address,
+                                          bool is_return)
 {
-    struct kernel_place place;
+    struct kernel_location location;
     const struct kernel_symbol *symbol = kernel_symbol_at(symbols, address - is_return);
     if (!symbol)
-        snprintf(place.text, sizeof(place.text), "0x%" PRIx64, address);
+        snprintf(location.text, sizeof(location.text), "0x%" PRIx64, address);
     else if (address == symbol->start)
-        snprintf(place.text, sizeof(place.text), "%.128s", symbol->name);
+        snprintf(location.text, sizeof(location.text), "%.128s", symbol->name);
     else
-        snprintf(place.text, sizeof(place.text), "%.128s+0x%" PRIx64, symbol->name,
+        snprintf(location.text, sizeof(location.text), "%.128s+0x%" PRIx64, symbol->name,
                  address - symbol->start);
-    return place;
+    return location;
 }

@@ -31,7 +31,7 @@ void kernel_symbols_free(struct kernel_symbols *symbols);
 const struct kernel_symbol *kernel_symbol_at(const struct kernel_symbols *symbols,
                                              uint64_t address);
 
-struct kernel_place {
+struct kernel_location {
     char text[160];
 };
 
@@ -39,5 +39,5 @@ struct kernel_place {
  * "name+0x1c", "name" or "0xffff...". A return address is looked up one byte earlier, since a call
  * can be the last instruction of its function.
  */
-struct kernel_place kernel_place_of(const struct kernel_symbols *symbols, uint64_t address,
-                                    bool is_return);
+struct kernel_location kernel_location_of(const struct kernel_symbols *symbols, uint64_t address,
+                                          bool is_return);

@@ -339,3 +339,21 @@ int output_close(struct output *output, struct error *error)
     output->stream = NULL;
     return result;
 }
+
+int output_conclude(struct output *output, const struct profile *profile, render_function *text,
+                    int result, struct error *error)
+{
+    struct error ignored;
+    if (result == 0 && profile && profile->out_of_memory)
+        result = FAIL(error, ENOMEM, "out of memory");
+
+    /* One failure must not cost the other copy. */
+    if (result == 0 && profile) {
+        result = output_save(output, profile, error);
+        int rendered = output_render(output, profile, text, result < 0 ? &ignored : error);
+        result = result < 0 ? result : rendered;
+    }
+
+    int closed = output_close(output, result < 0 ? &ignored : error);
+    return result < 0 ? result : closed;
+}

@@ -68,12 +68,19 @@ bool output_is_file(const struct output *output, const char *path);
 /* Starts the report's file and returns its stream, for a command that prints as it goes. */
 FILE *output_begin(struct output *output);
 
-/* Writes the report in the chosen format. `text`, if given, stands in for the usual text. */
+/* Writes the report in the chosen format. `text`, if given, replaces the usual text. */
 int output_render(struct output *output, const struct profile *profile, render_function *text,
                   struct error *error);
 
 /* Writes the recording, if one was asked for. It may change `save_path`. */
 int output_save(struct output *output, const struct profile *profile, struct error *error);
+
+/*
+ * How a command that reads its profile from files ends: saves, renders and closes. If `result` is
+ * a failure already, or without a profile, it only closes. Gives the first failure.
+ */
+int output_conclude(struct output *output, const struct profile *profile, render_function *text,
+                    int result, struct error *error);
 
 /* Fails if a write did, unless output_render has said so. Safe without output_open. */
 int output_close(struct output *output, struct error *error);

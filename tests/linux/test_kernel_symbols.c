@@ -33,12 +33,12 @@ TEST(addresses_get_the_plain_name_of_what_covers_them)
                           "ffffffff81000080 T __lock_text_end\n",
                           &error),
                      0);
-    assert_string_equal(kernel_place_of(&symbols, 0xffffffff81000000, false).text, "first");
-    assert_string_equal(kernel_place_of(&symbols, 0xffffffff81000040, true).text, "first+0x40");
-    assert_string_equal(kernel_place_of(&symbols, 0xffffffff81000054, false).text, "second+0x4");
-    assert_string_equal(kernel_place_of(&symbols, 0xffffffff81000090, false).text,
+    assert_string_equal(kernel_location_of(&symbols, 0xffffffff81000000, false).text, "first");
+    assert_string_equal(kernel_location_of(&symbols, 0xffffffff81000040, true).text, "first+0x40");
+    assert_string_equal(kernel_location_of(&symbols, 0xffffffff81000054, false).text, "second+0x4");
+    assert_string_equal(kernel_location_of(&symbols, 0xffffffff81000090, false).text,
                         "0xffffffff81000090");
-    assert_string_equal(kernel_place_of(&symbols, 0xffffffffc0000108, false).text,
+    assert_string_equal(kernel_location_of(&symbols, 0xffffffffc0000108, false).text,
                         "module_lock+0x8");
     assert_true(symbols.lock_code_end - symbols.lock_code_start == 0x80);
     kernel_symbols_free(&symbols);
@@ -50,7 +50,7 @@ TEST(hidden_addresses_are_a_failure_with_a_remedy)
     struct error error;
     assert_true(load(&symbols, "0000000000000000 T first\n", &error) < 0);
     assert_non_null(strstr(error.message, "kptr_restrict"));
-    assert_string_equal(kernel_place_of(&symbols, 16, false).text, "0x10");
+    assert_string_equal(kernel_location_of(&symbols, 16, false).text, "0x10");
     kernel_symbols_free(&symbols);
 }
 

@@ -131,10 +131,9 @@ static int diff_main(int argc, char **argv)
 
     struct comparison comparison = {.paths = {paths[0], paths[1]}, .counts_ready = settings.wall};
     struct error error;
-    struct error close_error;
     int result = diff(&settings, &comparison, &error);
-    if (output_close(&settings.output, &close_error) < 0 && result == 0)
-        result = FAIL(&error, EIO, "%s", close_error.message);
+    result = output_conclude(&settings.output, NULL, NULL, result, &error);
+
     int status = comparison.failures ? EXIT_CHECK_FAILED : 0;
     comparison_free(&comparison);
     return result < 0 ? command_fail(&diff_command, "%s", error.message) : status;

@@ -15,10 +15,7 @@ enum {
 };
 
 static const struct check *const check_tables[] = {
-    run_checks,
-    counter_checks,
-    lockstat_checks,
-    meter_checks,
+    run_checks, counter_checks, lock_checks, sampling_checks, meter_checks,
 };
 
 /* The optional parts, and for each that this build lacks, why. */

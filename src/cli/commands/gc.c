@@ -98,106 +98,83 @@ static void print_collection(void *context, const struct collection *collection,
     settings->traced = true;
 }
 
-static void flush_trace(void *context)
+static int64_t flush_trace(void *context, struct session *session)
 {
-    fflush(((struct settings *)context)->output.stream);
-}
-
-static int64_t poll_trace(void *context, struct session *session)
-{
-    (void)session;
-    flush_trace(context);
+    (void)context;
+    fflush(session->output->stream);
     return NEVER;
 }
 
-static void end_trace(struct settings *settings)
+static void end_trace(void *context, struct session *session)
 {
+    (void)session;
+    struct settings *settings = context;
     if (settings->output.format == format_named("csv"))
         settings->output.view.table = "collections";
     if (settings->traced)
         fputc('\n', settings->output.stream);
 }
 
-static void collect_trace(void *context, struct session *session)
-{
-    (void)session;
-    end_trace(context);
-}
-
-static int trace_command(struct settings *settings, char **words)
-{
-    struct collection_listener listener = {settings->form.level ? print_collection : NULL,
-                                           settings};
-    struct unhooked unhooked = {0};
-    struct gc_pacing pacing = {0};
-    const struct instrument instruments[] = {
-        gc_pacing_instrument(&pacing),
-        gc_hooks_instrument(listener.heard ? &listener : NULL),
-        gc_jvm_instrument(&listener),
-        settings->no_go ? (struct instrument){0} : gc_go_instrument(&listener),
-        gc_unhooked_instrument(&unhooked),
-        {.context = settings, .poll = poll_trace, .collect = collect_trace},
-    };
-    struct session session = {.readers = &instrument_readers,
-                              .output = &settings->output,
-                              .usual_stream = stderr,
-                              .text = render_collection_summary,
-                              .instruments = instruments,
-                              .instrument_count = COUNT_OF(instruments),
-                              .launch.argv = words};
-    settings->launch = &session.launch;
-    return session_measure(&session);
-}
-
-/* A log has no threads, of which these formats make their stacks. */
-static int open_output(struct output *output, FILE *usual, int64_t pid, struct error *error)
-{
-    int result = output_open(output, usual, pid, error);
-    if (result == 0 &&
-        (output->format->render == render_folded || output->format->render == render_pprof))
-        return FAIL(error, EINVAL,
-                    "--read gives no stacks for the format %s; use text, json, csv, html or trace",
-                    output->format->name);
-    return result;
-}
-
-static int read_logs(struct settings *settings, char **paths, struct profile *profile,
-                     struct error *error)
+static int read_logs(struct settings *settings, char **paths)
 {
     struct output *output = &settings->output;
+    struct profile profile = {0};
+    struct error error;
     output->inputs = paths;
-    int result = open_output(output, stdout, getpid(), error);
+    int result = output_open(output, stdout, getpid(), &error);
+    /* A log has no threads, of which these formats make their stacks. */
+    if (result == 0 &&
+        (output->format->render == render_folded || output->format->render == render_pprof))
+        result =
+            FAIL(&error, EINVAL,
+                 "--read gives no stacks for the format %s; use text, json, csv, html or trace",
+                 output->format->name);
     if (result == 0)
-        result = gc_read_logs(paths, settings->form.word_bytes, profile, error);
-    if (result == 0 && is_text(output) && settings->form.level) {
-        collections_print_trace(profile, &settings->form, output_begin(output));
-        settings->traced = true;
-    }
-    return result;
+        result = gc_read_logs(paths, settings->form.word_bytes, &profile, &error);
+
+    settings->traced = result == 0 && is_text(output) && settings->form.level;
+    if (settings->traced)
+        collections_print_trace(&profile, &settings->form, output_begin(output));
+    if (result == 0)
+        end_trace(settings, NULL);
+
+    result = output_conclude(output, &profile, render_collection_summary, result, &error);
+    profile_free(&profile);
+    if (result < 0)
+        complain("%s", error.message);
+    return result < 0 ? EXIT_BAD_INPUT : 0;
 }
 
 static void announce(void *context, const char *runtime)
 {
     struct settings *settings = context;
-    if (!is_text(&settings->output))
-        return;
-    fprintf(output_begin(&settings->output),
-            "Attached to process %s (%s). Ctrl-C ends the trace.\n",
-            format_integer(settings->pid).text, runtime);
-    flush_trace(settings);
+    if (is_text(&settings->output))
+        fprintf(output_begin(&settings->output),
+                "Attached to process %s (%s). Ctrl-C ends the trace.\n",
+                format_integer(settings->pid).text, runtime);
 }
 
-static int trace_process(struct settings *settings)
+static int trace(struct settings *settings, char **words)
 {
-    struct gc_attachment attachment = {.findings.listener = {print_collection, settings},
-                                       .on_attached = announce};
+    struct collection_listener listener = {settings->form.level ? print_collection : NULL,
+                                           settings};
+    struct gc_attachment attachment = {.findings.listener = listener, .on_attached = announce};
+    struct unhooked unhooked = {0};
     struct gc_pacing pacing = {0};
+    const struct instrument none = {0};
+    bool attaches = settings->pid;
     const struct instrument instruments[] = {
         gc_pacing_instrument(&pacing),
-        gc_attach_instrument(&attachment),
-        {.context = settings, .poll = poll_trace, .collect = collect_trace},
+        attaches ? gc_attach_instrument(&attachment)
+                 : gc_hooks_instrument(listener.heard ? &listener : NULL),
+        attaches ? none : gc_jvm_instrument(&listener),
+        attaches || settings->no_go ? none : gc_go_instrument(&listener),
+        attaches ? none : gc_unhooked_instrument(&unhooked),
+        {.context = settings, .poll = flush_trace, .collect = end_trace},
     };
+
     struct session session = {.target = {settings->pid, settings->duration_ns},
+                              .launch.argv = words,
                               .instruments = instruments,
                               .instrument_count = COUNT_OF(instruments),
                               .readers = &instrument_readers,
@@ -205,29 +182,9 @@ static int trace_process(struct settings *settings)
                               .usual_stream = stderr,
                               .text = render_collection_summary,
                               .quiet = true};
-    return session_measure(&session) == 0 ? 0 : EXIT_BAD_INPUT;
-}
-
-static int report(struct settings *settings, char **words)
-{
-    struct output *output = &settings->output;
-    struct profile profile = {0};
-    struct error error;
-    struct error later;
-    int result = read_logs(settings, words, &profile, &error);
-    if (result == 0) {
-        end_trace(settings);
-        /* One failure must not cost the other copy of what was measured. */
-        result = output_save(output, &profile, &error);
-        if (output_render(output, &profile, render_collection_summary, &later) < 0 && result == 0)
-            result = FAIL(&error, EIO, "%s", later.message);
-    }
-    if (output_close(output, &later) < 0 && result == 0)
-        result = FAIL(&error, EIO, "%s", later.message);
-    profile_free(&profile);
-    if (result < 0)
-        complain("%s", error.message);
-    return result < 0 ? EXIT_BAD_INPUT : 0;
+    settings->launch = attaches ? NULL : &session.launch;
+    int status = session_measure(&session);
+    return attaches && status ? EXIT_BAD_INPUT : status;
 }
 
 static const char *find_mistake(const struct settings *settings, char **words)
@@ -283,7 +240,5 @@ static int gc_main(int argc, char **argv)
     const char *mistake = find_mistake(&settings, words);
     if (mistake)
         return command_fail(&command, "%s", mistake);
-    if (settings.pid)
-        return trace_process(&settings);
-    return settings.read ? report(&settings, words) : trace_command(&settings, words);
+    return settings.read ? read_logs(&settings, words) : trace(&settings, words);
 }

@@ -165,13 +165,9 @@ static int read_recordings(struct lockstat_settings *settings, struct profile *p
     settings->filter.space = settings->user ? SPACE_USER : settings->kernel ? SPACE_KERNEL : NULL;
     if (result == 0)
         result = check_watched(settings, profile, error);
-    if (result < 0)
-        return result;
-
-    lock_filter_apply(&settings->filter, profile);
-    result = profile->out_of_memory ? FAIL(error, ENOMEM, "out of memory")
-                                    : output_save(output, profile, error);
-    return result == 0 ? output_render(output, profile, render_lockstat, error) : result;
+    if (result == 0)
+        lock_filter_apply(&settings->filter, profile);
+    return result;
 }
 
 static int report(struct lockstat_settings *settings)
@@ -179,12 +175,11 @@ static int report(struct lockstat_settings *settings)
     struct profile profile = {0};
     struct error error;
     int result = read_recordings(settings, &profile, &error);
-    if (result == 0)
-        result = output_close(&settings->output, &error);
+    result = output_conclude(&settings->output, &profile, render_lockstat, result, &error);
+    profile_free(&profile);
+
     if (result < 0)
         complain("%s", error.message);
-    output_close(&settings->output, &error);
-    profile_free(&profile);
     return result < 0 ? EXIT_BAD_INPUT : 0;
 }
 

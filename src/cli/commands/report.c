@@ -126,11 +126,8 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         profile_sort_regions(profile, output->view.sort_key);
         profile_find_imbalance(profile);
     }
-    if (result == 0 && (profile->out_of_memory || whole->out_of_memory))
-        result = FAIL(error, ENOMEM, "out of memory");
-    if (result == 0)
-        result = output_save(output, profile, error);
-    return result == 0 ? output_render(output, profile, NULL, error) : result;
+    profile->out_of_memory |= whole->out_of_memory;
+    return result;
 }
 
 static int report_main(int argc, char **argv)
@@ -140,12 +137,11 @@ static int report_main(int argc, char **argv)
     struct profile profile = {0};
     struct profile whole = {0};
     struct error error;
-    struct error close_error;
     glob_t found = {0};
     int result =
         report(&settings, *paths ? paths : recordings_usual(&found), &profile, &whole, &error);
-    if (output_close(&settings.output, &close_error) < 0 && result == 0)
-        result = FAIL(&error, EIO, "%s", close_error.message);
+    result = output_conclude(&settings.output, &profile, NULL, result, &error);
+
     globfree(&found);
     profile_free(&profile);
     profile_free(&whole);

@@ -1,8 +1,7 @@
-/* What kernel locks and CPU sampling need. */
+/* What kernel locks need. */
 #include "base/check.h"
 
 #include "instruments/locks/kernel_locks.h"
-#include "instruments/sampling/sampling.h"
 #include "linux/kernel_symbols.h"
 
 #include <string.h>
@@ -31,27 +30,7 @@ static struct finding check_kernel_locks(void)
     return finding_of(VERDICT_OK, "traced with BPF");
 }
 
-static struct finding check_sampling(void)
-{
-    struct rings rings = {0};
-    struct error error;
-    int result =
-        rings_open(&rings, &(struct rings_options){SAMPLE_COMMAND, SAMPLER_USUAL_HZ}, &error);
-    if (result == 0)
-        result = rings_attach(&rings, getpid(), &error);
-    bool sees_kernel = rings_see_kernel(&rings);
-    rings_close(&rings);
-
-    if (result < 0)
-        return finding_of(VERDICT_OFF, "%s", error.message);
-    if (sees_kernel)
-        return finding_of(VERDICT_OK, "in user and kernel mode");
-    return finding_of(VERDICT_LIMITED, "in user mode; kernel mode needs root, CAP_PERFMON or "
-                                       "`sysctl kernel.perf_event_paranoid=1`");
-}
-
-const struct check lockstat_checks[] = {
+const struct check lock_checks[] = {
     {"kernel locks", check_kernel_locks},
-    {"CPU sampling", check_sampling},
     {0},
 };

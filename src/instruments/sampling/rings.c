@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "linux/perf.h"
 #include "linux/task.h"
 #include "pmu/cpus.h"
 #include "stacks/registers.h"
@@ -11,7 +12,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -81,8 +81,7 @@ int64_t rings_patience_ns(const struct rings *rings)
 
 static int open_event(struct rings *rings, int64_t tid, int cpu)
 {
-    int descriptor = (int)syscall(SYS_perf_event_open, &rings->attributes, (int)tid, cpu, -1,
-                                  PERF_FLAG_FD_CLOEXEC);
+    int descriptor = perf_open(&rings->attributes, (int)tid, cpu, -1);
     if (descriptor < 0 && errno == EACCES && tid > 0 && !rings->attributes.exclude_kernel) {
         rings->attributes.exclude_kernel = rings->attributes.exclude_callchain_kernel = true;
         return open_event(rings, tid, cpu);
@@ -169,7 +168,7 @@ static int attach_process(struct rings *rings, int64_t pid)
 
 static int explain(int code, enum sample_target target, struct error *error)
 {
-    int64_t paranoid = file_read_integer("/proc/sys/kernel/perf_event_paranoid");
+    int64_t paranoid = perf_paranoid();
     int allowing = target == SAMPLE_SYSTEM ? 0 : 2;
     bool denied = code == EACCES || code == EPERM;
     if (denied && paranoid > allowing)

@@ -37,11 +37,11 @@ static uint32_t save_call_sites(struct lock_tracer *tracer, struct frames frames
 {
     size_t caller = frames_find_caller(&tracer->symbols, frames, spinning_lock);
     size_t count = min64((int64_t)(frames.count - caller), max64(tracer->options.depth, 1));
-    char lines[FRAME_LIMIT * sizeof(struct kernel_place)] = "";
+    char lines[FRAME_LIMIT * sizeof(struct kernel_location)] = "";
     char *end = lines;
     for (size_t i = 0; i < count; i++)
         end = stpcpy(stpcpy(end, i ? "\n" : ""),
-                     kernel_place_of(&tracer->symbols, frames.addresses[caller + i], true).text);
+                     kernel_location_of(&tracer->symbols, frames.addresses[caller + i], true).text);
     return save_text(tracer, lines);
 }
 
@@ -53,12 +53,12 @@ static uint32_t save_lock_name(struct lock_tracer *tracer, __u64 lock, const cha
                             &(bool){false}) == 0)
         container = "rq_lock";
 
-    struct kernel_place name = {""};
+    struct kernel_location name = {""};
     const struct kernel_symbol *symbol = kernel_symbol_at(&tracer->symbols, lock);
     if (*container)
         snprintf(name.text, sizeof(name.text), "%.*s[0x%llx]", CONTAINER_BYTES, container, lock);
     else if (symbol && !symbol->is_code)
-        name = kernel_place_of(&tracer->symbols, lock, false);
+        name = kernel_location_of(&tracer->symbols, lock, false);
     return save_text(tracer, name.text);
 }
 

@@ -7,6 +7,7 @@
  */
 #include "instruments/wall/running/state.h"
 
+#include "linux/perf.h"
 #include "session/session.h"
 
 #include <errno.h>
@@ -38,8 +39,7 @@ static void *warm_up(void *context)
                                          .config = PERF_COUNT_SW_DUMMY,
                                          .disabled = true,
                                          .exclude_kernel = true};
-    inside->warming_event =
-        (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    inside->warming_event = perf_open(&attributes, 0, -1, -1);
     RELEASE(inside->warm, true);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "instruments/wall/running/rights.h"
 
 #include "base/number.h"
+#include "linux/perf.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -53,7 +54,7 @@ static bool may_open_event(bool user_only)
                                          .config = PERF_COUNT_SW_CPU_CLOCK,
                                          .exclude_kernel = user_only,
                                          .exclude_hv = true};
-    return syscall(SYS_perf_event_open, &attributes, 0, -1, INT_MAX, 0L) < 0 && errno == EBADF;
+    return perf_open(&attributes, 0, -1, INT_MAX) == -EBADF;
 }
 
 static int try_perf(void)
