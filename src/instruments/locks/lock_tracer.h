@@ -15,7 +15,7 @@ enum {
 };
 
 struct lock_tracer_options {
-    int64_t pid;       /* Followed with its threads and later children; or 0. */
+    int64_t pid;       /* Followed with its threads and descendants; or 0. */
     bool whole_system; /* Other processes are watched too, but not told apart. */
     uint32_t events;   /* A set of enum lock_event. */
     int64_t depth;     /* Of stacks; 0 for only the caller. */

@@ -61,7 +61,7 @@ const struct option_spec lockstat_options[] = {
     {"kernel", 0, NULL, "Only kernel locks, and those of the whole system.", OPTION_FLAG,
      AT(kernel)},
     {"pid", 0, "PID",
-     "Only the kernel locks of a running process, and of the children that it starts.",
+     "Only the kernel locks of a running process, and of its present and future children.",
      OPTION_INTEGER, AT(pid), 1, INT32_MAX},
     {"read", 0, "FILE", "Report on a recording, and measure nothing. May be repeated.",
      OPTION_TEXTS, AT(recordings)},

@@ -117,6 +117,13 @@ class KnownWait(KernelCase):
         self.assertGreaterEqual(lock["block_ns"] + lock["ready_ns"], 50 * MS)
         self.assertEqual(lock["stack"][0], lock["caller"])
 
+    def test_a_child_that_was_there_before_the_attach(self):
+        shell = self.start_waiting("sh", "-c", f"(echo; read line; {BLOCKER} 1; true); true")
+        tool = self.attach(shell.pid)
+        shell.communicate("\n")
+        self.assertEqual(tool.wait(), 0)
+        self.assertEqual([lock["count"] for lock in on_position(self.report())], [1])
+
     def test_a_wait_that_outlasts_the_measurement_names_its_holder(self):
         shell = self.start_waiting("sh", "-c", f"echo; read line; exec {BLOCKER} 0")
         tool = self.attach(shell.pid)

@@ -247,6 +247,17 @@ static __always_inline void note_run_queue(struct task_struct *task)
     bpf_map_update_elem(&run_queues, &lock, &(bool){true}, BPF_NOEXIST);
 }
 
+static __always_inline bool descends_from_followed(struct task_struct *task)
+{
+    for (int generation = 0; generation < GENERATION_LIMIT; generation++) {
+        __u32 pid = tid_of(BPF_CORE_READ(task, group_leader));
+        if (!pid || pid == followed_pid)
+            return pid;
+        task = BPF_CORE_READ(task, real_parent);
+    }
+    return false;
+}
+
 /* Runs once for each task, in the loader's own context. */
 SEC("iter/task")
 int find_followed(struct bpf_iter__task *ctx)
@@ -255,12 +266,12 @@ int find_followed(struct bpf_iter__task *ctx)
     namespace_level = bpf_get_current_task_btf()->thread_pid->level;
     if (task)
         note_run_queue(task);
-    if (!task || !followed_pid || tid_of(task->group_leader) != followed_pid)
+    if (!task || !followed_pid || !descends_from_followed(task))
         return 0;
 
     struct thread *thread = thread_create(task);
     if (thread)
-        thread->pid = followed_pid;
+        thread->pid = tid_of(task->group_leader);
     return 0;
 }
 

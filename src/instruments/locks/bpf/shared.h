@@ -13,6 +13,7 @@ enum {
     FRAME_LIMIT = 64 + FRAMES_TO_CALLER,
     POWER_LIMIT = 44, /* 2^43 ns is over two hours. */
     RANGE_LIMIT = 16,
+    GENERATION_LIMIT = 64, /* Of processes below the one that we attach to. */
     CONTAINER_BYTES = 24,
 };
 

@@ -64,6 +64,7 @@ struct task_struct {
     struct sched_entity se;
     struct mm_struct *mm;
     struct task_struct *group_leader;
+    struct task_struct *real_parent;
     struct pid *thread_pid;
     __u64 self_exec_id;
     unsigned long nvcsw;
