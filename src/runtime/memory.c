@@ -41,7 +41,7 @@ static struct {
  */
 void runtime_lock(void)
 {
-    DEBUG_ASSERT(local.busy);
+    DEBUG_ASSERT(!local.fast);
     bool blocks = !__libc_single_threaded;
     uint64_t mask = blocks ? signals_block() : 0;
 

@@ -25,6 +25,9 @@ EXPORTED void sjp_exec_failed(void);
 /* Turns the runtime off for good, without a system call: from now on any might be fatal. */
 EXPORTED void sjp_fall_silent(void);
 
+/* False if a program started now could not use the run's folder. Changes errno. */
+EXPORTED bool sjp_folder_is_in_reach(void);
+
 /* Of processes whose regions and locks cannot be kept. A negative count takes one back. */
 EXPORTED void sjp_count_lost_processes(int count);
 

@@ -15,11 +15,14 @@
 #include "segment/mapping.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A forked child that execs sooner than this counts as the start of the program that it becomes. */
@@ -46,10 +49,23 @@ static int *unforked_word;
 
 static void on_fork_in_child(void);
 
+static void find_commons(char path[SEGMENT_PATH_BYTES])
+{
+    stpcpy(stpcpy(path, settings.session), "/" COMMONS_NAME);
+}
+
+bool sjp_folder_is_in_reach(void)
+{
+    char path[SEGMENT_PATH_BYTES];
+    struct stat status;
+    find_commons(path);
+    return !*settings.session || syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0;
+}
+
 static void map_commons(void)
 {
     char path[SEGMENT_PATH_BYTES];
-    stpcpy(stpcpy(path, settings.session), "/" COMMONS_NAME);
+    find_commons(path);
     if (!runtime.segment.commons)
         runtime.segment.commons = commons_map(path);
 }

@@ -16,7 +16,6 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 /* Declared for glibc before 2.34. */
@@ -28,8 +27,6 @@ DEFINE_NEXT(execvpe)
 DEFINE_NEXT(fexecve)
 DEFINE_NEXT(execveat)
 
-static uid_t first_user;
-
 /* These are called after fork and in signal handlers, where the loader's lock may be held. */
 __attribute__((constructor)) static void prepare(void)
 {
@@ -37,7 +34,6 @@ __attribute__((constructor)) static void prepare(void)
     next_execve();
     next_execvpe();
     next_fexecve();
-    first_user = (uid_t)getauxval(AT_EUID);
     preload_note_loader();
     errno = saved_errno;
 }
@@ -110,9 +106,7 @@ static void judge(void *context)
         program = path;
     }
 
-    /* The run's folder is closed to other users than root and its own. */
-    uid_t user = geteuid();
-    if ((user == first_user || user == 0) && preload_is_readable(inquiry->setting))
+    if (sjp_folder_is_in_reach() && preload_is_readable(inquiry->setting))
         inquiry->verdict =
             preload_suits(inquiry->setting, program, start->search) ? SUITED : UNSUITED;
     errno = saved_errno;
