@@ -15,14 +15,11 @@
 #include "segment/mapping.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A forked child that execs sooner than this counts as the start of the program that it becomes. */
@@ -57,9 +54,10 @@ static void find_commons(char path[SEGMENT_PATH_BYTES])
 bool sjp_folder_is_in_reach(void)
 {
     char path[SEGMENT_PATH_BYTES];
-    struct stat status;
     find_commons(path);
-    return !*settings.session || syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0;
+
+    /* It goes by the real user, and without the capabilities that the exec will drop. */
+    return !*settings.session || access(path, W_OK) == 0;
 }
 
 static void map_commons(void)
