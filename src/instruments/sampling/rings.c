@@ -172,10 +172,9 @@ static int explain(int code, enum sample_target target, struct error *error)
     int allowing = target == SAMPLE_SYSTEM ? 0 : 2;
     bool denied = code == EACCES || code == EPERM;
     if (denied && paranoid > allowing)
-        return FAIL(
-            error, code,
-            "that needs root, CAP_PERFMON or `sysctl kernel.perf_event_paranoid=%d` (now %s)",
-            allowing, format_integer(paranoid).text);
+        return FAIL(error, code,
+                    "that needs root, %s or `sysctl kernel.perf_event_paranoid=%d` (now %s)",
+                    perf_capability(), allowing, format_integer(paranoid).text);
     if (denied && target == SAMPLE_PROCESS)
         return FAIL(error, code, "another user's process needs root or CAP_PERFMON");
     if (denied)

@@ -37,7 +37,7 @@ static int parse(const struct daemon *daemon, const char *words, const char *ref
     int result = words_parse(words, &ENABLING_DEFAULTS, orders, error);
     FOR_EACH(order, orders) {
         if (result == 0 && is_change(order) && refusal)
-            result = FAIL(error, EPERM, "you may read, but %s", refusal);
+            result = FAIL(error, EPERM, "you may look, but %s", refusal);
         if (!is_change(order) || order->first_cpu == EVERY_CPU)
             continue;
         for (int64_t cpu = order->first_cpu; result == 0 && cpu <= order->last_cpu; cpu++)
@@ -102,7 +102,7 @@ static void report_status(struct daemon *daemon, const char *refusal, FILE *repl
 
     status_print(daemon, stream);
     if (refusal)
-        fprintf(stream, "You may read, but %s.\n", refusal);
+        fprintf(stream, "You may look, but %s.\n", refusal);
     fclose(stream);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
         fprintf(reply, "%c%s\n", WIRE_OUTPUT, line);

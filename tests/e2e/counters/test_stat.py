@@ -24,6 +24,7 @@ WORKLOAD = (sys.executable, "-I", "-S", "-c", TOUCH)
 
 def shape(text):
     """The layout: each figure as 0, and without metrics, for which perf needs a clock."""
+    text = text.replace("[software]", "")  # perf 6.12 names the PMU where CPUs are apart.
     lines = [line.split("#")[0].split("(")[0] for line in text.split("Warning")[0].splitlines()]
     return [re.sub(r"[\d.]+", "0", line).split() for line in lines if line.strip()]
 
@@ -260,7 +261,7 @@ class Cpus(Stat):
             command = ("sleep", "0.6") if "-I" in flags else ("true",)
             ours, theirs = (shape(self.execute(tool, "stat", "-C", "0", *flags, "-e", "cpu-clock",
                                                *command).stderr)
-                           for tool in (SOJOURN, working_tool("perf")))
+                            for tool in (SOJOURN, working_tool("perf")))
             self.assertEqual(ours, theirs)
 
     def test_every_line_has_the_same_columns(self):

@@ -46,6 +46,7 @@ class Attach(GcCase):
         tracer = self.start(SOJOURN, "gc", "--pid", target.pid, "--save", "gc.sjr", *flags)
         greeting = tracer.stderr.readline()
         if "needs BPF" in greeting or "built without" in greeting:
+            tracer.wait(60)
             self.skipTest(greeting)
         self.assertIn(f"Attached to process {target.pid}", greeting)
         return tracer

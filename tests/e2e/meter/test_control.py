@@ -132,7 +132,7 @@ class Operators(MeterCase):
             self.assertIn("root, the daemon's own user, or membership of the group sojourn",
                           result.stderr)
         self.assertEqual(self.settings(), {FIRST: 1})
-        self.assertIn("You may read", self.execute(command, "meter", "status", **as_user()).stdout)
+        self.assertIn("You may look", self.execute(command, "meter", "status", **as_user()).stdout)
         self.assertIn("kernel", self.execute(command, "meter", "show", **as_user()).stdout)
         wait_until(lambda: "kernel" in self.execute(command, "meter", "show", "--since", "1h",
                                                     **as_user()).stdout, "history can be read")
