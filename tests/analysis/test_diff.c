@@ -82,6 +82,26 @@ TEST(a_file_with_another_name_is_the_same_bottleneck)
     assert_int_equal(comparison.findings.count, 0);
 }
 
+TEST(lines_that_are_pooled_or_addressed_differently_are_no_change)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        add_run(&profile, UNKNOWN, RUNNING(1000));
+        const char *const functions[] = {"solve", side ? "[app+0x1c0]" : "[app+0x180]"};
+        for (int i = 0; i < 2; i++) {
+            struct wall_sample *sample =
+                add_wall_sample(&profile, STATE_RUN, CAUSE_NONE, UNKNOWN, 500);
+            sample->critical_ns = MS(500);
+            sample->stack =
+                add_bottleneck(&profile, STATE_RUN, functions[i], NULL, side ? 500 : 1000 * i)
+                    ->stack;
+        }
+        end_run(side);
+    }
+    judge();
+    assert_int_equal(comparison.bottlenecks.count, 2);
+    assert_int_equal(comparison.findings.count, 0);
+}
+
 TEST(calls_come_from_a_region_only_if_both_sides_have_it)
 {
     static const char *const new_names[] = {"commit", "renamed"};
@@ -133,6 +153,7 @@ RUN_TESTS(
     cmocka_unit_test_teardown(without_bottlenecks_on_every_run_threads_states_are_fitted_to_the_run,
                               forget),
     cmocka_unit_test_teardown(a_file_with_another_name_is_the_same_bottleneck, forget),
+    cmocka_unit_test_teardown(lines_that_are_pooled_or_addressed_differently_are_no_change, forget),
     cmocka_unit_test_teardown(calls_come_from_a_region_only_if_both_sides_have_it, forget),
     cmocka_unit_test_teardown(repeats_let_a_smaller_shift_between_functions_stand_out, forget),
     cmocka_unit_test_teardown(the_run_fails_though_its_only_region_is_as_before, forget))

@@ -196,6 +196,32 @@ TEST(time_in_mpi_is_the_wait_though_it_comes_first)
     assert_string_equal(name_of(only_loss(LOSS_IMBALANCE, 600).imbalance), "solve");
 }
 
+TEST(the_time_that_ranks_wait_goes_to_the_bottleneck_that_they_wait_for)
+{
+    /* Each rank's bottlenecks count half, as after a merge. */
+    for (int64_t rank = 0; rank < 2; rank++) {
+        int64_t waited_ms = rank ? 700 : 100;
+        add_run(&profile, rank, RUNNING(1000));
+        int64_t halo = add_region(&profile, UNKNOWN, "halo", RUNNING(waited_ms));
+        struct bottleneck *wait =
+            add_bottleneck(&profile, STATE_RUN, "swap", "PMPI_Wait", waited_ms / 2);
+        wait->region = halo;
+        add_wall_sample(&profile, STATE_RUN, CAUSE_NONE, halo, waited_ms)->stack = wait->stack;
+        int64_t solve = add_region(&profile, UNKNOWN, "solve", RUNNING(1000 - waited_ms));
+        add_bottleneck(&profile, STATE_RUN, "sweep", NULL, (1000 - waited_ms) / 2)->region = solve;
+    }
+    profile_find_imbalance(&profile);
+    for (int again = 0; again < 2; again++) {
+        profile_blame_slowest_ranks(&profile);
+        int64_t sums_ns[2] = {0};
+        FOR_EACH(line, &profile.bottlenecks)
+            sums_ns[line->region % 2] += line->ns;
+        assert_in_range(sums_ns[0], MS(99), MS(100));
+        assert_in_range(sums_ns[1], MS(899), MS(900));
+        assert_int_equal(profile.bottlenecks.items[0].process, 0);
+    }
+}
+
 TEST(a_loss_per_step_replaces_the_part_that_totals_show)
 {
     static const int64_t step_ms[2][4] = {{100, 100, 100, 20}, {20, 20, 20, 100}};
@@ -225,15 +251,18 @@ TEST(pauses_from_a_log_are_a_loss_of_their_program)
     assert_int_equal(loss.longest_ns, MS(70));
 }
 
-RUN_TESTS(cmocka_unit_test_teardown(the_largest_come_first_and_small_ones_not_at_all, forget),
-          cmocka_unit_test_teardown(threads_are_blamed_only_for_cpus_that_they_filled, forget),
-          cmocka_unit_test_teardown(threads_that_worked_at_once_leave_a_standstill, forget),
-          cmocka_unit_test_teardown(waits_for_work_or_for_other_threads_are_no_losses, forget),
-          cmocka_unit_test_teardown(a_lock_that_is_a_bottleneck_is_no_news, forget),
-          cmocka_unit_test_teardown(sleep_at_a_barrier_is_listed_once, forget),
-          cmocka_unit_test_teardown(
-              the_one_rank_that_enters_a_region_is_blamed_wherever_the_wait_is, forget),
-          cmocka_unit_test_teardown(an_imbalance_is_listed_for_its_parts_or_as_a_whole, forget),
-          cmocka_unit_test_teardown(time_in_mpi_is_the_wait_though_it_comes_first, forget),
-          cmocka_unit_test_teardown(a_loss_per_step_replaces_the_part_that_totals_show, forget),
-          cmocka_unit_test_teardown(pauses_from_a_log_are_a_loss_of_their_program, forget))
+RUN_TESTS(
+    cmocka_unit_test_teardown(the_largest_come_first_and_small_ones_not_at_all, forget),
+    cmocka_unit_test_teardown(threads_are_blamed_only_for_cpus_that_they_filled, forget),
+    cmocka_unit_test_teardown(threads_that_worked_at_once_leave_a_standstill, forget),
+    cmocka_unit_test_teardown(waits_for_work_or_for_other_threads_are_no_losses, forget),
+    cmocka_unit_test_teardown(a_lock_that_is_a_bottleneck_is_no_news, forget),
+    cmocka_unit_test_teardown(sleep_at_a_barrier_is_listed_once, forget),
+    cmocka_unit_test_teardown(the_one_rank_that_enters_a_region_is_blamed_wherever_the_wait_is,
+                              forget),
+    cmocka_unit_test_teardown(an_imbalance_is_listed_for_its_parts_or_as_a_whole, forget),
+    cmocka_unit_test_teardown(time_in_mpi_is_the_wait_though_it_comes_first, forget),
+    cmocka_unit_test_teardown(the_time_that_ranks_wait_goes_to_the_bottleneck_that_they_wait_for,
+                              forget),
+    cmocka_unit_test_teardown(a_loss_per_step_replaces_the_part_that_totals_show, forget),
+    cmocka_unit_test_teardown(pauses_from_a_log_are_a_loss_of_their_program, forget))

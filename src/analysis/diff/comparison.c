@@ -184,7 +184,6 @@ void comparison_add_run(struct comparison *comparison, enum side side,
         add_sample(comparison, side, sample);
     if (!comparison->notes.out_of_memory)
         comparison_add_path(comparison, side, profile, indices);
-    comparison_add_stacks(comparison, side, profile);
 
     comparison->unsampled |= !profile->samples.count;
     comparison->counts_ready |= !had_enough_cpus(profile);

@@ -184,8 +184,6 @@ void comparison_add_amount(struct comparison *comparison, int64_t index, enum si
 /* `regions` has the change of each of the profile's. */
 void comparison_add_path(struct comparison *comparison, enum side side,
                          const struct profile *profile, const int64_t *regions);
-void comparison_add_stacks(struct comparison *comparison, enum side side,
-                           const struct profile *profile);
 void comparison_estimate_path(struct comparison *comparison);
 void bottleneck_describe(const struct comparison *comparison, struct change *change);
 void comparison_add_caveat(struct comparison *comparison, struct caveat caveat);

@@ -1,26 +1,76 @@
 /* Gathers what set each run's elapsed time: by function and cause, and by whole stack. */
 #include "analysis/diff/comparison.h"
 
+#include <string.h>
+
+typedef ARRAY(struct bottleneck) path_parts;
+
+/*
+ * A bottleneck's line pools small functions and objects, and not the same ones in each run. The
+ * samples behind the lines are compared instead, scaled to them as merged ranks' lines are.
+ */
+static bool find_parts(path_parts *parts, const struct profile *profile)
+{
+    double lines_ns = 0;
+    double samples_ns = 0;
+    FOR_EACH(line, &profile->bottlenecks)
+        lines_ns += (double)max64(line->ns, 0);
+    FOR_EACH(sample, &profile->wall_samples)
+        samples_ns += (double)max64(sample->critical_ns, 0);
+    parts->items =
+        calloc(profile->bottlenecks.count + profile->wall_samples.count + 1, sizeof(*parts->items));
+    if (!parts->items)
+        return false;
+
+    for (size_t i = 0; !samples_ns && i < profile->bottlenecks.count; i++)
+        parts->items[parts->count++] = profile->bottlenecks.items[i];
+    FOR_EACH(sample, &profile->wall_samples) {
+        if (sample->critical_ns <= 0)
+            continue;
+        double ns = lines_ns * (double)sample->critical_ns / samples_ns;
+        parts->items[parts->count++] =
+            (struct bottleneck){.ns = ns < 1e18 ? (int64_t)(ns + 0.5) : INT64_MAX,
+                                .process = sample->process,
+                                .state = sample->state,
+                                .cause = sample->cause,
+                                .object = sample->object,
+                                .stack = sample->stack,
+                                .region = sample->region};
+    }
+    return true;
+}
+
+/* Code without symbols is "[file+0x1c0]", and the next build has it elsewhere in that file. */
+static const char *lasting_name(struct comparison *comparison, const struct frame *frame)
+{
+    const char *offset = *frame->function == '[' ? strstr(frame->function, "+0x") : NULL;
+    if (!offset)
+        return profile_text(&comparison->notes, frame->function);
+    return profile_format(&comparison->notes, "%.*s]", (int)(offset - frame->function),
+                          frame->function);
+}
+
 /* Names a bottleneck by the user's own function, or for want of one by its program. */
-static struct change key_of(const struct profile *profile, const struct bottleneck *bottleneck)
+static struct change key_of(struct comparison *comparison, const struct profile *profile,
+                            const struct bottleneck *bottleneck)
 {
     struct change key = {SUBJECT_BOTTLENECK, WHOLE_RUN, .state = state_named(bottleneck->state),
                          .cause = cause_named(bottleneck->cause)};
+    /* Which function waits for a CPU is chance. */
+    if (key.state == STATE_READY)
+        return key;
     if (known(bottleneck->process))
         key.function = profile->processes.items[bottleneck->process].name;
 
-    const struct frame *callee = NULL;
+    const char *callee = NULL;
     for (int64_t at = bottleneck->stack; known(at); at = stack_caller(profile, at)) {
         const struct frame *frame = stack_frame(profile, at);
         if (frame_is_own_code(frame)) {
-            key.function = frame->function;
-            /* A name in brackets is a marker, or a file without symbols. */
-            key.name = key.state == STATE_SLEEP && callee && *callee->function != '['
-                           ? callee->function
-                           : NULL;
+            key.function = lasting_name(comparison, frame);
+            key.name = key.state == STATE_SLEEP ? callee : NULL;
             break;
         }
-        callee = frame;
+        callee = *frame->function == '[' ? NULL : frame->function + strspn(frame->function, "_");
     }
     return key;
 }
@@ -31,12 +81,13 @@ static void add_part(struct comparison *comparison, enum side side, struct chang
                           (struct amount){ns, 0, breakdown_unknown()});
 }
 
-void comparison_add_path(struct comparison *comparison, enum side side,
-                         const struct profile *profile, const int64_t *regions)
+static void add_bottlenecks(struct comparison *comparison, enum side side,
+                            const struct profile *profile, const path_parts *parts,
+                            const int64_t *regions)
 {
     struct breakdown path = {0};
-    FOR_EACH(bottleneck, &profile->bottlenecks) {
-        struct change key = key_of(profile, bottleneck);
+    FOR_EACH(bottleneck, parts) {
+        struct change key = key_of(comparison, profile, bottleneck);
         int64_t index =
             key.state < STATE_COUNT ? comparison_change(comparison, key, true) : UNKNOWN;
         if (!known(index))
@@ -87,7 +138,6 @@ void comparison_estimate_path(struct comparison *comparison)
 
 static int64_t frame_of(struct comparison *comparison, struct compared_frame key)
 {
-    key.name = profile_text(&comparison->notes, key.name);
     uint64_t likeness = key.name ? (uintptr_t)key.name : key.state * (CAUSE_COUNT + 1) + key.cause;
     int64_t index = ARRAY_INTERN(&comparison->frames, &comparison->frame_indices,
                                  known_or(key.parent, -1 - (int64_t)key.source), likeness, key);
@@ -112,16 +162,18 @@ static void place_stacks(struct comparison *comparison, const struct profile *pr
     }
     for (int64_t i = 0; i < (int64_t)profile->stacks.count; i++) {
         int64_t caller = stack_caller(profile, i);
-        if (frames[i])
-            frames[i] =
-                frame_of(comparison,
-                         (struct compared_frame){source, known(caller) ? frames[caller] : UNKNOWN,
-                                                 stack_frame(profile, i)->function});
+        if (!frames[i])
+            continue;
+        struct compared_frame key = {source, known(caller) ? frames[caller] : UNKNOWN,
+                                     lasting_name(comparison, stack_frame(profile, i))};
+        bool same_file = *key.name == '[' && known(key.parent) &&
+                         comparison->frames.items[key.parent].name == key.name;
+        frames[i] = same_file ? key.parent : frame_of(comparison, key);
     }
 }
 
-void comparison_add_stacks(struct comparison *comparison, enum side side,
-                           const struct profile *profile)
+static void add_stacks(struct comparison *comparison, enum side side, const struct profile *profile,
+                       const path_parts *parts)
 {
     int64_t *on_path = calloc(2 * profile->stacks.count + 1, sizeof(*on_path));
     comparison->notes.out_of_memory |= !on_path;
@@ -129,12 +181,12 @@ void comparison_add_stacks(struct comparison *comparison, enum side side,
         return;
     int64_t *sampled = on_path + profile->stacks.count;
 
-    FOR_EACH(bottleneck, &profile->bottlenecks) {
+    FOR_EACH(bottleneck, parts) {
         if (known(bottleneck->stack))
             on_path[bottleneck->stack] = true;
     }
     place_stacks(comparison, profile, STACKS_OF_PATH, on_path);
-    FOR_EACH(bottleneck, &profile->bottlenecks) {
+    FOR_EACH(bottleneck, parts) {
         int64_t frame = known(bottleneck->stack) ? on_path[bottleneck->stack] : UNKNOWN;
         struct compared_frame wait = {STACKS_OF_PATH, frame, NULL, state_named(bottleneck->state),
                                       cause_named(bottleneck->cause)};
@@ -152,4 +204,14 @@ void comparison_add_stacks(struct comparison *comparison, enum side side,
         charge(comparison, known(sample->stack) ? sampled[sample->stack] : UNKNOWN, side,
                sample->cpu_ns);
     free(on_path);
+}
+
+void comparison_add_path(struct comparison *comparison, enum side side,
+                         const struct profile *profile, const int64_t *regions)
+{
+    path_parts parts = {0};
+    comparison->notes.out_of_memory |= !find_parts(&parts, profile);
+    add_bottlenecks(comparison, side, profile, &parts, regions);
+    add_stacks(comparison, side, profile, &parts);
+    ARRAY_FREE(&parts);
 }

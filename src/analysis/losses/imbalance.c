@@ -69,9 +69,12 @@ static struct pick weigh(const struct losses *losses, const struct imbalance *ro
         pick.loss =
             (struct loss){LOSS_STEPS, STATE_SLEEP, lost_by_all(steps->lost_ns, steps->ranks),
                           .imbalance = row, .steps = steps};
-    pick.waits =
-        (steps && steps->waiting == true) ||
-        losses_sampled(losses, row->region)->parallel_ns > lost_by_all(row->mean_ns, ranks) / 2;
+
+    const struct breakdown *time =
+        &losses->groups->regions.items[losses->groups->region_group_of[row->region]].time;
+    int64_t unhindered_ns = add_known(max64(time->wall_ns, 0), -breakdown_part(time, STATE_READY));
+    pick.waits = (steps && steps->waiting == true) ||
+                 losses_sampled(losses, row->region)->parallel_ns > max64(unhindered_ns, 0) / 2;
     return pick;
 }
 

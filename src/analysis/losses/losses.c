@@ -1,5 +1,7 @@
 #include "analysis/losses/losses.h"
 
+#include <string.h>
+
 /* A loss is worth a line from 2% of the run and a millisecond. */
 enum {
     SMALLEST_SHARE = 50
@@ -12,7 +14,22 @@ struct sampled *losses_sampled(const struct losses *losses, int64_t region)
                                           : (int64_t)groups->regions.count];
 }
 
-static void add_up_samples(const struct losses *losses)
+/* By stack, whether it is inside MPI. To free; or NULL. */
+static bool *mark_mpi_stacks(const struct profile *profile)
+{
+    bool *in_mpi = calloc(profile->stacks.count + 1, sizeof(*in_mpi));
+    for (int64_t i = 0; in_mpi && i < (int64_t)profile->stacks.count; i++) {
+        const char *name = stack_frame(profile, i)->function;
+        const char *module = stack_frame(profile, i)->module;
+        int64_t caller = stack_caller(profile, i);
+        in_mpi[i] = (known(caller) && in_mpi[caller]) ||
+                    strncmp(name + (*name == 'P'), "MPI_", strlen("MPI_")) == 0 ||
+                    (module && strncmp(basename(module), "libmpi", strlen("libmpi")) == 0);
+    }
+    return in_mpi;
+}
+
+static void add_up_samples(const struct losses *losses, const bool *in_mpi)
 {
     static const bool on_threads[CAUSE_COUNT + 1] = {
         [CAUSE_CHILD] = true, [CAUSE_JOIN] = true, [CAUSE_CONDITION] = true,
@@ -21,7 +38,9 @@ static void add_up_samples(const struct losses *losses)
     FOR_EACH(sample, &profile->wall_samples) {
         struct sampled *sum = losses_sampled(losses, sample->region);
         enum cause cause = cause_named(sample->cause);
-        if (cause == CAUSE_MPI || cause == CAUSE_BARRIER)
+        bool parallel = cause == CAUSE_MPI || cause == CAUSE_BARRIER ||
+                        (known(sample->stack) && in_mpi[sample->stack]);
+        if (parallel && state_named(sample->state) != STATE_READY)
             sum->parallel_ns = add_known(sum->parallel_ns, sample->wall_ns);
         if ((on_threads[cause] || sample->idle == true) &&
             state_named(sample->state) == STATE_SLEEP)
@@ -39,9 +58,13 @@ static void add_up_samples(const struct losses *losses)
 bool losses_find(struct losses *losses)
 {
     losses->sampled = calloc(losses->groups->regions.count + 1, sizeof(*losses->sampled));
-    if (!losses->sampled)
+    bool *in_mpi = losses->sampled ? mark_mpi_stacks(losses->groups->profile) : NULL;
+    if (!in_mpi) {
+        free(losses->sampled);
         return false;
-    add_up_samples(losses);
+    }
+    add_up_samples(losses, in_mpi);
+    free(in_mpi);
 
     /* Each comes before those that would list its time again, with less to say of it. */
     find_lock_losses(losses);
@@ -101,7 +124,7 @@ static int64_t bottleneck_ns(const struct losses *losses, const struct loss *los
 
 void losses_add(struct losses *losses, struct loss loss)
 {
-    if (!losses_admit(losses, loss.ns))
+    if (!losses_admit(losses, loss.ns) || (losses->only_imbalance && !loss.imbalance))
         return;
     if (losses->filter && !is_asked_for(losses, &loss))
         return;

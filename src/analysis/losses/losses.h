@@ -55,14 +55,15 @@ struct loss {
 struct sampled {
     int64_t bottleneck_ns[STATE_COUNT];
     int64_t dependent_ns; /* Asleep until another thread had work for it, or had done its own. */
-    int64_t parallel_ns;  /* In MPI or at a barrier. */
+    int64_t parallel_ns;  /* In MPI or at a barrier, and not waiting for a CPU. */
 };
 
-/* Set the first three members, and zero the rest. */
+/* Set the first four members, and zero the rest. */
 struct losses {
     const struct groups *groups;
     const struct filter *filter; /* Or NULL. Of its parts, `thread` has been applied already. */
     bool only_news;              /* Leaves out those that add nothing to a bottleneck's line. */
+    bool only_imbalance;
 
     size_t count;
     struct loss items[LOSS_LIMIT]; /* Largest first. They point into the groups and the profile. */
@@ -71,6 +72,12 @@ struct losses {
 
 /* False without memory. */
 bool losses_find(struct losses *losses);
+
+/*
+ * The bottlenecks of merged ranks are a mean over them, so those that wait hide the one they wait
+ * for. This gives the time of such a wait to its cause. It needs the profile's imbalance.
+ */
+void profile_blame_slowest_ranks(struct profile *profile);
 
 static inline bool has_wall_samples(const struct profile *profile)
 {

@@ -120,6 +120,7 @@ static void join_alike(struct profile *profile)
         if (kept && compare_samples(&samples[kept - 1], sample) == 0) {
             samples[kept - 1].count += sample->count;
             samples[kept - 1].wall_ns += sample->wall_ns;
+            samples[kept - 1].critical_ns += sample->critical_ns;
         } else {
             samples[kept++] = *sample;
         }
@@ -143,6 +144,7 @@ static void add_fitted(struct history *history, struct account *accounts, enum s
         *sampled_ns -= sample.wall_ns;
         *left_ns -= ns;
         sample.wall_ns = ns;
+        sample.critical_ns = activity->charged_ns;
 
         if (activity->state == STATE_LOCK && booked[i] == STATE_SLEEP) {
             book_lock_wait(profile, &sample);

@@ -1,4 +1,5 @@
 #include "analysis/imbalance/imbalance.h"
+#include "analysis/losses/losses.h"
 #include "cli/command.h"
 #include "cli/recordings.h"
 #include "model/ops/bottlenecks.h"
@@ -115,6 +116,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     /* A region's own time, and so its losses, are known only beside those inside it. */
     if (result == 0 && (filter->region || filter->depth || output->view.selects_samples)) {
         profile_find_imbalance(profile);
+        profile_blame_slowest_ranks(profile);
         struct profile lighter = *profile;
         lighter.rank_regions.count = 0; /* Only the imbalance needed them. */
         profile_merge(whole, &lighter);
@@ -125,6 +127,8 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     if (result == 0) {
         profile_sort_regions(profile, output->view.sort_key);
         profile_find_imbalance(profile);
+        if (!output->view.unfiltered)
+            profile_blame_slowest_ranks(profile);
     }
     profile->out_of_memory |= whole->out_of_memory;
     return result;

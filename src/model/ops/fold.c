@@ -154,6 +154,7 @@ static int64_t fold_wall_sample(struct folding *folding, size_t index)
     sum->tid = UNKNOWN;
     sum->count = added ? sum->count : add_known(sum->count, theirs->count);
     sum->wall_ns = added ? sum->wall_ns : add_known(sum->wall_ns, theirs->wall_ns);
+    sum->critical_ns = added ? sum->critical_ns : add_known(sum->critical_ns, theirs->critical_ns);
     return at;
 }
 

@@ -21,6 +21,7 @@ const struct schema wall_sample_schema = {
             FIELD(wall_sample, idle, BOOLEAN),
             FIELD(wall_sample, count, INTEGER),
             FIELD(wall_sample, wall_ns, INTEGER, FIELD_REQUIRED),
+            FIELD(wall_sample, critical_ns, INTEGER),
             FIELD(wall_sample, estimated, LINES, FIELD_OPTIONAL),
             {0},
         },

@@ -57,6 +57,7 @@ struct wall_sample {
     int64_t count;
     int64_t wall_ns;
     const char *estimated;
+    int64_t critical_ns; /* Its time on the path that set its run's elapsed time. */
 };
 
 /* What is left of a wall sample that a filter took out, so that causes stay those of the whole. */

@@ -38,10 +38,11 @@ void say_doing(struct sentence *line, enum state state, enum cause cause)
     if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
         say(line, "%s", doings[state]);
     else
-        say(line, "waiting for %s", cause_types[cause].words);
+        say(line, "%s for %s", state == STATE_RUN ? "spinning" : "waiting",
+            cause_types[cause].words);
 }
 
-static void say_bottleneck(struct sentence *line, const struct change *change)
+static void say_activity(struct sentence *line, const struct change *change)
 {
     const char *object = change->object ? change->object->name : NULL;
     if (change->name) {
@@ -75,7 +76,7 @@ static void say_calls(struct sentence *line, const struct change *change)
 void say_name(struct sentence *line, const struct change *change)
 {
     if (change->subject == SUBJECT_BOTTLENECK)
-        say_bottleneck(line, change);
+        say_activity(line, change);
     else if (change->name)
         say(line, "%s", change->name);
     else if (change->function)
@@ -101,7 +102,7 @@ static void say_reason(struct sentence *line, const struct reason *reason, bool 
             culprit->name);
     else if (culprit->state == STATE_SLEEP || culprit->object || culprit->cause ||
              !culprit->function)
-        say_bottleneck(line, culprit);
+        say_activity(line, culprit);
     else
         say(line, "in the function %.1000s", culprit->function);
 }

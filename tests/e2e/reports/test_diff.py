@@ -260,6 +260,21 @@ class Diff(Case):
         for limit in ("", "ten", "-5", "nan", "1e3", "2,5", "1.2.3"):
             self.assert_refused("diff", "--fail-over", limit, good, good, says="percentage")
 
+    def test_a_real_regression_is_named_whatever_other_threads_do(self):
+        for name, work in (("old", (5, 50)), ("new", (45, 350))):
+            self.sojourn("run", "--save", f"{name}.sjr", "--", program("regressing"), *work)
+        diff = json.loads(self.sojourn("diff", "--format", "json", "old.sjr", "new.sjr").stdout)
+        lines = [line for line in diff["bottlenecks"] if line["state"] != "ready"]
+        found = {line["function"]: line for line in reversed(lines)}
+        commit = found["commit"]
+        self.assertEqual((commit["call"], commit["cause"], commit["why"]),
+                         ("usleep", "timer", "5 to 45 calls"), lines)
+        slept_ns = diff["regions"][0]["new"]["time"]["sleep_ns"] * 40 / 45
+        self.assertAlmostEqual(commit["change_ns"], slept_ns, delta=slept_ns * 0.4)
+        self.assertIsNone(found["hash_rows"]["new"]["calls"])
+        self.assertGreater(found["hash_rows"]["change_ns"], 100 * MS)
+        self.assertFalse({"stand_by", "poll_busily"} & set(found), lines)
+
     def test_real_contention_is_explained(self):
         for name, ms in (("old", 1), ("new", 700)):
             self.sojourn("run", "--save", f"{name}.sjr", "--", program("timeline"), "contended", ms)

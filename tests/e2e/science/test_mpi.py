@@ -65,6 +65,16 @@ class Jobs(ScienceCase):
         self.assertEqual([(row["over ranks"], row["ranks"], row["calls"]) for row in rows],
                          [("dyn", "4", "4"), ("step", "4", "4"), ("work", "4", "8")])
 
+    def test_the_rank_that_the_others_wait_for_is_the_bottleneck(self):
+        self.mpirun(2, SOJOURN, "run", "--", program("mpi_output"))
+        profile = self.report()
+        first = next(line for line in profile["bottlenecks"] if line["state"] != "ready")
+        rank = profile["processes"][first["process"]]["rank"]
+        self.assertEqual((first["region"], rank), (["history"], 1))
+        self.assertGreater(first["ns"], 0.75e9)
+        self.assertEqual(re.findall(r"to imbalance .* in (\w+),.* wait in (\w+)",
+                                    self.sojourn("report").stdout), [("history", "halo")])
+
     def test_the_example_shows_its_imbalance(self):
         self.built("mpi_table_fortran")
         result = self.mpirun(2, SOJOURN, "run", "--", BUILD / "examples/climate/climate")
