@@ -21,9 +21,24 @@ function(sojourn_add_folders parent)
     endforeach()
 endfunction()
 
+# From the bottom up. The linker would accept a cycle, so the order is checked here.
+set(SOJOURN_LAYERS base linux pmu model analysis segment text render runtime agents store stacks
+    session instruments meter top cli)
+
+function(sojourn_check_order target layer)
+    string(REGEX REPLACE "^sojourn_" "" name ${target})
+    list(FIND SOJOURN_LAYERS ${name} own)
+    list(FIND SOJOURN_LAYERS ${layer} other)
+    # The library `text` is a part of the folder render/.
+    if(own GREATER_EQUAL 0 AND other GREATER own AND NOT "${name}/${layer}" STREQUAL "text/render")
+        message(FATAL_ERROR "The layer ${name} lies below ${layer}, and so cannot use it")
+    endif()
+endfunction()
+
 # Lets `target` include "LAYER/file.h" for each layer named.
 function(sojourn_sees target)
     foreach(layer ${ARGN})
+        sojourn_check_order(${target} ${layer})
         set(view ${PROJECT_BINARY_DIR}/layers/${layer})
         file(MAKE_DIRECTORY ${view})
         file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${layer} ${view}/${layer} SYMBOLIC)

@@ -180,6 +180,18 @@ int64_t task_next_number(DIR *folder)
     return UNKNOWN;
 }
 
+int64_t task_next_child(FILE *list)
+{
+    char word[16];
+    int64_t pid;
+    if (list && fscanf(list, "%15s", word) == 1 && number_parse(word, 1, INT32_MAX, &pid))
+        return pid;
+
+    if (list)
+        fclose(list);
+    return UNKNOWN;
+}
+
 int64_t task_tick_ns(void)
 {
     return NS_PER_S / sysconf(_SC_CLK_TCK);

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -70,6 +71,9 @@ bool task_catches(int64_t pid, int signal);
 
 /* The next entry of an open folder "task" or "fd", which may be NULL. UNKNOWN closes it. */
 int64_t task_next_number(DIR *folder);
+
+/* The same for the children of a thread, from its open file "children". */
+int64_t task_next_child(FILE *list);
 
 /* How many this process is under. */
 int64_t task_seccomp_filters(void);

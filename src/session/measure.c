@@ -28,7 +28,6 @@ static int start_journal(void *context, struct session *session, struct error *e
     struct output *output = session->output;
     int64_t pid = session->target.pid ? session->target.pid : getpid();
     int result = session_launches(session) ? 0 : session_open(session, error);
-    output->default_save = session->default_save;
     output->inputs = session->launch.argv;
     if (result == 0)
         result = output_open(output, session->usual_stream, pid, error);

@@ -14,15 +14,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Looks are frequent at first, for short programs, and while some process has no other witness. */
-#define FIRST_LOOK_NS (1 * NS_PER_MS)
-#define OUTSIDER_LOOK_NS (10 * NS_PER_MS)
-#define USUAL_LOOK_NS (50 * NS_PER_MS)
+/* Polls are frequent at first, for short programs, and while some process has no other witness. */
+#define FIRST_POLL_NS (1 * NS_PER_MS)
+#define OUTSIDER_POLL_NS (10 * NS_PER_MS)
+#define USUAL_POLL_NS (50 * NS_PER_MS)
 #define TIDY_NS (50 * NS_PER_MS)
 
 enum {
-    LOOKS_PER_DOUBLING = 4,
-    REST_PER_LOOK = 100, /* Looking takes at most this fraction of one CPU. */
+    POLLS_PER_DOUBLING = 4,
+    REST_PER_POLL = 100, /* Polling takes at most this fraction of one CPU. */
     LARGEST_ARCHIVED_BYTES = 64 << 10,
     UNBORN_SECONDS = 10,
 };
@@ -62,6 +62,7 @@ int session_open(struct session *session, struct error *error)
     int result = create_journal(session, error);
     if (result < 0)
         return result;
+
     segment_publish(&session->journal);
     /* The mapping holds the lock that says we are alive, so no child may keep it. */
     madvise(session->journal.chunks[0].mapping, session->journal.chunks[0].size, MADV_DONTFORK);
@@ -102,7 +103,7 @@ static int64_t followed_cpu_ns(const struct session *session)
 /* What the processes have used so far is not the run's. */
 static void note_totals_at_attach(struct session *session)
 {
-    watcher_look(&session->watcher);
+    watcher_poll(&session->watcher);
     session->run->started = (struct task_sample){clock_now_ns(), 0, 0};
     session->first_cpu_ns = followed_cpu_ns(session);
     FOR_EACH(process, &session->watcher.processes) {
@@ -121,7 +122,7 @@ void session_restart_clock(struct session *session)
     else
         note_totals_at_attach(session);
     run->started_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    session->next_poll_ns = run->started.at_ns + FIRST_LOOK_NS;
+    session->next_poll_ns = run->started.at_ns + FIRST_POLL_NS;
 }
 
 int session_start(struct session *session, const char *save_path, struct error *error)
@@ -200,12 +201,14 @@ static void tidy_segment(const char *name, int descriptor, int64_t pid, void *co
             process->entered = true;
         return;
     }
+
     int64_t index = map_get(&session->watcher.index_of_pid, pid, 0);
     if (known(index))
         session->watcher.processes.items[index].entered = false;
     struct segment_image image;
     if (header.used > LARGEST_ARCHIVED_BYTES || segment_image_read(&image, descriptor) < 0)
         return;
+
     int64_t drops = session->journal.header->drops[DROP_NO_SPACE];
     struct archived_record *record =
         segment_append(&session->journal, sizeof(*record) + image.size);
@@ -224,7 +227,8 @@ void session_poll_processes(struct session *session)
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int64_t pid; (pid = upkeep_next_fork(session->folder.upkeep));)
         watcher_follow(&session->watcher, pid);
-    watcher_look(&session->watcher);
+    watcher_poll(&session->watcher);
+
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     int64_t now_ns = clock_now_ns();
     session->run->polled_ns = now_ns;
@@ -233,11 +237,12 @@ void session_poll_processes(struct session *session)
         upkeep_poll(&session->folder);
         session->next_tidy_ns = now_ns + TIDY_NS;
     }
-    int64_t rest_ns = watcher_has_outsiders(&session->watcher) ? OUTSIDER_LOOK_NS : USUAL_LOOK_NS;
-    rest_ns = max64(rest_ns, cost_ns * REST_PER_LOOK);
+
+    int64_t rest_ns = watcher_has_outsiders(&session->watcher) ? OUTSIDER_POLL_NS : USUAL_POLL_NS;
+    rest_ns = max64(rest_ns, cost_ns * REST_PER_POLL);
     int64_t age_ns = now_ns - session->run->started.at_ns;
-    session->next_poll_ns = now_ns + max64(min64(rest_ns, age_ns / LOOKS_PER_DOUBLING),
-                                           max64(FIRST_LOOK_NS, cost_ns * 10));
+    session->next_poll_ns = now_ns + max64(min64(rest_ns, age_ns / POLLS_PER_DOUBLING),
+                                           max64(FIRST_POLL_NS, cost_ns * 10));
 }
 
 void session_finish(struct session *session)
@@ -302,6 +307,7 @@ int session_collect(struct session *session, struct profile *profile, struct err
     struct segment_header *copy = malloc(session->journal.used);
     if (!copy)
         return FAIL(error, ENOMEM, "out of memory while reading the measurements");
+
     segment_copy_out(&session->journal, copy, session->journal.used);
     if (*session->folder_error.message && session_launches(session) && !session->target.attached)
         profile_warn(profile, "regions were not measured: %s.", session->folder_error.message);
@@ -365,6 +371,7 @@ bool session_is_attended(const struct folder *folder)
     bool attended = sized && segment_is_live(descriptor);
     if (descriptor >= 0)
         close(descriptor);
+
     /* A new folder has no journal yet. */
     return sized
                ? attended

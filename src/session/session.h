@@ -40,9 +40,8 @@ struct session {
     const struct readers *readers;
     struct output *output;
     FILE *usual_stream;
-    render_function *text;    /* Replaces the usual text report, if set. */
-    const char *default_save; /* Where to save without --save, keeping the old file; or NULL. */
-    bool quiet;               /* Do not tell a terminal how to stop measuring. */
+    render_function *text; /* Replaces the usual text report, if set. */
+    bool quiet;            /* Do not tell a terminal how to stop measuring. */
 
     /* The loop's. */
     bool ended;

@@ -1,18 +1,16 @@
 #include "session/watcher.h"
 
 #include "base/file.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "segment/decode.h"
 
-#include <dirent.h>
 #include <string.h>
 
 enum {
     COMMAND_BYTES = 1024,
     SEPARATE_THREADS =
         4096, /* In each process; the records of further ended ones are used again. */
-    NAME_EVERY_LOOKS = 16,
+    NAME_EVERY_POLLS = 16,
 };
 
 static void note_command(struct watcher *watcher, struct watched_process *record, const char *name)
@@ -21,7 +19,7 @@ static void note_command(struct watcher *watcher, struct watched_process *record
     ssize_t size = task_command(record->pid, words, sizeof(words));
     if (size > 0)
         record->command = segment_append_text(watcher->journal, words, size);
-    /* In the middle of exec there are no arguments yet; a name that differs makes us look again. */
+    /* In the middle of exec there are no arguments yet; a name that differs makes us read again. */
     if (size > 0 || !*record->name)
         text_copy(record->name, sizeof(record->name), name);
 }
@@ -33,6 +31,7 @@ struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
         return NULL;
     if (known(*index))
         return &watcher->processes.items[*index];
+
     struct task_status status;
     struct task_sample sample;
     if (!task_status(pid, &status) || map_get(&watcher->zombies, pid, 0) == status.born_tick)
@@ -42,6 +41,7 @@ struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
     struct followed_process *process = record ? ARRAY_PUSH(&watcher->processes) : NULL;
     if (!process)
         return NULL;
+
     *index = (int64_t)watcher->processes.count - 1;
     process->record = record;
     record->pid = pid;
@@ -65,6 +65,7 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     struct followed_thread *thread = record ? ARRAY_PUSH(&process->threads) : NULL;
     if (!thread)
         return NULL;
+
     struct task_status status = {.born_tick = UNKNOWN};
     int64_t born_ns = process->record->born_ns;
     if (tid != process->record->pid) {
@@ -73,6 +74,7 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     }
     *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,
                                       .latest = {born_ns, 0, 0}};
+
     const struct watched_process *owner = process->record;
     memcpy(record->name, owner->name,
            sizeof(record->name)); /* In case it ends before it is read. */
@@ -84,14 +86,15 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     return thread;
 }
 
-static void look_at_thread(struct watcher *watcher, struct followed_process *process,
-                           struct map *by_tid, int64_t tid, bool renamed)
+static void poll_thread(struct watcher *watcher, struct followed_process *process,
+                        struct map *by_tid, int64_t tid, bool renamed)
 {
     struct task_sample sample;
     int64_t pid = process->record->pid;
     /* On a kernel without schedstat the thread is still listed, with its states unknown. */
     if (!task_sample(pid, tid, &sample) && known(task_own_ready_ns()))
         return;
+
     int64_t index = map_get(by_tid, tid, 0);
     struct followed_thread *thread = known(index) ? &process->threads.items[index]
                                                   : follow_thread(watcher, process, tid, &sample);
@@ -99,10 +102,11 @@ static void look_at_thread(struct watcher *watcher, struct followed_process *pro
         return;
     thread->record->previous = thread->record->latest;
     thread->record->latest = sample;
+
     /* Threads name themselves soon after they start. */
     char name[TASK_NAME_BYTES + 1];
-    int64_t looks = thread->looks++;
-    if ((renamed || looks % NAME_EVERY_LOOKS == 0 || (looks & (looks - 1)) == 0) &&
+    int64_t polls = thread->polls++;
+    if ((renamed || polls % NAME_EVERY_POLLS == 0 || (polls & (polls - 1)) == 0) &&
         file_read_line(task_path(pid, tid, "comm").text, name, sizeof(name)) >= 0)
         text_copy(thread->record->name, sizeof(thread->record->name), name);
 }
@@ -111,18 +115,8 @@ static void look_at_thread(struct watcher *watcher, struct followed_process *pro
 static void follow_children(struct watcher *watcher, int64_t pid, int64_t tid)
 {
     FILE *list = fopen(task_path(pid, tid, "children").text, "re");
-    if (!list)
-        return;
-    char *word = NULL;
-    size_t size = 0;
-    while (getdelim(&word, &size, ' ', list) > 0) {
-        const char *cursor = word;
-        int64_t child = number_scan(&cursor);
-        if (child > 0)
-            watcher_follow(watcher, child);
-    }
-    free(word);
-    fclose(list);
+    for (int64_t child; known(child = task_next_child(list));)
+        watcher_follow(watcher, child);
 }
 
 static void fold_thread(struct watcher *watcher, struct followed_process *process,
@@ -131,6 +125,7 @@ static void fold_thread(struct watcher *watcher, struct followed_process *proces
     struct watched_thread **spare = ARRAY_PUSH(&watcher->spare_records);
     if (!spare)
         return;
+
     *spare = record;
     record_commit(&record->head, RECORD_UNFINISHED);
     record->first.at_ns = max64(record->first.at_ns, record->born_ns);
@@ -143,13 +138,13 @@ static void fold_thread(struct watcher *watcher, struct followed_process *proces
 }
 
 static void retire_threads(struct watcher *watcher, struct followed_process *process,
-                           int64_t looked_ns)
+                           int64_t polled_ns)
 {
     for (size_t i = process->threads.count; i-- > 0;) {
         struct watched_thread *record = process->threads.items[i].record;
-        if (record->latest.at_ns >= looked_ns)
+        if (record->latest.at_ns >= polled_ns)
             continue;
-        record->gone_ns = looked_ns;
+        record->gone_ns = polled_ns;
         if (++process->ended_threads > SEPARATE_THREADS)
             fold_thread(watcher, process, record);
         process->threads.items[i] = process->threads.items[--process->threads.count];
@@ -167,84 +162,85 @@ static struct map index_threads(const struct followed_process *process)
     return by_tid;
 }
 
-static void look_at_threads(struct watcher *watcher, size_t index, int64_t looked_ns, bool renamed)
+static void poll_threads(struct watcher *watcher, size_t index, int64_t polled_ns, bool renamed)
 {
     struct followed_process *process = &watcher->processes.items[index];
     int64_t pid = process->record->pid;
     DIR *tasks = opendir(task_path(pid, 0, "task").text);
     if (!tasks)
         return;
+
     struct map by_tid = index_threads(process);
-    for (const struct dirent *entry; (entry = readdir(tasks));) {
-        int64_t tid;
-        if (!number_parse(entry->d_name, 1, INT32_MAX, &tid))
-            continue;
-        look_at_thread(watcher, &watcher->processes.items[index], &by_tid, tid, renamed);
+    for (int64_t tid; known(tid = task_next_number(tasks));) {
+        poll_thread(watcher, &watcher->processes.items[index], &by_tid, tid, renamed);
         follow_children(watcher, pid, tid);
     }
-    closedir(tasks);
     map_free(&by_tid);
+
     /* Threads that vanish with their process are not retired: they lasted to its end. */
     struct task_status status;
     process = &watcher->processes.items[index];
     bool lost_some = false;
     FOR_EACH(thread, &process->threads)
-        lost_some |= thread->record->latest.at_ns < looked_ns;
+        lost_some |= thread->record->latest.at_ns < polled_ns;
     if (lost_some && task_status(pid, &status) && (status.state != 'Z' || status.threads > 1))
-        retire_threads(watcher, process, looked_ns);
+        retire_threads(watcher, process, polled_ns);
 }
 
 /* A zombie still has the exact totals of its main thread, and the CPU time of them all. */
-static void look_at_zombie(struct watcher *watcher, struct followed_process *process)
+static void poll_zombie(struct watcher *watcher, struct followed_process *process)
 {
     struct map by_tid = index_threads(process);
-    int64_t looked_ns = clock_now_ns();
-    look_at_thread(watcher, process, &by_tid, process->record->pid, true);
+    int64_t polled_ns = clock_now_ns();
+    poll_thread(watcher, process, &by_tid, process->record->pid, true);
     map_free(&by_tid);
     FOR_EACH(thread, &process->threads)
-        thread->record->final = thread->record->latest.at_ns >= looked_ns;
+        thread->record->final = thread->record->latest.at_ns >= polled_ns;
     int64_t cpu_ns = task_process_cpu_ns(process->record->pid);
     process->record->cpu_final = known(cpu_ns);
     process->record->cpu_ns = known_or(cpu_ns, process->record->cpu_ns);
 }
 
-static void look_at_process(struct watcher *watcher, size_t index)
+static void poll_process(struct watcher *watcher, size_t index)
 {
     struct watched_process *record = watcher->processes.items[index].record;
-    int64_t looked_ns = clock_now_ns();
+    int64_t polled_ns = clock_now_ns();
     struct task_status status;
     if (record->gone_ns)
         return;
     if (!task_status(record->pid, &status) || status.born_tick != record->born_tick) {
-        record->gone_ns = looked_ns;
+        record->gone_ns = polled_ns;
         return;
     }
+
     if (status.state == 'Z' && status.threads <= 1) {
         if (strcmp(status.name, record->name) != 0)
             record->command = 0;
         text_copy(record->name, sizeof(record->name), status.name);
-        look_at_zombie(watcher, &watcher->processes.items[index]);
-        record->gone_ns = looked_ns;
+        poll_zombie(watcher, &watcher->processes.items[index]);
+        record->gone_ns = polled_ns;
         int64_t *ended = map_at(&watcher->zombies, record->pid, 0);
         if (ended)
             *ended = record->born_tick;
         return;
     }
+
     bool renamed = strcmp(status.name, record->name) != 0;
     if (renamed || !record->command)
         note_command(watcher, record, status.name);
     if (renamed && watcher->on_thread)
         watcher->on_thread(watcher->context, record, NULL);
-    look_at_threads(watcher, index, looked_ns, renamed);
+    poll_threads(watcher, index, polled_ns, renamed);
     record->cpu_ns = known_or(task_process_cpu_ns(record->pid), record->cpu_ns);
-    record->seen_ns = looked_ns;
+    record->seen_ns = polled_ns;
 }
 
-void watcher_look(struct watcher *watcher)
+void watcher_poll(struct watcher *watcher)
 {
     for (size_t i = 0; i < watcher->processes.count; i++)
-        look_at_process(watcher, i);
+        poll_process(watcher, i);
     map_free(&watcher->index_of_pid);
+
     size_t kept = 0;
     FOR_EACH(process, &watcher->processes) {
         int64_t *index = process->record->gone_ns
@@ -263,7 +259,7 @@ void watcher_look(struct watcher *watcher)
 static void poll_from(struct watcher *watcher, size_t first)
 {
     for (size_t i = first; i < watcher->processes.count; i++)
-        look_at_process(watcher, i);
+        poll_process(watcher, i);
 }
 
 void watcher_find_threads(struct watcher *watcher, int64_t pid)
@@ -271,7 +267,7 @@ void watcher_find_threads(struct watcher *watcher, int64_t pid)
     size_t known_before = watcher->processes.count;
     int64_t index = map_get(&watcher->index_of_pid, pid, 0);
     if (known(index) && !watcher->processes.items[index].record->gone_ns)
-        look_at_process(watcher, index);
+        poll_process(watcher, index);
     poll_from(watcher, known_before);
 }
 

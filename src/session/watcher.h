@@ -11,7 +11,7 @@
 
 struct followed_thread {
     struct watched_thread *record;
-    int64_t looks;
+    int64_t polls;
 };
 
 struct followed_process {
@@ -40,7 +40,7 @@ struct watcher {
 struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid);
 
 /* Reads every thread once, and finds new children. */
-void watcher_look(struct watcher *watcher);
+void watcher_poll(struct watcher *watcher);
 
 /* Between polls: finds what is new of one process, or among the children of one of its threads. */
 void watcher_find_threads(struct watcher *watcher, int64_t pid);

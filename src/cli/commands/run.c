@@ -137,6 +137,6 @@ static int run_main(int argc, char **argv)
         .launch.argv = words,
     };
     if (!settings.no_save)
-        session.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
+        settings.output.default_save = known(job_rank()) ? "sojourn.%r.sjr" : "sojourn.sjr";
     return session_measure(&session);
 }

@@ -23,6 +23,7 @@ void lock_namer_prepare(struct lock_namer *namer)
             *slot = module;
         namer->profile->out_of_memory |= !slot;
     }
+
     SEGMENT_FOR_EACH(lock_name_record, name, namer->image, RECORD_LOCK_NAME) {
         int64_t *slot = map_at(&namer->names, name->address, 0);
         if (slot)
@@ -118,6 +119,7 @@ int64_t lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_
     int64_t earlier = map_get(&namer->texts, hash, depth);
     if (known(earlier))
         return earlier;
+
     int64_t stack = describe_stack(namer, frames, count, depth, as_of);
     int64_t *slot = map_at(&namer->texts, hash, depth);
     if (slot)
@@ -148,9 +150,11 @@ const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
     struct profile *profile = namer->profile;
     if (address < PSEUDO_ADDRESSES)
         return profile_text(profile, stand_ins[address]);
+
     int64_t given = map_get(&namer->names, address, 0);
     if (known(given))
         return (const char *)given;
+
     const struct module_record *module = module_at(namer, address, record->head.offset);
     struct module *file = module ? file_of(namer, module) : NULL;
     const char *variable = file ? symbols_variable(file, address - module->bias) : NULL;
@@ -158,6 +162,7 @@ const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
         return profile_format(profile, "omp critical(%s)", variable + strlen(CRITICAL_PREFIX));
     if (variable)
         return profile_text(profile, variable);
+
     const char *origin = lock_namer_site(
         namer, lock_namer_stack(namer, record->origin, ORIGIN_FRAMES, 1, record->head.offset));
     if (origin)

@@ -14,12 +14,14 @@ static struct finding check_kernel_locks(void)
     kernel_locks_release(&locks);
     if (result < 0)
         return finding_of(VERDICT_OFF, "%s", locks.refusal.message);
+
     struct kernel_symbols symbols = {0};
     struct error error;
     result = kernel_symbols_load(&symbols, KERNEL_SYMBOLS_PATH, &error);
     bool names_data = false;
     FOR_EACH(symbol, &symbols.by_address)
         names_data |= strcmp(symbol->name, "tasklist_lock") == 0;
+
     kernel_symbols_free(&symbols);
     if (result < 0)
         return finding_of(VERDICT_LIMITED, "traced with BPF, but without callers: %s",

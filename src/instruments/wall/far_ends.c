@@ -79,17 +79,15 @@ static uint32_t name_outsider(struct wall_sampler *sampler, const char *link, un
 {
     const struct target *target = &sampler->session->target;
     struct task_status status;
-    char children[512];
-    if (!task_status(target->attached ? target->pid : getpid(), &status) ||
-        file_read(task_path(status.parent_pid, status.parent_pid, "children").text, children,
-                  sizeof(children)) <= 0)
+    if (!task_status(target->attached ? target->pid : getpid(), &status))
         return 0;
 
     struct doing name = {0};
-    const char *cursor = children;
-    int64_t pid;
-    for (int i = 0; !name.object && i < SEARCHED_SIBLINGS && known(pid = number_scan(&cursor));
-         i++) {
+    FILE *list = fopen(task_path(status.parent_pid, status.parent_pid, "children").text, "re");
+    for (int64_t pid, i = 0; known(pid = task_next_child(list)); i++) {
+        if (name.object || i >= SEARCHED_SIBLINGS)
+            continue;
+
         char words[256];
         bool has_it = pid != getpid() && search_process(pid, link, false) == wanted;
         ssize_t size = has_it ? task_command(pid, words, sizeof(words)) : 0;

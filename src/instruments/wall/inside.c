@@ -169,11 +169,8 @@ static int64_t our_tid(struct running_process *process, int64_t own_tid)
     if (!tasks)
         return tid;
 
-    for (const struct dirent *entry; (entry = readdir(tasks));) {
-        if (number_parse(entry->d_name, 1, INT32_MAX, &tid))
-            learn_own_tid(process, tid);
-    }
-    closedir(tasks);
+    while (known(tid = task_next_number(tasks)))
+        learn_own_tid(process, tid);
     return map_get(&process->tids, 0, own_tid);
 }
 

@@ -33,7 +33,7 @@ class Docs(Case):
         self.assertGreater(ran, 5)
 
     def test_links(self):
-        for page in GUIDES + [SOURCE / "README.md"]:
+        for page in GUIDES + [SOURCE / "README.md", SOURCE / "CONTRIBUTING.md"]:
             for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
 

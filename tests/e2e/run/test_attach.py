@@ -85,9 +85,15 @@ class Attach(Case):
     def test_children_too_brief_to_see_are_not_passed_over_in_silence(self):
         server, _ = self.server()
         sojourn = self.attach(server.pid)
-        ask(server, "len([os.waitpid(child(0, 0), 0) for _ in range(400)])")
+        truth_ns = ask(server, "int(sum(sum(os.wait4(child(0, 0), 0)[2][:2]) for _ in range(300))"
+                               " * 1e9)")
         sojourn.terminate()
-        self.assertIn("too brief to be seen", str(self.finish(sojourn)["warnings"]))
+        profile = self.finish(sojourn)
+        # On a busy machine they wait for a CPU for long enough to be seen.
+        seen_ns = sum(child["time"]["run_ns"] or 0 for child in profile["processes"][1:])
+        if seen_ns < 0.8 * truth_ns - 40 * MS:
+            self.assertIn("too brief to be seen", str(profile["warnings"]))
+        self.assertLess(seen_ns, 1.2 * truth_ns + 40 * MS)
 
     def test_it_ends_after_its_duration_or_with_the_process(self):
         server, _ = self.server()

@@ -79,13 +79,14 @@ class Summary(Case):
         terminal.press("C-z")
         terminal.wait_for("Stopped")
         terminal.wait_for("\nREADY>")
-        terminal.press("fg >/dev/null; echo status $?", "Enter")
+        terminal.press("fg >/dev/null", "Enter")
         wait_until(lambda: "sojourn" in terminal.tmux("display", "-p", "#{pane_current_command}"),
                    "the job is in the foreground")
         terminal.press("two", "Enter")
         terminal.wait_for("got two")
         terminal.press("C-c")
         terminal.wait_for("killed by SIGINT")
+        terminal.press("echo status $?", "Enter")
         terminal.wait_for("status 130")
 
 
