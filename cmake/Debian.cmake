@@ -16,8 +16,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# These are loaded on demand, where dpkg-shlibdeps cannot see them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libstdc++6")
+# It is loaded on demand, where dpkg-shlibdeps cannot see it.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
 # CPack's own shlibs file comes with a warning for each agent.
 file(CONFIGURE OUTPUT debian/shlibs CONTENT [[
 libsojourn 1 sojourn (>= ${PROJECT_VERSION})

@@ -10,17 +10,9 @@ enum {
 #if defined(__x86_64__)
 #define SIGNAL_CONTEXT_AT offsetof(ucontext_t, uc_mcontext)
 #define CONTEXT_WORDS (REG_RIP + 1)
-enum {
-    GOROUTINE_AT = 8,
-    GOROUTINE_DEPTH_AT = 0
-};
 #else
 #define SIGNAL_CONTEXT_AT (128 + offsetof(ucontext_t, uc_mcontext))
 #define CONTEXT_WORDS (offsetof(mcontext_t, pstate) / 8)
-enum {
-    GOROUTINE_AT = 0,
-    GOROUTINE_DEPTH_AT = 8
-};
 #endif
 
 static bool window_has(const struct stack_window *window, uint64_t address)
@@ -165,8 +157,8 @@ static bool return_to_goroutine(struct cursor *cursor)
     uint64_t goroutine;
     uint64_t depth;
     uint64_t top;
-    if (!cursor->is_return || !cursor_read(cursor, cursor->floor + GOROUTINE_AT, &goroutine) ||
-        !cursor_read(cursor, cursor->floor + GOROUTINE_DEPTH_AT, &depth))
+    if (!cursor_read(cursor, cursor->floor + cursor->rule->goroutine_at, &goroutine) ||
+        !cursor_read(cursor, cursor->floor + cursor->rule->depth_at, &depth))
         return false;
 
     /* There is none if it was on the thread's own stack already, and then that is the old sp. */

@@ -46,3 +46,10 @@ bool instruction_ends_signal(const uint8_t code[INSTRUCTION_LIMIT_BYTES]);
 
 /* Whether it is that to which glibc's makecontext makes a coroutine's first function return. */
 bool instruction_ends_coroutine(const uint8_t code[INSTRUCTION_LIMIT_BYTES]);
+
+/*
+ * From the code after the call in Go's asmcgocall: where above sp it keeps the goroutine, and how
+ * deep that one's stack was. The places differ between versions.
+ */
+bool instruction_goroutine_slots(const uint8_t code[INSTRUCTION_LIMIT_BYTES], int32_t *goroutine_at,
+                                 int32_t *depth_at);

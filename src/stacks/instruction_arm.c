@@ -137,6 +137,15 @@ bool instruction_ends_coroutine(const uint8_t code[INSTRUCTION_LIMIT_BYTES])
            (word_at(code, first + 1) & 0xfe00001f) == 0xb4000000;
 }
 
+bool instruction_goroutine_slots(const uint8_t code[INSTRUCTION_LIMIT_BYTES], int32_t *goroutine_at,
+                                 int32_t *depth_at)
+{
+    (void)code;
+    *goroutine_at = 0;
+    *depth_at = 8;
+    return true;
+}
+
 bool instruction_ends_signal(const uint8_t code[INSTRUCTION_LIMIT_BYTES])
 {
     /* mov x8, SYS_rt_sigreturn; svc 0 */

@@ -253,6 +253,21 @@ bool instruction_ends_coroutine(const uint8_t code[INSTRUCTION_LIMIT_BYTES])
     return !memcmp(code, "\x48\x89\xdc", 3) || !memcmp(code, "\xf3\x0f\x1e\xfa\x48\x89\xdc", 7);
 }
 
+bool instruction_goroutine_slots(const uint8_t code[INSTRUCTION_LIMIT_BYTES], int32_t *goroutine_at,
+                                 int32_t *depth_at)
+{
+    /* It loads the goroutine into %rdi; or, if there is none, the other word into %rsi. */
+    const uint8_t *first = memmem(code, INSTRUCTION_LIMIT_BYTES - 1, "\x48\x8b\x7c\x24", 4);
+    if (first)
+        *depth_at = first[4] - 8;
+    else if (!memcmp(code, "\x48\x8b\x74\x24", 4) || !memcmp(code, "\x48\x8b\x34\x24", 4))
+        *depth_at = code[2] == 0x74 ? code[4] : 0;
+    else
+        return false;
+    *goroutine_at = *depth_at + 8;
+    return true;
+}
+
 bool instruction_ends_signal(const uint8_t code[INSTRUCTION_LIMIT_BYTES])
 {
     /* mov $SYS_rt_sigreturn to %rax or to %eax; syscall */

@@ -164,9 +164,10 @@ static enum rule_kind read_table(Dwarf_Frame *frame, uint64_t address, struct ru
 
 /* Go looks a return address up as it is, since its runtime makes some up. */
 static enum rule_kind read_go(const struct module *module, const struct go_function *function,
-                              uint64_t address, struct rule *rule)
+                              uint64_t address, const uint8_t *code, struct rule *rule)
 {
-    rule->leaves_for_c = !strcmp(function->name, "runtime.asmcgocall");
+    rule->leaves_for_c = !strcmp(function->name, "runtime.asmcgocall") && rule->call_bytes &&
+                         instruction_goroutine_slots(code, &rule->goroutine_at, &rule->depth_at);
     /* The scheduler and the collector run on a stack of the thread's own, which begins at these. */
     if (function->is_root || !strcmp(function->name, "runtime.mcall") ||
         !strcmp(function->name, "runtime.morestack") ||
@@ -254,7 +255,7 @@ static enum rule_kind read_rule(struct module *module, uint64_t address, bool is
     bool is_possible = !is_return || read_call(module, address, rule);
     struct go_function function;
     if (go_function_at(module->go, address - is_return, &function))
-        return read_go(module, &function, address, rule);
+        return read_go(module, &function, address, code, rule);
     if (!is_possible) {
         rule->starts_here = instruction_ends_coroutine(code);
         return rule->starts_here ? RULE_ROOT : RULE_INVALID;

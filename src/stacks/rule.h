@@ -36,9 +36,14 @@ struct rule {
     struct location cfa;
     int32_t cfa_offset; /* Added after a load. */
     struct location return_address;
-    uint64_t kept;     /* A bit for each register that is the same in the caller. */
-    bool leaves_for_c; /* It is Go's call of C, on another stack than its caller's. */
-    bool starts_here;  /* A root that is returned to at its first instruction. */
+    uint64_t kept; /* A bit for each register that is the same in the caller. */
+
+    bool starts_here; /* A root that is returned to at its first instruction. */
+
+    /* Go's call of C, on another stack than its caller's. See instruction_goroutine_slots. */
+    bool leaves_for_c;
+    int32_t goroutine_at;
+    int32_t depth_at;
 
     /* The call before a return address. Its size is 0 if there is none. */
     unsigned call_bytes;

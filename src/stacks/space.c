@@ -209,7 +209,8 @@ bool space_read(struct space *space, int64_t tid)
         changed |= space_map(space, &range, false);
 
     space->read_ns = clock_now_ns();
-    space->futile_ns = changed ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    space->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    space->was_futile = !changed;
     return changed;
 }
 

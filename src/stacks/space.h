@@ -23,7 +23,8 @@ struct space {
     int64_t threads;
     ARRAY(struct mapping) mappings; /* By address. None overlaps another. */
     int64_t read_ns;                /* When /proc/PID/maps was last read, or 0. */
-    int64_t futile_ns;              /* What that cost, if it told nothing new. */
+    int64_t cost_ns;                /* Of that reading. */
+    bool was_futile;                /* It told nothing new. */
 };
 
 /* Takes the place of what it overlaps. False if it was there already, unless it `is_news`. */

@@ -16,9 +16,10 @@ static const struct language_runtime *const runtimes[] = {&perf_map_runtime};
 
 enum {
     TOP_SLOTS = 4096,
-    /* A reading of the mappings that told nothing new is followed by so many times its cost. */
-    PATIENCE_IF_LOST = 20,
+    /* So many times the cost of reading a process's mappings passes before they are read again. */
+    PATIENCE_IF_LOST = 100, /* An address is in none, and the last reading was of no help. */
     PATIENCE_IF_UNSURE = 1000,
+    PATIENCE_OF_ALL = 400, /* Before those of any process are read only to be sure. */
 };
 
 struct process_image {
@@ -32,6 +33,7 @@ struct stacks {
     ARRAY(int64_t) unused_images;
     struct map image_of_pid; /* And whether it is the replayed one. */
     struct map text_frames;
+    int64_t unsure_from_ns;
     uint64_t tops[TOP_SLOTS]; /* By tid. Only hints, so threads may share one. */
     char buffer[WINDOW_LIMIT_BYTES];
 };
@@ -114,21 +116,29 @@ static struct process_image *known_image(struct stacks *stacks, int64_t pid, int
     return image;
 }
 
-static bool may_read_again(const struct space *space, int64_t now_ns, int64_t patience)
+static bool may_read_again(struct stacks *stacks, const struct space *space, int64_t now_ns,
+                           bool is_lost)
 {
-    return now_ns - space->read_ns >= patience * space->futile_ns;
+    int64_t waited_ns = now_ns - space->read_ns;
+    if (is_lost)
+        return !space->was_futile || waited_ns >= PATIENCE_IF_LOST * space->cost_ns;
+    if (waited_ns < PATIENCE_IF_UNSURE * space->cost_ns || now_ns < stacks->unsure_from_ns)
+        return false;
+    stacks->unsure_from_ns = now_ns + PATIENCE_OF_ALL * space->cost_ns;
+    return true;
 }
 
 /*
  * Nothing tells us when a library is unloaded and another takes its place, or of an exec. A build
  * id can be checked at little cost. For code without one, all mappings are read again now and then.
  */
-static bool is_outdated(struct space *space, int64_t tid, const struct walk *walk, bool is_lost)
+static bool is_outdated(struct stacks *stacks, struct space *space, int64_t tid,
+                        const struct walk *walk, bool is_lost)
 {
     int64_t now_ns = clock_now_ns();
     struct mapping *due[CONFIRMED_LIMIT];
     size_t count = 0;
-    bool is_unsure = false;
+    bool is_unsure = !walk->whole;
     const struct module *previous = NULL;
     for (const struct raw_frame *frame = walk->frames; frame < walk->frames + walk->count;
          frame++) {
@@ -137,7 +147,9 @@ static bool is_outdated(struct space *space, int64_t tid, const struct walk *wal
             continue;
         previous = frame->module;
         struct mapping *mapping = space_find(space, frame->pc - frame->is_return);
-        if (!mapping || !mapping->module || !mapping->module->build_id.size || mapping->is_stale) {
+        if (!mapping || mapping->is_stale) {
+            is_lost = true;
+        } else if (!mapping->module || !mapping->module->build_id.size) {
             is_unsure = true;
         } else if (now_ns - mapping->checked_ns >= CONFIRMED_FOR_NS && count < COUNT_OF(due)) {
             mapping->checked_ns = now_ns;
@@ -146,8 +158,7 @@ static bool is_outdated(struct space *space, int64_t tid, const struct walk *wal
     }
 
     return (count && !space_confirm(space, tid, due, count)) ||
-           (is_lost && may_read_again(space, now_ns, PATIENCE_IF_LOST)) ||
-           ((is_unsure || !walk->whole) && may_read_again(space, now_ns, PATIENCE_IF_UNSURE));
+           ((is_lost || is_unsure) && may_read_again(stacks, space, now_ns, is_lost));
 }
 
 void stacks_walk(struct stacks *stacks, const struct thread_snapshot *snapshot, struct walk *walk)
@@ -164,7 +175,7 @@ void stacks_walk(struct stacks *stacks, const struct thread_snapshot *snapshot, 
     if (image == &nowhere)
         return;
 
-    if (!snapshot->replayed && is_outdated(&image->space, snapshot->tid, walk, is_lost) &&
+    if (!snapshot->replayed && is_outdated(stacks, &image->space, snapshot->tid, walk, is_lost) &&
         space_read(&image->space, snapshot->tid))
         walk_native(&image->space, &window, walk);
     if (walk->whole)
