@@ -9,7 +9,7 @@ import time
 
 import harness
 
-UNITS = 300
+UNITS = 100
 USED_UNITS = 20
 UNIT = """
 #include <map>
@@ -26,7 +26,7 @@ extern "C" long work(int rounds) {
 def build_large_program(folder: pathlib.Path) -> pathlib.Path:
     """Many copies of one unit that is heavy with templates. It prints when it ends."""
     (folder / "unit.cc").write_text(UNIT)
-    subprocess.run(["g++", "-O2", "-g", "-c", "unit.cc"], check=True, cwd=folder)
+    subprocess.run(["g++", "-O2", "-g", "-fno-gnu-unique", "-c", "unit.cc"], check=True, cwd=folder)
     subprocess.run(["objcopy", "-R", ".group", "-G", "work", "unit.o"], check=True, cwd=folder)
     for i in range(UNITS):
         subprocess.run(["objcopy", f"--redefine-sym=work=work{i}", "unit.o", f"unit{i}.o"],
