@@ -43,6 +43,7 @@ void ledger_open(struct thread_state *self)
     struct ledger *ledger = &self->ledger;
     gc_ledger_catch_up(self);
     ticks_prepare();
+
     /* Threads that take over a record come and go too fast to repay the page's 50 us. */
     bool worth_a_page = !time_sources_are_replaced() && LOAD(self->record->count) == 1;
     ledger->page = worth_a_page ? switches_map() : NULL;
@@ -51,6 +52,7 @@ void ledger_open(struct thread_state *self)
     ledger->normal_quiet_ticks =
         2 + (int64_t)((ledger->page ? PERF_QUIET_NS : GAP_QUIET_NS) / ledger->ns_per_tick);
     STORE(ledger->quiet_ticks, 0);
+
     /* In this order, a preemption here falls in the gap before the first region, not inside it. */
     STORE(self->record->last_edge, ticks_now());
     ledger->settled.at_ns = time_sources.now_ns();
@@ -130,6 +132,7 @@ static int64_t split_ready(struct ledger *ledger, const struct reading *reading,
         ledger->settled.ready_ns += ready_ns;
         return ready_ns;
     }
+
     int64_t unbooked_ns = reading->sample.ready_ns - ledger->settled.ready_ns;
     double guessed_ns = (double)ledger->unsplit_ns * ledger->ready_share;
     double share =
@@ -180,6 +183,7 @@ static NEVER_INLINE int64_t settle(struct thread_state *self, int64_t now, bool 
         tree_book(self, STATE_READY, ready_ns, reading.ticks);
         tree_book(self, STATE_SLEEP, off_ns - ready_ns, reading.ticks);
     }
+
     adjust_vigilance(ledger, reading.off_ns, gap_ns);
     ledger->settled.at_ns = reading.sample.at_ns;
     ledger->settled.cpu_ns = reading.sample.cpu_ns;
@@ -251,6 +255,7 @@ static void claim(struct thread_state *self, enum state state, int64_t on_cpu_ns
     BUMP(claims->ready_ns, ready_ns);
     if (!self->ledger.open)
         return;
+
     tree_book(self, state, on_cpu_ns + off_cpu_ns, 0);
     /* Moving the baseline keeps the next settling from finding the same wait again. */
     self->ledger.settled.at_ns += off_cpu_ns;

@@ -85,6 +85,7 @@ void *runtime_allocate(size_t size)
         arena.next = static_block;
         arena.left = sizeof(static_block);
     }
+
     if (size > arena.left) {
         size_t block_bytes =
             clamp64((int64_t)arena.block_bytes * 2, FIRST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
@@ -94,6 +95,7 @@ void *runtime_allocate(size_t size)
         arena.next = block;
         arena.left = arena.block_bytes = block_bytes;
     }
+
     arena.next += size;
     arena.left -= size;
     return arena.next - size;

@@ -1,4 +1,4 @@
-/* The runtime's life in a process: its start, forks, and its end by exit or exec. */
+/* The runtime's life in a process: its start, and forks. */
 #include "runtime/runtime.h"
 
 #include "base/job.h"
@@ -19,7 +19,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* A forked child that execs sooner than this counts as the start of the program that it becomes. */
@@ -105,6 +104,11 @@ static void take_settings(void)
     locks_take_settings();
     counters_take_settings();
     settings.timeline = *settings.session && timeline_take_settings();
+}
+
+bool runtime_has_session(void)
+{
+    return *settings.session;
 }
 
 static void record_command(void)
@@ -203,7 +207,7 @@ static bool start(struct task_sample *first)
     return !runtime_is_off();
 }
 
-static void start_once(void)
+void runtime_start(void)
 {
     struct task_sample first = {0};
     runtime_lock();
@@ -225,8 +229,9 @@ static void reopen_calls(struct node *top)
         outermost = top;
         top = under;
     }
+
     if (outermost)
-        start_once();
+        runtime_start();
     for (const struct node *node = outermost; node && !runtime_is_off(); node = node->under) {
         for (uint32_t call = 0; call < node->depth; call++)
             region_start(node->timer);
@@ -257,7 +262,7 @@ static void restart_after_fork(void)
     reopen_calls(top);
 }
 
-static bool begin_work(void)
+bool runtime_begin_work(void)
 {
     if (local.busy || (local.self && local.self->may_be_fast && !local.fast))
         return false;
@@ -275,10 +280,10 @@ int runtime_enter(void)
 {
     if (runtime_is_off())
         return -ENODEV;
-    if (!begin_work())
+    if (!runtime_begin_work())
         return -EBUSY;
     if (ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
-        start_once();
+        runtime_start();
     if (!runtime_is_off())
         return 0;
     runtime_leave();
@@ -310,14 +315,14 @@ int runtime_refusal(int result)
 static void on_fork_in_child(void)
 {
     *unforked_word = false; /* Kernels before 4.14 do not clear it. */
-    if (!runtime_is_off() && begin_work())
+    if (!runtime_is_off() && runtime_begin_work())
         runtime_leave();
 }
 
 /* glibc gives constructors the arguments of main. */
 __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
-    if (!begin_work())
+    if (!runtime_begin_work())
         return;
     runtime_lock();
     take_settings();
@@ -326,11 +331,12 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
         text_copy(word, COMMAND_BYTES - settings.command_size, argv[i]);
         settings.command_size += strlen(word) + 1;
     }
+
     if (runtime.phase == RUNTIME_RUNNING) /* Another library's constructor came first. */
         record_command();
     runtime_unlock();
     if (*settings.session || secure_getenv("SOJOURN_REPORT"))
-        start_once();
+        runtime_start();
     runtime_leave();
 }
 
@@ -338,106 +344,4 @@ bool runtime_is_brief_fork(void)
 {
     return ACQUIRE(runtime.phase) == RUNTIME_DORMANT &&
            clock_now_ns() - runtime.forked_ns < BRIEF_FORK_NS;
-}
-
-/* After vfork the memory is still the parent's, and nothing in it may change. */
-static bool is_vforked(void)
-{
-    return !runtime_was_forked() && getpid() != runtime.pid;
-}
-
-static int64_t family_cpu_ns(void)
-{
-    struct rusage children = {0};
-    getrusage(RUSAGE_CHILDREN, &children);
-    return add_known(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), task_usage_cpu_ns(&children));
-}
-
-static void close_account(enum segment_ending ending, int exit_code)
-{
-    struct segment_header *header = runtime.segment.header;
-    int64_t sampled_ns = clock_now_ns();
-    threads_sample_all();
-    struct task_sample ender = local.self ? local.self->record->last : task_sample_self();
-    copy_words(&header->ender, &ender, sizeof(ender));
-    STORE(header->family_cpu_ns, family_cpu_ns());
-    if (LOAD(header->anchor.ticks))
-        copy_words(&header->last_anchor, (struct clock_anchor[]){clock_anchor_now()},
-                   sizeof(header->last_anchor));
-    STORE(header->exit_code, exit_code);
-    STORE(header->sampled_ns, sampled_ns);
-    RELEASE(header->ending, ending);
-}
-
-struct farewell {
-    enum segment_ending ending;
-    int exit_code;
-};
-
-static void take_leave(void *context)
-{
-    const struct farewell *farewell = context;
-    if (is_vforked())
-        return;
-
-    int saved_errno = errno;
-    bool working = begin_work();
-    bool brief = farewell->ending == ENDING_EXEC && runtime_is_brief_fork();
-    if (working && !brief && ACQUIRE(runtime.phase) == RUNTIME_DORMANT)
-        start_once();
-
-    /* This takes no lock, so a handler that exits in the middle of other work is counted too. */
-    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
-        close_account(farewell->ending, farewell->exit_code);
-    if (working)
-        runtime_leave();
-    errno = saved_errno;
-}
-
-void sjp_process_ending(enum segment_ending ending, int exit_code)
-{
-    if (*settings.session && !runtime_is_off())
-        sjp_on_own_stack(take_leave, &(struct farewell){ending, exit_code});
-}
-
-void sjp_exec_failed(void)
-{
-    if (ACQUIRE(runtime.phase) != RUNTIME_RUNNING || runtime_was_forked() || is_vforked())
-        return;
-    STORE(runtime.segment.header->ending, ENDING_NONE);
-    STORE(runtime.segment.header->sampled_ns, 0);
-}
-
-void sjp_fall_silent(void)
-{
-    if (ACQUIRE(runtime.phase) == RUNTIME_RUNNING && !runtime_was_forked())
-        STORE(runtime.segment.header->silenced, true);
-    STORE(runtime.silenced, true);
-    RELEASE(runtime.phase, RUNTIME_OFF);
-    local.fast = NULL;
-    for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next)
-        STORE(thread->ledger.quiet_ticks, 0);
-}
-
-static void record_reaped(void *context)
-{
-    struct reaped_record *draft = context;
-    draft->at_ns = clock_now_ns();
-    if (is_vforked() || runtime_enter() < 0)
-        return;
-
-    struct reaped_record *record = runtime.segment.shared ? runtime_append(sizeof(*record)) : NULL;
-    if (record) {
-        draft->head = record->head;
-        *record = *draft;
-        record_commit(&record->head, RECORD_REAPED);
-    }
-    runtime_leave();
-}
-
-void sjp_child_reaped(int64_t pid, int64_t exit_code, int64_t signal, int64_t family_cpu_ns)
-{
-    struct reaped_record draft = {{0}, pid, 0, exit_code, signal, family_cpu_ns};
-    if (*settings.session && !runtime_is_off())
-        sjp_on_own_stack(record_reaped, &draft);
 }

@@ -86,6 +86,13 @@ extern __thread struct runtime_local local __attribute__((tls_model("initial-exe
 int runtime_enter(void);
 void runtime_leave(void);
 
+/* The two halves of runtime_enter. The first is false if the thread is in the runtime already. */
+bool runtime_begin_work(void);
+void runtime_start(void);
+
+/* Whether the process is under a `sojourn` that has a folder. */
+bool runtime_has_session(void);
+
 /* What a public call returns when runtime_enter refuses it. */
 int runtime_refusal(int result);
 

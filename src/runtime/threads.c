@@ -66,6 +66,7 @@ static void detach(struct thread_state *self)
         tree_abandon(self, edge_catch_up(self, ticks_now(), false));
         ledger_close(self);
     }
+
     counters_end_thread(self);
     sample_self(self);
     RELEASE(self->record->ended, true);
@@ -107,6 +108,7 @@ static struct thread_state *take_spare(const void *routine)
     struct thread_state *spare = *link;
     if (!spare)
         return NULL;
+
     *link = spare->next_spare;
     struct thread_record *record = spare->record;
     struct task_sample spent = sample_since(&record->last, &record->first);
@@ -124,6 +126,7 @@ static struct thread_state *add_thread(const void *routine, int64_t start_ns)
     struct thread_state *self = record ? runtime_allocate(sizeof(*self)) : NULL;
     if (!self)
         return NULL;
+
     record->first_start_ns = start_ns;
     record->earlier = (struct task_sample){0, UNKNOWN, UNKNOWN};
     self->record = record;
@@ -142,6 +145,7 @@ struct thread_state *thread_attach(struct task_sample first, const void *routine
     runtime_unlock();
     if (!self)
         return NULL;
+
     struct thread_record *record = self->record;
     self->exit_rounds = local.exited ? LAST_EXIT_ROUND : 0;
     STORE(self->tid, gettid());
@@ -220,6 +224,7 @@ struct thread_launch *sjp_thread_launch(void *routine, void *argument, size_t st
         free_launches = launch->next_free;
         *launch = (struct thread_launch){routine, argument, stack_bytes, clock_now_ns(), NULL};
     }
+
     runtime_unlock();
     runtime_leave();
     return launch;

@@ -31,11 +31,13 @@ static void choose(void)
     const char *wanted = secure_getenv("SOJOURN_CLOCK");
     if ((wanted && strcmp(wanted, "monotonic") == 0) || time_sources_are_replaced())
         return;
+
     first_anchor = clock_anchor_now();
     if (!clock_counter_is_trusted()) {
         first_anchor = (struct clock_anchor){0};
         return;
     }
+
     struct clock_anchor second;
     do
         second = clock_anchor_now();

@@ -57,6 +57,7 @@ static void decode_calls(const struct region_record *record, const struct region
         timescale_duration_ns(scale, record->is_base ? record->own_self_ticks : record->self_ticks);
     if (record->calls <= 0)
         return;
+
     region->max_ns = timescale_duration_ns(scale, record->max_ticks);
     region->min_ns = min64(timescale_duration_ns(scale, record->min_ticks), region->max_ns);
     int64_t finished_ns = timescale_duration_ns(scale, ticks - sane(record->abandoned_ticks));
@@ -96,6 +97,7 @@ void region_decode(const struct region_record *record, const struct region_conte
         if (context->measured_states & 1U << state)
             region->time.state_ns[state] = sane(finished->state_ns[state]);
     }
+
     if (region_record_is_open(record))
         add_open_call(record, context, region);
     breakdown_balance(&region->time, STATE_RUN);
@@ -160,10 +162,12 @@ struct breakdown thread_breakdown(const struct task_sample *spent, const struct 
         if (instruments & INSTRUMENT_STATES & 1U << state)
             time.state_ns[state] = sane(claims->state_ns[state]);
     }
+
     if (known(spent->ready_ns))
         time.state_ns[STATE_READY] = spent->ready_ns - sane(claims->ready_ns);
     if (known(spent->cpu_ns))
         time.state_ns[STATE_RUN] = spent->cpu_ns - sane(claims->cpu_ns);
+
     /* A thread that a collector stops may sit in a run queue all the while, and that is gc. */
     if (breakdown_part(&time, STATE_GC) && known(spent->ready_ns)) {
         int64_t left_ns = time.wall_ns;

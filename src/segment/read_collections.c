@@ -91,6 +91,7 @@ void read_collections(struct segment_reader *reader)
         profile_warn(profile, "%.*s", (int)sizeof(record->text), record->text);
     if (!(reader->image->header->measured_states & 1U << STATE_GC))
         return;
+
     /* Each collection starts as a copy of its label. The first is for those that have none. */
     ARRAY(struct collection) labels = {0};
     struct map label_indices = {0};

@@ -35,6 +35,7 @@ static void fill_value(struct profile *profile, struct region_counter *counter,
         counter->value = tally->missed_calls || region->open > 0 ? UNKNOWN : 0;
         return;
     }
+
     counter->value = sane(tally->raw);
     if (tally->running_ns < tally->enabled_ns) {
         counter->enabled_ns = sane(tally->enabled_ns);
@@ -66,6 +67,7 @@ static void read_tally(struct segment_reader *reader, const struct tally_record 
         metric && known(region) ? PROFILE_ADD(profile, region_counters) : NULL;
     if (!counter)
         return;
+
     counter->region = region;
     counter->event = name_of(reader, metric);
     counter->unit = metric->is_time ? profile_text(profile, "ns") : NULL;
@@ -73,6 +75,7 @@ static void read_tally(struct segment_reader *reader, const struct tally_record 
         tally = &nothing;
     if (metric->problem && tally->calls <= 0)
         return;
+
     fill_value(profile, counter, tally);
     if (tally->missed_calls > 0)
         profile_drop(profile, "counter readings of region calls", sane(tally->missed_calls),

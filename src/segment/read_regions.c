@@ -48,9 +48,11 @@ static void read_region(struct segment_reader *reader, const struct region_recor
     int64_t parent = reader_index(reader, RECORD_REGION, record->parent);
     if (!name || !known(thread) || (record->parent && !is_valid_parent(profile, parent, thread)))
         return;
+
     struct region *region = PROFILE_ADD(profile, regions);
     if (!region)
         return;
+
     reader_set_index(reader, &record->head, profile->regions.count - 1);
     region->thread = thread;
     region->parent = parent;

@@ -42,6 +42,7 @@ static struct ending find_ending(const struct segment_reader *reader,
     struct ending ending = {sane_sample(&record->last), record->name, false};
     if (record->ended)
         return ending;
+
     bool is_main = record->tid == header->pid;
     if (header->sampled_ns && record->last.at_ns >= header->sampled_ns) {
         if (is_main && observed && !observed->estimated &&
@@ -53,6 +54,7 @@ static struct ending find_ending(const struct segment_reader *reader,
         }
         return ending;
     }
+
     if (!observed)
         return (struct ending){extrapolate(record, reader->frame->end_ns), record->name, true};
     ending = (struct ending){observed->sample, observed->name, observed->estimated};
@@ -126,11 +128,13 @@ void read_threads(struct segment_reader *reader)
         if (index)
             *index = (int64_t)i;
     }
+
     bool shared_records = false;
     SEGMENT_FOR_EACH(thread_record, record, reader->image, RECORD_THREAD) {
         read_thread(reader, record, claim_observed(frame, &by_tid, record->tid));
         shared_records |= record->count > 1;
     }
+
     /* A record that threads used in turn keeps only the last one's tid, but counts them all. */
     for (size_t i = 0; shared_records && i < frame->observed_count; i++)
         frame->observed[i].claimed = true;
@@ -158,6 +162,7 @@ void frame_add_observed(const struct segment_frame *frame, struct profile *profi
         thread->time = thread_breakdown(&spent, NULL, 0);
         thread->estimated = observed->estimated ? profile_text(profile, ESTIMATED_STATES) : NULL;
     }
+
     for (size_t i = first_thread; i < profile->threads.count; i++) {
         breakdown_add(&owner->time, &profile->threads.items[i].time);
         if (profile->threads.items[i].estimated)

@@ -54,6 +54,7 @@ static void read_slot(const struct ring_reader *ring, const struct ring_slot *sl
         read_wait(ring, slot, thread, region, kind - SLOT_WAIT);
     if ((kind != SLOT_CALL && kind != SLOT_UNFINISHED_CALL) || !known(region))
         return;
+
     /* Both ends are rounded as instants, so that a call stays inside its caller. */
     struct event *event = add_event(ring, thread, STATE_RUN, reader_instant(reader, slot->start),
                                     reader_instant(reader, sane(slot->start) + sane(slot->length)));
@@ -108,6 +109,7 @@ void read_timeline(struct segment_reader *reader)
     struct profile *profile = reader->profile;
     if (!reader->image->header->has_timeline)
         return;
+
     struct ring_reader ring = {reader};
     for (int state = 0; state < STATE_COUNT; state++)
         ring.kinds[state] =
@@ -121,11 +123,13 @@ void read_timeline(struct segment_reader *reader)
             read_slot(&ring, &record->slots[i], thread);
         written = add_known(written, sane(record->written));
     }
+
     profile_drop(profile, DROPPED_EVENTS, written - (int64_t)(profile->events.count - first),
                  "keep more with --timeline-events");
     read_open_calls(&ring);
     if (profile->events.count == first)
         return;
+
     qsort(profile->events.items + first, profile->events.count - first, sizeof(struct event),
           event_compare);
     number_calls(&ring, first);

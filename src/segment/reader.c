@@ -95,6 +95,7 @@ int64_t segment_read(const struct segment_image *image, const struct segment_fra
     struct process *process = PROFILE_ADD(profile, processes);
     if (!process)
         return UNKNOWN;
+
     describe_process(&reader, process);
     for (size_t i = 0; i < COUNT_OF(part_readers) && !profile->out_of_memory; i++)
         part_readers[i](&reader);

@@ -33,6 +33,7 @@ static void remove_inherited(struct launch *launch)
     char *setting = NULL;
     if (!inherited || asprintf(&setting, PRELOAD_SETTING "%s", inherited) < 0)
         return;
+
     char *theirs = strdup(setting);
     if (theirs) {
         preload_remove_ours(theirs, setting);

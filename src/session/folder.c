@@ -27,6 +27,7 @@ static size_t list_parents(const char *parents[PARENT_LIMIT])
         parents[0] = chosen;
         return 1;
     }
+
     const char *defaults[PARENT_LIMIT] = {"/dev/shm", secure_getenv("XDG_RUNTIME_DIR"),
                                           secure_getenv("TMPDIR"), "/tmp"};
     size_t count = 0;
@@ -88,6 +89,7 @@ static void visit_parent(const char *parent, void (*visit)(const struct folder *
     DIR *entries = opendir(parent);
     if (!entries)
         return;
+
     char prefix[32];
     int length = snprintf(prefix, sizeof(prefix), "sojourn-%u-", geteuid());
     for (const struct dirent *entry; (entry = readdir(entries));) {
@@ -121,6 +123,7 @@ void folder_visit_segments(const struct folder *folder, segment_visitor *visit, 
     DIR *entries = opendir(folder->path);
     if (!entries)
         return;
+
     for (const struct dirent *entry; (entry = readdir(entries));) {
         const char *cursor = entry->d_name;
         int64_t pid = number_scan(&cursor);

@@ -129,7 +129,7 @@ int upkeep_open(struct folder *folder, struct segment_writer *journal)
     upkeep->commons = commons_create(path);
     snprintf(path, sizeof(path), "%s/" JOURNAL_NAME, folder->path);
     int result = upkeep->commons ? segment_create(journal, path) : -errno;
-    if (result < 0) {
+    if (result < 0 || !upkeep->commons) {
         upkeep_close(folder);
         return result;
     }

@@ -21,6 +21,7 @@ static int wait_for(const struct lock_kind *kind, void *lock, const struct deadl
     };
     if (kind->family == FAMILY_SPIN)
         sjp_lock_stack->busy_spinlock = attempt.address;
+
     /* Noted first, as it may never return. */
     if (sjp_lock_stack->checks_errors && sjp_lock_is_held(attempt.address))
         sjp_lock_error(attempt.address, kind->family, ACTIVITY_RELOCK, caller);

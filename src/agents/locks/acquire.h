@@ -54,6 +54,7 @@ static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock
     struct lock_stack *stack = sjp_lock_stack;
     if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit || pc == stack->watched_pc))
         return NULL;
+
     struct held_lock *hold = &stack->held[*depth];
     struct call_frame outer = {pc, sp, fp};
     unsigned flags = unwind_known_step(&outer);
@@ -61,6 +62,7 @@ static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock
         intend_through_wrappers(hold, (uintptr_t)lock, pc, sp, fp);
         return stack;
     }
+
     STORE(hold->site.frames[0], pc);
     STORE(hold->site.frames[1], outer.pc);
     finish_entry(hold, (uintptr_t)lock, 2, outer.sp);

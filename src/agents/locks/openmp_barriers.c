@@ -144,6 +144,7 @@ static NEVER_INLINE void run_task(void *data, size_t number)
         body(data);
         return;
     }
+
     struct openmp *outer = openmp_of_team;
     openmp_of_team = openmp_for((uintptr_t)body);
     barrier = NULL;

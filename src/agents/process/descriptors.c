@@ -2,7 +2,7 @@
  * Brackets the calls that give a program a descriptor whose number it could foresee, or that close
  * a whole range: see runtime/guards/descriptors.c. Not accept and recvmsg, which wait for long.
  */
-#include "base/macros.h"
+#include "agents/process/go.h"
 #include "runtime/guards/guards.h"
 
 #include <dlfcn.h>
@@ -80,5 +80,6 @@ __attribute__((constructor)) static void prepare(void)
 #define FIND(name, takes_number) find(&next_##name, #name);
     GATED_CALLS(FIND)
     dlerror();
-    sjp_descriptors_are_gated();
+    if (!go_is_this_program())
+        sjp_descriptors_are_gated();
 }

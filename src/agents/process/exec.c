@@ -181,6 +181,7 @@ EXPORTED int execveat(int folder, const char *path, char *const argv[], char *co
  * Callers of the older posix_spawn expect a file without "#!" to be given to the shell, and those
  * of the newer do not. dlsym may give either, so each is asked for by its version.
  */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_SPAWN(wrapper, name, at, version, search)                                        \
     EXPORTED __typeof__(posix_spawn) wrapper;                                                   \
     __asm__(".symver " #wrapper ", " #name at version);                                         \
@@ -194,6 +195,7 @@ EXPORTED int execveat(int folder, const char *path, char *const argv[], char *co
                                              actions, attributes},                              \
                              envp);                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Another interposer's has no version, and comes before libc's. */
 static void *find_spawn(const char *name, const char *version)

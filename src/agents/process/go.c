@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "linux/go_start.h"
+#include "linux/object.h"
 #include "runtime/guards/guards.h"
 
 #include <alloca.h>
@@ -17,6 +18,14 @@
 #define GODEBUG "GODEBUG="
 
 static int64_t relay_inode;
+
+/* Every Go program that uses C exports it. */
+extern EXPORTED __attribute__((weak)) char _cgo_topofstack[];
+
+bool go_is_this_program(void)
+{
+    return _cgo_topofstack || object_program_has_note("Go");
+}
 
 __attribute__((constructor)) static void take_setting(void)
 {

@@ -5,6 +5,9 @@
 
 #include <spawn.h>
 
+/* Go makes its system calls without libc, so no wrapper sees them. */
+bool go_is_this_program(void);
+
 struct go_launch {
     const char *program; /* NULL if it is not to be looked at. */
     bool search;

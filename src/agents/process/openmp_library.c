@@ -90,14 +90,17 @@ struct openmp *openmp_for(uintptr_t caller)
     struct openmp *openmp = ACQUIRE(for_all);
     if (LIKELY(openmp))
         return openmp;
+
     struct loaded_object object = {0};
     object_find(caller, &object);
     if (openmp_of_team && (uintptr_t)bindings - object.start < object.end - object.start)
         return openmp_of_team;
+
     size_t slot = claim_slot(callers, CALLERS, hash_pair(object.start, object.end) | 1);
     openmp = slot < CALLERS ? ACQUIRE(bindings[slot]) : NULL;
     if (openmp)
         return openmp;
+
     int saved_errno = errno;
     struct openmp found = {0};
     bool serves_all = fill(&found, caller);

@@ -83,13 +83,16 @@ static void *look_up(struct provider *provider, const void *caller)
         STORE(provider->for_all, global);
         return global;
     }
+
     /* The caller's other symbols were bound when it was loaded, to what there was then. */
     const char *path = path_of(caller);
     void *definition = global_position < position_of(path) ? NULL : find_in(path, name);
     definition = definition ? definition : global;
+
     /* One that was linked without the library leans on another that was loaded with it. */
     for (int64_t position = 0; !definition && (path = path_at(position)); position++)
         definition = find_in(path, name);
+
     /* What is remembered must stay loaded. */
     if (definition)
         dlopen(path_of(definition), RTLD_LAZY | RTLD_NOLOAD);
@@ -116,11 +119,13 @@ void *provider_find(struct provider *provider, const void *caller)
     void *definition = LOAD(provider->for_all);
     if (LIKELY(definition))
         return definition;
+
     size_t slot =
         claim_slot(callers, BINDINGS, hash_pair((uintptr_t)caller, (uintptr_t)provider) | 1);
     definition = slot < BINDINGS ? LOAD(definitions[slot]) : NULL;
     if (definition)
         return definition;
+
     int saved_errno = errno;
     definition = look_up(provider, caller);
     errno = saved_errno;

@@ -1,6 +1,6 @@
 /* Keeps our libraries from children whose start the exec wrappers will not see. */
 #include "agents/interpose.h"
-#include "linux/object.h"
+#include "agents/process/go.h"
 #include "linux/preload.h"
 #include "runtime/guards/guards.h"
 
@@ -12,14 +12,11 @@
 DEFINE_NEXT(system)
 DEFINE_NEXT(popen)
 
-/* Every Go program that uses C exports it. */
-extern EXPORTED __attribute__((weak)) char _cgo_topofstack[];
-
 /* Go starts children without libc, and with the environment that the kernel gave it. */
 __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
     int saved_errno = errno;
-    if (_cgo_topofstack || object_program_has_note("Go")) {
+    if (go_is_this_program()) {
         preload_withdraw(argv + argc + 1);
         preload_withdraw(environ);
     }

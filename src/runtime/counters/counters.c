@@ -60,6 +60,7 @@ static struct tally_record *record_for(const struct node *node, struct metric *m
         if (tally->metric == metric)
             return tally->record;
     }
+
     const struct metric_record *description = metric_record(metric);
     runtime_lock();
     struct tally *tally = description ? runtime_allocate(sizeof(*tally)) : NULL;
@@ -67,6 +68,7 @@ static struct tally_record *record_for(const struct node *node, struct metric *m
     runtime_unlock();
     if (!record)
         return NULL;
+
     record->region = node->record->head.offset;
     record->metric = description->head.offset;
     record_commit(&record->head, RECORD_TALLY);
@@ -172,6 +174,7 @@ void counters_stop(struct thread_state *self, const struct node *node)
     struct event_reading now[2 * REGION_EVENT_LIMIT];
     if (!tallies || !tallies->open)
         return;
+
     int64_t generation =
         thread_events_read(self->events, tallies->metrics, tallies->count, false, now);
     tallies->open = false;
@@ -189,6 +192,7 @@ void counters_reset(const struct node *node)
     const struct tallies *tallies = node->tallies;
     if (!tallies)
         return;
+
     for (const struct tally *tally = tallies->all; tally; tally = tally->next) {
         STORE(tally->record->raw, 0);
         STORE(tally->record->enabled_ns, 0);
@@ -196,6 +200,7 @@ void counters_reset(const struct node *node)
         STORE(tally->record->calls, 0);
         STORE(tally->record->missed_calls, 0);
     }
+
     /* Another thread's reset is noticed late, perhaps at the stop, whose reading it has zeroed. */
     for (size_t i = 0; node->depth && !tallies->open && i < tallies->count; i++)
         STORE(tallies->records[i]->missed_calls, !ACQUIRE(tallies->metrics[i]->problem));
@@ -227,6 +232,7 @@ static int set_events(struct timer *timer, const char *const *lists, size_t coun
         int result = lists[i] ? metrics_parse(&draft, lists[i]) : 0;
         first_failure = first_failure ? first_failure : result;
     }
+
     const struct metric_set *set = metrics_keep(&draft);
     runtime_lock();
     RELEASE(*(timer ? &timer->metrics : &common_set), set);
@@ -295,6 +301,7 @@ static int64_t count_in(const struct node *node, const char *event)
         tally = tally->next;
     if (!tally)
         return UNKNOWN;
+
     const struct tally_record *record = tally->record;
     bool current =
         LOAD(node->record->reset_at) >= max64(LOAD(runtime.reset_at), LOAD(node->timer->reset_at));
@@ -312,6 +319,7 @@ int sj_query_event(const char *name, const char *event, enum sj_threads threads,
     int result = runtime_enter();
     if (result < 0)
         return runtime_refusal(result);
+
     const struct timer *timer = timer_find(name);
     int64_t sum = UNKNOWN;
     for (const struct node *node = timer ? ACQUIRE(timer->nodes) : NULL; node;
@@ -319,6 +327,7 @@ int sj_query_event(const char *name, const char *event, enum sj_threads threads,
         if ((threads == SJ_ALL_THREADS || node->thread == local.self) && !is_nested_in_itself(node))
             sum = add_known(sum, count_in(node, event));
     }
+
     runtime_leave();
     *value = known_or(sum, SJ_NOT_MEASURED);
     if (!timer)

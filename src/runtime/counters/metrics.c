@@ -21,9 +21,11 @@ static struct metric *find_or_add(const struct pmu_event *event)
             kept->exclude_kernel == event->attributes.exclude_kernel)
             return metrics[i];
     }
+
     struct metric *metric = metric_count < METRIC_LIMIT ? runtime_allocate(sizeof(*metric)) : NULL;
     if (!metric || !(metric->parts[0] = runtime_allocate(sizeof(*event))))
         return NULL;
+
     *metric->parts[0] = *event;
     metric->part_count = 1;
     metric->source = event->source;
@@ -64,6 +66,7 @@ static int add_instance(void *context, const struct pmu_event *event)
         if (draft->metrics[i] == drafting->latest)
             return 0;
     }
+
     if (!drafting->latest || draft->count == REGION_EVENT_LIMIT) {
         runtime_count_drop(DROP_TOO_MANY_EVENTS);
         return -E2BIG;
@@ -154,6 +157,7 @@ struct metric_record *metric_record(struct metric *metric)
         record_problem(metric);
         record_commit(&metric->record->head, RECORD_METRIC);
     }
+
     struct metric_record *record = metric->record;
     runtime_unlock();
     return record;

@@ -108,11 +108,13 @@ static int join(const struct group *group, struct pmu_event *event, struct error
     int leader = group->leader->handle.descriptor;
     if (group->count == EVENT_GROUP_LIMIT || !is_ours(group->leader->handle))
         return -ENOSPC;
+
     bool was_running = event->on_core && is_running(group, group->count);
     int descriptor = event_open(
         event, (struct event_target){0, -1, leader, OPEN_GROUP_READ | OPEN_DIRECT_READ}, error);
     if (descriptor < 0)
         return descriptor;
+
     /* A member from another PMU starts only when its group is next scheduled. */
     restart(leader);
     /* The kernel accepts a group that needs every counter, even if its watchdog holds one. */
@@ -147,12 +149,14 @@ static int open_event(struct thread_events *events, const struct pmu_event *part
         if (strcmp(group->kind, kind) == 0 && (descriptor = join(group, event, error)) >= 0)
             break;
     }
+
     bool leads = descriptor < 0;
     if (leads)
         descriptor = event_open(
             event, (struct event_target){0, -1, -1, OPEN_GROUP_READ | OPEN_DIRECT_READ}, error);
     if (descriptor < 0)
         return descriptor;
+
     void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, descriptor, 0);
     struct thread_event opened = {page == MAP_FAILED ? NULL : page, {-1}, number, .pages = 1};
     if (opened.page && !leads) {
@@ -162,11 +166,13 @@ static int open_event(struct thread_events *events, const struct pmu_event *part
             munmap(opened.page, getpagesize());
         return FAIL(error, EMFILE, "too few descriptors are left for all threads; raise ulimit -n");
     }
+
     struct thread_event *kept = &events->items[events->event_count++];
     if (leads)
         events->groups[events->group_count++] = (struct group){kept, kind, 0};
     opened.position = events->groups[number].count++;
     *kept = opened;
+
     /* A page mapped after a read is off by the counter's whole range until it is scheduled anew. */
     restart(events->groups[number].leader->handle.descriptor);
     return 0;
@@ -241,6 +247,7 @@ bool thread_events_open(struct thread_state *self, struct metric *metric)
         if (!self->events)
             return false;
     }
+
     uint8_t *state = &self->events->of_metric[metric->number].state;
     if (UNLIKELY(self->events->lost))
         thread_events_close(self->events, true);
@@ -299,6 +306,7 @@ static void read_group(struct thread_events *events, unsigned group_number,
     struct event_reading members[EVENT_GROUP_LIMIT];
     if (!read_members(events, &events->groups[group_number], members))
         return;
+
     for (size_t i = 0; i < count; i++) {
         const struct thread_event *opened =
             &events->items[events->of_metric[metrics[i]->number].first];
@@ -323,6 +331,7 @@ static void read_events(struct thread_events *events, struct metric *const *metr
             readings[i] = (struct event_reading){0};
         }
     }
+
     for (; groups; groups &= groups - 1)
         read_group(events, __builtin_ctz(groups), metrics, count, readings);
     for (size_t i = 0; events->lost && i < count; i++) {
@@ -339,6 +348,7 @@ static int64_t read_cpu_clock(struct thread_events *events, const struct thread_
     int64_t cpu_ns = page ? follower_read(&events->cpu_clock, page) : UNKNOWN;
     if (known(cpu_ns))
         return cpu_ns;
+
     struct event_reading members[EVENT_GROUP_LIMIT];
     uint32_t switches = page ? LOAD(page->lock) : 0;
     if (!read_members(events, group, members))

@@ -76,9 +76,11 @@ static bool add_name(uintptr_t address, const char *text, size_t length)
         runtime_count_drop(DROP_LOCK_NAMES);
         return false;
     }
+
     struct name *name = runtime_allocate(sizeof(*name) + length + 1);
     if (!name)
         return false;
+
     name->address = address;
     memcpy(name->text, text, length);
     *(names.last ? &names.last->next : &names.first) = name;
@@ -94,9 +96,11 @@ int sj_lock_name(const void *lock, const char *name)
     size_t length = strnlen(name, SJ_NAME_MAX + 1);
     if (length > SJ_NAME_MAX)
         return -ENAMETOOLONG;
+
     int result = locks.settings.events ? runtime_enter() : -ENODEV;
     if (result < 0)
         return result == -EBUSY ? result : 0;
+
     lock_names_inherit();
     runtime_lock();
     result = add_name((uintptr_t)lock, name, length) ? 0 : -ENOSPC;
@@ -128,6 +132,7 @@ int sj_lock_wait_end(const void *lock)
         return 0;
     if (thread->marked.address != (uintptr_t)lock)
         return -ENOENT;
+
     /* No release may follow, so nothing is put off until one. */
     sjp_lock_wait_end(&thread->marked, OUTCOME_GAVE_UP);
     thread->marked = (struct lock_attempt){0};
@@ -153,6 +158,7 @@ int sj_lock_releasing(const void *lock, enum sj_lock_kind kind)
     struct lock_thread *thread = attach();
     if (!thread)
         return 0;
+
     struct lock_release release;
     release.address = (uintptr_t)lock;
     release.family = families[kind];

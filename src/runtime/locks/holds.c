@@ -38,6 +38,7 @@ void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
         remove_hold(stack, 0);
         lock_thread_self()->overflowed = true;
     }
+
     struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
     struct call_frame outer = {caller->pc, caller->sp, caller->fp};
     bool doubtful;
@@ -70,6 +71,7 @@ void sjp_lock_releasing(struct lock_release *release)
     release->hold.wanted_ns = 0;
     if (!hold)
         return;
+
     uint32_t at = (uint32_t)(hold - stack->held);
     /* A recursive lock is held once, from its first acquisition. */
     bool is_outermost = !find_hold(stack, at, release->address);

@@ -45,6 +45,7 @@ static size_t find_path(const struct loaded_object *object, char path[PATH_MAX])
     size_t length = *object->path || !getauxval(AT_BASE) ? 0 : read_link("/proc/self/exe", path);
     if (length)
         return length;
+
     const char *name = *object->path ? object->path : (const char *)getauxval(AT_EXECFN);
     name = name ? name : "";
     length = *name == '/' ? 0 : read_link("/proc/self/cwd", path);
@@ -63,6 +64,7 @@ static void add_module(const struct loaded_object *object)
     struct module_record *record = segment_append(&runtime.segment, sizeof(*record) + length + 1);
     if (!record)
         return;
+
     record->start = object->start;
     record->end = object->end;
     record->bias = object->bias;

@@ -62,11 +62,13 @@ static bool make_room(struct lock_tables *tables)
         *tables = (struct lock_tables){.forks = locks.forks};
     if (tables->slots && tables->count * 2 <= tables->mask)
         return true;
+
     struct lock_tables old = *tables;
     size_t count = old.slots ? (old.mask + 1) * 2 : FIRST_SLOTS;
     struct lock_entry **slots = allocate(count * sizeof(*slots));
     if (!slots)
         return false;
+
     tables->slots = slots;
     tables->mask = count - 1;
     for (size_t i = 0; old.slots && i <= old.mask; i++) {
@@ -95,6 +97,7 @@ static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
     struct lock_entry *entry = record ? allocate(sizeof(*entry)) : NULL;
     if (!entry)
         return NULL;
+
     __atomic_fetch_add(count_of(key), 1, __ATOMIC_RELAXED);
     record->family = key->family;
     record->activity = key->activity;
@@ -134,12 +137,14 @@ struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_
         return NULL;
     if (key->activity == ACTIVITY_HOLDER_STACK)
         return find_entry(tables, key, 0, HOLDER_STACKS);
+
     const struct node *top = local.self->tree.top;
     uint32_t region = top ? top->record->head.offset : 0;
     int64_t limit = locks.settings.record_limit;
     struct lock_entry *entry = find_entry(tables, key, region, limit);
     if (LIKELY(entry))
         return entry;
+
     runtime_count_drop(DROP_LOCK_RECORDS);
     struct lock_key folded = *key;
     folded.address = ADDRESS_OF_OTHERS;
@@ -158,6 +163,7 @@ static void add_trace(struct lock_thread *thread, const struct lock_entry *entry
         runtime_count_drop(DROP_LOCK_TRACES);
         return;
     }
+
     if (!tables->trace || tables->traced == TRACES_PER_RECORD) {
         tables->traced = 0;
         tables->trace = runtime_append(sizeof(*tables->trace));
@@ -165,6 +171,7 @@ static void add_trace(struct lock_thread *thread, const struct lock_entry *entry
             return;
         record_commit(&tables->trace->head, RECORD_LOCK_TRACE);
     }
+
     struct traced_event *event = &tables->trace->events[tables->traced++];
     *event = (struct traced_event){0,
                                    thread->stack.tid,
@@ -181,6 +188,7 @@ void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
     struct lock_record *record = entry->record;
     if (sample->duration_ns < locks.settings.min_ns && record->activity <= ACTIVITY_HOLD)
         return;
+
     struct lock_tally *tally = &record->tallies[sample->slept];
     BUMP(tally->total_ns, sample->duration_ns);
     BUMP(tally->spin_ns, sample->spin_ns);

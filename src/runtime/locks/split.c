@@ -78,6 +78,7 @@ static struct wait_parts estimate(struct experience *experience, enum waiting_st
         parts.slept = parts.off_cpu_ns;
         return parts;
     }
+
     /* Sleeping costs the same however long it lasts, and spinning does not. */
     float scale = style == STYLE_SLEEPS && length_ns >= LONG_WAIT_NS
                       ? 1 / experience->count
@@ -86,6 +87,7 @@ static struct wait_parts estimate(struct experience *experience, enum waiting_st
     experience->owed_sleeps += experience->slept / experience->count;
     parts.slept = experience->owed_sleeps >= 0.5F;
     experience->owed_sleeps -= (float)parts.slept;
+
     /* The sleepers among these waits get the time off the CPU of them all. */
     if (parts.slept)
         parts.off_cpu_ns =
@@ -99,10 +101,12 @@ static struct wait_parts find_parts(struct lock_split *split, const struct lock_
     int64_t length_ns = end_ns - attempt->start_ns;
     if (length_ns < SHORTEST_SWITCH_NS)
         return (struct wait_parts){0};
+
     enum waiting_style style = style_of(attempt);
     int class = 63 - __builtin_clzll(length_ns / SHORTEST_SWITCH_NS);
     struct experience *experience = &split->experience[style][min64(class, LENGTH_CLASSES - 1)];
     bool measured = known(attempt->cpu_ns);
+
     /* A spinner may have been preempted for any time. The last reading is recent enough to tell. */
     bool read = measured || (style != STYLE_SLEEPS && length_ns >= LONG_WAIT_NS);
     int64_t off_ns = read ? read_off_cpu(split, end_ns, length_ns) : UNKNOWN;
@@ -111,6 +115,7 @@ static struct wait_parts find_parts(struct lock_split *split, const struct lock_
         split->read.at_ns += split->read.at_ns ? parts.off_cpu_ns : 0;
         return parts;
     }
+
     struct wait_parts parts = {
         .off_cpu_ns = off_ns, .slept = off_ns && style != STYLE_SPINS, .estimated = !measured};
     if (measured && parts.slept && style == STYLE_SPINS_FIRST)
@@ -134,6 +139,7 @@ struct wait_parts lock_split_end(struct lock_split *split, const struct lock_att
         rest.cpu_ns = UNKNOWN;
         rest.queued_ns = 0;
     }
+
     struct wait_parts parts = find_parts(split, &rest, end_ns);
     parts.length_ns = end_ns - rest.start_ns;
     if (parts.length_ns >= LONG_WAIT_NS)
@@ -183,6 +189,7 @@ void lock_split_settle(struct lock_split *split, struct thread_state *self)
         ledger_claim_queueing(self, min64(max64(share_ns, ready_ns - other_off_ns),
                                           min64(ready_ns, split->unsettled_off_ns)));
     }
+
     split->settled = now;
     split->settled_switches = switches;
     split->unsettled_sleeps = split->unsettled_off_ns = split->claimed_ready_ns = 0;

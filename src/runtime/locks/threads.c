@@ -143,6 +143,7 @@ void locks_thread_ending(struct thread_state *self)
     struct lock_thread *thread = lock_thread_self();
     if (!thread)
         return;
+
     sjp_lock_stack = NULL;
     if (thread->split.unsettled_sleeps)
         lock_split_settle(&thread->split, self);
@@ -249,10 +250,12 @@ struct lock_holder lock_find_holder(struct lock_thread *self, uintptr_t address,
         holder.hold = thread ? read_site(thread, HELD_LIMIT, address, &holder.site) : NULL;
         return holder;
     }
+
     if (!holds(thread, address, &holder)) {
         for (thread = ACQUIRE(all_threads); thread && !holds(thread, address, &holder);)
             thread = thread->next;
     }
+
     if (!thread)
         return (struct lock_holder){.site = find_last_site(self, address)};
     self->last_holder = thread;

@@ -94,10 +94,12 @@ static NEVER_INLINE void begin_wait(void *context)
     int64_t now_ns =
         attempt->start_ns || runtime_is_off() ? attempt->start_ns : time_sources.now_ns();
     attempt->start_ns = 0;
+
     /* The locks that a program's own lock uses while it waits are part of that wait. */
     struct thread_state *self = thread->marked.start_ns ? NULL : lock_enter();
     if (!self)
         return;
+
     attempt->start_ns = now_ns;
     attempt->forks = locks.forks;
     bool is_lock = attempt->family != FAMILY_BARRIER;
@@ -115,6 +117,7 @@ static NEVER_INLINE void begin_wait(void *context)
         STORE(thread->awaited, key.address);
         lock_split_begin(&thread->split, attempt);
     }
+
     key.holder = holder.site;
     if (attempt->body)
         set_body(&key, attempt->body);
@@ -126,6 +129,7 @@ static NEVER_INLINE void begin_wait(void *context)
         lock_queue_join(thread, key.address, &holder.site, now_ns);
         lock_want_release(holder.hold, key.address, now_ns);
     }
+
     if (attempt->entry)
         publish_wait(thread, self, attempt, holder.tid);
     if (is_lock && known(attempt->cpu_ns))
@@ -314,6 +318,7 @@ void sjp_lock_team_waited(uintptr_t body, const struct team_arrival *arrivals, s
     struct lock_thread *thread = lock_thread_self();
     if (!thread || !lock_enter())
         return;
+
     struct lock_key key = {ADDRESS_OF_TEAM_END, FAMILY_BARRIER, ACTIVITY_WAIT};
     set_body(&key, body);
     struct lock_entry *entry = lock_entry_for(thread, &key);

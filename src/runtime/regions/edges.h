@@ -71,6 +71,7 @@ static ALWAYS_INLINE void edge_close(struct thread_state *self, const struct edg
         STORE(record->slowest_call, calls + LOAD(record->recursive_calls));
         STORE(record->slowest_start, LOAD(record->start));
     }
+
     STORE(edge->top_record->self_ticks, edge->self_ticks + ticks_between(edge->last_edge, now));
     STORE(edge->thread->last_edge, now);
     STORE(record->ticks, ~edge->ticks + ticks);

@@ -68,11 +68,13 @@ static bool make_room(sj_timer handle)
         return false;
     if (table && handle * (size_t)2 <= table->mask)
         return true;
+
     size_t slots = table ? (table->mask + 1) * 4 : FIRST_SLOTS;
     struct name_table *larger =
         runtime_allocate(sizeof(*larger) + slots * sizeof(larger->slots[0]));
     if (!larger)
         return false;
+
     larger->mask = slots - 1;
     for (sj_timer old = 1; old < handle; old++)
         insert(larger, timer_of_handle(old));
@@ -87,9 +89,11 @@ static struct timer *add(const char *name, size_t length)
         runtime_count_drop(DROP_TOO_MANY_NAMES);
         return NULL;
     }
+
     struct timer *timer = make_room(handle) ? runtime_allocate(sizeof(*timer) + length + 1) : NULL;
     if (!timer)
         return NULL;
+
     timer->handle = handle;
     timer->length = (uint32_t)length;
     timer->hash = hash_bytes(name, length);
@@ -105,11 +109,13 @@ int timer_get(const char *name, struct timer **timer)
     *timer = timer_find(name);
     if (*timer)
         return 0;
+
     size_t length = name ? strnlen(name, NAME_LIMIT_BYTES + 1) : 0;
     if (!length || length > NAME_LIMIT_BYTES) {
         runtime_count_drop(DROP_BAD_NAME);
         return length ? -ENAMETOOLONG : -EINVAL;
     }
+
     runtime_lock();
     *timer = timer_find(name);
     if (!*timer)
@@ -123,6 +129,7 @@ struct name_record *timer_record(struct timer *timer)
     struct name_record *record = ACQUIRE(timer->record);
     if (record)
         return record;
+
     runtime_lock();
     record = timer->record;
     if (!record &&

@@ -38,6 +38,7 @@ static ALWAYS_INLINE bool timer_has_name(const struct timer *timer, const char *
                own[length - 1] == name[length - 1];
     if (length < 8)
         return same_bytes_at(own, name, 0, 4) && same_bytes_at(own, name, length - 4, 4);
+
     for (size_t at = 0; at + 8 < length; at += 8) {
         if (!same_bytes_at(own, name, at, 8))
             return false;

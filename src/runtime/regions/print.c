@@ -32,6 +32,7 @@ static int take_profile(struct profile *profile)
     struct segment_header *copy = malloc(size);
     if (!copy)
         return -ENOMEM;
+
     runtime_lock();
     segment_copy_out(&runtime.segment, copy, size);
     runtime_unlock();
@@ -61,6 +62,7 @@ static int make_report(struct style style, char **text)
     int result = runtime_enter();
     if (result < 0)
         return runtime_refusal(result);
+
     struct profile profile = {0};
     struct error error;
     size_t size;
@@ -128,6 +130,7 @@ __attribute__((constructor)) static void note_report_wanted(void)
     const char *wanted = secure_getenv("SOJOURN_REPORT");
     if (!wanted || !*wanted)
         return;
+
     int saved_errno = errno;
     char *folder = *wanted == '/' || strcmp(wanted, "stderr") == 0 ? NULL : getcwd(NULL, 0);
     bool prefixed = folder && !strchr(folder, '%');
@@ -197,6 +200,7 @@ __attribute__((destructor)) static void report_at_exit(void)
     /* Under `sojourn run` every program has the library; only those with timers are meant. */
     if (!LOAD(runtime.region_count) && (runtime.segment.shared || getpid() != at_exit.pid))
         return;
+
     int saved_errno = errno;
     if (strcmp(at_exit.pattern, "stderr") == 0)
         sj_print(stderr);

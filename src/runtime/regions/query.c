@@ -51,6 +51,7 @@ static void sum_nodes(const struct timer *timer, enum sj_threads threads, struct
     const struct node *first = ACQUIRE(timer->nodes);
     if (!first)
         return;
+
     struct thread_state *self = local.self;
     if (self && self->ledger.open)
         edge_pass(self, edge_catch_up(self, ticks_now(), false));
@@ -108,6 +109,7 @@ int sj_query(const char *name, enum sj_threads threads, struct sj_stats *stats)
     int result = runtime_enter();
     if (result < 0)
         return runtime_refusal(result);
+
     const struct timer *timer = timer_find(name);
     if (timer) {
         struct pool pool = {0};
@@ -136,6 +138,7 @@ static void reset(struct timer *timer)
     for (struct thread_state *thread = runtime.threads; thread; thread = thread->next)
         __atomic_store_n(&thread->ledger.quiet_ticks, 0, __ATOMIC_SEQ_CST);
     runtime_unlock();
+
     /* Counters cannot be read for a past instant, so this thread does not wait for its next edge.
      */
     if (local.self && local.self->events && local.self->ledger.open)

@@ -24,6 +24,7 @@ int region_start(struct timer *timer)
     struct thread_state *self = thread_self();
     if (!self || !tree_prepare(self))
         return -ENOSPC;
+
     struct node *node = tree_node_for(self, timer);
     if (!node || node->depth == UINT32_MAX)
         return skip_start(&self->tree, timer);
@@ -31,6 +32,7 @@ int region_start(struct timer *timer)
         STORE(node->record->recursion, node->depth++);
         return 0;
     }
+
     *self->tree.guess = node;
     if (LOAD(node->counted))
         counters_prepare(self, node);
@@ -68,12 +70,14 @@ int region_stop(struct timer *timer)
     struct thread_state *self = local.self;
     if (!self || !self->ledger.open)
         return count_unmatched(timer);
+
     struct tree *tree = &self->tree;
     if (tree->skipped_count && tree->skipped[timer->handle]) {
         tree->skipped[timer->handle]--;
         tree->skipped_count--;
         return 0;
     }
+
     struct node **link = &tree->top;
     while (*link && (*link)->handle != timer->handle)
         link = &(*link)->under;
@@ -87,6 +91,7 @@ int region_stop(struct timer *timer)
         STORE(node->record->recursion, --node->depth - 1);
         return 0;
     }
+
     if (node->tallies)
         counters_stop(self, node);
     region_close(self, node, link, edge_catch_up(self, ticks_now(), false));

@@ -59,6 +59,7 @@ static struct ring_part *add_part(struct thread_state *self)
     struct ring_part *part = record ? runtime_allocate(sizeof(*part)) : NULL;
     if (!part)
         return NULL;
+
     record->thread = self->record->head.offset;
     record_commit(&record->head, RECORD_RING);
     *part = (struct ring_part){record, slots, NULL};
@@ -77,12 +78,14 @@ static bool turn_to_next_part(struct thread_state *self)
         timeline->closed = !add_part(self);
         runtime_unlock();
     }
+
     struct ring_part *part =
         timeline->part && timeline->part->next ? timeline->part->next : timeline->first;
     if (!part) {
         runtime_count_drop(DROP_NO_SPACE);
         return false;
     }
+
     timeline->part = part;
     timeline->record = part->record;
     timeline->next = part->record->slots;

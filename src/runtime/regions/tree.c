@@ -70,6 +70,7 @@ void tree_set_base(struct tree *tree, struct node *base)
         STORE(tree->base->record->self_ticks, LOAD(tree->base->record->own_self_ticks));
         RELEASE(tree->base->record->is_base, false);
     }
+
     tree->base = base == tree->root ? NULL : base;
     STORE(base->record->own_self_ticks, LOAD(base->record->self_ticks));
     RELEASE(base->record->is_base, true);
@@ -86,9 +87,11 @@ static struct node *add_node(struct thread_state *self, struct node *parent, str
                                                                : DROP_TOO_MANY_REGIONS);
         return NULL;
     }
+
     const struct name_record *name = timer_record(timer);
     if (!name || (tree->count * 2 > tree->mask && !grow_slots(tree)))
         return NULL;
+
     runtime_lock();
     struct region_record *record = segment_append(&runtime.segment, sizeof(*record));
     struct node *node = record ? runtime_allocate(sizeof(*node)) : NULL;
@@ -233,6 +236,7 @@ void tree_abandon(struct thread_state *self, int64_t now)
         STORE(record->ticks, ~LOAD(record->ticks) + ticks);
         tree->top->depth = 0;
     }
+
     STORE(self->record->last_edge, now);
     tree->guess = &tree->root->after_start;
     if (tree->skipped_count)

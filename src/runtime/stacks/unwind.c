@@ -114,6 +114,7 @@ size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bo
         all &= last;
         STORE(frames[count++], frame.pc);
     }
+
     if (count < limit)
         STORE(frames[count], 0);
     *doubtful = !all || !(last & UNWIND_JUDGED);

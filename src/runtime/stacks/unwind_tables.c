@@ -127,15 +127,18 @@ static bool execute(struct machine *machine)
     case ADVANCE:
         machine->location += (byte - ADVANCE) * machine->code_unit;
         return true;
+
     case ADVANCE_1:
     case ADVANCE_2:
     case ADVANCE_4:
         machine->location += read_fixed(machine, 1U << (byte - ADVANCE_1)) * machine->code_unit;
         return true;
+
     case OFFSET:
     case RESTORE:
         place_register(machine, instruction, byte - instruction);
         return true;
+
     case OFFSET_EXTENDED:
     case OFFSET_SIGNED:
     case RESTORE_EXTENDED:
@@ -145,16 +148,19 @@ static bool execute(struct machine *machine)
     case EXPRESSION:
         place_register(machine, instruction, read_number(machine, false));
         return true;
+
     case REMEMBER:
         if (machine->remembered_count == REMEMBERED_ROWS)
             return false;
         machine->remembered[machine->remembered_count++] = machine->row;
         return true;
+
     case RECALL:
         if (!machine->remembered_count)
             return false;
         machine->row = machine->remembered[--machine->remembered_count];
         return true;
+
     case BASE:
     case BASE_REGISTER:
     case BASE_OFFSET:
@@ -163,13 +169,16 @@ static bool execute(struct machine *machine)
         if (instruction != BASE_REGISTER)
             machine->row.base_offset = read_number(machine, false);
         return true;
+
     case BASE_EXPRESSION:
         machine->row.base_register = UNKNOWN;
         skip_block(machine);
         return true;
+
     case ARGUMENTS_SIZE:
         read_number(machine, false);
         return true;
+
     default:
         return instruction == NOP || instruction == TOGGLE_SIGNING;
     }
@@ -210,6 +219,7 @@ static bool run_header(struct machine *machine, const uint8_t *header)
     const char *letters = (const char *)machine->at + 5; /* Past its kind and version. */
     if (size <= 0 || *letters != 'z')
         return false;
+
     machine->at = (const uint8_t *)letters + strlen(letters) + 1;
     machine->code_unit = read_number(machine, false);
     machine->data_unit = read_number(machine, true);
@@ -237,9 +247,11 @@ static const uint8_t *find_entry(uintptr_t pc)
     struct loaded_object object;
     if (!object_find(pc, &object) || !object.frame_index)
         return NULL;
+
     const struct index *index = (const void *)object.frame_index;
     if (index->version != 1 || memcmp(index->encodings, expected, sizeof(expected)) != 0)
         return NULL;
+
     size_t low = 0;
     for (size_t high = index->count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -258,6 +270,7 @@ static struct unwind_rule rule_of(const struct row *row, int64_t function_bytes)
         (uint64_t)row->base_offset >> 24 || row->return_slot >= 0 || row->fp_slot > 0 ||
         min64(row->return_slot, row->fp_slot) < INT16_MIN * word)
         return (struct unwind_rule){0};
+
     return (struct unwind_rule){
         .frame_bytes = row->base_offset,
         .flags = UNWIND_USABLE | (row->base_register == FP_REGISTER ? UNWIND_FROM_FP : 0) |
@@ -275,10 +288,12 @@ struct unwind_rule unwind_read_rule(uintptr_t pc, uintptr_t *function)
     int64_t size = entry.at ? read_fixed(&entry, 4) : 0;
     if (size <= 0)
         return (struct unwind_rule){0};
+
     const uint8_t *body = entry.at;
     struct machine machine = {0};
     if (!run_header(&machine, body - read_fixed(&entry, 4)))
         return (struct unwind_rule){0};
+
     uintptr_t start = (uintptr_t)entry.at;
     start += read_fixed(&entry, 4);
     int64_t function_bytes = read_fixed(&entry, 4);

@@ -117,7 +117,8 @@ class Children(Preloading):
 class Checkers(Preloading):
     def findings(self, run, *command):
         report = run("setarch", "-R", *command, status=None).stderr
-        return re.findall(r"WARNING: ThreadSanitizer: [a-z -]+|ERROR SUMMARY: \d+|libsojourn", report)
+        return re.findall(r"WARNING: ThreadSanitizer: [a-z -]+|ERROR SUMMARY: \d+|libsojourn",
+                          report)
 
     def test_thread_sanitizer(self):
         expected = [], ["data race "], ["lock-order-inversion "]
