@@ -147,11 +147,12 @@ static void add_regions(struct flame *flame, const struct groups *groups)
                &groups->threads.items[i].outside, 0);
 }
 
-/* Calls within "[file]", which has no symbols, tell nothing, and so are one frame. */
+/* Calls within "[file]" or "[generated code]" tell nothing, and so are one frame. */
 static int64_t frame_of_function(struct flame *flame, int64_t caller, const struct frame *code)
 {
     const char *name = code->function ? code->function : "";
-    if (*name == '[' && known(caller) && flame->frames.items[caller].is_function &&
+    if (*name == '[' && !strstr(name, "+0x") && known(caller) &&
+        flame->frames.items[caller].is_function &&
         flame->frames.items[caller].name == printable_name(flame, name))
         return caller;
 

@@ -7,6 +7,7 @@
 #include "session/witness.h"
 
 #include <assert.h>
+#include <string.h>
 
 /* CPU time that no process explains is worth a warning from 5% of the whole and this much. */
 #define UNEXPLAINED_CPU_NS (20 * NS_PER_MS)
@@ -101,6 +102,21 @@ static struct death find_death(const struct assembly *assembly, const struct lif
     return death;
 }
 
+/* The watcher's is of the last image, if it saw that one. */
+static void note_title(struct assembly *assembly, const struct watched_process *watched,
+                       struct process *process)
+{
+    if (!watched || strncmp(watched->name, process->name, sizeof(watched->name)) != 0)
+        return;
+
+    size_t size = 0;
+    const char *words = segment_text(&assembly->table->journal, watched->title, &size);
+    char *title = words ? text_join_command(words, size) : NULL;
+    if (title && process->command && strcmp(title, process->command) != 0)
+        process->title = profile_text(assembly->profile, title);
+    free(title);
+}
+
 static void finish_process(struct assembly *assembly, struct life *life, int64_t index,
                            const struct death *death)
 {
@@ -128,6 +144,7 @@ static void finish_process(struct assembly *assembly, struct life *life, int64_t
 
     const char *end = END_EXEC;
     if (death) {
+        note_title(assembly, life->watched, process);
         process->exit_code = death->exit_code;
         process->signal = death->signal;
         end = known(death->signal) ? END_SIGNAL : (known(death->exit_code) ? END_EXIT : NULL);

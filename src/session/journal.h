@@ -36,6 +36,7 @@ struct run_record {
 struct watched_process {
     struct record head;
     uint32_t command; /* A text: the arguments, each ended by NUL. */
+    uint32_t title;   /* The same, as they were last read. A server may write over them. */
     int64_t pid;
     int64_t own_pid; /* As in its segments; see task_own_id. */
     int64_t parent_pid;

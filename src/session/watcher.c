@@ -1,6 +1,7 @@
 #include "session/watcher.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "segment/decode.h"
 
@@ -22,6 +23,22 @@ static void note_command(struct watcher *watcher, struct watched_process *record
     /* In the middle of exec there are no arguments yet; a name that differs makes us read again. */
     if (size > 0 || !*record->name)
         text_copy(record->name, sizeof(record->name), name);
+}
+
+/* Ever more rarely: a server sets its title as it starts, and later changes only its details. */
+static void note_title(struct watcher *watcher, struct followed_process *process, int64_t now_ns)
+{
+    if (now_ns < process->title_due_ns)
+        return;
+    process->title_gap_ns = max64(2 * process->title_gap_ns, 10 * NS_PER_MS);
+    process->title_due_ns = now_ns + process->title_gap_ns;
+
+    char words[COMMAND_BYTES];
+    ssize_t size = task_command(process->record->pid, words, sizeof(words));
+    if (size > 0 && hash_bytes(words, size) != process->title_hash) {
+        process->title_hash = hash_bytes(words, size);
+        process->record->title = segment_append_text(watcher->journal, words, size);
+    }
 }
 
 struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
@@ -215,7 +232,7 @@ static void poll_process(struct watcher *watcher, size_t index)
 
     if (status.state == 'Z' && status.threads <= 1) {
         if (strcmp(status.name, record->name) != 0)
-            record->command = 0;
+            record->command = record->title = 0;
         text_copy(record->name, sizeof(record->name), status.name);
         poll_zombie(watcher, &watcher->processes.items[index]);
         record->gone_ns = polled_ns;
@@ -228,6 +245,10 @@ static void poll_process(struct watcher *watcher, size_t index)
     bool renamed = strcmp(status.name, record->name) != 0;
     if (renamed || !record->command)
         note_command(watcher, record, status.name);
+    struct followed_process *followed = &watcher->processes.items[index];
+    if (renamed)
+        followed->title_due_ns = followed->title_gap_ns = 0;
+    note_title(watcher, followed, polled_ns);
     if (renamed && watcher->on_thread)
         watcher->on_thread(watcher->context, record, NULL);
     poll_threads(watcher, index, polled_ns, renamed);

@@ -18,6 +18,9 @@ struct followed_process {
     struct watched_process *record;
     bool entered;
     int64_t ended_threads;
+    int64_t title_due_ns;
+    int64_t title_gap_ns;
+    uint64_t title_hash;
     ARRAY(struct followed_thread) threads;
 };
 

@@ -51,7 +51,8 @@ const char **threads_start_functions(const struct profile *profile)
 
 const char *process_title(struct pool *pool, const struct process *process)
 {
-    const char *title = process->command ? process->command : "";
+    const char *command = process->command ? process->command : "";
+    const char *title = process->title ? process->title : command;
     title += *title == '\'';
     size_t length = strcspn(title, " '");
     if (!length || title[length - 1] != ':') {

@@ -41,6 +41,7 @@ const struct schema process_schema = {
             FIELD(process, signal, INTEGER),
             FIELD(process, entered, BOOLEAN),
             FIELD(process, estimated, LINES, FIELD_OPTIONAL),
+            FIELD(process, title, TEXT, FIELD_OPTIONAL),
             {0},
         },
 };

@@ -37,6 +37,7 @@ struct process {
     int64_t signal;
     int64_t entered; /* Whether the library was inside it, and not just /proc outside. */
     const char *estimated;
+    const char *title; /* What it has made of its command since, if anything. */
 };
 
 #define END_EXIT "exit"

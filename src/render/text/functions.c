@@ -10,7 +10,7 @@
 enum {
     SCREEN_ACTIVITIES = 3,
     REPORT_ACTIVITIES = 20,
-    SCREEN_BOTTLENECKS = 4, /* Those that the summary names anyway. */
+    SCREEN_BOTTLENECKS = 3, /* Those that the summary names anyway. */
     SCREEN_SHARE = 50,      /* Rows under one part in so many are left out. */
     REPORT_SHARE = 200,
     CALLERS_ONLY_ROWS = 25, /* For functions that spend next to nothing themselves. */
@@ -153,8 +153,9 @@ static void print_function_table(struct page *page, const struct functions *func
     for (size_t i = 0; i < functions->each.count; i++) {
         const struct function_time *function = &functions->each.items[functions->order[i]];
         bool shown = function->selected ? function->total_ns > 0 : function->self_ns > least_ns;
-        if (!shown && !(function->is_own_code && function->total_ns > least_ns &&
-                        callers_only++ < CALLERS_ONLY_ROWS))
+        bool names_a_caller =
+            function->is_own_code && *function->function != '[' && function->total_ns > least_ns;
+        if (!shown && !(names_a_caller && callers_only++ < CALLERS_ONLY_ROWS))
             continue;
 
         struct sentence lines = {0};

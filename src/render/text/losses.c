@@ -123,6 +123,10 @@ static void print_list(const struct page *page, const struct losses *losses)
     const struct style *style = page->style;
     size_t count =
         page->view->one_screen && losses->count > SCREEN_LOSSES ? SCREEN_LOSSES : losses->count;
+    /* The screen has better uses than to say them again. */
+    while (page->view->one_screen && count > 1 && losses->items[count - 1].is_bottleneck)
+        count--;
+
     page_print_title(page, count == 1 ? "Largest loss" : "Largest losses");
     for (size_t i = 0; i < count; i++) {
         struct sentence line = {0};

@@ -2,6 +2,8 @@
 
 #include "render/text/page.h"
 
+#include <string.h>
+
 enum {
     SCREEN_LINES = 23, /* And one for the prompt. */
     TABLE_LINES = 2,   /* An empty one and the titles. */
@@ -55,6 +57,16 @@ struct rows {
     int64_t regions;
 };
 
+/* Takes up to `lines` rows off the end of a table, but leaves one. Returns how many. */
+static int64_t shorten(struct block *block, int64_t lines)
+{
+    lines = clamp64(block->lines - TABLE_LINES - 1, 0, lines);
+    block->lines -= lines;
+    for (int64_t i = 0; i < lines; i++)
+        ((char *)memrchr(block->text, '\n', strlen(block->text) - 1))[1] = '\0';
+    return lines;
+}
+
 static struct rows fit_screen(struct rows all, int64_t heading_lines, struct block *blocks)
 {
     int64_t room = SCREEN_LINES - heading_lines - TABLE_LINES * (all.regions ? 2 : 1);
@@ -63,7 +75,9 @@ static struct rows fit_screen(struct rows all, int64_t heading_lines, struct blo
     int64_t wanted = min64(all.threads, FEWEST_ROWS) + min64(all.regions, WANTED_REGION_ROWS);
     int64_t note_lines = 1;
     for (size_t i = COUNT_OF(sections); i-- > 0 && room < wanted;) {
-        blocks[i].left_out = sections[i].name && blocks[i].lines;
+        if (sections[i].print == print_functions)
+            room += shorten(&blocks[i], wanted - room);
+        blocks[i].left_out = room < wanted && sections[i].name && blocks[i].lines;
         if (blocks[i].left_out) {
             room += blocks[i].lines - note_lines;
             note_lines = 0;

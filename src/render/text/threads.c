@@ -25,11 +25,17 @@ static double weight(const struct breakdown *time)
     return (double)time->wall_ns - 0.9 * (double)breakdown_part(time, STATE_SLEEP);
 }
 
-static int compare_weights(const void *left, const void *right, void *context)
+/* Waiting for work weighs nothing. */
+static double group_weight(const struct groups *groups, size_t index)
 {
-    const struct thread_group *threads = ((const struct groups *)context)->threads.items;
-    double a = weight(&threads[*(const size_t *)left].time);
-    double b = weight(&threads[*(const size_t *)right].time);
+    int64_t idle_ns = groups->thread_sleep ? groups->thread_sleep[index].idle_ns : 0;
+    return weight(&groups->threads.items[index].time) - 0.1 * (double)idle_ns;
+}
+
+static int compare_weights(const void *left, const void *right, void *groups)
+{
+    double a = group_weight(groups, *(const size_t *)left);
+    double b = group_weight(groups, *(const size_t *)right);
     return a != b ? (a < b) - (a > b) : compare64(*(const int64_t *)left, *(const int64_t *)right);
 }
 

@@ -86,7 +86,8 @@ class Exports(ExportCase):
         self.sojourn("run", "--no-locks", "--no-gc", "-o", "a.pprof", "--", TIMELINE, "clocked")
         types = re.findall(r"(\w+)/(?:nanoseconds|count)", self.pprof("a.pprof", "-raw"))
         self.assertEqual(
-            [name for name in types if name != "ready"], ["wall", "run", "sleep", "calls"]
+            [name for name in types if name != "ready"],
+            ["wall", "run", "sleep", "calls", "sampled_wall"],
         )
 
     def test_csv_of_a_recording_without_threads_is_of_what_it_has(self):
@@ -126,7 +127,8 @@ class Exports(ExportCase):
 
     def test_overlapping_timers_get_a_second_track(self):
         self.sojourn("run", "-o", "a.trace.json", "--", TIMELINE, "overlapping")
-        found = self.slices(self.folder / "a.trace.json")
+        slices = self.slices(self.folder / "a.trace.json")
+        found = [event for event in slices if event["cat"] == "region"]
         self.assertEqual([event["name"] for event in found], 3 * ["a", "b"])
         self.assertEqual(len({event["tid"] for event in found}), 2)
 
@@ -187,7 +189,7 @@ class Exports(ExportCase):
         self.sojourn("report", "-o", "a.pb.gz")
         self.assertLessEqual({"grind", "polish"}, set(self.top("a.pb.gz", "cpu")))
 
-    def test_code_without_symbols_is_one_frame_that_names_its_file(self):
+    def test_code_without_symbols_is_named_by_its_file_and_start(self):
         if SANITIZER:
             self.skipTest("a copy of a sanitized program would be given the plain agents")
         self.execute("strip", "-o", "bare", TIMELINE)
@@ -196,7 +198,7 @@ class Exports(ExportCase):
         stacks = self.folded(self.folder / "a.folded")
         if "CPUs were not sampled" in self.sojourn("report").stdout + result.stderr:
             self.skipTest("perf events are denied here")
-        self.assertRegex(max(stacks, key=stacks.get), r"(?<!\[bare\]);\[bare\]$")
+        self.assertRegex(max(stacks, key=stacks.get), r"(;\[bare\+0x[0-9a-f]+\]){2}$")
 
     def test_without_perf_the_run_goes_on_unsampled(self):
         result = self.execute(

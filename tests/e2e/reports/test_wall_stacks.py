@@ -7,7 +7,7 @@ import re
 import sqlite3
 import unittest
 
-from support import MS, SOURCE, regions, threads
+from support import MS, SOURCE, program, regions, threads
 from support.exports import ExportCase
 from support.recordings import AWKWARD_NAMES, Recording, time_of
 
@@ -356,6 +356,24 @@ class Recordings(WallCase):
         upgrade = re.search(r"`(SELECT \(SELECT text.*?)`",
                             (SOURCE / "CHANGELOG.md").read_text())[1]
         self.assertEqual(converted.execute(upgrade).fetchall(), [("\n".join(sites),), (None,)])
+
+
+class RealRuns(WallCase):
+    def test_threads_and_processes_are_grouped_by_what_they_do(self):
+        self.sojourn("run", "-o", "profile.json", "--", program("roles"))
+        profile = self.read_profile((self.folder / "profile.json").read_text())
+        self.assertCountEqual([process.get("title") for process in profile["processes"]],
+                              [None, "'roles: writer'", "'roles: reader 1'", "'roles: reader 2'"])
+        text = self.sojourn("report").stdout
+        self.assertEqual(
+            {row[0]: int(row[1]) for row in self.rows(text, "thread ")},
+            {"roles": 1, "drain": 2, "doze": 1, "roles: writer": 1, "roles: reader": 2},
+        )
+
+        chosen = self.sojourn("report", "--cause", "timer", "--idle",
+                              "--function", "doze", "--format", "folded").stdout
+        self.assertRegex(chosen, r"\Aroles;thread doze;.*;doze;.*;\[timer\];\[sleep\] \d+\n")
+        self.assertNotIn("drain", chosen)
 
 
 if __name__ == "__main__":
