@@ -263,7 +263,8 @@ class OtherKernels(KernelCase):
         self.assertEqual(watch(self.report())["scope"], "system")
 
     def test_one_that_cannot_name_slab_caches(self):
-        self.assert_traces_with(TYPES.read_bytes().replace(b"get_kmem_cache\0", b"get_kmem_other\0"))
+        types = TYPES.read_bytes()
+        self.assert_traces_with(types.replace(b"get_kmem_cache\0", b"get_kmem_other\0"))
 
     def test_one_whose_locks_are_those_of_preempt_rt(self):
         self.assert_traces_with(without_owners(TYPES.read_bytes()))

@@ -1,5 +1,6 @@
 """`sojourn run --pid`: a running process, measured from outside."""
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -135,9 +136,10 @@ class Attach(Case):
         if os.geteuid() or SANITIZER:
             self.skipTest("needs root, and a build that runs without ptrace")
         server, _ = self.server()
-        self.shared_memory.chmod(0o777)
-        result = self.sojourn("run", "--no-save", "--format", "json", "--pid", server.pid,
-                              "--duration", "0.05", user=NOBODY, cwd="/")
+        for folder in self.folder, self.shared_memory:
+            folder.chmod(0o777)
+        result = self.execute(shutil.copy(SOJOURN, self.folder), "run", "--no-save", "--format",
+                              "json", "--pid", server.pid, "--duration", "0.05", user=NOBODY)
         profile = self.read_profile(result.stderr)
         self.assertEqual(profile["processes"][0]["time"]["wall_ns"],
                          2 * profile["runs"][0]["elapsed_ns"])

@@ -67,7 +67,7 @@ class Jobs(Case):
         unshare = "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"
         if self.execute(*unshare, "true", status=None).returncode:
             self.skipTest("no pid namespaces")
-        script = "pid=$(sleep 0.1 >/dev/null & echo $!); while [ -e /proc/$pid ]; do sleep 0.02; done"
+        script = "p=$(sleep 0.1 >/dev/null & echo $!); while [ -e /proc/$p ]; do sleep 0.02; done"
         self.execute(*unshare, SOJOURN, "run", "--no-save", "sh", "-c", script + "; exit 3",
                      status=3, timeout=60)
 
