@@ -1,0 +1,1 @@
+sojourn_bench_program(sampled sampled.c)

@@ -1,0 +1,40 @@
+"""What sampling running threads takes from them, by a timer and by perf."""
+
+import functools
+import subprocess
+
+from harness import BUILD, SOJOURN, Command, at_most, finish, medians, program, show
+
+ROUNDS = 5
+RUN: Command = [SOJOURN, "run", "--no-save"]
+WITHOUT_PERF: Command = [BUILD / "tests" / "programs" / "without_perf"]
+
+
+def figure(command: Command) -> float:
+    return float(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+
+
+def compare(launcher: Command, *arguments: str) -> tuple[float, float]:
+    """The figure without sampling, and what sampling adds to it."""
+    workload = ["--", program("sampled"), *arguments]
+    figures = medians({
+        "off": functools.partial(figure, [*launcher, *RUN, "--no-sample", *workload]),
+        "on": functools.partial(figure, [*launcher, *RUN, *workload]),
+    }, ROUNDS)
+    return figures["off"], figures["on"] - figures["off"]
+
+
+def main() -> None:
+    launchers: dict[str, Command] = {"perf denied": WITHOUT_PERF, "our rights": []}
+    for source, launcher in launchers.items():
+        for kib in ("4", "1000"):
+            _, added = compare(launcher, "busy", kib)
+            at_most(f"taken from a busy thread, {kib} KiB deep, {source}", added / 1e7, 1, "%")
+        plain, added = compare(launcher, "threads")
+        show(f"added to a thread's life, {source}", added / 1000, "us", f"of {plain / 1000:.1f}")
+    plain, added = compare([], "signals")
+    at_most("added to signalling a condition", added, 5, "ns", f"of {plain:.1f}")
+    finish()
+
+
+main()
