@@ -32,8 +32,12 @@ def main() -> None:
             at_most(f"taken from a busy thread, {kib} KiB deep, {source}", added / 1e7, 1, "%")
         plain, added = compare(launcher, "threads")
         show(f"added to a thread's life, {source}", added / 1000, "us", f"of {plain / 1000:.1f}")
-    plain, added = compare([], "signals")
-    at_most("added to signalling a condition", added, 5, "ns", f"of {plain:.1f}")
+
+    signals: Command = [program("sampled"), "signals"]
+    figures = medians({"bare": functools.partial(figure, signals),
+                       "on": functools.partial(figure, [*RUN, "--", *signals])}, ROUNDS)
+    at_most("added to signalling a condition", figures["on"] - figures["bare"], 5, "ns",
+            f"of {figures['bare']:.1f}")
     finish()
 
 

@@ -3,15 +3,14 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "linux/perf.h"
-#include "linux/task.h"
 #include "pmu/cpus.h"
 #include "stacks/registers.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -82,17 +81,18 @@ int64_t rings_patience_ns(const struct rings *rings)
 static int open_event(struct rings *rings, int64_t tid, int cpu)
 {
     int descriptor = perf_open(&rings->attributes, (int)tid, cpu, -1);
-    if (descriptor < 0 && errno == EACCES && tid > 0 && !rings->attributes.exclude_kernel) {
+    if (descriptor == -EACCES && tid > 0 && !rings->attributes.exclude_kernel) {
         rings->attributes.exclude_kernel = rings->attributes.exclude_callchain_kernel = true;
         return open_event(rings, tid, cpu);
     }
-    int *kept = descriptor < 0 ? NULL : ARRAY_PUSH(&rings->events);
+    if (descriptor < 0)
+        return descriptor;
+
+    int *kept = ARRAY_PUSH(&rings->events);
     if (kept)
         return *kept = descriptor;
-    int result = error_result(errno);
-    if (descriptor >= 0)
-        close(descriptor);
-    return result;
+    close(descriptor);
+    return -ENOMEM;
 }
 
 static void unmap_rings(struct rings *rings)
@@ -142,30 +142,6 @@ static int attach_thread(struct rings *rings, int64_t tid)
     return result;
 }
 
-static int attach_process(struct rings *rings, int64_t pid)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    /* The list is read whole first: a thread born later inherits an event, and must not get two. */
-    struct dirent **entries;
-    int count = scandir(task_path(pid, 0, "task").text, &entries, NULL, NULL);
-    int64_t threads_before = rings->threads;
-    int result = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t tid;
-        if ((result == 0 || result == -ESRCH) &&
-            number_parse(entries[i]->d_name, 1, INT32_MAX, &tid))
-            result = attach_thread(rings, tid);
-        free(entries[i]);
-    }
-    if (count >= 0)
-        free((void *)entries);
-    if (result < 0 && result != -ESRCH)
-        return result;
-    return rings->threads > threads_before ? 0 : -ESRCH;
-}
-
 static int explain(int code, enum sample_target target, struct error *error)
 {
     int64_t paranoid = perf_paranoid();
@@ -200,6 +176,10 @@ int rings_open(struct rings *rings, const struct rings_options *options, struct 
         *ring = (struct ring){.cpu = cpu, .descriptor = -1};
     }
 
+    struct rlimit files;
+    if (options->target == SAMPLE_PROCESS && getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+
     rings->bytes = USUAL_RING_BYTES;
     while ((int64_t)rings->bytes < bytes_per_second(rings) * options->room_ns / NS_PER_S &&
            2 * rings->bytes * max64((int64_t)rings->each.count, 4) <= ALL_RINGS_BYTES)
@@ -207,11 +187,9 @@ int rings_open(struct rings *rings, const struct rings_options *options, struct 
     return 0;
 }
 
-int rings_attach(struct rings *rings, int64_t pid, struct error *error)
+int rings_attach(struct rings *rings, int64_t tid, struct error *error)
 {
-    int result = rings->target == SAMPLE_PROCESS
-                     ? attach_process(rings, pid)
-                     : attach_thread(rings, rings->target == SAMPLE_SYSTEM ? -1 : pid);
+    int result = attach_thread(rings, rings->target == SAMPLE_SYSTEM ? -1 : tid);
     return result < 0 ? explain(-result, rings->target, error) : 0;
 }
 

@@ -8,7 +8,7 @@
 
 enum sample_target {
     SAMPLE_COMMAND, /* A process from its next exec on, with all that it starts. */
-    SAMPLE_PROCESS, /* Every thread of running processes, and all that they start. */
+    SAMPLE_PROCESS, /* Running threads, and all that they start. */
     SAMPLE_SYSTEM,  /* Every CPU. Of user space it learns only that it was there. */
 };
 
@@ -49,8 +49,8 @@ struct record_origin {
 
 int rings_open(struct rings *rings, const struct rings_options *options, struct error *error);
 
-/* Opens the events. An error's message gives the cause and its remedy. */
-int rings_attach(struct rings *rings, int64_t pid, struct error *error);
+/* Opens a thread's events. An error's message gives the cause and its remedy. */
+int rings_attach(struct rings *rings, int64_t tid, struct error *error);
 
 /* Whether the kernel lets this user sample kernel mode too. Known once attached. */
 static inline bool rings_see_kernel(const struct rings *rings)

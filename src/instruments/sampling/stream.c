@@ -1,9 +1,13 @@
 #include "instruments/sampling/stream.h"
 
 #include "base/clock.h"
+#include "linux/task.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <string.h>
+
+#define RECHECK_NS (20 * NS_PER_MS)
 
 struct pending_record {
     int64_t time_ns;
@@ -48,6 +52,7 @@ struct task_record {
     struct perf_event_header header;
     uint32_t pid;
     uint32_t parent_pid;
+    uint32_t tid;
 };
 
 struct lost_record {
@@ -84,9 +89,9 @@ static struct stream_sample parse_sample(const struct stream *stream,
     return sample;
 }
 
-static void cover(struct stream *stream, int64_t pid, int64_t since_ns)
+static void cover(struct map *covered, int64_t id, int64_t since_ns)
 {
-    int64_t *place = map_at(&stream->covered, pid, 0);
+    int64_t *place = map_at(covered, id, 0);
     if (place)
         *place = since_ns;
 }
@@ -115,7 +120,9 @@ static void hold_back(const struct perf_event_header *record, void *context)
 
     const struct task_record *task = (const void *)record;
     if (record->type == PERF_RECORD_FORK && task->pid != task->parent_pid)
-        cover(stream, task->pid, held.time_ns);
+        cover(&stream->covered, task->pid, held.time_ns);
+    if (record->type == PERF_RECORD_FORK && stream->newly_followed.count)
+        cover(&stream->covered_threads, task->tid, held.time_ns);
 
     held.record = malloc(size);
     struct pending_record *pending = held.record ? ARRAY_PUSH(&stream->pending) : NULL;
@@ -128,6 +135,32 @@ static void hold_back(const struct perf_event_header *record, void *context)
     }
 }
 
+/* The list is read first, so that the records tell of every thread in it that has inherited. */
+static int attach_threads(struct stream *stream, int64_t pid, struct error *error)
+{
+    ARRAY(int64_t) tids = {0};
+    DIR *tasks = opendir(task_path(pid, 0, "task").text);
+    for (int64_t tid; known(tid = task_next_number(tasks));) {
+        int64_t *kept = ARRAY_PUSH(&tids);
+        if (kept)
+            *kept = tid;
+    }
+    rings_read(&stream->rings, hold_back, stream);
+
+    int result = FAIL(error, ESRCH, "it has ended");
+    FOR_EACH(tid, &tids) {
+        bool has_events = known(map_get(&stream->covered_threads, *tid, 0));
+        int attached = has_events ? 0 : rings_attach(&stream->rings, *tid, error);
+        if (attached == -ESRCH)
+            continue;
+        if ((result = attached) < 0)
+            break;
+        cover(&stream->covered_threads, *tid, 0);
+    }
+    ARRAY_FREE(&tids);
+    return result;
+}
+
 int stream_follow(struct stream *stream, int64_t pid, struct error *error)
 {
     if (!stream_covers(stream, pid))
@@ -135,10 +168,26 @@ int stream_follow(struct stream *stream, int64_t pid, struct error *error)
     if (stream_covers(stream, pid))
         return 0;
 
-    int result = rings_attach(&stream->rings, pid, error);
+    int64_t *followed = NULL;
+    if (stream->rings.target == SAMPLE_PROCESS && !(followed = ARRAY_PUSH(&stream->newly_followed)))
+        return FAIL(error, ENOMEM, "out of memory");
+    int result = followed ? attach_threads(stream, *followed = pid, error)
+                          : rings_attach(&stream->rings, pid, error);
     if (result == 0)
-        cover(stream, pid, clock_now_ns());
+        cover(&stream->covered, pid, clock_now_ns());
+    stream->recheck_ns = clock_now_ns() + RECHECK_NS;
     return result;
+}
+
+static void attach_latecomers(struct stream *stream)
+{
+    struct error error;
+    FOR_EACH(pid, &stream->newly_followed) {
+        if (stream_covers(stream, *pid))
+            attach_threads(stream, *pid, &error);
+    }
+    stream->newly_followed.count = 0;
+    map_free(&stream->covered_threads);
 }
 
 static void apply(struct stream *stream, const struct perf_event_header *record)
@@ -170,6 +219,9 @@ static int compare_pending(const void *left, const void *right)
 /* Whatever caused a record that is older than this pass has been read by the end of the pass. */
 void stream_drain(struct stream *stream, stream_taker *take, void *context)
 {
+    if (stream->newly_followed.count && !stream->stopped && clock_now_ns() >= stream->recheck_ns)
+        attach_latecomers(stream);
+
     /* In a time namespace our clock can be behind perf's; records then wait for one pass. */
     int64_t settled_ns = stream->stopped ? INT64_MAX : clock_now_ns();
     FOR_EACH(pending, &stream->pending)
@@ -255,6 +307,8 @@ void stream_close(struct stream *stream)
         free(pending->record);
     ARRAY_FREE(&stream->pending);
     map_free(&stream->covered);
+    ARRAY_FREE(&stream->newly_followed);
+    map_free(&stream->covered_threads);
     for (size_t i = 0; i < STREAM_DEEP_THREADS; i++) {
         free(stream->deep_stacks[i]);
         stream->deep_stacks[i] = NULL;

@@ -32,6 +32,10 @@ struct stream {
     /* A mapping made on one CPU can be sampled on another, so records wait to be put in order. */
     ARRAY(struct pending_record) pending;
     struct map covered; /* By pid, since when a process has had events. */
+    /* A thread that is born while we attach to its process may or may not inherit events. */
+    ARRAY(int64_t) newly_followed;
+    struct map covered_threads; /* Only while there are such processes. */
+    int64_t recheck_ns;
     struct deep_stack *deep_stacks[STREAM_DEEP_THREADS];
     bool stopped;
 };

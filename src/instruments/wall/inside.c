@@ -1,13 +1,13 @@
 #include "instruments/wall/running/state.h"
 
 #include "base/number.h"
+#include "linux/blocked.h"
 #include "segment/image.h"
 #include "session/session.h"
 
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -118,7 +118,7 @@ void inside_follow(struct inside *inside, int64_t pid)
     live_segment_close(&process->segment);
     process->followed_ns = clock_now_ns();
     process->first_cpu_ns = UNKNOWN;
-    process->needs_perf = false;
+    process->needs_perf = process->is_silent = false;
     process->next_check_ns = inside->next_check_ns = 0;
     inside->search_until_ns = max64(inside->search_until_ns, process->followed_ns);
     inside->next_search_ns = min64(inside->next_search_ns, inside->searched_ns + SEARCH_GAP_NS);
@@ -165,10 +165,10 @@ static int64_t our_tid(struct running_process *process, int64_t own_tid)
     if (process->own_pid == process->pid || !known(own_tid))
         return own_tid;
     int64_t tid = map_get(&process->tids, 0, own_tid);
-    DIR *tasks = known(tid) ? NULL : opendir(task_path(process->pid, 0, "task").text);
-    if (!tasks)
+    if (known(tid))
         return tid;
 
+    DIR *tasks = opendir(task_path(process->pid, 0, "task").text);
     while (known(tid = task_next_number(tasks)))
         learn_own_tid(process, tid);
     return map_get(&process->tids, 0, own_tid);
@@ -210,22 +210,14 @@ int64_t running_thread_weight(const struct inside *inside, struct running_thread
  */
 uint32_t running_region(const struct running_process *process, const struct thread_record *record)
 {
-    uint64_t address = LOAD(record->region_path);
-    const uint64_t steps[] = {NODE_RECORD_OFFSET, offsetof(struct record, offset)};
-    for (size_t i = 0; address && i < COUNT_OF(steps); i++) {
-        struct iovec from = {(void *)address, sizeof(address)};
-        if (process_vm_readv((pid_t)process->pid, &(struct iovec){&address, sizeof(address)}, 1,
-                             &from, 1, 0) < 0 ||
-            !address)
-            return 0;
-        address += steps[i];
-    }
-
-    uint32_t offset = 0;
-    if (address)
-        process_vm_readv((pid_t)process->pid, &(struct iovec){&offset, sizeof(offset)}, 1,
-                         &(struct iovec){(void *)address, sizeof(offset)}, 1, 0);
-    return offset;
+    uint64_t path = LOAD(record->region_path);
+    uint64_t node = 0;
+    uint64_t region = 0;
+    struct record head = {0};
+    if (path && process_read(process->pid, path, &node, sizeof(node)) && node &&
+        process_read(process->pid, node + NODE_RECORD_OFFSET, &region, sizeof(region)))
+        process_read(process->pid, region, &head, sizeof(head));
+    return head.offset;
 }
 
 /* A collection takes precedence, as in the ledger. */
@@ -298,6 +290,9 @@ static void take_stack_sample(void *context, const struct stack_sample *head, co
 {
     struct inside *inside = ((struct draining *)context)->inside;
     struct running_process *process = ((struct draining *)context)->process;
+    process->first_cpu_ns = UNKNOWN;
+    process->is_silent = false;
+
     struct stacks *stacks = session_stacks(inside->session);
     int64_t tid = our_tid(process, head->tid);
     struct running_thread *thread =
@@ -355,6 +350,8 @@ static const char *why_no_timer(const struct inside *inside, struct running_proc
                                                 : "there is no folder for its segment";
     if (!process->segment.header)
         return "our library was not loaded into it, as with a static program";
+    if (process->is_silent)
+        return "its timers fell silent, as they do if the C library itself starts its first thread";
     return words[live_segment_refusal(&process->segment)];
 }
 

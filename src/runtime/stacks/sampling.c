@@ -25,6 +25,8 @@ enum {
     LEAST_ADDRESS_SPACE_BYTES = 256 << 20,
 };
 
+/* Short, so that brief threads have their chance of a sample. */
+#define NEW_THREAD_GAP_NS (100 * NS_PER_US)
 #define HANDLER_PATIENCE_NS NS_PER_S
 #define NAP_NS (20 * NS_PER_US)
 
@@ -138,12 +140,12 @@ static void publish_state(enum timer_state state)
         STORE(local.self->record->timer, state);
 }
 
-static void start_timer(struct sampler *self)
+static void start_timer(struct sampler *self, int64_t after_ns)
 {
     STORE(self->state, prepare_thread(self));
     publish_state(self->state);
     if (self->state == TIMER_RUNNING)
-        sampler_arm(self, SAMPLING_GAP_NS);
+        sampler_arm(self, after_ns);
 }
 
 /* The lowest page is a guard. */
@@ -240,7 +242,7 @@ static void begin(const struct thread_state *thread, bool at_its_start)
     self->stack_top = find_stack_top(at_its_start);
     self->tid = thread->tid;
     self->sampled_cpu_ns = at_its_start ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    start_timer(self);
+    start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : SAMPLING_GAP_NS);
 }
 
 void sampling_thread_begin(struct thread_state *self)
@@ -301,7 +303,7 @@ void sampling_after_fork(void)
     self->tid = runtime.pid;
     self->sampled_cpu_ns = 0;
     if (sjp_sampling_may_signal() && sjp_may_call_kernel())
-        start_timer(self);
+        start_timer(self, SAMPLING_GAP_NS);
 }
 
 /* NULL after vfork too, when the memory is still the parent's. */
@@ -365,7 +367,7 @@ void sjp_sampling_resume(void)
     int saved_errno = errno;
     if (self->state != TIMER_RUNNING)
         self->sampled_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    start_timer(self);
+    start_timer(self, SAMPLING_GAP_NS);
     errno = saved_errno;
 }
 

@@ -2,17 +2,19 @@
 #include "runtime/stacks/sampling_state.h"
 
 static struct wakers_record *wakers;
+static bool is_unwanted;
 
 void wakers_after_fork(void)
 {
     wakers = NULL;
+    is_unwanted = false;
 }
 
-/* A process with one thread and no shared objects has nobody to wake. */
-static NEVER_INLINE struct wakers_record *add_record(bool shared)
+static NEVER_INLINE struct wakers_record *add_record(void)
 {
-    if ((!shared && !process_has_threads()) || !sampling_is_wanted() || runtime_is_brief_fork() ||
-        !sjp_may_call_kernel() || runtime_enter() < 0)
+    STORE(is_unwanted, !sampling_is_wanted());
+    if (LOAD(is_unwanted) || runtime_is_brief_fork() || !sjp_may_call_kernel() ||
+        runtime_enter() < 0)
         return NULL;
 
     runtime_lock();
@@ -22,6 +24,7 @@ static NEVER_INLINE struct wakers_record *add_record(bool shared)
         RELEASE(runtime.segment.header->wakers, record->head.offset);
         RELEASE(wakers, record);
     }
+    STORE(is_unwanted, !record);
     runtime_unlock();
     runtime_leave();
     return record;
@@ -29,8 +32,10 @@ static NEVER_INLINE struct wakers_record *add_record(bool shared)
 
 static ALWAYS_INLINE void note(uintptr_t address, enum waker_kind kind, bool shared, int64_t tid)
 {
+    /* A process with one thread and no shared objects has nobody to wake. */
     struct wakers_record *record = ACQUIRE(wakers);
-    if (UNLIKELY(!record) && !(record = add_record(shared)))
+    if (!record &&
+        (LOAD(is_unwanted) || (!shared && !process_has_threads()) || !(record = add_record())))
         return;
     if (!tid && !local.self)
         return;

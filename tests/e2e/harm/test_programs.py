@@ -4,7 +4,7 @@ import os
 import shutil
 import unittest
 
-from support import BUILD, NOBODY, SOJOURN, Case, program, regions, threads, wait_until
+from support import BUILD, NOBODY, SOJOURN, Case, program, regions, servers, threads, wait_until
 from support.perf_events import needs_events
 
 UNRULY = program("unruly")
@@ -103,6 +103,50 @@ class Runtimes(Harmless):
         self.assert_same("ruby", "-e", """
             p 4.times.map { Thread.new { 50_000.times.map(&:to_s).size } }.map(&:value)
             Process.wait(fork { GC.start; exit 2 }); p $?.exitstatus, `echo child`""")
+
+
+class Timed(Harmless):
+    """With perf denied, running threads are sampled by a signal."""
+
+    def measure(self, *command, flags=(), **options):
+        return self.execute(program("without_perf"), SOJOURN, "run", "--no-save", "-o",
+                            "profile.json", "--timeline", "--", *command, **options)
+
+    def assert_sampled(self, function):
+        profile = self.read_profile((self.folder / "profile.json").read_text())
+        self.assertIn(function, " ".join(name for sample in profile["wall_samples"]
+                                         if sample["state"] == "run" for name in sample["stack"]))
+
+
+class TimedTools(Timed, Tools):
+    test_sojourn_under_sojourn = None
+
+    def test_postgresql(self):
+        cluster = servers.PostgreSQL(self)
+        query = "SELECT sum(length(md5(n::text))) AS total FROM generate_series(1, 300000) n"
+        self.assert_same(*cluster.as_user, cluster.bin / "postgres", "--single", "-D", "data",
+                         "-c", "jit=off", "-c", "log_min_messages=panic", "postgres", input=query)
+
+
+class TimedRuntimes(Timed, Runtimes):
+    def test_go_that_is_entered(self):
+        (self.folder / "main.go").write_text("""package main
+            // static int twice(int n) { return 2 * n; }
+            import "C"
+            import "syscall"
+            func spin(done chan int) {
+                sum := 0
+                for i := 0; i < 100000000; i++ { sum += i % 7 }
+                done <- sum % 1000 + int(C.twice(1)) }
+            func main() {
+                done := make(chan int)
+                for i := 0; i < 4; i++ { go spin(done) }
+                println(syscall.Setgid(syscall.Getgid()) == nil, <-done, <-done, <-done, <-done) }
+            """)
+        self.execute("go", "build", "-o", "spinner", "main.go",
+                     env={"GOCACHE": BUILD / "go-cache"})
+        self.assert_same("./spinner")
+        self.assert_sampled("main.spin")
 
 
 class Oddities(Harmless):

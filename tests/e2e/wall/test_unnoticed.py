@@ -1,5 +1,6 @@
 """With perf denied, no program can tell that a timer's signal samples it."""
 # labels: plain
+import re
 import unittest
 
 from support import SOJOURN, Case, program
@@ -39,6 +40,7 @@ class Unnoticed(Case):
 
     def test_the_c_librarys_own_signals_still_work(self):
         self.assert_sampled(WARY, "changes_ids_and_cancels", threads=2)
+        self.assert_left_alone(WARY, "has_libc_start_thread", because="fell silent")
 
     def test_fork_and_exec_of_a_static_program(self):
         self.assert_sampled(WARY, "forks_and_execs", program("busy_static"), "idles")
@@ -55,12 +57,21 @@ class Unnoticed(Case):
     def test_threads_leave_nothing_behind(self):
         self.assert_sampled(WARY, "churns_threads")
 
-    def test_gperftools_keeps_its_samples(self):
+    def test_gperftools_finds_the_same_code(self):
+        """Its file has a header of five words, then each stack's count, depth and addresses."""
+        script = f'LD_PRELOAD="$LD_PRELOAD libprofiler.so.0" exec {WARY} churns_threads'
         self.execute(program("without_perf"), SOJOURN, "run", "--no-save", "--", "env",
-                     "CPUPROFILE=cpu.prof", "sh", "-c",
-                     f'LD_PRELOAD="$LD_PRELOAD libprofiler.so.0" exec {WARY} churns_threads')
-        words = memoryview((self.folder / "cpu.prof").read_bytes()[:4096]).cast("B")
-        self.assertGreater(words[40:48].cast("Q")[0], 0)
+                     "CPUPROFILE=cpu.prof", "CPUPROFILE_FREQUENCY=250", "sh", "-c", script)
+        data = (self.folder / "cpu.prof").read_bytes()
+        words = memoryview(data[:len(data) // 8 * 8]).cast("Q")[5:]
+        ours = [range(int(start, 16), int(end, 16)) for start, end
+                in re.findall(rb"(?m)([0-9a-f]+)-([0-9a-f]+) r-xp .*libsojourn", data)]
+        counts = {True: 0, False: 0}
+        while words[0]:
+            counts[any(words[2] in code for code in ours)] += words[0]
+            words = words[2 + words[1]:]
+        self.assertTrue(ours)
+        self.assertGreater(counts[False], 4 * counts[True] + 10)
 
     def test_valgrind_and_address_sanitizer(self):
         self.sample("valgrind", "-q", "--tool=none", WARY, "runs_on_tiny_stack")

@@ -112,7 +112,7 @@ SCENARIO(handles_everything)
 SCENARIO(blocks_without_libc)
 {
     uint64_t every = UINT64_MAX;
-    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL + 8, NULL, 8L) < 0 && errno == EFAULT);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, 8L, NULL, 8L) < 0 && errno == EFAULT);
     CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &every, NULL, 8L) == 0);
     run_gauntlet(NULL);
     CHECK(true_mask() >> (LIBC_SIGNAL - 1) & 1);
@@ -347,7 +347,17 @@ SCENARIO(churns_threads)
     work(WORK_US);
 }
 
-RUN_SCENARIO(NAMED(blocks_everything), NAMED(handles_everything), NAMED(blocks_without_libc),
-             NAMED(resets_without_libc), NAMED(runs_on_tiny_stack), NAMED(has_signal_stack),
-             NAMED(has_small_signal_stack), NAMED(changes_ids_and_cancels), NAMED(forks_and_execs),
-             NAMED(profiles_itself), NAMED(confines_itself), NAMED(churns_threads))
+/* libc installs its own handler along with the first thread, here without a pthread_create. */
+SCENARIO(has_libc_start_thread)
+{
+    timer_t timer;
+    CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD}, &timer) ==
+          0);
+    work(4L * WORK_US);
+}
+
+RUN_SCENARIO(NAMED(has_libc_start_thread), NAMED(blocks_everything), NAMED(handles_everything),
+             NAMED(blocks_without_libc), NAMED(resets_without_libc), NAMED(runs_on_tiny_stack),
+             NAMED(has_signal_stack), NAMED(has_small_signal_stack), NAMED(changes_ids_and_cancels),
+             NAMED(forks_and_execs), NAMED(profiles_itself), NAMED(confines_itself),
+             NAMED(churns_threads))

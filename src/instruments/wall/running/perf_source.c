@@ -18,7 +18,8 @@
 
 #define SHORT_RUN_NS (20 * NS_PER_MS)
 /* A process with a timer has shown its first sample well before it has used this much. */
-#define SILENT_WORK_NS (40 * NS_PER_MS)
+#define UNTIMED_WORK_NS (40 * NS_PER_MS)
+#define SILENT_WORK_NS (200 * NS_PER_MS)
 #define SOONEST_CHECK_NS (10 * NS_PER_MS)
 #define LATEST_CHECK_NS (250 * NS_PER_MS)
 #define CLOCK_READING_GAP_NS (20 * NS_PER_MS)
@@ -83,14 +84,16 @@ static bool needs_perf(const struct inside *inside, struct running_process *proc
 {
     if (!inside->launched || inside->perf_right == PERF_KERNEL_MODE)
         return true;
-    if (!inside->timers_refusal && process->segment.header &&
-        !live_segment_refusal(&process->segment))
-        return false;
 
     int64_t cpu_ns = task_process_cpu_ns(process->pid);
     if (!known(process->first_cpu_ns))
         process->first_cpu_ns = cpu_ns;
-    return known(cpu_ns) && cpu_ns - process->first_cpu_ns >= SILENT_WORK_NS;
+    int64_t worked_ns = known(cpu_ns) ? cpu_ns - process->first_cpu_ns : 0;
+    if (inside->timers_refusal || !process->segment.header)
+        return worked_ns >= UNTIMED_WORK_NS;
+    if (live_segment_refusal(&process->segment))
+        return cpu_ns >= UNTIMED_WORK_NS;
+    return process->is_silent = worked_ns >= SILENT_WORK_NS;
 }
 
 static void attach(struct inside *inside, struct running_process *process)
@@ -159,7 +162,7 @@ static void take_sample(void *context, const struct stream_sample *taken)
     struct running_process *process = running_process_of(inside, user->pid);
     const struct thread_record *record = process ? running_record(process, user->tid) : NULL;
     struct running_thread *thread = running_thread_of(inside, user->pid, user->tid);
-    if (!thread || (record && LOAD(record->timer) == TIMER_RUNNING &&
+    if (!thread || (record && LOAD(record->timer) == TIMER_RUNNING && !process->is_silent &&
                     !LOAD(process->segment.header->timers_stopped)))
         return;
     if (!rings_see_kernel(&inside->stream.rings))

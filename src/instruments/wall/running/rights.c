@@ -24,10 +24,6 @@
 #define LEAST_KERNEL "5.16"
 #endif
 
-enum {
-    TRIAL_STACK_BYTES = 32 << 10
-};
-
 /* A seccomp filter may kill for a call, so under one a child makes the trial. 0 if it dies. */
 static int try_safely(int (*trial)(void))
 {

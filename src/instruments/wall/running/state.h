@@ -21,9 +21,10 @@ struct running_process {
     struct map tids;    /* In such a namespace: by (tid, 0) its own, and by (0, its own) the tid. */
 
     int64_t followed_ns;
-    int64_t first_cpu_ns;
+    int64_t first_cpu_ns; /* At the first check since its timers' last sample. Or UNKNOWN. */
     int64_t next_check_ns;
     bool needs_perf; /* It works, and has no timer. */
+    bool is_silent;  /* Its timers should run, but give no samples. */
     bool tried_perf;
     char *perf_failure;
 };
