@@ -213,6 +213,11 @@ const char *stacks_variable(struct stacks *stacks, int64_t pid, uint64_t address
     return image ? space_variable(&image->space, address) : NULL;
 }
 
+void stacks_remember(struct stacks *stacks, int64_t pid)
+{
+    known_image(stacks, pid, 0, false);
+}
+
 void stacks_forget(struct stacks *stacks, int64_t pid)
 {
     remove_image(stacks, pid, false);

@@ -79,6 +79,9 @@ const char *stacks_module(struct stacks *stacks, const struct raw_frame *frame);
 /* The variable at an address of a live process, as "name" or "name+0x8". Or NULL. */
 const char *stacks_variable(struct stacks *stacks, int64_t pid, uint64_t address);
 
+/* Reads a process's mappings now, for snapshots that may come to us only after it has ended. */
+void stacks_remember(struct stacks *stacks, int64_t pid);
+
 /* The process has exec'd or ended. Mappings are otherwise read from /proc as they are needed. */
 void stacks_forget(struct stacks *stacks, int64_t pid);
 

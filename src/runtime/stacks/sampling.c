@@ -61,7 +61,8 @@ static void take_settings(void)
         STORE(timers.only_with_regions, number_scan(&cursor) == 1);
         STORE(timers.wanted, true);
     }
-    RELEASE(timers.settings_taken, true);
+    /* A sanitizer's start-up comes even before libc has the environment. */
+    RELEASE(timers.settings_taken, environ != NULL);
 }
 
 bool sampling_is_wanted(void)

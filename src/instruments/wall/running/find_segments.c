@@ -64,8 +64,11 @@ static void offer(struct inside *inside, struct running_process *process, const 
         return;
     }
 
-    if (process->segment.header)
-        stacks_forget(session_stacks(inside->session), process->pid);
+    struct stacks *stacks = session_stacks(inside->session);
+    if (stacks && process->segment.header)
+        stacks_forget(stacks, process->pid);
+    if (stacks && inside->perf_right != PERF_KERNEL_MODE)
+        stacks_remember(stacks, process->pid);
     live_segment_close(&process->segment);
     process->segment = segment;
     process->segment_ns = place->made_ns;
