@@ -32,13 +32,13 @@ def build_large_program(folder: pathlib.Path) -> pathlib.Path:
         subprocess.run(["objcopy", f"--redefine-sym=work=work{i}", "unit.o", f"unit{i}.o"],
                        check=True, cwd=folder)
 
-    calls = "".join(f"long work{i}(int); work{i}(15000);" for i in range(USED_UNITS))
+    calls = "".join(f"long work{i}(int); work{i}(3000);" for i in range(USED_UNITS))
     (folder / "main.c").write_text(f"""#include <stdio.h>
         #include <time.h>
         int main(void) {{ {calls} struct timespec now; clock_gettime(CLOCK_MONOTONIC, &now);
             printf("%ld.%09ld", now.tv_sec, now.tv_nsec); }}""")
-    subprocess.run(["gcc", "main.c", *(f"unit{i}.o" for i in range(UNITS)), "-lstdc++", "-o", "large"],
-                   check=True, cwd=folder)
+    objects = [f"unit{i}.o" for i in range(UNITS)]
+    subprocess.run(["gcc", "main.c", *objects, "-lstdc++", "-o", "large"], check=True, cwd=folder)
     return folder / "large"
 
 

@@ -124,6 +124,8 @@ static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *t
     struct stacks *stacks = session_stacks(sampler->session);
     struct thread_snapshot snapshot = {thread->pid, thread->tid, sampler->now_ns,
                                        registers_at(call->sp, call->pc), .stopped = true};
+    if (call->number >= 0)
+        registers_set_arguments(&snapshot.registers, call->arguments);
     if (!stacks || (!sampler->walk && !(sampler->walk = malloc(sizeof(*sampler->walk)))))
         return 0;
     stacks_walk(stacks, &snapshot, sampler->walk);

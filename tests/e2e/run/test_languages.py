@@ -31,8 +31,8 @@ class Languages(Case):
                 self.execute("go", "build", *flags, "-o", "waits", "waits.go",
                              env={"GOCACHE": self.folder / "cache"})
                 self.assertEqual(self.waiting_stack()[-6:],
-                                 ["syscall.Read", "main.(*reader).fill", "main.inlined", "main.main",
-                                  "runtime.main", "runtime.goexit"])
+                                 ["syscall.Read", "main.(*reader).fill", "main.inlined",
+                                  "main.main", "runtime.main", "runtime.goexit"])
 
     def test_go_that_waits_in_c(self):
         self.execute("go", "build", "-o", "waits", PROGRAMS / "waits_in_c.go",
