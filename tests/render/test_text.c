@@ -98,7 +98,7 @@ TEST(a_bottleneck_is_not_repeated_in_the_summary)
     report((struct view){.one_screen = true});
     assert_says("loss", false);
     report((struct view){0});
-    assert_says("100% of its time (counted in the bottlenecks)\n", true);
+    assert_says("100% of its time (overlaps the bottlenecks)\n", true);
 }
 
 TEST(pauses_from_a_log_are_a_measurement)

@@ -115,9 +115,13 @@ static void add_bottlenecks(struct comparison *comparison, enum side side,
     const struct change *run = &comparison->changes.items[WHOLE_RUN];
     if (!profile->bottlenecks.count || run->runs[side].count < comparison->run_count[side])
         return;
-    int64_t elapsed_ns = run->runs[side].items[run->runs[side].count - 1].ns;
+    const struct amount *whole = &run->runs[side].items[run->runs[side].count - 1];
+    for (int state = 0; state < STATE_COUNT; state++) {
+        if (!known(whole->time.state_ns[state]) && !path.state_ns[state])
+            path.state_ns[state] = UNKNOWN;
+    }
     comparison_add_amount(comparison, CRITICAL_PATH, side,
-                          (struct amount){elapsed_ns, 1, path, path.state_ns[STATE_READY]});
+                          (struct amount){whole->ns, 1, path, breakdown_part(&path, STATE_READY)});
     comparison->runs_with_path++;
 }
 

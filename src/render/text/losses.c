@@ -115,7 +115,7 @@ void say_loss(struct sentence *line, const struct profile *profile, const struct
                                : "; %s mirrors it, so one of the two may only be waiting",
             region_label(profile, loss->mirror->region).text);
     if (loss->is_bottleneck)
-        say(line, " (counted in the bottlenecks)");
+        say(line, " (overlaps the bottlenecks)");
 }
 
 static void print_list(const struct page *page, const struct losses *losses)

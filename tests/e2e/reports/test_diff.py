@@ -269,6 +269,7 @@ class Diff(Case):
         commit = found["commit"]
         self.assertEqual((commit["call"], commit["cause"], commit["why"]),
                          ("usleep", "timer", "5 to 45 calls"), lines)
+        self.assertIsNone(diff["run"]["new"]["critical_path"]["gc_ns"])
         slept_ns = diff["regions"][0]["new"]["time"]["sleep_ns"] * 40 / 45
         self.assertAlmostEqual(commit["change_ns"], slept_ns, delta=slept_ns * 0.4)
         self.assertIsNone(found["hash_rows"]["new"]["calls"])
