@@ -29,6 +29,14 @@ static void report(struct view view)
     fclose(stream);
 }
 
+static int count_lines(void)
+{
+    int lines = 0;
+    for (const char *at = text; (at = strchr(at, '\n')); at++)
+        lines++;
+    return lines;
+}
+
 static void assert_says(const char *words, bool wanted)
 {
     if ((strstr(text, words) != NULL) != wanted)
@@ -76,15 +84,32 @@ TEST(the_summary_fits_one_screen_and_the_report_has_the_rest)
     for (int i = 0; i < 50; i++)
         add_region(&profile, UNKNOWN, profile_format(&profile, "part%d", i), RUNNING(i + 1));
     report((struct view){.one_screen = true});
-    int lines = 0;
-    for (const char *at = text; (at = strchr(at, '\n')); at++)
-        lines++;
-    assert_in_range(lines, 20, 23);
+    assert_in_range(count_lines(), 20, 23);
     assert_says("part49", true);
     assert_says("part0", false);
 
     report((struct view){0});
     assert_says("part0", true);
+}
+
+TEST(on_a_full_screen_what_the_bottlenecks_cannot_say_stays)
+{
+    add_run(&profile, UNKNOWN, TIME([STATE_RUN] = 300, [STATE_READY] = 700));
+    profile.processes.items[0].time = breakdown_unknown();
+    add_bottleneck(&profile, STATE_READY, "main", NULL, 700);
+    add_bottleneck(&profile, STATE_RUN, "parse", NULL, 200);
+    add_bottleneck(&profile, STATE_RUN, "hash", NULL, 100);
+    add_collection(&profile, "auto", 0, 100);
+    for (int i = 0; i < 9; i++)
+        add_thread(&profile, profile_format(&profile, "pool-%c", 'a' + i), RUNNING(1));
+    profile_warn(&profile, "something is amiss.");
+    profile_warn(&profile, "so is something else.");
+    profile_warn(&profile, "and a third thing.");
+
+    report((struct view){.one_screen = true});
+    assert_in_range(count_lines(), 20, 23);
+    assert_says("collecting garbage in app", true);
+    assert_says("overlaps", false);
 }
 
 TEST(a_bottleneck_is_not_repeated_in_the_summary)
@@ -170,6 +195,7 @@ RUN_TESTS(cmocka_unit_test_teardown(a_narrow_table_gives_up_its_expendable_colum
           cmocka_unit_test_teardown(a_long_path_keeps_its_end, forget),
           cmocka_unit_test_teardown(the_summary_fits_one_screen_and_the_report_has_the_rest,
                                     forget),
+          cmocka_unit_test_teardown(on_a_full_screen_what_the_bottlenecks_cannot_say_stays, forget),
           cmocka_unit_test_teardown(a_bottleneck_is_not_repeated_in_the_summary, forget),
           cmocka_unit_test_teardown(pauses_from_a_log_are_a_measurement, forget),
           cmocka_unit_test_teardown(each_thread_is_given_with_its_rank, forget),

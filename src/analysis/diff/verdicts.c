@@ -149,10 +149,10 @@ static bool waited_notably(const struct amount *run)
            (double)run->ready_ns >= NOTABLE_READY_SHARE * (double)run->ns;
 }
 
-static void add_caveats(struct comparison *comparison, bool regions_apart)
+static void add_caveats(struct comparison *comparison, const struct amount *whole,
+                        bool regions_apart)
 {
     const char *const *hosts = comparison->hosts;
-    const struct amount *whole = comparison->changes.items[WHOLE_RUN].typical;
     if (hosts[SIDE_OLD] && hosts[SIDE_NEW] && hosts[SIDE_OLD] != hosts[SIDE_NEW])
         comparison_add_caveat(comparison, (struct caveat){CAVEAT_HOSTS});
     if (regions_apart)
@@ -274,6 +274,6 @@ bool comparison_judge(struct comparison *comparison)
     }
     sort_changes(comparison, &comparison->findings);
     sort_changes(comparison, &comparison->bottlenecks);
-    add_caveats(comparison, !shared_regions && in_regions_ns > 0);
+    add_caveats(comparison, changes[WHOLE_RUN].typical, !shared_regions && in_regions_ns > 0);
     return !comparison->notes.out_of_memory;
 }

@@ -89,11 +89,18 @@ static void add_ready_outside(struct losses *losses)
     if (known(loss.count) && has_all_threads(losses))
         loss.rival = find_rival(groups, loss.count, loss.runnable);
 
+    /* Beside the bottlenecks, all that is news is the rival, which one line can name. */
+    bool once = losses->only_news && groups->profile->bottlenecks.count;
     for (size_t i = 0; i < groups->programs.count; i++) {
+        if (once && ready_ns[i] <= loss.ns)
+            continue;
         loss.ns = ready_ns[i];
         loss.name = groups->programs.items[i].name;
-        losses_add(losses, loss);
+        if (!once)
+            losses_add(losses, loss);
     }
+    if (once)
+        losses_add(losses, loss);
     free(ready_ns);
 }
 

@@ -207,7 +207,8 @@ void print_bottlenecks(struct page *page)
     FOR_EACH(line, &profile->bottlenecks) {
         ptrdiff_t rank = line - profile->bottlenecks.items;
         charged_ns = add_known(charged_ns, line->ns);
-        if (rank >= (brief ? SCREEN_BOTTLENECKS : REPORT_BOTTLENECKS) ||
+        if (rank >= (brief ? SCREEN_BOTTLENECKS - (page->cut >= CUT_A_BOTTLENECK)
+                           : REPORT_BOTTLENECKS) ||
             (rank > 0 && line->ns < elapsed_ns / (brief ? SCREEN_DIVISOR : REPORT_DIVISOR)))
             continue;
         print_line(page, line);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* A call site that accounts for less of a wait than this is given with its share. */
 #define NEARLY_ALL 0.9
@@ -118,11 +119,23 @@ void say_loss(struct sentence *line, const struct profile *profile, const struct
         say(line, " (overlaps the bottlenecks)");
 }
 
+/* Those that overlap the bottlenecks go first, and then the smallest. */
+static void fit_list(struct losses *losses, enum cut cut)
+{
+    size_t limit = SCREEN_LOSSES - (cut >= CUT_TO_TWO_LOSSES) - (cut >= CUT_TO_ONE_LOSS);
+    for (size_t i = losses->count; i-- > 0;) {
+        if (losses->items[i].is_bottleneck &&
+            (losses->count > limit || cut >= CUT_OVERLAPPING_LOSSES))
+            memmove(&losses->items[i], &losses->items[i + 1],
+                    (--losses->count - i) * sizeof(struct loss));
+    }
+    losses->count = losses->count < limit ? losses->count : limit;
+}
+
 static void print_list(const struct page *page, const struct losses *losses)
 {
     const struct style *style = page->style;
-    size_t count =
-        page->view->one_screen && losses->count > SCREEN_LOSSES ? SCREEN_LOSSES : losses->count;
+    size_t count = losses->count;
     /* The screen has better uses than to say them again. */
     while (page->view->one_screen && count > 1 && losses->items[count - 1].is_bottleneck)
         count--;
@@ -152,6 +165,8 @@ void print_losses(struct page *page)
     }
     struct losses losses = {groups, page->view->filter, page->view->one_screen};
     page->out_of_memory = page->out_of_memory || !losses_find(&losses);
+    if (page->view->one_screen)
+        fit_list(&losses, page->cut);
 
     if (losses.count) {
         print_list(page, &losses);

@@ -6,6 +6,15 @@
 #include "render/text/table.h"
 #include "render/view.h"
 
+/* How far the summary has been cut to fit its screen. Each includes those before it. */
+enum cut {
+    CUT_NOTHING,
+    CUT_TO_TWO_LOSSES,
+    CUT_TO_ONE_LOSS,
+    CUT_A_BOTTLENECK,
+    CUT_OVERLAPPING_LOSSES,
+};
+
 struct page {
     const struct profile *profile;
     const struct groups *groups;
@@ -13,6 +22,7 @@ struct page {
     const struct style *style;
     FILE *stream;
     bool out_of_memory;
+    enum cut cut;
 };
 
 #define PAGE_OF(profile, view, stream)              \

@@ -55,6 +55,7 @@ static struct block capture(struct page *page, page_section *print)
 struct rows {
     int64_t threads;
     int64_t regions;
+    bool fit;
 };
 
 /* Takes up to `lines` rows off the end of a table, but leaves one. Returns how many. */
@@ -70,8 +71,10 @@ static int64_t shorten(struct block *block, int64_t lines)
 static struct rows fit_screen(struct rows all, int64_t heading_lines, struct block *blocks)
 {
     int64_t room = SCREEN_LINES - heading_lines - TABLE_LINES * (all.regions ? 2 : 1);
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
         room -= blocks[i].lines;
+        blocks[i].left_out = false;
+    }
     int64_t wanted = min64(all.threads, FEWEST_ROWS) + min64(all.regions, WANTED_REGION_ROWS);
     int64_t note_lines = 1;
     for (size_t i = COUNT_OF(sections); i-- > 0 && room < wanted;) {
@@ -85,7 +88,8 @@ static struct rows fit_screen(struct rows all, int64_t heading_lines, struct blo
     }
     /* Regions are what the author asked to see, so they get two thirds of a tight screen. */
     int64_t threads = min64(all.threads, max64(max64(room / 3, room - all.regions), FEWEST_ROWS));
-    return (struct rows){threads, min64(all.regions, max64(room - threads, FEWEST_ROWS))};
+    int64_t regions = min64(all.regions, max64(room - threads, FEWEST_ROWS));
+    return (struct rows){threads, regions, threads + regions <= room};
 }
 
 static void print_left_out(const struct page *page, const struct block *blocks)
@@ -122,9 +126,17 @@ static void print_page(struct page *page)
     struct block blocks[COUNT_OF(sections)];
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         blocks[i] = capture(page, sections[i].print);
-    struct rows rows = {(int64_t)thread_rows(page), (int64_t)region_rows(page)};
-    if (page->view->one_screen)
-        rows = fit_screen(rows, heading.lines, blocks);
+
+    struct rows all = {(int64_t)thread_rows(page), (int64_t)region_rows(page), true};
+    struct rows rows = page->view->one_screen ? fit_screen(all, heading.lines, blocks) : all;
+    while (!rows.fit && !page->view->live && page->cut < CUT_OVERLAPPING_LOSSES) {
+        bool opening = ++page->cut == CUT_A_BOTTLENECK;
+        struct block *block = opening ? &heading : &blocks[COUNT_OF(sections) - 1];
+        free(block->text);
+        *block = capture(page, opening ? print_opening : print_losses);
+        rows = fit_screen(all, heading.lines, blocks);
+    }
+
     fputs(heading.text ? heading.text : "", page->stream);
     free(heading.text);
     if (rows.threads)

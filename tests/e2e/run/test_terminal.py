@@ -14,11 +14,11 @@ def columns(text):
 
 
 class Summary(Case):
-    def test_bars_colours_and_losses(self):
+    def test_bars_colours_and_bottlenecks(self):
         terminal = Terminal(self, ours=[SERVER])
         screen = terminal.run(SOJOURN, "run", SERVER)
         self.assertRegex(screen, r"(?m)^  worker +3 .*■{8}")
-        self.assertRegex(screen, r"Largest loss(es)?\n.*s (asleep|waiting for a CPU) in ")
+        self.assertRegex(screen, r"What set the elapsed time\n.*s +\d+% ")
         self.assertIn("\x1b[38;5;", terminal.screen("-e"))
 
     def test_no_colour_and_no_unicode(self):
@@ -60,11 +60,12 @@ class Summary(Case):
         names = ["温度" * 30, "\x1b[2Jclear", "long " * 99] + [f"step {n}" for n in range(50)]
         self.sojourn("run", program("timers"), "named", *names)
         for width in (60, 80):
-            terminal = Terminal(self, width=width, height=90)
+            terminal = Terminal(self, width=width, height=150)
             summary = terminal.run(SOJOURN, "report", "--summary")
             self.assertLessEqual(len(summary.rstrip().splitlines()), 24)
             self.assertRegex(summary, r"\(\d+ more in `sojourn report`\)")
-            table = terminal.run(SOJOURN, "report").split("\n\n")[2].splitlines()
+            table, = (block.splitlines() for block in terminal.run(SOJOURN, "report").split("\n\n")
+                      if block.startswith("region "))
             self.assertEqual(len(table), 1 + len(names))
             self.assertEqual(len({columns(line) for line in table}), 1, table)
             self.assertIn("\\x1b[2J", table[2])
