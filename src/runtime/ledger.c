@@ -76,7 +76,7 @@ void ledger_close(struct thread_state *self)
 
 static int64_t split_period_ns(void)
 {
-    return local.files_are_dear ? DEAR_SPLIT_NS : SPLIT_NS;
+    return local.helper_ended_ns ? DEAR_SPLIT_NS : SPLIT_NS;
 }
 
 struct reading {
@@ -84,7 +84,35 @@ struct reading {
     int64_t off_ns;
     int64_t ticks;
     int64_t ticks_after;
+    bool preempted;       /* All of `off_ns` is known to have been a wait for a CPU. */
+    int64_t own_ready_ns; /* What the thread queued after a helper thread had read for it. */
 };
+
+static bool has_slept(struct ledger *ledger)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    bool slept = usage.ru_nvcsw != ledger->sleeps;
+    ledger->sleeps = usage.ru_nvcsw;
+    return slept;
+}
+
+static void read_ready(struct ledger *ledger, struct reading *reading)
+{
+    reading->preempted = local.helper_ended_ns && !has_slept(ledger);
+    if (reading->preempted || reading->off_ns + ledger->unsplit_ns < split_period_ns())
+        return;
+
+    reading->sample.ready_ns = time_sources.ready_ns();
+    if (!local.helper_ended_ns)
+        return;
+
+    /* Our wait for the helper thread is no region's. */
+    has_slept(ledger);
+    reading->sample.at_ns = time_sources.now_ns();
+    reading->sample.cpu_ns = time_sources.cpu_ns();
+    reading->own_ready_ns = reading->sample.at_ns - local.helper_ended_ns;
+}
 
 /* Reading the CPU clock often makes the scheduler preempt us; the figures must be of one instant.
  */
@@ -104,17 +132,10 @@ static struct reading take_reading(struct thread_state *self, int64_t now)
         if (known(reading.sample.cpu_ns) && known(ledger->settled.cpu_ns))
             reading.off_ns = (reading.sample.at_ns - ledger->settled.at_ns) -
                              (reading.sample.cpu_ns - ledger->settled.cpu_ns);
-        if (reading.off_ns >= NOISE_NS && reading.off_ns + ledger->unsplit_ns >= split_period_ns())
-            reading.sample.ready_ns = time_sources.ready_ns();
-
-        /* Our sleep while the helper thread worked is no region's. */
-        bool helped = known(reading.sample.ready_ns) && local.files_are_dear;
-        if (helped) {
-            reading.sample.at_ns = time_sources.now_ns();
-            reading.sample.cpu_ns = time_sources.cpu_ns();
-        }
+        if (reading.off_ns >= NOISE_NS)
+            read_ready(ledger, &reading);
         reading.ticks_after = ticks_now();
-        if (helped ||
+        if (local.helper_ended_ns ||
             (double)(reading.ticks_after - reading.ticks) * ledger->ns_per_tick < DISTURBED_NS)
             break;
     }
@@ -126,6 +147,10 @@ static int64_t split_ready(struct ledger *ledger, const struct reading *reading,
 {
     if (!known(ledger->settled.ready_ns))
         return 0;
+    if (reading->preempted) {
+        ledger->settled.ready_ns += reading->off_ns;
+        return off_ns;
+    }
     if (!known(reading->sample.ready_ns)) {
         int64_t ready_ns = (int64_t)((double)off_ns * ledger->ready_share);
         ledger->unsplit_ns += reading->off_ns;
@@ -147,6 +172,7 @@ static int64_t split_ready(struct ledger *ledger, const struct reading *reading,
     } else {
         ledger->settled.ready_ns = reading->sample.ready_ns;
     }
+    ledger->settled.ready_ns += reading->own_ready_ns;
     ledger->unsplit_ns = 0;
     return ready_ns;
 }

@@ -37,6 +37,7 @@ struct ledger {
     int vigilance;
     int64_t unsplit_ns; /* Waits booked by `ready_share`, not by the kernel's figure. */
     double ready_share;
+    int64_t sleeps; /* Voluntary switches; kept up only where `ready` is dear to read. */
 };
 
 /* At a thread's first region. */

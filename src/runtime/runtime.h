@@ -71,8 +71,8 @@ struct runtime_local {
     bool busy;
     bool exited;
     bool on_own_stack;
-    bool has_descriptor; /* It is inside sjp_with_descriptor. */
-    bool files_are_dear; /* The last one had to be opened by a helper thread. */
+    bool has_descriptor;     /* It is inside sjp_with_descriptor. */
+    int64_t helper_ended_ns; /* Unless 0, a helper thread had to open the last file. */
     int saved_errno;
 };
 

@@ -102,6 +102,7 @@ static int run_errand(void *context)
         return 0;
     errand->work(errand->context);
     errand->done = true;
+    local.helper_ended_ns = clock_now_ns();
     return 0;
 }
 
@@ -133,13 +134,13 @@ static bool run_guarded(void (*work)(void *context), void *context, bool lasting
     bool gated = !__libc_single_threaded && enter_gate();
     bool apart = !__libc_single_threaded && !gated && !lasting;
     bool done = true;
+    local.helper_ended_ns = 0;
     local.has_descriptor = true;
     if (apart)
         done = run_apart(work, context);
     else
         work(context);
     local.has_descriptor = false;
-    local.files_are_dear = apart;
 
     if (gated)
         leave_gate();

@@ -2,7 +2,7 @@
 # labels: plain
 import unittest
 
-from support import Case, program, threads
+from support import MS, Case, program, threads
 
 
 class Descriptors(Case):
@@ -12,6 +12,12 @@ class Descriptors(Case):
 
     def test_with_the_library_alone(self):
         self.execute(program("numbers"))
+
+    def test_states_stay_true_where_a_helper_thread_reads_them(self):
+        figures = self.execute(program("alone")).stdout.split()
+        _, nap_sleep_ns, ready_ns, sleep_ns = map(int, figures)
+        self.assertGreater(nap_sleep_ns, 80 * MS)
+        self.assertLess(sleep_ns, ready_ns / 10)
 
 
 class Stacks(Case):

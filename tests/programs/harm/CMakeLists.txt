@@ -1,4 +1,4 @@
-foreach(name numbers small_stacks confined)
+foreach(name alone numbers small_stacks confined)
     sojourn_test_program(${name} ${name}.c)
     target_link_libraries(program_${name} PRIVATE Sojourn::sojourn)
 endforeach()
