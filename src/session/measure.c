@@ -3,6 +3,7 @@
 #include "session/session.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -106,25 +107,58 @@ static void report(void *context, struct session *session)
     outcome->unsaved = unsaved;
 }
 
-int session_measure(struct session *session)
+static int loop_between(struct session *session, struct instrument first, struct instrument last,
+                        struct error *error)
 {
-    struct outcome outcome = {.status = EXIT_OWN_FAILURE};
-    struct instrument instruments[INSTRUMENT_LIMIT + 2] = {
-        {&outcome, .prepare = open_journal, .attach = start_journal, .collect = read_journal}};
+    struct instrument instruments[INSTRUMENT_LIMIT + 2] = {first};
     size_t count = session->instrument_count;
     assert(count <= INSTRUMENT_LIMIT);
     memcpy(instruments + 1, session->instruments, count * sizeof(*instruments));
-    instruments[count + 1] = (struct instrument){&outcome, .prepare = preload, .attach = begin,
-                                                 .poll = poll_processes, .collect = report};
+    instruments[count + 1] = last;
+
     session->instruments = instruments;
     session->instrument_count = count + 2;
+    int result = session_loop(session, error);
+    session->instruments = NULL;
+    return result;
+}
 
+static int start_private_journal(void *context, struct session *session, struct error *error)
+{
+    (void)context;
+    session->watcher.journal = &session->journal;
+    return segment_create(&session->journal, NULL) < 0 ? FAIL(error, ENOMEM, "out of memory")
+                                                       : session_start(session, "", error);
+}
+
+int session_profile(struct session *session, struct error *error)
+{
+    sigset_t given;
+    sigprocmask(SIG_BLOCK, NULL, &given);
+    int result = loop_between(session, (struct instrument){.attach = start_private_journal},
+                              (struct instrument){.poll = poll_processes}, error);
+    if (result == 0) {
+        session_finish(session);
+        result = session_collect(session, &session->profile, error);
+    }
+
+    session_close(session, false);
+    sigprocmask(SIG_SETMASK, &given, NULL); /* A signal that ended the loop is still pending. */
+    return result;
+}
+
+int session_measure(struct session *session)
+{
+    struct outcome outcome = {.status = EXIT_OWN_FAILURE};
+    struct instrument first = {&outcome, .prepare = open_journal, .attach = start_journal,
+                               .collect = read_journal};
+    struct instrument last = {&outcome, .prepare = preload, .attach = begin, .poll = poll_processes,
+                              .collect = report};
     struct error error;
-    if (session_loop(session, &error) < 0) {
+    if (loop_between(session, first, last, &error) < 0) {
         complain("%s", error.message);
         outcome.status = launch_exit_status(&session->launch);
     }
-    session->instruments = NULL;
 
     output_close(session->output, &error);
     session_close(session, outcome.unsaved);

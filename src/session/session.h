@@ -69,6 +69,9 @@ int session_loop(struct session *session, struct error *error);
 /* Measures, saves and reports. Returns the status to exit with. */
 int session_measure(struct session *session);
 
+/* Measures a running process into `profile`, for the caller to free. No folder and no output. */
+int session_profile(struct session *session, struct error *error);
+
 /* Has the loop call `callback` whenever `descriptor` is readable. */
 void session_watch(struct session *session, int descriptor, watch_callback *callback,
                    void *context);

@@ -8,6 +8,7 @@
 #include "model/ops/subtract.h"
 #include "render/text/report.h"
 #include "render/text/sentence.h"
+#include "top/threads.h"
 
 #include <string.h>
 
@@ -100,6 +101,9 @@ void programs_poll(struct programs *programs)
         }
     }
     programs->list.count = kept;
+
+    if (programs->pid)
+        threads_poll(programs->pid, &programs->now);
 }
 
 static enum state main_state(const struct breakdown *time)
@@ -201,6 +205,7 @@ void programs_print(const struct programs *programs, bool incremental, const str
         fputs(program == programs->list.items ? "" : "\n", stream);
         print_program(program, incremental, style, stream);
     }
+    threads_print(&programs->now, style, stream);
     if (!programs->list.count || !programs->outsider.run)
         return;
 
@@ -217,5 +222,6 @@ void programs_free(struct programs *programs)
         profile_free(&program->recent);
     }
     ARRAY_FREE(&programs->list);
+    profile_free(&programs->now);
     session_close(&programs->outsider, false);
 }

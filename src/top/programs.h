@@ -15,6 +15,7 @@ struct live_program {
 struct programs {
     int64_t pid;
     ARRAY(struct live_program) list;
+    struct profile now;      /* A brief sampling of `pid`. */
     struct session outsider; /* For a `pid` that no `sojourn` runs. */
 };
 

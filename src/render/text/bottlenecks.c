@@ -144,11 +144,17 @@ static void say_remarks(struct sentence *sentence, const struct profile *profile
         say(sentence, "; what held it up was not seen");
 }
 
-void say_bottleneck(struct sentence *sentence, const struct profile *profile,
-                    const struct bottleneck *line)
+void say_what_and_where(struct sentence *sentence, const struct profile *profile,
+                        const struct bottleneck *line)
 {
     say_activity(sentence, profile, line, PATH_MAX);
     say_function(sentence, profile, line, CALLERS);
+}
+
+void say_bottleneck(struct sentence *sentence, const struct profile *profile,
+                    const struct bottleneck *line)
+{
+    say_what_and_where(sentence, profile, line);
     say(sentence, ", by ");
     say_who(sentence, profile, line);
     say_remarks(sentence, profile, line);

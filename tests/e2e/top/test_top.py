@@ -1,6 +1,7 @@
 """`sojourn top`, in a real terminal and in batches."""
 import re
 import subprocess
+import sys
 import unittest
 
 from support import SOJOURN, Case, program, wait_until
@@ -59,6 +60,21 @@ class Batches(Top):
         frame = self.sojourn("top", "-p", sleeper.pid, "-i", "-d", "0.2").stdout
         self.assertRegex(frame, r"(?m)^sh +.*s +0% +\d+% +\d+%")
         self.assertIn("Only a program that `sojourn run` started", frame)
+
+    def test_each_thread_shows_its_function_and_what_it_waits_for(self):
+        script = ("import sys, threading, time\n"
+                  "threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()\n"
+                  "print(flush=True); sys.stdin.read()")
+        python = self.start(sys.executable, "-c", script, stdin=subprocess.PIPE)
+        python.stdout.readline()
+
+        def waits():
+            frame = self.sojourn("top", "-p", python.pid).stdout
+            if "no right to trace" in frame:
+                self.skipTest("tracing another process is denied")
+            return (re.search(rf"(?m)^  python3 \({python.pid}\): waiting .*pipe.* in \S", frame)
+                    and re.search(r"(?m)^  python3 \(\d+\): waiting for a timer in \S", frame))
+        wait_until(waits, "both threads are shown waiting")
 
     def test_a_title_that_a_process_set_has_no_empty_words_after_it(self):
         titled = self.start("perl", "-e", '$0 = "worker"; $| = 1; print "\\n"; <STDIN>',
