@@ -68,8 +68,8 @@ static void read_notices(const struct segment_reader *reader)
                      drop_texts[drop].remedy);
     if (header->locks_bypassed)
         profile_warn(reader->profile,
-                     "%s opened a library with RTLD_DEEPBIND, whose locks cannot be seen; its "
-                     "waits for locks count as run and sleep.",
+                     "%s opened a library with RTLD_DEEPBIND, whose locks cannot be seen, so "
+                     "its time in spin and lock was not measured directly.",
                      reader->profile->processes.items[reader->process].name);
     if (header->silenced)
         profile_warn(

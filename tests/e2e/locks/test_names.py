@@ -50,7 +50,8 @@ class Names(Case):
     def test_locks_that_bypass_the_agent_are_unknown_and_not_zero(self):
         self.plugin("aaa")
         self.execute("gcc", PROGRAMS / "loader.c", "-Wl,-rpath,$ORIGIN", "-o", "loader")
-        profile = self.measure("./loader", "aaa.so", env={"DEEP": 1}).profile
+        profile = self.measure("./loader", "aaa.so", flags=["--no-sample"],
+                               env={"DEEP": 1}).profile
         time = profile["processes"][0]["time"]
         self.assertEqual((time["spin_ns"], time["lock_ns"]), (None, None))
         self.assertIn("RTLD_DEEPBIND", " ".join(profile["warnings"]))
