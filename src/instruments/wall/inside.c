@@ -26,7 +26,9 @@ struct inside *inside_open(struct session *session)
         return NULL;
     }
     *inside = (struct inside){.session = session, .walk = walk, .commons = -1};
-    inside->perf_right = perf_right();
+    struct rights rights = find_rights();
+    inside->perf_right = rights.perf;
+    inside->timers_refusal = rights.timers_refusal;
     return inside;
 }
 
@@ -61,7 +63,6 @@ void inside_prepare(struct inside *inside)
     if (session->target.attached || !*session->folder.path)
         return;
     inside->launched = true;
-    inside->timers_refusal = timers_refusal();
 
     struct rlimit pending = {0};
     getrlimit(RLIMIT_SIGPENDING, &pending);
@@ -343,7 +344,7 @@ static const char *why_no_timer(const struct inside *inside, struct running_proc
 #define REFUSAL_WORDS(identifier, words) [TIMER_##identifier] = (words),
     static const char *const words[TIMER_STATE_COUNT] = {TIMER_REFUSALS(REFUSAL_WORDS)};
 #undef REFUSAL_WORDS
-    if (inside->timers_refusal)
+    if (inside->launched && inside->timers_refusal)
         return inside->timers_refusal;
     if (!inside->launched)
         return inside->session->target.attached ? "it was not started by `sojourn`"

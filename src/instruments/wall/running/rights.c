@@ -60,11 +60,6 @@ static int try_perf(void)
     return may_open_event(true) ? PERF_USER_MODE : PERF_DENIED;
 }
 
-enum perf_right perf_right(void)
-{
-    return try_safely(try_perf);
-}
-
 /* The calls of the runtime's sampler that programs themselves often do without. */
 static int try_timer(void)
 {
@@ -90,11 +85,28 @@ static bool kernel_raises_on_return(void)
     return major > 5 || (major == 5 && number_scan(&cursor) >= LEAST_MINOR);
 }
 
-const char *timers_refusal(void)
+enum {
+    TIMER_WORKS = 4,
+    SURVIVED = 8
+};
+
+static int try_both(void)
 {
+    return try_perf() | (try_timer() ? TIMER_WORKS : 0) | SURVIVED;
+}
+
+struct rights find_rights(void)
+{
+    /* A child takes a millisecond, so one does for both unless it is killed. */
+    int found = try_safely(try_both);
+    if (!found)
+        found = try_safely(try_perf) | (try_safely(try_timer) ? TIMER_WORKS : 0);
+
+    struct rights rights = {found % TIMER_WORKS};
     if (!kernel_raises_on_return())
-        return "before Linux " LEAST_KERNEL " a timer's signal could interrupt its system calls";
-    if (!try_safely(try_timer))
-        return "timer_create or process_vm_readv is denied here too";
-    return NULL;
+        rights.timers_refusal =
+            "before Linux " LEAST_KERNEL " a timer's signal could interrupt its system calls";
+    else if (!(found & TIMER_WORKS))
+        rights.timers_refusal = "timer_create or process_vm_readv is denied here too";
+    return rights;
 }

@@ -7,8 +7,10 @@ enum perf_right {
     PERF_KERNEL_MODE
 };
 
-/* It opens no event, so it does not meet the stall of an idle system's first. */
-enum perf_right perf_right(void);
+struct rights {
+    enum perf_right perf;
+    const char *timers_refusal; /* Why a CPU-time timer could harm a program here, or NULL. */
+};
 
-/* Why a CPU-time timer could harm a program here, or NULL. */
-const char *timers_refusal(void);
+/* It opens no event, so it does not meet the stall of an idle system's first. */
+struct rights find_rights(void);
