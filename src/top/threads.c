@@ -3,17 +3,25 @@
 #include "base/number.h"
 #include "instruments/readers.h"
 #include "instruments/wall/wall.h"
+#include "linux/switches.h"
 #include "render/text/bottlenecks.h"
 #include "session/session.h"
 
+#include <string.h>
+
 /* Long enough for a few CPU samples of a thread that runs. */
-#define SAMPLING_NS (40 * NS_PER_MS)
+#define SAMPLING_NS (100 * NS_PER_MS)
 enum {
     SAMPLING_HZ = 100
 };
 
 void threads_poll(int64_t pid, struct profile *profile)
 {
+    /* The first perf event on a system is slow to open, so one stays for as long as we run. */
+    static void *warm_page;
+    if (!warm_page)
+        warm_page = switches_map();
+
     struct wall wall = {.rate_hz = SAMPLING_HZ};
     struct instrument sampler = wall_instrument(&wall);
     struct session session = {.target = {pid, SAMPLING_NS},
@@ -26,6 +34,22 @@ void threads_poll(int64_t pid, struct profile *profile)
         *profile = session.profile;
     else
         profile_free(&session.profile);
+}
+
+static bool has_function(const struct profile *profile, const struct wall_sample *sample)
+{
+    return known(sample->stack) &&
+           strcmp(stack_frame(profile, sample->stack)->function, NOT_SAMPLED) != 0;
+}
+
+/* The longest, unless it is time on or for a CPU that has no stack and another such has one. */
+static bool tells_more(const struct profile *profile, const struct wall_sample *sample,
+                       const struct wall_sample *other)
+{
+    bool both_runnable = !sample->cause && !other->cause;
+    if (both_runnable && has_function(profile, sample) != has_function(profile, other))
+        return has_function(profile, sample);
+    return sample->wall_ns > other->wall_ns;
 }
 
 static void print_thread(const struct profile *profile, const struct wall_sample *sample,
@@ -49,7 +73,7 @@ void threads_print(const struct profile *profile, const struct style *style, FIL
         return;
     FOR_EACH(sample, &profile->wall_samples) {
         if (known(sample->thread) &&
-            (!best[sample->thread] || sample->wall_ns > best[sample->thread]->wall_ns))
+            (!best[sample->thread] || tells_more(profile, sample, best[sample->thread])))
             best[sample->thread] = sample;
     }
 
