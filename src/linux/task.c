@@ -92,7 +92,7 @@ struct task_sample task_sample_self(void)
 
 #define FLAG_FORKED_NO_EXEC 0x40
 
-static bool read_stat(int64_t pid, int64_t tid, struct task_status *status)
+bool task_thread_status(int64_t pid, int64_t tid, struct task_status *status)
 {
     char text[512];
     if (file_read(task_path(pid, tid, "stat").text, text, sizeof(text)) <= 0)
@@ -123,7 +123,7 @@ static bool read_stat(int64_t pid, int64_t tid, struct task_status *status)
 
 bool task_status(int64_t pid, struct task_status *status)
 {
-    return read_stat(pid, 0, status);
+    return task_thread_status(pid, 0, status);
 }
 
 bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
@@ -136,7 +136,7 @@ bool task_sample(int64_t pid, int64_t tid, struct task_sample *sample)
 
     /* Some kernels and sandboxes have no schedstat. */
     struct task_status status;
-    if (!known(sample->cpu_ns) && read_stat(pid, tid, &status))
+    if (!known(sample->cpu_ns) && task_thread_status(pid, tid, &status))
         sample->cpu_ns = known_or(status.cpu_ticks, 0) * task_tick_ns();
     return known(sample->cpu_ns);
 }
@@ -207,6 +207,16 @@ int64_t task_seccomp_filters(void)
 int64_t task_process_of(int64_t tid)
 {
     return read_status_number(tid, 0, "\nTgid:");
+}
+
+struct task_switches task_switches(int64_t pid, int64_t tid)
+{
+    char text[STATUS_BYTES];
+    const char *cursor = find_in_status(pid, tid, "\nvoluntary_ctxt_switches:", text);
+    struct task_switches switches = {known_or(number_scan(&cursor), 0)};
+    cursor += strcspn(cursor, "\t");
+    switches.involuntary = known_or(number_scan(&cursor), 0);
+    return switches;
 }
 
 int64_t task_own_id(int64_t pid, int64_t tid)

@@ -54,6 +54,17 @@ int64_t task_parse_schedstat(const char *text, struct task_sample *sample);
 
 bool task_status(int64_t pid, struct task_status *status);
 
+/* The same of one thread, which saves the kernel from adding up them all. */
+bool task_thread_status(int64_t pid, int64_t tid, struct task_status *status);
+
+/* How often a thread has left a CPU to wait, and how often it was preempted. */
+struct task_switches {
+    int64_t voluntary;
+    int64_t involuntary;
+};
+
+struct task_switches task_switches(int64_t pid, int64_t tid);
+
 /* A process lives on while threads outlast its first. */
 static inline bool task_has_ended(const struct task_status *status)
 {

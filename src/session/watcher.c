@@ -86,7 +86,7 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     struct task_status status = {.born_tick = UNKNOWN};
     int64_t born_ns = process->record->born_ns;
     if (tid != process->record->pid) {
-        task_status(tid, &status);
+        task_thread_status(process->record->pid, tid, &status);
         born_ns = max64(born_ns, task_birth_ns(status.born_tick, sample));
     }
     *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,

@@ -21,6 +21,7 @@ static inline void history_begin(struct history *history, struct profile *profil
         thread->count = 1;
         thread->name = profile_format(profile, "thread %zu", i);
         thread->time.wall_ns = thread->time.state_ns[STATE_SLEEP] = end_ns;
+        thread->time.state_ns[STATE_RUN] = 0;
         *ARRAY_PUSH(&history->actors) = (struct actor){(int64_t)i, 0, NOBODY, .polled_ns = end_ns};
     }
 }
@@ -38,6 +39,9 @@ static inline uint32_t history_activity(struct history *history, uint32_t actor,
     }
 
     enum state state = cause ? STATE_SLEEP : STATE_RUN;
+    int64_t *ledger_ns = profile->threads.items[actor].time.state_ns;
+    ledger_ns[STATE_RUN] += cause ? 0 : ns;
+    ledger_ns[STATE_SLEEP] -= cause ? 0 : ns;
     *ARRAY_PUSH(&history->activities) = (struct activity){
         .sample = {0, actor, actor + 1, profile_text(profile, state_styles[state].name),
                    profile_text(profile, cause_types[cause].name), NULL, stack, UNKNOWN, .count = 1,

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 
-from support import NOBODY, SOURCE, wait_until
+from support import BUILD, NOBODY, SOURCE, program, wait_until
 
 NGINX_CONF = """\
 daemon off; pid nginx.pid; error_log stderr;
@@ -67,19 +67,22 @@ class PostgreSQL:
         client = max(pathlib.Path("/usr/lib/postgresql").glob("*/bin/psql"))
         version = client.parts[-3]
         self.case, self.port = case, free_port()
-        self.as_user = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
-                        ) if os.geteuid() == 0 else ()
+        self.user = dict(user=NOBODY, group=NOBODY, extra_groups=[]) if os.geteuid() == 0 else {}
         # That user may be unable to reach the build.
         case.execute("cp", "-a", unpacked(f"postgresql-{version}") / "usr", "usr")
-        case.folder.chmod(0o777)
+        case.execute("cp", "-a", BUILD / "bin", BUILD / "lib", program("without_perf"), ".")
+        for folder in (case.folder, case.shared_memory):
+            folder.chmod(0o777)
         self.bin = case.folder / "usr/lib/postgresql" / version / "bin"
-        case.execute(*self.as_user, self.bin / "initdb", "-A", "trust", "-U", "test", "--no-sync",
-                     "--no-locale", "data")
+        case.execute(self.bin / "initdb", "-A", "trust", "-U", "test", "--no-sync",
+                     "--no-locale", "data", **self.user)
         self.connection = ("-h", "127.0.0.1", "-p", self.port, "-U", "test", "postgres")
 
-    def server(self):
-        return (*self.as_user, self.bin / "postgres", "-D", "data", "-p", self.port, "-k", "",
-                "-c", "listen_addresses=127.0.0.1", "-c", "jit=off", "-c", "log_min_messages=panic")
+    def start(self, *before):
+        """`before` may use the folder's copies: bin/sojourn and ./without_perf."""
+        return self.case.start(*before, self.bin / "postgres", "-D", "data", "-p", self.port, "-k",
+                               "", "-c", "listen_addresses=127.0.0.1", "-c", "jit=off", "-c",
+                               "log_min_messages=panic", **self.user)
 
     def wait_until_ready(self):
         wait_until(lambda: self.case.execute(*self.sql("SELECT 1"), status=None).returncode == 0,

@@ -66,5 +66,7 @@ class WallCase(Case):
         self.assertEqual((line["state"], line["cause"]), (state, cause), shown)
         if function:
             self.assertIn(function, line["stack"], shown)
-        self.assertGreater(line["ns"], least_share * unhindered_ns(profile), shown)
+        alike = [each["ns"] for each in profile["bottlenecks"]
+                 if each is line or (each["state"] == state and function in each["stack"])]
+        self.assertGreater(sum(alike), least_share * unhindered_ns(profile), shown)
         return line

@@ -5,6 +5,8 @@
  */
 #include "analysis/wall/history.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 enum {
@@ -18,7 +20,8 @@ struct item {
     const struct activity *activity;
     const char *group[5]; /* Program, state, cause, region and object. */
     int64_t own_stack;
-    int64_t line; /* In the profile's bottlenecks, once it has one. */
+    uint64_t site; /* Items with the same are at one place in the code. */
+    int64_t line;  /* In the profile's bottlenecks, once it has one. */
 };
 
 enum {
@@ -89,27 +92,28 @@ static int64_t find_call(const struct profile *profile, int64_t stack, const cha
 }
 
 struct choice {
+    uint64_t site; /* Or, with its callees, */
     const char *function;
     bool with_callees;
     bool takes_all;
     int64_t ns;
 };
 
-static int64_t add_to(struct map *totals, const char *function, int64_t ns)
+static int64_t add_to(struct map *totals, uint64_t key, int64_t ns)
 {
-    int64_t *total = map_at(totals, (uintptr_t)function, 0);
+    int64_t *total = map_at(totals, key, 0);
     return total ? *total = known_or(*total, 0) + ns : 0;
 }
 
-static struct choice choose_by_own_time(const struct profile *profile, struct items group)
+static struct choice choose_by_own_time(struct items group)
 {
     struct choice best = {0};
     struct map totals = {0};
     FOR_EACH(item, &group) {
-        const char *function = function_of(profile, item->own_stack);
-        int64_t ns = known(item->line) ? 0 : add_to(&totals, function, item->activity->charged_ns);
+        int64_t ns =
+            known(item->line) ? 0 : add_to(&totals, item->site, item->activity->charged_ns);
         if (ns > best.ns)
-            best = (struct choice){function, .ns = ns};
+            best = (struct choice){item->site, .ns = ns};
     }
     map_free(&totals);
     return best;
@@ -126,7 +130,7 @@ static struct choice choose_common_caller(const struct profile *profile, struct 
              stack = stack_caller(profile, stack)) {
             int64_t *last = map_at(&counted, (uintptr_t)function_of(profile, stack), 0);
             if (last && *last != item - group.items)
-                add_to(&totals, function_of(profile, stack), item->activity->charged_ns);
+                add_to(&totals, (uintptr_t)function_of(profile, stack), item->activity->charged_ns);
             if (last)
                 *last = item - group.items;
         }
@@ -138,7 +142,7 @@ static struct choice choose_common_caller(const struct profile *profile, struct 
              stack = stack_caller(profile, stack)) {
             int64_t ns = map_get(&totals, (uintptr_t)function_of(profile, stack), 0);
             if (ns >= least_ns && ns < best.ns && frame_is_own_code(stack_frame(profile, stack)))
-                best = (struct choice){function_of(profile, stack), true, .ns = ns};
+                best = (struct choice){0, function_of(profile, stack), true, .ns = ns};
         }
     }
     map_free(&totals);
@@ -151,7 +155,20 @@ static bool is_chosen(const struct profile *profile, const struct item *item, st
     if (known(item->line) || choice.takes_all)
         return !known(item->line);
     return choice.with_callees ? known(find_call(profile, item->own_stack, choice.function))
-                               : function_of(profile, item->own_stack) == choice.function;
+                               : item->site == choice.site;
+}
+
+/* Forgets the totals as it goes, so that each thread counts once. */
+static int64_t count_notable_threads(struct items group, struct map *totals, int64_t most_ns)
+{
+    int64_t count = 0;
+    FOR_EACH(item, &group) {
+        int64_t ns = map_get(totals, item->activity->sample.thread, 0);
+        if (ns > most_ns / OWN_LINE_DIVISOR)
+            add_to(totals, item->activity->sample.thread, -ns);
+        count += ns > most_ns / OWN_LINE_DIVISOR;
+    }
+    return count;
 }
 
 /* The items are in order of time, so the first that is chosen stands for the line. */
@@ -164,6 +181,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
 
     struct activity sum = {0};
     struct map threads = {0};
+    int64_t most_ns = 0;
     FOR_EACH(item, &group) {
         if (!is_chosen(profile, item, choice))
             continue;
@@ -177,7 +195,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
         sum.charged_ns += item->activity->charged_ns;
         sum.inferred_ns += item->activity->inferred_ns;
         sum.lost_ns += item->activity->lost_ns;
-        map_at(&threads, sample->thread, 0);
+        most_ns = max64(most_ns, add_to(&threads, sample->thread, item->activity->charged_ns));
     }
 
     *line = (struct bottleneck){
@@ -186,7 +204,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
         .process = sum.sample.process,
         .thread = sum.sample.thread,
         .tid = sum.sample.tid,
-        .threads = (int64_t)threads.count,
+        .threads = count_notable_threads(group, &threads, most_ns),
         .state = sum.sample.state,
         .cause = sum.sample.cause,
         .object = group.items->group[OBJECT],
@@ -205,7 +223,7 @@ static void add_lines(struct history *history, struct items group, int64_t left_
     for (int lines = 1; left_ns > 0; lines++) {
         /* Which function is waiting for a CPU is chance, so that is never split up. */
         bool last = lines == GROUP_LINES || group.items->activity->state == STATE_READY;
-        struct choice choice = choose_by_own_time(history->profile, group);
+        struct choice choice = choose_by_own_time(group);
         if (choice.ns < (last ? left_ns : left_ns / OWN_LINE_DIVISOR))
             choice = choose_common_caller(history->profile, group, last ? left_ns : left_ns / 2);
         left_ns -= add_line(history, group, choice);
@@ -265,6 +283,24 @@ done:
     free(line_of);
 }
 
+static struct item make_item(const struct profile *profile, const struct activity *activity)
+{
+    const struct wall_sample *sample = &activity->sample;
+    int64_t own = known(sample->stack) ? stack_own_code(profile, sample->stack) : UNKNOWN;
+    /* Programs wrap their waits, and it is the wrapper's caller that tells them apart. */
+    int64_t caller =
+        known(own) && activity->state != STATE_RUN ? stack_caller(profile, own) : UNKNOWN;
+    return (struct item){
+        activity,
+        {profile->processes.items[sample->process].name, sample->state, sample->cause,
+         known(sample->region) ? profile->regions.items[sample->region].name : NULL,
+         sample->object},
+        own,
+        hash_pair((uintptr_t)function_of(profile, own), (uintptr_t)function_of(profile, caller)),
+        UNKNOWN,
+    };
+}
+
 void history_add_bottlenecks(struct history *history)
 {
     struct profile *profile = history->profile;
@@ -272,15 +308,8 @@ void history_add_bottlenecks(struct history *history)
     if (!all.items)
         return;
     FOR_EACH(activity, &history->activities) {
-        const struct wall_sample *sample = &activity->sample;
         if (activity->charged_ns > 0)
-            all.items[all.count++] = (struct item){
-                activity,
-                {profile->processes.items[sample->process].name, sample->state, sample->cause,
-                 known(sample->region) ? profile->regions.items[sample->region].name : NULL,
-                 sample->object},
-                known(sample->stack) ? stack_own_code(profile, sample->stack) : UNKNOWN,
-                UNKNOWN};
+            all.items[all.count++] = make_item(profile, activity);
     }
     qsort(all.items, all.count, sizeof(*all.items), compare_items);
     pool_small_objects(history, all);

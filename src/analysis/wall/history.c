@@ -60,11 +60,41 @@ static void fill_in_running_stacks(struct history *history)
     free(later);
 }
 
+/*
+ * A child that was killed at the instant at which a sibling ended was most likely killed for that
+ * reason, as a watchdog is. Then it is the sibling that the parent had been waiting for.
+ */
+static void pass_over_killed_children(struct history *history)
+{
+    struct map finishers = {0}; /* By parent and instant. */
+    int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+    FOR_EACH(span, &history->spans) {
+        uint32_t parent = history->actors.items[span->actor].parent;
+        if (!ends_ns || span->activity != NOBODY || parent == NOBODY)
+            continue;
+        bool killed = known(history_process(history, span->actor)->signal);
+        int64_t *finisher = killed ? NULL : map_at(&finishers, parent, span->start_ns);
+        ends_ns[span->actor] = killed ? span->start_ns : 0;
+        if (finisher)
+            *finisher = span->actor;
+    }
+
+    FOR_EACH(span, &history->spans) {
+        if (ends_ns && span->link == LINK_RELEASER && ends_ns[span->peer])
+            span->peer = (uint32_t)known_or(
+                map_get(&finishers, history->actors.items[span->peer].parent, ends_ns[span->peer]),
+                span->peer);
+    }
+    map_free(&finishers);
+    free(ends_ns);
+}
+
 void history_conclude(struct history *history)
 {
     static void (*const steps[])(struct history *) = {
-        fill_in_running_stacks,  history_mark_idle,     history_walk,
-        history_add_bottlenecks, history_add_intervals, history_add_samples,
+        fill_in_running_stacks, pass_over_killed_children, history_mark_idle,
+        history_walk,           history_fit_path,          history_add_bottlenecks,
+        history_add_intervals,  history_add_samples,
     };
     for (size_t i = 0; i < COUNT_OF(steps) && !history->profile->out_of_memory; i++)
         steps[i](history);

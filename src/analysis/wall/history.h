@@ -102,6 +102,7 @@ size_t spans_coarsen(struct span *spans, size_t count, int64_t grid_ns, uint32_t
 /* The steps of history_conclude, in order. */
 void history_mark_idle(struct history *history);
 void history_walk(struct history *history);
+void history_fit_path(struct history *history);
 void history_add_bottlenecks(struct history *history);
 void history_add_intervals(struct history *history);
 void history_add_samples(struct history *history);

@@ -129,5 +129,14 @@ void history_mark_idle(struct history *history)
         actor->rests |= activity->sample.idle;
         actor->waits = own->asleep_ns > own->total_ns / FAIR_SHARE_DIVISOR;
     }
+
+    /* A server's parent has nothing to do until the server ends. */
+    FOR_EACH(span, &history->spans) {
+        struct activity *wait = span->link == LINK_RELEASER && span->activity != NOBODY
+                                    ? &history->activities.items[span->activity]
+                                    : NULL;
+        if (wait && wait->cause == CAUSE_CHILD && history->actors.items[span->peer].serves)
+            wait->sample.idle = true;
+    }
     free(habits);
 }

@@ -28,12 +28,13 @@ struct step {
     bool inferred;
     bool lasting; /* It may stay on the chain on credit. */
     int64_t credit_ns;
-    bool started_child; /* The walk came back to it at a child's birth. */
+    int64_t child_born_ns; /* If the walk came back to it at a child's birth. */
 };
 
 /* An actor at the walk's instant. */
 struct position {
     uint32_t span;   /* NOBODY before its first. */
+    int64_t end_ns;  /* Of that span. */
     uint32_t slot;   /* In `working`, or NOBODY. */
     uint32_t waiter; /* The last actor that was found to wait for it. */
     bool cut_short;  /* Its span lasted until the run or a signal ended it. */
@@ -45,6 +46,7 @@ struct walk {
     struct position *positions;
     uint32_t *earlier_span;
     const char **lock_users; /* By activity: the function that wanted the lock, or NULL. */
+    struct map lock_rivals;  /* Has each such actor and function. */
     uint32_t *working;
     size_t working_count;
     size_t turn;
@@ -79,7 +81,8 @@ static bool has_work(const struct walk *walk, uint32_t actor)
     if (!span || activity_of(walk, span)->sample.idle)
         return false;
     const struct actor *facts = &walk->history->actors.items[actor];
-    return !awaits_an_end(activity_of(walk, span)) || facts->rests || facts->has_client;
+    bool takes_work = facts->serves || facts->has_client || (facts->rests && facts->main != actor);
+    return takes_work || !awaits_an_end(activity_of(walk, span));
 }
 
 static void move_to(struct walk *walk, uint32_t actor, uint32_t index)
@@ -153,7 +156,11 @@ static void charge(struct walk *walk, int64_t ns)
     }
     uint32_t bystander = walk->positions[top->actor].waiter;
     const struct span *wait = span_of(walk, bystander);
-    if (wait && wait->peer == top->actor && !walk->positions[bystander].on_chain)
+    if (!wait || wait->peer != top->actor || walk->positions[bystander].on_chain)
+        return;
+    /* One long wait for work is not for this in particular. */
+    if (!activity_of(walk, wait)->sample.idle ||
+        walk->positions[bystander].end_ns - wait->start_ns < walk->history->end_ns / 4)
         note_waiter(walk, span->activity, bystander, 1, ns);
 }
 
@@ -224,21 +231,30 @@ static bool stack_has(const struct profile *profile, int64_t stack, const char *
     return false;
 }
 
-/* A lock that does not name its holder is held by whoever is inside the function that wants it. */
+/*
+ * A lock that does not name its holder is held by whoever is inside the function that wants it. A
+ * running thread's stack is a little old, so failing that, one will do that wants it at other
+ * times.
+ */
 static uint32_t guess_holder(const struct walk *walk, const struct span *wait)
 {
     const struct history *history = walk->history;
     const char *function = walk->lock_users[wait->activity];
     const char *program = history_process(history, wait->actor)->name;
+    uint32_t rival = NOBODY;
     for (size_t i = 0; function && i < walk->working_count && i < SEARCH_LIMIT; i++) {
         const struct span *span = span_of(walk, walk->working[i]);
         const struct activity *activity = activity_of(walk, span);
-        if (!walk->lock_users[span->activity] && activity->state != STATE_READY &&
-            history_process(history, span->actor)->name == program &&
-            stack_has(history->profile, activity->sample.stack, function))
+        if (walk->lock_users[span->activity] ||
+            history_process(history, span->actor)->name != program)
+            continue;
+        if (stack_has(history->profile, activity->sample.stack, function))
             return span->actor;
+        if (activity->state != STATE_SLEEP &&
+            known(map_get(&walk->lock_rivals, span->actor, (uintptr_t)function)))
+            rival = span->actor;
     }
-    return NOBODY;
+    return rival;
 }
 
 static bool follow_peer(struct walk *walk, const struct span *span, int64_t ns)
@@ -258,10 +274,13 @@ static bool follow_peer(struct walk *walk, const struct span *span, int64_t ns)
     step.lasting = span->link == LINK_RELEASER ? !span->inferred : activity->cause == CAUSE_PIPE;
     step.credit_ns = CREDIT_PER_WAIT * ns;
     /* What let a scheduler such as make start its next job was all on the path. */
-    if (walk->chain[walk->depth - 1].started_child && span->link == LINK_RELEASER &&
-        actors[span->peer].main == span->peer &&
-        !known(history_process(walk->history, span->peer)->signal))
-        step.credit_ns = walk->history->end_ns;
+    int64_t *born_ns = &walk->chain[walk->depth - 1].child_born_ns;
+    if (walk->positions[span->actor].end_ns <= *born_ns) {
+        *born_ns = 0;
+        if (span->link == LINK_RELEASER && actors[span->peer].main == span->peer &&
+            !known(history_process(walk->history, span->peer)->signal))
+            step.credit_ns = walk->history->end_ns;
+    }
     return follow_step(walk, step, ns) ||
            (span->link == LINK_END && share(walk, actors[span->peer].main, ns));
 }
@@ -309,7 +328,8 @@ static void trim_chain(struct walk *walk, int64_t ns)
     for (; depth && depth < walk->depth; depth++) {
         struct step *step = &walk->chain[depth];
         const struct span *span = span_of(walk, step->actor);
-        walk->chain[depth - 1].started_child = !span;
+        if (!span)
+            walk->chain[depth - 1].child_born_ns = walk->positions[step->actor].end_ns;
         if (!span || !step->lasting)
             break;
 
@@ -352,6 +372,9 @@ static void find_lock_users(struct walk *walk)
             continue;
         int64_t stack = stack_outside_lock(history->profile, activity->sample.stack);
         walk->lock_users[i] = known(stack) ? stack_frame(history->profile, stack)->function : NULL;
+        int64_t *mark = map_at(&walk->lock_rivals, activity->actor, (uintptr_t)walk->lock_users[i]);
+        if (mark)
+            *mark = true;
     }
 }
 
@@ -360,7 +383,7 @@ static bool go_to_end(struct walk *walk)
 {
     const struct history *history = walk->history;
     for (size_t i = 0; i < history->actors.count; i++)
-        walk->positions[i] = (struct position){NOBODY, NOBODY, NOBODY};
+        walk->positions[i] = (struct position){NOBODY, history->end_ns, NOBODY, NOBODY};
     for (size_t i = 0; i < history->spans.count; i++) {
         const struct span *span = &history->spans.items[i];
         assert(span->actor < history->actors.count);
@@ -393,6 +416,7 @@ static void walk_back(struct walk *walk)
             now_ns = span->start_ns;
         }
         walk->positions[span->actor].cut_short &= span->activity == NOBODY;
+        walk->positions[span->actor].end_ns = span->start_ns;
         move_to(walk, span->actor, walk->earlier_span[i]);
     }
 
@@ -420,5 +444,6 @@ void history_walk(struct history *history)
     free(walk.working);
     free(walk.earlier_span);
     free(walk.lock_users);
+    map_free(&walk.lock_rivals);
     map_free(&walk.waiter_index);
 }

@@ -27,6 +27,63 @@ static enum state booked_state(const struct profile *profile, const struct activ
     return activity->state == STATE_SPIN ? STATE_RUN : STATE_SLEEP;
 }
 
+/* By thread: its spans' time in each state, and its time on the path before and after fitting. */
+struct path_account {
+    int64_t seen_ns[STATE_COUNT];
+    double charged_ns;
+    double fitted_ns;
+};
+
+static double path_weight(const struct profile *profile, const struct path_account *accounts,
+                          const struct activity *activity)
+{
+    enum state state = booked_state(profile, activity);
+    int64_t thread = activity->sample.thread;
+    return (double)breakdown_part(&profile->threads.items[thread].time, state) /
+           (double)max64(accounts[thread].seen_ns[state], 1);
+}
+
+/* A thread keeps its time on the path, but the ledger corrects how that is divided among states. */
+void history_fit_path(struct history *history)
+{
+    const struct profile *profile = history->profile;
+    struct path_account *accounts =
+        history_allocate(history, profile->threads.count, sizeof(*accounts));
+    int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+    if (!accounts || !ends_ns)
+        goto done;
+
+    for (size_t i = history->spans.count; i-- > 0;) {
+        const struct span *span = &history->spans.items[i];
+        int64_t ns = history->end_ns - ends_ns[span->actor] - span->start_ns;
+        ends_ns[span->actor] += ns;
+        if (span->activity == NOBODY)
+            continue;
+        const struct activity *activity = &history->activities.items[span->activity];
+        accounts[activity->sample.thread].seen_ns[booked_state(profile, activity)] += ns;
+    }
+
+    FOR_EACH(activity, &history->activities) {
+        struct path_account *account = &accounts[activity->sample.thread];
+        account->charged_ns += (double)activity->charged_ns;
+        account->fitted_ns +=
+            (double)activity->charged_ns * path_weight(profile, accounts, activity);
+    }
+    FOR_EACH(activity, &history->activities) {
+        const struct path_account *account = &accounts[activity->sample.thread];
+        if (!activity->charged_ns || account->fitted_ns <= 0)
+            continue;
+        double scale =
+            path_weight(profile, accounts, activity) * account->charged_ns / account->fitted_ns;
+        int64_t *parts[] = {&activity->charged_ns, &activity->inferred_ns, &activity->lost_ns};
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            *parts[i] = (int64_t)((double)*parts[i] * scale);
+    }
+done:
+    free(ends_ns);
+    free(accounts);
+}
+
 static void open_account(struct account *account, const struct breakdown *time)
 {
     int64_t wall_ns = known_or(time->wall_ns, 0);
@@ -102,7 +159,7 @@ static void add_sample(struct profile *profile, struct wall_sample sample)
     if (!sample.wall_ns)
         return;
     if (!known(sample.stack)) {
-        struct frame marker = {"[not sampled]", NULL, NULL, UNKNOWN, UNKNOWN, FRAME_MARKER};
+        struct frame marker = {NOT_SAMPLED, NULL, NULL, UNKNOWN, UNKNOWN, FRAME_MARKER};
         sample.stack = profile_stack(profile, profile_frame(profile, &marker), UNKNOWN);
     }
     struct wall_sample *added = PROFILE_ADD(profile, wall_samples);

@@ -8,20 +8,44 @@
 
 /* A thread that has run for less than this since a wait was queued on waking, not preempted. */
 #define TIME_SLICE_NS (2 * NS_PER_MS)
-#define SHORTEST_THROTTLING_NS NS_PER_MS
+/* Shorter waits are not worth the reading of further files. */
+#define NOTABLE_WAIT_NS (300 * NS_PER_US)
 
-struct doing ready_doing(const struct polled_thread *thread)
+static struct doing queued_at(const struct doing *place, bool throttled)
 {
-    const struct doing *wait = &thread->wait.doing;
-    bool woken =
-        wait->state != STATE_RUN &&
-        (thread->waiting || thread->totals.cpu_ns - thread->cpu_at_wait_ns < TIME_SLICE_NS);
-    const struct doing *place = woken && !thread->throttled ? wait : &thread->running;
-    return (struct doing){.actor = thread->actor,
+    return (struct doing){.actor = place->actor,
                           .stack = place->stack,
                           .region = place->region,
                           .state = STATE_READY,
-                          .cause = thread->throttled ? CAUSE_THROTTLED : CAUSE_NONE};
+                          .cause = throttled ? CAUSE_THROTTLED : CAUSE_NONE};
+}
+
+static bool has_just_woken(const struct polled_thread *thread)
+{
+    return thread->wait.doing.state != STATE_RUN &&
+           (thread->waiting || thread->totals.cpu_ns - thread->cpu_at_wait_ns < TIME_SLICE_NS);
+}
+
+struct doing ready_doing(const struct polled_thread *thread)
+{
+    bool throttled = thread->throttled_lead_ns > 0;
+    return queued_at(has_just_woken(thread) && !throttled ? &thread->wait.doing : &thread->running,
+                     throttled);
+}
+
+/* A thread queues where it last waited if it left the CPU of its own accord, else where it ran. */
+static int64_t woken_part(struct polled_thread *thread, int64_t ready_ns)
+{
+    if (ready_ns < NOTABLE_WAIT_NS || thread->wait.doing.state == STATE_RUN)
+        return has_just_woken(thread) ? ready_ns : 0;
+
+    struct task_switches now = task_switches(thread->pid, thread->tid);
+    int64_t yielded = now.voluntary - thread->switches.voluntary;
+    int64_t preempted = now.involuntary - thread->switches.involuntary;
+    thread->switches = now;
+    if (yielded < 0 || preempted < 0 || yielded + preempted == 0)
+        return has_just_woken(thread) ? ready_ns : 0;
+    return (int64_t)((__int128)ready_ns * yielded / (yielded + preempted));
 }
 
 /* Processes of one cgroup share an entry, so that each rise of its total is seen by all. */
@@ -55,7 +79,7 @@ static int64_t throttled_part(struct wall_sampler *sampler, struct polled_thread
                               int64_t ready_ns)
 {
     struct polled_thread *main = thread->main;
-    if (ready_ns < SHORTEST_THROTTLING_NS)
+    if (ready_ns < NOTABLE_WAIT_NS)
         return 0;
     if (!main->searched_for_quota)
         main->quota = find_quota(sampler, main->pid);
@@ -75,20 +99,26 @@ static int64_t throttled_part(struct wall_sampler *sampler, struct polled_thread
                                                                   : 0;
 }
 
+static void book(struct wall_sampler *sampler, struct doing doing, int64_t ns)
+{
+    struct tallies *tallies = &sampler->tallies;
+    if (ns)
+        tallies_add(tallies, tallies_find(tallies, &doing, sampler->now_ns), 1, ns,
+                    sampler->now_ns);
+}
+
 void book_ready(struct wall_sampler *sampler, struct polled_thread *thread, int64_t ready_ns)
 {
     int64_t throttled_ns = throttled_part(sampler, thread, ready_ns);
-    const int64_t parts_ns[] = {ready_ns - throttled_ns, throttled_ns};
-    for (size_t throttled = 0; throttled < COUNT_OF(parts_ns); throttled++) {
-        thread->throttled = throttled;
-        struct doing doing = ready_doing(thread);
-        if (parts_ns[throttled])
-            tallies_add(&sampler->tallies, tallies_find(&sampler->tallies, &doing, sampler->now_ns),
-                        1, parts_ns[throttled], sampler->now_ns);
-    }
+    int64_t queued_ns = ready_ns - throttled_ns;
+    int64_t woken_ns = woken_part(thread, queued_ns);
+    book(sampler, queued_at(&thread->running, true), throttled_ns);
+    book(sampler, queued_at(&thread->running, false), queued_ns - woken_ns);
+    /* The ledger counts the time from a lock's release to its new holder's turn as `lock`. */
+    if (thread->wait.doing.state != STATE_LOCK || thread->wait.doing.flags & DOING_BOOKED_AS_SLEEP)
+        book(sampler, queued_at(&thread->wait.doing, false), woken_ns);
 
     /* The timeline shows it as whichever has had more of late. */
-    thread->throttled_lead_ns = thread->throttled_lead_ns * 7 / 8 + parts_ns[1] - parts_ns[0];
-    thread->throttled = thread->throttled_lead_ns > 0;
+    thread->throttled_lead_ns = thread->throttled_lead_ns * 7 / 8 + throttled_ns - queued_ns;
     thread->unplaced_ready_ns = clamp64(thread->unplaced_ready_ns + ready_ns, -NS_PER_S, NS_PER_S);
 }

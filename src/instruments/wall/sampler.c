@@ -195,7 +195,11 @@ static void review_wait(struct wall_sampler *sampler, struct polled_thread *thre
 static bool continue_wait(struct wall_sampler *sampler, struct polled_thread *thread)
 {
     bool review = thread->wait_ns >= thread->review_ns;
-    if (review || thread->wait_count < FRESH_POLLS) {
+    const struct polled_thread *peer = thread->wait.peer == NOBODY
+                                           ? thread->main->ended_child
+                                           : sampler->threads.items[thread->wait.peer];
+    bool peer_ended = peer && !peer->live && peer->ended_ns > thread->polled_ns - thread->wait_ns;
+    if (review || peer_ended || thread->wait_count < FRESH_POLLS) {
         struct blocked_call call;
         enum finding finding = read_call(thread, &call);
         if (finding == FOUND_RUNNABLE)
@@ -220,7 +224,8 @@ static enum finding find_wait(struct wall_sampler *sampler, struct polled_thread
         return finding;
 
     struct task_status status;
-    if (!task_status(thread->tid, &status) || status.state == 'Z' || status.state == 'X')
+    if (!task_thread_status(thread->pid, thread->tid, &status) || status.state == 'Z' ||
+        status.state == 'X')
         return FOUND_GONE;
     if (status.state == 'R')
         return FOUND_RUNNABLE;
@@ -340,13 +345,15 @@ static void check_threads(struct wall_sampler *sampler, bool all)
         if (!all && sampler->now_ns < thread->due_ns)
             continue;
         check_thread(sampler, thread);
-        child_ended |= thread->waiting && thread->finding != FOUND_WAITING_STILL &&
-                       thread->wait.doing.cause == CAUSE_CHILD;
+        child_ended |= thread->finding == FOUND_GONE
+                           ? thread->parent != NULL
+                           : thread->waiting && thread->finding != FOUND_WAITING_STILL &&
+                                 thread->wait.doing.cause == CAUSE_CHILD;
     }
 
-    /* Which child that was cannot wait for its own next poll. */
+    /* A child's end and the wait that it ended must be seen in the same poll. */
     FOR_EACH(each, &sampler->live) {
-        if (child_ended && (*each)->checked_ns != sampler->now_ns && (*each)->main->parent &&
+        if (child_ended && (*each)->checked_ns != sampler->now_ns &&
             (*each)->main->live_threads <= FEW_THREADS)
             check_thread(sampler, *each);
     }

@@ -77,7 +77,7 @@ struct polled_thread {
     struct doing running; /* By its latest CPU sample. */
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
-    bool throttled;
+    struct task_switches switches; /* When they were last read. */
 
     /* Of a main thread, for its process. */
     struct polled_thread *parent;

@@ -198,6 +198,18 @@ void threads_close_files(struct polled_thread *thread)
     thread->schedstat = thread->syscall = -1;
 }
 
+/*
+ * The first child to end is the one that ends a wait for any. Of those that end together the
+ * youngest is taken, which is the last of a pipeline, or the job in the foreground.
+ */
+static bool has_released(const struct polled_thread *parent, int64_t now_ns)
+{
+    const struct polled_thread *child = parent->ended_child;
+    return child && child->ended_ns < now_ns && parent->waiting &&
+           parent->wait.doing.cause == CAUSE_CHILD &&
+           child->ended_ns > parent->polled_ns - parent->wait_ns;
+}
+
 void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)
 {
     threads_close_files(thread);
@@ -207,9 +219,7 @@ void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)
     struct polled_thread *main = thread->main;
     if (--main->live_threads > 0)
         return;
-    /* Of children that end together, the first to be polled is the oldest. */
-    if (main->parent &&
-        (!main->parent->ended_child || main->parent->ended_child->ended_ns != sampler->now_ns))
+    if (main->parent && !has_released(main->parent, sampler->now_ns))
         main->parent->ended_child = main;
     main->ended_ns = sampler->now_ns;
     struct polled_thread **place = ARRAY_PUSH(&sampler->ended_processes);

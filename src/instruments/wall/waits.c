@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,6 +22,7 @@ enum call_kind {
     CALL_EPOLL,
     CALL_FUTEX,
     CALL_CHILD,
+    CALL_VFORK, /* The parent waits until its child has exec'd. */
     CALL_PLAIN, /* Its cause is `argument`. */
 };
 
@@ -88,6 +90,8 @@ static const struct {
     [SYS_futex] = {CALL_FUTEX},
     [SYS_wait4] = {CALL_CHILD},
     [SYS_waitid] = {CALL_CHILD},
+    [SYS_clone] = {CALL_VFORK},
+    [SYS_clone3] = {CALL_VFORK},
     [SYS_nanosleep] = {CALL_PLAIN, CAUSE_TIMER},
     [SYS_clock_nanosleep] = {CALL_PLAIN, CAUSE_TIMER},
     [SYS_rt_sigsuspend] = {CALL_PLAIN, CAUSE_SIGNAL},
@@ -112,6 +116,7 @@ static const struct {
     [SYS_poll] = {CALL_POLL},
     [SYS_select] = {CALL_SELECT},
     [SYS_epoll_wait] = {CALL_EPOLL},
+    [SYS_vfork] = {CALL_VFORK},
     [SYS_pause] = {CALL_PLAIN, CAUSE_SIGNAL},
 #endif
 };
@@ -189,6 +194,18 @@ static void describe_child(const struct wall_sampler *sampler, const struct poll
     lead_to(wait, child, LINK_RELEASER, false);
 }
 
+static void describe_vfork(struct wall_sampler *sampler, const struct polled_thread *thread,
+                           const struct blocked_call *call, struct wait *wait)
+{
+    uint64_t flags = call->number == SYS_clone ? call->arguments[0] : CLONE_VFORK;
+    if (call->number == SYS_clone3)
+        process_read(thread->tid, call->arguments[0], &flags, sizeof(flags));
+    if (!(flags & CLONE_VFORK))
+        return;
+    wait->doing.cause = CAUSE_CHILD;
+    tallies_name(&sampler->tallies, &wait->doing, "(starting)");
+}
+
 /* The agent knows the region, and what the ledger will make of the wait. */
 static void ask_inside(struct wall_sampler *sampler, const struct polled_thread *thread,
                        struct wait *wait)
@@ -218,6 +235,15 @@ static bool is_32_bit(const struct polled_thread *thread, const struct blocked_c
     return header[4] == 1;
 }
 
+static bool awaits_sigchld(const struct polled_thread *thread, const struct blocked_call *call)
+{
+    uint64_t set = 0;
+    if (call->number != SYS_rt_sigtimedwait)
+        return thread == thread->main;
+    process_read(thread->tid, call->arguments[0], &set, sizeof(set));
+    return set >> (SIGCHLD - 1) & 1;
+}
+
 static void describe_call(struct wall_sampler *sampler, struct polled_thread *thread,
                           const struct blocked_call *call, bool review, struct wait *wait)
 {
@@ -243,11 +269,13 @@ static void describe_call(struct wall_sampler *sampler, struct polled_thread *th
                          wait);
     else if (kind == CALL_CHILD)
         describe_child(sampler, thread, call, review, wait);
+    else if (kind == CALL_VFORK)
+        describe_vfork(sampler, thread, call, wait);
     else if (kind == CALL_PLAIN)
         wait->doing.cause = argument;
 
     if (wait->doing.cause == CAUSE_SIGNAL)
-        wait->hindsight = HINDSIGHT_CHILD;
+        wait->hindsight = awaits_sigchld(thread, call) ? HINDSIGHT_CHILD : HINDSIGHT_NONE;
 }
 
 void describe_wait(struct wall_sampler *sampler, struct polled_thread *thread,
@@ -257,7 +285,7 @@ void describe_wait(struct wall_sampler *sampler, struct polled_thread *thread,
 
     /* A stopped thread still shows the call that it was in. */
     struct task_status status;
-    if ((review || call->number < 0) && task_status(thread->tid, &status) &&
+    if ((review || call->number < 0) && task_thread_status(thread->pid, thread->tid, &status) &&
         is_stopped(status.state)) {
         wait->doing.cause = CAUSE_STOPPED;
         return;

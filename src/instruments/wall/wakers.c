@@ -12,7 +12,8 @@ static void find_ended_child(struct ended_wait *ended)
 {
     const struct polled_thread *child = ended->thread->main->ended_child;
     struct wait *wait = &ended->wait;
-    if (!child || child->ended_ns <= ended->seen_ns - min64(ended->ns, REAPING_NS))
+    int64_t window_ns = wait->doing.cause == CAUSE_CHILD ? ended->ns : min64(ended->ns, REAPING_NS);
+    if (!child || child->ended_ns <= ended->seen_ns - window_ns)
         return;
 
     lead_to(wait, child, LINK_RELEASER, false);

@@ -89,7 +89,7 @@ struct bottleneck {
     int64_t stack;
     int64_t with_callees; /* Whether the time is that of its function and all that this calls. */
     int64_t region;
-    int64_t threads;       /* How many had a part in it. `thread` is the one with the largest. */
+    int64_t threads;       /* How many had a notable part in it. `thread` is one of them. */
     int64_t trail_lost;    /* It waited for another thread or process, but which was not seen. */
     const char *waiters;   /* The names of the threads that waited behind it, nearest first. */
     const char *estimated; /* Has "tid" where the step to this thread was inferred. */

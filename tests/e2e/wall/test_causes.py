@@ -1,5 +1,6 @@
 """Each wait has its cause and object, and each function its true share of the wall time."""
 
+import json
 import os
 import pathlib
 import re
@@ -58,9 +59,7 @@ class Causes(WallCase):
         profile = self.sample(program("wall_causes"), "disk", flags=["--sample-rate=2000"]).profile
         self.assert_mostly(profile, "on_sync", "sleep", "disk",
                            re.escape(f"{self.folder}/journal.dat"))
-        faults = [sample for sample in profile["wall_samples"] if sample["cause"] == "page-fault"]
-        self.assertGreater(total(sample for sample in faults if "on_fault" in sample["stack"]),
-                           0.9 * total(faults))
+        self.assert_mostly(profile, "touch_pages", "sleep", "page-fault", "")
 
     def test_a_stopped_process(self):
         profile = self.sample(program("wall_causes"), "stopped").profile
@@ -81,9 +80,10 @@ class Causes(WallCase):
             profile = self.sample("sh", "-c", 'echo $$ >"$0/cgroup.procs"; exec "$@"', group,
                                   program("wall_shares"), "turns", 1.5, 0, 0, 1000).profile
             process = profile["processes"][-1]
-            waited = process["time"]["wall_ns"] - process["time"]["run_ns"]
-            self.assertGreater(process["causes"]["throttled"], 0.6 * waited, process["causes"])
-            self.assertEqual(profile["bottlenecks"][0]["cause"], "throttled")
+            unit, figure = re.search(r"throttled_(\w+) (\d+)", (group / "cpu.stat").read_text()).groups()
+            true_ns = int(figure) * (1000 if unit == "usec" else 1)
+            self.assertAlmostEqual(process["causes"]["throttled"], true_ns, delta=0.25 * true_ns)
+            self.assertIn("throttled", [line["cause"] for line in profile["bottlenecks"][:2]])
             return
         self.skipTest("no right to make a cgroup with a CPU quota")
 
@@ -100,11 +100,15 @@ class Causes(WallCase):
 class Shares(WallCase):
     def assert_true_shares(self, *steps, flags=()):
         result = self.sample(program("wall_shares"), "turns", 3, *steps, flags=flags)
-        wall_ns = threads(result.profile)[0]["time"]["wall_ns"]
+        time = threads(result.profile)[0]["time"]
         for line in result.stdout.splitlines():
-            function, true_ns = line.split()
-            self.assertAlmostEqual(total(inside(result.profile, function)), int(true_ns),
-                                   delta=0.03 * wall_ns, msg=function)
+            truth = json.loads(line)
+            self.assertAlmostEqual(total(inside(result.profile, truth["name"], "run", "sleep")),
+                                   truth["run"] + truth["sleep"], delta=0.03 * time["wall_ns"],
+                                   msg=truth)
+            # Where a thread stood in a run queue is an estimate, and is marked as one.
+            self.assertAlmostEqual(total(inside(result.profile, truth["name"])), truth["wall"],
+                                   delta=0.03 * time["wall_ns"] + 0.5 * time["ready_ns"], msg=truth)
 
     def test_long_waits(self):
         self.assert_true_shares(300_000, 100_000, 100_000)
@@ -121,7 +125,7 @@ class Circumstances(WallCase):
     def test_idle_threads_are_marked_and_stay_out_of_the_summary(self):
         result = self.sojourn("run", "--", program("wall_shares"), "idle_pool", 200, 600_000)
         self.assertIn("first_wait", result.stderr)
-        self.assertNotRegex(result.stderr, r"\brest\b")
+        self.assertNotRegex(result.stderr, r"(?m)^rest\b| in rest\b")
         self.assertLessEqual(len(result.stderr.splitlines()), 24)
         self.sojourn("report", "-o", "profile.json")
         profile = self.read_wall_profile()

@@ -3,7 +3,6 @@
 
 import collections
 import http.server
-import os
 import threading
 import time
 import unittest
@@ -47,19 +46,18 @@ class Servers(WallCase):
             self.assertLessEqual(ends["[stack cut]"], 0.05 * total(samples), (name, ends))
         self.assertGreater(total(sampled), 0.9 * total(profile["wall_samples"]))
 
-    def require_slow_sync(self):
-        """A disk that syncs at once is no bottleneck, and should not be named as one."""
-        with open(self.folder / "probe", "wb", buffering=0) as file:
-            off_cpu = time.thread_time() - time.monotonic()
-            for _ in range(50):
-                file.write(b"x" * 100)
-                os.fdatasync(file.fileno())
-            off_cpu += time.monotonic() - time.thread_time()
-        if off_cpu / 50 < 50e-6:
-            self.skipTest("fdatasync does not wait for this disk")
+    def assert_syncs(self, profile, function, pattern):
+        """A quick disk may take less than the kernel's own work in the same call."""
+        lines = [line for line in profile["bottlenecks"] if line["state"] != "ready"]
+        waits = [line for line in lines if line["state"] != "run"]
+        if "tmpfs" in self.execute("stat", "-f", "-c", "%T", ".").stdout:
+            self.skipTest("/var/tmp is not on a disk")
+        self.assertIn(function, lines[0]["stack"], lines[:3])
+        self.assertEqual(waits[0]["cause"], "disk", waits[:3])
+        self.assertIn(function, waits[0]["stack"])
+        self.assertRegex(waits[0]["object"], pattern)
 
     def test_redis_that_syncs_every_write(self):
-        self.require_slow_sync()
         port = servers.free_port()
         server = self.serve(*servers.redis(self.folder, port, "--appendonly", "yes",
                                            "--appendfsync", "always"))
@@ -67,8 +65,7 @@ class Servers(WallCase):
         self.execute("timeout", 2, "redis-benchmark", "-p", port, "-c", 1, "-t", "set", "-l", "-q",
                      status=124)
         profile = self.finish(server)
-        line = self.assert_verdict(profile, "sleep", "disk", "flushAppendOnlyFile", least_share=0.3)
-        self.assertRegex(line["object"], r"/appendonly\.aof")
+        self.assert_syncs(profile, "flushAppendOnlyFile", r"/appendonly\.aof")
         self.assertEqual({each["idle"] for each in inside(profile, "epoll_wait", "sleep")}, {True})
 
     def test_nginx_in_front_of_a_slow_upstream(self):
@@ -94,19 +91,17 @@ class Servers(WallCase):
 
     def start_postgresql(self):
         cluster = servers.PostgreSQL(self)
-        server = self.serve(*cluster.server())
+        server = cluster.start("./without_perf", "bin/sojourn", *self.without_perf("--")[2:])
         cluster.wait_until_ready()
         self.execute(*cluster.sql("CREATE TABLE t (n int)", "INSERT INTO t VALUES (0)"))
         return cluster, server
 
     def test_postgresql_waiting_for_its_wal(self):
-        self.require_slow_sync()
         cluster, server = self.start_postgresql()
         (self.folder / "insert.sql").write_text("INSERT INTO t VALUES (1);\n")
         self.execute(cluster.bin / "pgbench", "-n", "-f", "insert.sql", "-M", "prepared", "-c", 2,
                      "-T", 2, *cluster.connection)
-        line = self.assert_verdict(self.finish(server), "sleep", "disk", "XLogFlush", least_share=0.3)
-        self.assertIn("/pg_wal/", line["object"])
+        self.assert_syncs(self.finish(server), "XLogFlush", "/pg_wal/")
 
     def test_postgresql_waiting_for_a_row_lock(self):
         cluster, server = self.start_postgresql()

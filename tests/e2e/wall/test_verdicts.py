@@ -6,11 +6,13 @@ from support import MS, program
 from support.wall import WallCase, verdict
 
 MAKEFILE = """\
-all: third a b c d e f
+all: third a c
 first: ; sleep 0.4
 second: first ; sleep 0.4
 third: second ; sleep 0.4
-a b c d e f: ; sleep 0.15
+a: ; sleep 0.3
+b: ; sleep 0.6
+c: b ; sleep 0.3
 """
 
 
@@ -79,7 +81,7 @@ class Processes(WallCase):
 
     def test_make_with_one_long_chain(self):
         (self.folder / "Makefile").write_text(MAKEFILE)
-        profile = self.sample("make", "-s", "-j2").profile
+        profile = self.sample("make", "-s", "-j4").profile
         line = self.assert_verdict(profile, "sleep", "timer", least_share=0.8)
         self.assertEqual(self.command_of(profile), "sleep 0.4")
         self.assertEqual(line["threads"], 3)
@@ -88,6 +90,10 @@ class Processes(WallCase):
     def test_a_busy_child_that_is_killed_at_the_end(self):
         profile = self.sample("sh", "-c", "yes >/dev/null & sleep 0.6; kill $!; wait").profile
         self.assert_verdict(profile, "sleep", "timer", least_share=0.7)
+
+    def test_a_watchdog_that_is_killed_at_the_end(self):
+        script = "sleep 0.6 & work=$!; yes >/dev/null & wait $work; kill $!; wait"
+        self.assert_verdict(self.sample("sh", "-c", script).profile, "sleep", "timer")
 
     def test_a_file_lock_leads_to_its_holder(self):
         script = ("flock guard sh -c ': >held; exec sleep 0.7' & "

@@ -230,13 +230,18 @@ __attribute__((noinline)) static void on_sync(int file)
     CHECK(pwrite(file, block, sizeof(block), 0) > 0 && fdatasync(file) == 0);
 }
 
-__attribute__((noinline)) static void on_fault(int file, size_t size)
+__attribute__((noinline)) static void touch_pages(const volatile char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += 4096)
+        CHECK(bytes[at] == 0);
+}
+
+static void on_fault(int file, size_t size)
 {
     CHECK(posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED) == 0);
     volatile char *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
     CHECK(bytes != MAP_FAILED && madvise((void *)bytes, size, MADV_RANDOM) == 0);
-    for (size_t at = 0; at < size; at += 4096)
-        CHECK(bytes[at] == 0);
+    touch_pages(bytes, size);
     munmap((void *)bytes, size);
 }
 

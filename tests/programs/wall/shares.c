@@ -1,5 +1,5 @@
 /* Divides its time among functions, and prints how long it measured each to take. */
-#include "support/scenario.h"
+#include "support/truth.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -24,20 +24,21 @@ SCENARIO(turns)
         const char *name;
         void (*run)(int64_t us);
     } steps[] = {{"first_wait", first_wait}, {"second_wait", second_wait}, {"compute", compute}};
-    int64_t spent_ns[3] = {0};
-    int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
-    for (int64_t end_ns = now_ns + (int64_t)(strtod(arguments[0], NULL) * 1e9); now_ns < end_ns;) {
+    struct truth spent[3] = {0};
+    struct truth now = truth_now();
+    int64_t end_ns = now.wall_ns + (int64_t)(strtod(arguments[0], NULL) * 1e9);
+    while (now.wall_ns < end_ns) {
         for (size_t i = 0; i < 3; i++) {
             int64_t us = strtol(arguments[1 + i], NULL, 10);
-            if (us)
-                steps[i].run(us);
-            int64_t before_ns = now_ns;
-            now_ns = read_clock_ns(CLOCK_MONOTONIC);
-            spent_ns[i] += now_ns - before_ns;
+            if (!us)
+                continue;
+            struct truth before = now;
+            steps[i].run(us);
+            truth_add(&spent[i], before, now = truth_now());
         }
     }
     for (size_t i = 0; i < 3; i++)
-        printf("%s %ld\n", steps[i].name, spent_ns[i]);
+        truth_print(steps[i].name, "", spent[i]);
 }
 
 SCENARIO(regions)
