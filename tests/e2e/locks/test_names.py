@@ -75,7 +75,8 @@ class Names(Case):
 
     def test_a_rebuilt_file_gives_no_wrong_names(self):
         script = f"./loader {self.plugin('aaa')} && mv {self.plugin('bbb')} aaa.so"
-        profile = self.measure("sh", "-c", script).profile
+        # A sample would read the file while it is still there.
+        profile = self.measure("sh", "-c", script, flags=["--no-sample"]).profile
         self.assertRegex(profile["locks"][0]["caller"], r"^aaa\.so\+0x")
         self.assertIn("aaa.so have no names: it has changed since", " ".join(profile["warnings"]))
 
