@@ -1,6 +1,7 @@
 """Programs that give up rights lose no records, and are not punished for our system calls."""
 # labels: plain
 import os
+import pathlib
 import shutil
 import subprocess
 import unittest
@@ -88,12 +89,18 @@ class SharedMemory(Case):
 
 
 class Seccomp(Case):
+    def assert_falls_silent(self, scenario):
+        profile = self.measure(CONFINED, scenario).profile
+        self.assertEqual(sum(region["calls"] for region in regions(profile)), 1)
+        self.assertIn("confined itself with seccomp", profile["warnings"][0])
+
+    def test_a_raw_filter_that_allows_next_to_nothing(self):
+        self.assert_falls_silent("allows_only_exit")
+
+    @unittest.skipIf("Seccomp:\t2" in pathlib.Path("/proc/self/status").read_text(),
+                     "under a container's filter, prctl cannot tell of a second one")
     def test_a_filter_installed_without_libc(self):
-        for scenario in ("forbids_files", "allows_only_exit"):
-            with self.subTest(scenario):
-                profile = self.measure(CONFINED, scenario).profile
-                self.assertEqual(sum(region["calls"] for region in regions(profile)), 1)
-                self.assertIn("confined itself with seccomp", profile["warnings"][0])
+        self.assert_falls_silent("forbids_files")
         self.execute(CONFINED, "forbids_files")
 
     def test_a_filter_left_by_a_static_launcher(self):
