@@ -152,13 +152,13 @@ static bool leave_signal(struct cursor *cursor)
 }
 
 /* asmcgocall has noted the goroutine, and how far below the top of its stack it left off. */
-static bool return_to_goroutine(struct cursor *cursor)
+static bool return_to_goroutine(struct cursor *cursor, const struct rule *rule)
 {
     uint64_t goroutine;
     uint64_t depth;
     uint64_t top;
-    if (!cursor_read(cursor, cursor->floor + cursor->rule->goroutine_at, &goroutine) ||
-        !cursor_read(cursor, cursor->floor + cursor->rule->depth_at, &depth))
+    if (!cursor_read(cursor, cursor->floor + rule->goroutine_at, &goroutine) ||
+        !cursor_read(cursor, cursor->floor + rule->depth_at, &depth))
         return false;
 
     /* There is none if it was on the thread's own stack already, and then that is the old sp. */
@@ -175,7 +175,7 @@ bool cursor_step(struct cursor *cursor)
     const struct rule *rule = cursor->rule ? cursor->rule : &rule_of_record;
     switch (rule->kind) {
     case RULE_TABLE:
-        return (!rule->leaves_for_c || return_to_goroutine(cursor)) && apply(cursor, rule);
+        return (!rule->leaves_for_c || return_to_goroutine(cursor, rule)) && apply(cursor, rule);
     case RULE_RECORD:
         return apply(cursor, rule);
     case RULE_SIGNAL:
