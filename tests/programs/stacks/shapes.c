@@ -230,7 +230,7 @@ FUNCTION(switch_to_coroutine, void)
 FUNCTION(overwritten, void)
 {
     ((void (*volatile *)(void))__builtin_frame_address(0))[1] = plain;
-    leaf("leaf overwritten !");
+    leaf(UNNAMED "leaf overwritten !");
     KEEP(0);
 }
 
