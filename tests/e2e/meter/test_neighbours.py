@@ -19,15 +19,21 @@ TABLE = MODES + f"{ODD_NAME} duration counter duration_time\nns event counter du
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def unpack(package):
+    folder = subprocess.check_output([SOURCE / "scripts/unpack-package", package], text=True)
+    return folder.strip() + "/usr/bin/"
+
+
 class Prometheus(MeterCase):
     def test_promtool_approves_and_a_server_scrapes(self):
-        tools = subprocess.check_output([SOURCE / "scripts/unpack-package", "prometheus"],
-                                        text=True).strip() + "/usr/bin/"
+        tools = promtool = unpack("prometheus")
+        if not os.path.exists(tools + "promtool"):  # A package of its own from Debian 13.
+            promtool = unpack("promtool")
         daemon = self.serve("--listen", ":0", "all", table=TABLE)
         target = re.search(r"http://(.*)/metrics", daemon.said)[1]
         self.wait_for_turns("ns")
         with DIRECT.open(f"http://{target}/metrics") as response:
-            self.execute(tools + "promtool", "check", "metrics", input=response.read().decode())
+            self.execute(promtool + "promtool", "check", "metrics", input=response.read().decode())
 
         (self.folder / "config").write_text(json.dumps({"scrape_configs": [{
             "job_name": "meter", "scrape_interval": "100ms",
