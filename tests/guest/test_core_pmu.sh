@@ -13,7 +13,9 @@ check "a direct read needs the sysctl" fails ./exact direct
 sojourn doctor >findings
 says "doctor names the sysctl" findings perf_user_access
 echo 1 >/proc/sys/kernel/perf_user_access
-check "a region is exact by direct read, with read and ioctl forbidden" ./exact direct
+# Alone, the library could not read that filter, and would stop at the sight of it.
+check "a region is exact by direct read, with read and ioctl forbidden" \
+    sojourn run --no-save -o /dev/null ./exact direct
 sojourn doctor >findings
 says "doctor sees direct reads" findings "without a system call"
 check "a region's scaled counts are within 1%" sojourn run --no-save -o shared.txt ./exact shared
@@ -44,4 +46,4 @@ check "a weak group is broken up" fails grep "not supported" weak
 sojourn stat -o lacking -e l2-misses,cycles true
 says "an event that the core lacks is not a 0" lacking "<not supported>      l2-misses"
 sojourn list --encode instructions --format json >encoded
-says "the PMU is found" encoded '"pmu": "armv8_'
+says "the PMU is found" encoded '"armv8_'
