@@ -24,7 +24,7 @@ WORKLOAD = (sys.executable, "-I", "-S", "-c", TOUCH)
 
 def shape(text):
     """The layout: each figure as 0, and without metrics, for which perf needs a clock."""
-    text = text.replace("[software]", "")  # perf 6.12 names the PMU where CPUs are apart.
+    text = text.replace(" [software]", "")  # perf 6.12 names the PMU where CPUs are apart.
     lines = [line.split("#")[0].split("(")[0] for line in text.split("Warning")[0].splitlines()]
     return [re.sub(r"[\d.]+", "0", line).split() for line in lines if line.strip()]
 
