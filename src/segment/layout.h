@@ -49,6 +49,7 @@ enum record_kind {
     RECORD_CODE_FILE,
     RECORD_FRAME,
     RECORD_STACKS,
+    RECORD_STACKS_NOTICE,
     /* And instruments/wall/records.h. */
     RECORD_WALL_SAMPLING,
     RECORD_WALL_ACTOR,
@@ -158,6 +159,7 @@ struct segment_header {
     uint32_t timers_stopped; /* An enum timer_state. */
     uint64_t slots_taken;
     uint64_t slots_ready;
+    uint64_t frame_chain[4]; /* Written by `sojourn`, the first word last; see frame_chain.h. */
 };
 
 struct record {

@@ -23,6 +23,12 @@ struct stack_namer *stack_namer_open(const struct segment_image *journal, struct
     profile->out_of_memory |= !namer;
     if (namer)
         *namer = (struct stack_namer){journal, profile};
+
+    SEGMENT_FOR_EACH(notice_record, notice, journal, RECORD_STACKS_NOTICE) {
+        const char *text = segment_text(journal, notice->text, NULL);
+        if (text)
+            profile_warn(profile, "%s", text);
+    }
     return namer;
 }
 

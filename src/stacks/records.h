@@ -40,3 +40,9 @@ struct stacks_record {
     struct stack_entry
         entries[(SEGMENT_LINE_BYTES - sizeof(struct record)) / sizeof(struct stack_entry)];
 };
+
+/* Why a runtime's frames are missing. It becomes a warning. */
+struct notice_record {
+    struct record head;
+    uint32_t text;
+};

@@ -21,5 +21,9 @@ struct language_runtime {
     void (*forget)(void *state);
 };
 
+/* Tells the user why a runtime's frames are missing: one warning for each distinct text. */
+__attribute__((format(printf, 2, 3))) void stacks_notice(struct stacks *stacks, const char *format,
+                                                         ...);
+
 /* Names generated code by the process's /tmp/perf-PID.map. */
 extern const struct language_runtime perf_map_runtime;

@@ -8,6 +8,8 @@
 #include "stacks/table.h"
 #include "stacks/walk.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CONFIRMED_FOR_NS (2 * NS_PER_MS)
@@ -256,6 +258,17 @@ void stacks_exit(struct stacks *stacks, int64_t pid)
     int64_t index = map_get(&stacks->image_of_pid, pid, true);
     if (known(index) && --stacks->images.items[index].space.threads <= 0)
         remove_image(stacks, pid, true);
+}
+
+void stacks_notice(struct stacks *stacks, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    if (stacks->table.journal && stacks->table.journal->header)
+        stack_table_notice(&stacks->table, module_text(text));
 }
 
 static const char *kept_text(const char *text)

@@ -175,3 +175,14 @@ const char *symbols_variable(struct module *module, uint64_t address)
              address - symbol.extent.start);
     return module_text(text);
 }
+
+uint64_t symbols_address(struct module *module, const char *name)
+{
+    if (!module->symbols_read)
+        read_symbols(module);
+    FOR_EACH(symbol, &module->symbols) {
+        if (strcmp(symbol->name, name) == 0)
+            return symbol->extent.start;
+    }
+    return 0;
+}

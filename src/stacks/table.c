@@ -130,6 +130,18 @@ uint32_t stack_table_add(struct stack_table *table, const struct walk *walk)
     return stack ? add_entry(table, add_frame(table, walk->frames), stack, CUT_STACK_LIMIT) : 0;
 }
 
+void stack_table_notice(struct stack_table *table, const char *text)
+{
+    if (known(map_get(&table->texts, (uintptr_t)text, 0)))
+        return;
+    uint32_t offset = add_text(table, text);
+    struct notice_record *record = offset ? segment_append(table->journal, sizeof(*record)) : NULL;
+    if (record) {
+        record->text = offset;
+        record_commit(&record->head, RECORD_STACKS_NOTICE);
+    }
+}
+
 void stack_table_free(struct stack_table *table)
 {
     map_free(&table->texts);

@@ -15,4 +15,6 @@ struct stack_table {
 };
 
 uint32_t stack_table_add(struct stack_table *table, const struct walk *walk);
+/* `text` must be one that lasts. */
+void stack_table_notice(struct stack_table *table, const char *text);
 void stack_table_free(struct stack_table *table);
