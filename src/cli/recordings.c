@@ -74,7 +74,8 @@ static int merge(struct merger *merger, char *const *paths, struct progress *pro
             continue;
         }
 
-        regions += next.regions.count + next.wall_samples.count + next.intervals.count;
+        regions += next.regions.count + next.wall_samples.count + next.intervals.count +
+                   next.mpi_calls.count;
         /* Ranks are much alike, so the first few tell. */
         if (to_list && merger->budget_bytes && regions * progress->total / (i + 1) > LISTED_REGIONS)
             result = TOO_MANY_TO_LIST;

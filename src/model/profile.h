@@ -14,6 +14,7 @@
 #include "model/records/counter.h"
 #include "model/records/event.h"
 #include "model/records/imbalance.h"
+#include "model/records/job.h"
 #include "model/records/lock.h"
 #include "model/records/meter.h"
 #include "model/records/notice.h"

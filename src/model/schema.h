@@ -23,6 +23,8 @@
     X(lock_traces, lock_trace)           \
     X(lock_waits, lock_wait)             \
     X(lock_watches, lock_watch)          \
+    X(mpi_calls, mpi_call)               \
+    X(allocation, allocation_part)       \
     X(samples, sample)                   \
     X(wall_samples, wall_sample)         \
     X(unselected_times, unselected_time) \

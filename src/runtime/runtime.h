@@ -39,6 +39,7 @@ struct thread_state {
     struct gc_ledger gc;
     const void *routine;
     struct thread_events *events;    /* NULL until a region of this thread has counters. */
+    struct mpi_thread *mpi;          /* NULL until it calls MPI. */
     struct thread_state *next;       /* Of all that there have been. */
     struct thread_state *next_spare; /* Of those that later threads may take over. */
 };

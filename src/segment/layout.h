@@ -72,6 +72,7 @@ enum record_kind {
     RECORD_METRIC,
     RECORD_TALLY,
     RECORD_WAKERS,
+    RECORD_MPI,
     RECORD_CPU_SAMPLER,
     RECORD_CPU_SAMPLES,
 };
@@ -196,12 +197,16 @@ struct claims {
 
 /* What a thread is in, for the wall-clock sampler. */
 struct thread_activity {
-    uint64_t awaited;   /* The lock for which it last waited, */
-    int64_t waiting;    /* and whether it still does. */
-    uint64_t barrier;   /* At which it is, or 0, */
-    int64_t barrier_ns; /* and since when. */
-    int64_t paused_ns;  /* For the latest collection, which is over unless the next is earlier. */
+    uint64_t awaited;      /* The lock for which it last waited, */
+    int64_t waiting;       /* and whether it still does. */
+    uint64_t barrier;      /* At which it is, or 0, */
+    int64_t barrier_ns;    /* and since when. */
+    uint64_t team_barrier; /* The last of OpenMP's that it was at. */
+    int64_t paused_ns; /* For the latest collection, which is over unless the next is earlier. */
     int64_t resumed_ns;
+    uint64_t mpi_function; /* The enum mpi_function that it is in, */
+    uint64_t mpi_site;     /* called from here, */
+    int64_t mpi_ticks;     /* since then. */
 };
 
 struct thread_record {

@@ -54,7 +54,11 @@ enum {
     ADDRESS_OF_TEAM_BARRIER,
     ADDRESS_OF_TEAM_END,
     PSEUDO_ADDRESSES,
-    ADDRESS_OF_TEAM_START = PSEUDO_ADDRESSES, /* In no record: where workers wait for work. */
+    /* These are in no record. */
+    ADDRESS_OF_TEAM_START = PSEUDO_ADDRESSES, /* Where workers wait for work. */
+    ADDRESS_OF_TASKWAIT,
+    ADDRESS_OF_ORDERED,
+    PSEUDO_BARRIERS_END,
 };
 
 /* Unused frames are 0, and so is everything after the first of them. */

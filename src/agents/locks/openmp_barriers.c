@@ -21,15 +21,11 @@ static __thread struct membership {
 
 static bool has_untimed_tasks;
 
-/* The linker's bounds of this library's code. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char _etext[] __attribute__((visibility("hidden")));
-
 static void begin_barrier(struct lock_attempt *attempt, const struct openmp *openmp,
                           const struct call_frame *caller)
 {
     *attempt = (struct lock_attempt){ADDRESS_OF_TEAM_BARRIER, FAMILY_BARRIER};
-    if (running.section && caller->pc >= (uintptr_t)__ehdr_start && caller->pc < (uintptr_t)_etext)
+    if (running.section && is_our_code(caller->pc))
         attempt->body = (uintptr_t)running.section->body;
     if (openmp->omp_get_num_threads() > 1 && lock_stack())
         sjp_lock_wait_begin(attempt, caller);
@@ -77,6 +73,26 @@ DEFINE_BARRIER(GOMP_barrier)
 DEFINE_BARRIER(GOMP_loop_end)
 DEFINE_BARRIER(GOMP_sections_end)
 
+/* A wait that is in no record of locks. */
+#define DEFINE_WAIT(name, address, parameters, arguments)                          \
+    void name parameters                                                           \
+    {                                                                              \
+        const struct openmp *openmp = openmp_for(CALLER_PC());                     \
+        struct lock_attempt *outer = barrier;                                      \
+        barrier = &closing_barrier;                                                \
+        sjp_note_barrier(LOAD(has_untimed_tasks) ? 0 : (address), clock_now_ns()); \
+        openmp->name arguments;                                                    \
+        sjp_note_barrier(0, 0);                                                    \
+        barrier = outer;                                                           \
+    }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+DEFINE_WAIT(GOMP_taskwait, ADDRESS_OF_TASKWAIT, (void), ())
+DEFINE_WAIT(GOMP_taskwait_depend, ADDRESS_OF_TASKWAIT, (void *depend), (depend))
+DEFINE_WAIT(GOMP_taskgroup_end, ADDRESS_OF_TASKWAIT, (void), ())
+DEFINE_WAIT(GOMP_ordered_start, ADDRESS_OF_ORDERED, (void), ())
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 void locks_run_section(struct section *section)
 {
     struct openmp *outer = openmp_of_team;
@@ -92,7 +108,12 @@ void locks_run_section(struct section *section)
     section->body(section->data);
     running = outer_membership;
     openmp_of_team = outer;
+    barrier = &closing_barrier;
+    locks_finish_section(section, is_starter ? ADDRESS_OF_TEAM_END : ADDRESS_OF_TEAM_START);
+}
 
+void locks_finish_section(struct section *section, uintptr_t address)
+{
     const struct lock_stack *stack = lock_stack();
     int64_t now_ns = clock_now_ns();
     uint32_t slot = __atomic_fetch_add(&section->finished, 1, __ATOMIC_RELAXED);
@@ -100,8 +121,7 @@ void locks_run_section(struct section *section)
         STORE(section->arrivals[slot].at_ns, now_ns - (stack ? stack->task_ns : 0));
         STORE(section->arrivals[slot].stack, stack);
     }
-    barrier = &closing_barrier;
-    sjp_note_barrier(is_starter ? ADDRESS_OF_TEAM_END : ADDRESS_OF_TEAM_START, now_ns);
+    sjp_note_barrier(address, now_ns);
 }
 
 void locks_end_section(const struct section *section)

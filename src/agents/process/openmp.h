@@ -26,6 +26,10 @@ struct turnstile {
     X(bool, GOMP_loop_end_cancel, (void))                         \
     X(void, GOMP_sections_end, (void))                            \
     X(bool, GOMP_sections_end_cancel, (void))                     \
+    X(void, GOMP_taskwait, (void))                                \
+    X(void, GOMP_taskwait_depend, (void *))                       \
+    X(void, GOMP_taskgroup_end, (void))                           \
+    X(void, GOMP_ordered_start, (void))                           \
     OPENMP_STARTS(X)                                              \
     X(void, GOMP_task, (section_body *, TASK_PARAMETERS))         \
     X(void, GOMP_taskloop, (section_body *, TASK_PARAMETERS))     \
@@ -110,5 +114,17 @@ struct section {
 __attribute__((weak, visibility("hidden"))) void locks_run_section(struct section *section);
 __attribute__((weak, visibility("hidden"))) void locks_end_section(const struct section *section);
 
+/* The lock agent's own: the calling thread has run the body, and waits at `address`. */
+void locks_finish_section(struct section *section, uintptr_t address);
+
 /* What stands in for a function that no library has. */
 int openmp_missing(void);
+
+/* The linker's bounds of this library's code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _etext[] __attribute__((visibility("hidden")));
+
+static inline bool is_our_code(uintptr_t pc)
+{
+    return pc >= (uintptr_t)__ehdr_start && pc < (uintptr_t)_etext;
+}

@@ -204,6 +204,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
         .process = sum.sample.process,
         .thread = sum.sample.thread,
         .tid = sum.sample.tid,
+        .rank = profile->processes.items[sum.sample.process].rank,
         .threads = count_notable_threads(group, &threads, most_ns),
         .state = sum.sample.state,
         .cause = sum.sample.cause,

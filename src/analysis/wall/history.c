@@ -49,7 +49,7 @@ static void fill_in_running_stacks(struct history *history)
         if (span->activity == NOBODY)
             continue;
         const struct activity *activity = &history->activities.items[span->activity];
-        if (activity->state != STATE_RUN)
+        if (activity->state != STATE_RUN || activity->cause != CAUSE_NONE)
             continue;
 
         if (known(activity->sample.stack))
@@ -92,9 +92,15 @@ static void pass_over_killed_children(struct history *history)
 void history_conclude(struct history *history)
 {
     static void (*const steps[])(struct history *) = {
-        fill_in_running_stacks, pass_over_killed_children, history_mark_idle,
-        history_walk,           history_fit_path,          history_add_bottlenecks,
-        history_add_intervals,  history_add_samples,
+        fill_in_running_stacks,
+        pass_over_killed_children,
+        history_mark_parallel,
+        history_mark_idle,
+        history_walk,
+        history_fit_path,
+        history_add_bottlenecks,
+        history_add_intervals,
+        history_add_samples,
     };
     for (size_t i = 0; i < COUNT_OF(steps) && !history->profile->out_of_memory; i++)
         steps[i](history);

@@ -45,6 +45,10 @@ struct actor {
     bool has_client;   /* Its process is this one thread, and holds an accepted connection. */
     int64_t polled_ns; /* How much of its life the sampler covered. */
 
+    /* From history_mark_parallel. */
+    bool calls_mpi;
+    bool in_team; /* Of OpenMP. */
+
     /* From history_mark_idle. */
     bool serves;    /* It waits for connections or requests. */
     bool in_server; /* Some thread of its process, or of the parent process, does. */
@@ -58,6 +62,7 @@ struct activity {
     enum state state;
     enum cause cause;
     bool awaits_request;  /* Its descriptors show that. */
+    bool awaits_team;     /* It is one of OpenMP's barriers. */
     bool booked_as_sleep; /* A wait for a lock of which the ledger knows nothing. */
 
     /* From history_walk: its time on the critical path, and two parts of that. */
@@ -100,6 +105,7 @@ size_t spans_coarsen(struct span *spans, size_t count, int64_t grid_ns, uint32_t
                      size_t actors);
 
 /* The steps of history_conclude, in order. */
+void history_mark_parallel(struct history *history);
 void history_mark_idle(struct history *history);
 void history_walk(struct history *history);
 void history_fit_path(struct history *history);

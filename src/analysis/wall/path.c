@@ -50,6 +50,7 @@ struct walk {
     uint32_t *working;
     size_t working_count;
     size_t turn;
+    uint32_t rank; /* The main thread of a rank that is or was alive, or NOBODY. */
     struct step chain[CHAIN_LIMIT];
     size_t depth;
     struct map waiter_index;
@@ -92,6 +93,9 @@ static void move_to(struct walk *walk, uint32_t actor, uint32_t index)
     const struct span *span = span_of(walk, actor);
     if (span && span->link != LINK_NONE && span->link != LINK_PROCESS)
         walk->positions[span->peer].waiter = actor;
+
+    if (span && walk->history->actors.items[actor].calls_mpi && !span_of(walk, walk->rank))
+        walk->rank = walk->history->actors.items[actor].main;
 
     bool works = has_work(walk, actor);
     if (works && position->slot == NOBODY) {
@@ -257,11 +261,43 @@ static uint32_t guess_holder(const struct walk *walk, const struct span *wait)
     return rival;
 }
 
+static bool awaits_fellows(const struct activity *activity)
+{
+    return activity->cause == CAUSE_MPI || activity->awaits_team;
+}
+
+/* Whether `actor` is a rank, or a thread of the team, that has not yet come to where `wait` is. */
+static bool is_late_for(const struct walk *walk, uint32_t actor, const struct span *wait)
+{
+    const struct actor *late = &walk->history->actors.items[actor];
+    const struct activity *activity = activity_of(walk, span_of(walk, actor));
+    bool same_process = late->main == walk->history->actors.items[wait->actor].main;
+    if (activity_of(walk, wait)->cause == CAUSE_MPI)
+        return late->calls_mpi && !same_process && activity->cause != CAUSE_MPI;
+    return activity_of(walk, wait)->awaits_team && late->in_team && same_process &&
+           !activity->awaits_team;
+}
+
+/* Going back in time, the first that is found to be late is the last to have arrived. */
+static bool follow_latecomer(struct walk *walk, const struct span *wait, int64_t ns)
+{
+    walk->turn++;
+    for (size_t i = 0; i < walk->working_count && i < SEARCH_LIMIT; i++) {
+        uint32_t actor = walk->working[(walk->turn + i) % walk->working_count];
+        struct step step = {actor, .lasting = true, .credit_ns = CREDIT_PER_WAIT * ns};
+        if (is_late_for(walk, actor, wait) && follow_step(walk, step, ns))
+            return true;
+    }
+    return false;
+}
+
 static bool follow_peer(struct walk *walk, const struct span *span, int64_t ns)
 {
     const struct actor *actors = walk->history->actors.items;
     const struct activity *activity = activity_of(walk, span);
     struct step step = {span->peer, span->inferred};
+    if (awaits_fellows(activity) && follow_latecomer(walk, span, ns))
+        return true;
     if (span->link == LINK_NONE)
         return follow_step(walk, (struct step){guess_holder(walk, span), true}, ns);
     if (span->link == LINK_PROCESS)
@@ -333,7 +369,10 @@ static void trim_chain(struct walk *walk, int64_t ns)
         if (!span || !step->lasting)
             break;
 
-        if (span_of(walk, walk->chain[depth - 1].actor)->peer == step->actor) {
+        const struct span *wait = span_of(walk, walk->chain[depth - 1].actor);
+        if (is_late_for(walk, wait->actor, span))
+            break;
+        if (wait->peer == step->actor || is_late_for(walk, step->actor, wait)) {
             step->credit_ns += CREDIT_PER_WAIT * ns;
             continue;
         }
@@ -348,7 +387,10 @@ static void trim_chain(struct walk *walk, int64_t ns)
 static void charge_instant(struct walk *walk, int64_t ns, bool has_server)
 {
     trim_chain(walk, ns);
-    struct step root = {walk->history->root};
+    /* A launcher only waits for its ranks, through pipes and sockets that do not say so. */
+    struct step root = {span_of(walk, walk->rank) ? walk->rank : walk->history->root};
+    if (root.actor == walk->rank && walk->depth && walk->chain->actor != root.actor)
+        cut_chain(walk, 0);
     if (!walk->depth)
         push(walk, root);
     for (; walk->depth; cut_chain(walk, walk->depth - 1)) {
@@ -430,6 +472,7 @@ void history_walk(struct history *history)
     size_t actors = history->actors.count;
     struct walk walk = {
         .history = history,
+        .rank = NOBODY,
         .positions = history_allocate(history, actors, sizeof(*walk.positions)),
         .working = history_allocate(history, actors, sizeof(*walk.working)),
         .earlier_span = history_allocate(history, history->spans.count, sizeof(uint32_t)),

@@ -1,4 +1,5 @@
 #include "analysis/imbalance/imbalance.h"
+#include "analysis/job/job.h"
 #include "analysis/losses/losses.h"
 #include "cli/command.h"
 #include "cli/recordings.h"
@@ -108,6 +109,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
     if (result == 0) {
         profile_check_ranks(profile);
         profile_combine_bottlenecks(profile);
+        profile_find_allocation(profile);
     }
     if (result == 0 && filter->thread)
         result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);

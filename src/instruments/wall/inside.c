@@ -230,6 +230,8 @@ static struct thread_doing doing_at(const struct thread_activity *activity, int6
         return (struct thread_doing){.state = STATE_GC};
     if (activity->waiting)
         return (struct thread_doing){.state = waiting, .object = activity->awaited};
+    if (activity->mpi_function)
+        return (struct thread_doing){0, otherwise, CAUSE_MPI, activity->mpi_function};
     return (struct thread_doing){.state = otherwise,
                                  .cause = activity->barrier ? CAUSE_BARRIER : CAUSE_NONE,
                                  .object = activity->barrier};
@@ -258,6 +260,16 @@ bool inside_doing(struct inside *inside, int64_t pid, int64_t tid, struct thread
     *doing = doing_at(&activity, INT64_MAX, STATE_LOCK, STATE_SLEEP);
     doing->region = running_region(process, record);
     return true;
+}
+
+struct thread_doing inside_cause(struct inside *inside, int64_t pid, int64_t tid)
+{
+    struct running_process *process = running_process_of(inside, pid);
+    const struct thread_record *record = process ? running_record(process, tid) : NULL;
+    struct thread_activity activity = {0};
+    if (record && !LOAD(process->segment.header->silenced))
+        copy_words(&activity, &record->activity, sizeof(activity));
+    return doing_at(&activity, INT64_MAX, STATE_LOCK, STATE_SLEEP);
 }
 
 int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address)

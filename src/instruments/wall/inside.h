@@ -16,7 +16,7 @@ struct session;
 struct thread_doing {
     uint32_t region;  /* The offset of the innermost open region's record in the segment, or 0. */
     enum state state; /* lock or gc if the ledger will book it so; else sleep. */
-    uint8_t cause;    /* CAUSE_BARRIER or CAUSE_NONE. */
+    uint8_t cause;    /* CAUSE_BARRIER, CAUSE_MPI with the function as `object`, or CAUSE_NONE. */
     uint64_t object;  /* The address of the lock or barrier, or one of segment/locks.h's for it. */
 };
 
@@ -55,6 +55,9 @@ void inside_drain(struct inside *inside, cpu_sample_taker *take, void *context);
 
 /* For a thread that is off the CPU. False if its process has not been entered. */
 bool inside_doing(struct inside *inside, int64_t pid, int64_t tid, struct thread_doing *doing);
+
+/* The same but for the region, which takes system calls. For a thread in any state. */
+struct thread_doing inside_cause(struct inside *inside, int64_t pid, int64_t tid);
 
 /*
  * The thread that last signalled the condition, posted the semaphore, arrived last at the barrier

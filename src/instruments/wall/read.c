@@ -1,8 +1,10 @@
 /* Makes a history of the sampler's records in the journal, and draws its conclusions. */
 #include "instruments/wall/wall.h"
 
+#include "base/mpi_functions.h"
 #include "base/number.h"
 #include "instruments/wall/records.h"
+#include "segment/locks.h"
 #include "stacks/namer.h"
 
 #include <inttypes.h>
@@ -83,13 +85,27 @@ static const char *name_actor(const struct reading *reading, uint32_t actor, int
 static const char *name_object(const struct reading *reading, const struct doing *doing,
                                int64_t process)
 {
+    static const char *const team_barriers[PSEUDO_BARRIERS_END] = {
+        [ADDRESS_OF_TEAM_BARRIER] = OPENMP_PREFIX "barrier",
+        [ADDRESS_OF_TEAM_END] = OPENMP_PREFIX "end parallel",
+        [ADDRESS_OF_TEAM_START] = OPENMP_PREFIX "idle",
+        [ADDRESS_OF_TASKWAIT] = OPENMP_PREFIX "taskwait",
+        [ADDRESS_OF_ORDERED] = OPENMP_PREFIX "ordered",
+    };
     struct profile *profile = reading->history.profile;
     if (doing->object_kind == OBJECT_TEXT)
         return profile_text(profile, segment_text(reading->assembly->journal, doing->object, NULL));
     if (doing->object_kind == OBJECT_ACTOR)
         return name_actor(reading, actor_numbered(reading, doing->object), process);
+    if (doing->object_kind == OBJECT_MPI && doing->object < FUNCTION_COUNT)
+        return profile_text(profile, mpi_functions[doing->object].name);
+    if (doing->object_kind == OBJECT_TEAM && doing->object < PSEUDO_BARRIERS_END)
+        return profile_text(profile, team_barriers[doing->object]);
     if (doing->object_kind != OBJECT_LOCK)
         return NULL;
+    if (doing->object == ADDRESS_OF_CRITICAL || doing->object == ADDRESS_OF_ATOMIC)
+        return profile_text(profile, doing->object == ADDRESS_OF_ATOMIC ? OPENMP_PREFIX "atomic"
+                                                                        : OPENMP_PREFIX "critical");
     int64_t name = map_get(&reading->lock_names, process, doing->object);
     return known(name) ? (const char *)name : profile_format(profile, "0x%" PRIx64, doing->object);
 }

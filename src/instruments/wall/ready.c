@@ -11,13 +11,17 @@
 /* Shorter waits are not worth the reading of further files. */
 #define NOTABLE_WAIT_NS (300 * NS_PER_US)
 
-static struct doing queued_at(const struct doing *place, bool throttled)
+static struct doing queued_at(const struct polled_thread *thread, const struct doing *place,
+                              bool throttled)
 {
-    return (struct doing){.actor = place->actor,
+    struct doing doing = {.actor = place->actor,
                           .stack = place->stack,
                           .region = place->region,
-                          .state = STATE_READY,
-                          .cause = throttled ? CAUSE_THROTTLED : CAUSE_NONE};
+                          .state = STATE_READY};
+    /* A thread that spins in MPI or at a barrier is there still when it has to give way. */
+    doing_set_cause(&doing, throttled ? CAUSE_THROTTLED : thread->noted.cause,
+                    thread->noted.object);
+    return doing;
 }
 
 static bool has_just_woken(const struct polled_thread *thread)
@@ -29,7 +33,8 @@ static bool has_just_woken(const struct polled_thread *thread)
 struct doing ready_doing(const struct polled_thread *thread)
 {
     bool throttled = thread->throttled_lead_ns > 0;
-    return queued_at(has_just_woken(thread) && !throttled ? &thread->wait.doing : &thread->running,
+    return queued_at(thread,
+                     has_just_woken(thread) && !throttled ? &thread->wait.doing : &thread->running,
                      throttled);
 }
 
@@ -112,11 +117,11 @@ void book_ready(struct wall_sampler *sampler, struct polled_thread *thread, int6
     int64_t throttled_ns = throttled_part(sampler, thread, ready_ns);
     int64_t queued_ns = ready_ns - throttled_ns;
     int64_t woken_ns = woken_part(thread, queued_ns);
-    book(sampler, queued_at(&thread->running, true), throttled_ns);
-    book(sampler, queued_at(&thread->running, false), queued_ns - woken_ns);
+    book(sampler, queued_at(thread, &thread->running, true), throttled_ns);
+    book(sampler, queued_at(thread, &thread->running, false), queued_ns - woken_ns);
     /* The ledger counts the time from a lock's release to its new holder's turn as `lock`. */
     if (thread->wait.doing.state != STATE_LOCK || thread->wait.doing.flags & DOING_BOOKED_AS_SLEEP)
-        book(sampler, queued_at(&thread->wait.doing, false), woken_ns);
+        book(sampler, queued_at(thread, &thread->wait.doing, false), woken_ns);
 
     /* The timeline shows it as whichever has had more of late. */
     thread->throttled_lead_ns = thread->throttled_lead_ns * 7 / 8 + throttled_ns - queued_ns;

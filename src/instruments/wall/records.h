@@ -21,6 +21,8 @@ enum object_kind {
     OBJECT_TEXT,  /* The offset of a text record. */
     OBJECT_ACTOR, /* Named once the run is over, when its thread or process has its last name. */
     OBJECT_LOCK,  /* An address, which the lock instrument has named. */
+    OBJECT_MPI,   /* An enum mpi_function. */
+    OBJECT_TEAM,  /* The pseudo-address of one of OpenMP's barriers. */
 };
 
 /* What tells one activity from another. It has no padding, so it can be compared as bytes. */

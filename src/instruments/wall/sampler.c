@@ -249,6 +249,8 @@ static void check_thread(struct wall_sampler *sampler, struct polled_thread *thr
     thread->checked_ns = sampler->now_ns;
     if (ready_ns > 0)
         book_ready(sampler, thread, ready_ns);
+    if (ran)
+        thread->noted = inside_cause(sampler->inside, thread->pid, thread->tid);
 
     if (!ran && thread->waiting)
         thread->finding = continue_wait(sampler, thread) ? FOUND_WAITING_STILL : FOUND_WOKEN;
@@ -301,9 +303,9 @@ static void take_cpu_sample(void *context, const struct cpu_sample *sample)
         .stack = sample->stack,
         .region = sample->region,
         .state = sample->state,
-        .cause = sample->cause,
         .object_kind = has_lock ? OBJECT_LOCK : OBJECT_NONE,
     };
+    doing_set_cause(&thread->running, sample->cause, sample->object);
     uint32_t tally = tallies_find(&sampler->tallies, &thread->running, sample->at_ns);
     tallies_add(&sampler->tallies, tally, 1, sample->cpu_ns, sample->at_ns);
     if (!thread->live && !thread->ended_ns)

@@ -10,6 +10,7 @@
 #include "instruments/wall/inside.h"
 #include "instruments/wall/tallies.h"
 #include "linux/blocked.h"
+#include "segment/locks.h"
 #include "session/session.h"
 #include "stacks/stacks.h"
 
@@ -74,7 +75,8 @@ struct polled_thread {
     int64_t on_descriptors_until_ns;
     uint32_t last_waker;
 
-    struct doing running; /* By its latest CPU sample. */
+    struct doing running;      /* By its latest CPU sample. */
+    struct thread_doing noted; /* By the agents, at its last poll. */
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
     struct task_switches switches; /* When they were last read. */
@@ -184,6 +186,16 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended);
 /* ready.c: books the wait for a CPU that a poll has found. */
 void book_ready(struct wall_sampler *sampler, struct polled_thread *thread, int64_t ready_ns);
 struct doing ready_doing(const struct polled_thread *thread);
+
+/* Takes over a cause that the agents have noted. */
+static inline void doing_set_cause(struct doing *doing, enum cause cause, uint64_t object)
+{
+    doing->cause = cause;
+    if (cause == CAUSE_MPI || (cause == CAUSE_BARRIER && object < PSEUDO_BARRIERS_END)) {
+        doing->object_kind = cause == CAUSE_MPI ? OBJECT_MPI : OBJECT_TEAM;
+        doing->object = object;
+    }
+}
 
 static inline void lead_to(struct wait *wait, const struct polled_thread *peer, enum link link,
                            bool inferred)

@@ -216,7 +216,7 @@ static void ask_inside(struct wall_sampler *sampler, const struct polled_thread 
     wait->wakers_are_noted = true;
     wait->doing.region = doing.region;
     wait->doing.state = doing.state;
-    wait->doing.cause = doing.cause;
+    doing_set_cause(&wait->doing, doing.cause, doing.object);
     if (doing.cause == CAUSE_BARRIER)
         wait->futex = doing.object;
     if (doing.state == STATE_LOCK) {
@@ -282,6 +282,8 @@ void describe_wait(struct wall_sampler *sampler, struct polled_thread *thread,
                    const struct blocked_call *call, bool review, struct wait *wait)
 {
     ask_inside(sampler, thread, wait);
+    if (wait->doing.cause == CAUSE_MPI)
+        return;
 
     /* A stopped thread still shows the call that it was in. */
     struct task_status status;

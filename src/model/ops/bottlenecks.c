@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "model/ops/mpi_waits.h"
 
 /* The longest run's part of all that have bottlenecks. A list made here before counts as one. */
 static double find_scale(const struct profile *profile)
@@ -46,12 +47,20 @@ void profile_combine_bottlenecks(struct profile *profile)
 {
     if (profile->runs.count < 2)
         return;
+    profile_find_mpi_waits(profile);
+    int64_t *most_ns = calloc(profile->bottlenecks.count + 1, sizeof(*most_ns));
+    if (!most_ns) {
+        profile->out_of_memory = true;
+        return;
+    }
+    bool is_fresh = profile->bottlenecks.count && known(profile->bottlenecks.items->run);
     double scale = find_scale(profile);
     ARRAY_SORT(&profile->bottlenecks, bottleneck_compare);
 
     struct map index = {0};
     size_t kept = 0;
     FOR_EACH(line, &profile->bottlenecks) {
+        most_ns[kept] = line->ns;
         line->ns = (int64_t)((double)line->ns * scale);
         line->run = UNKNOWN;
         int64_t *first = map_at(&index, key_of(profile, line), line->with_callees);
@@ -67,5 +76,8 @@ void profile_combine_bottlenecks(struct profile *profile)
     }
     map_free(&index);
     profile->bottlenecks.count = kept;
+    if (is_fresh)
+        profile_blame_late_ranks(profile, most_ns);
+    free(most_ns);
     ARRAY_SORT(&profile->bottlenecks, bottleneck_compare);
 }

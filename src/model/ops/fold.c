@@ -12,6 +12,7 @@ enum {
     SEEN_COUNTERS,
     SEEN_SAMPLES,
     SEEN_WALL_SAMPLES,
+    SEEN_MPI_CALLS,
 };
 
 struct folding {
@@ -158,6 +159,21 @@ static int64_t fold_wall_sample(struct folding *folding, size_t index)
     return at;
 }
 
+static int64_t fold_mpi_call(struct folding *folding, size_t index)
+{
+    const struct mpi_call *theirs = &folding->other->mpi_calls.items[index];
+    uint64_t key = hash_pair(moved(folding, LIST_threads, theirs->thread),
+                             moved(folding, LIST_stacks, theirs->stack));
+    key =
+        hash_pair(hash_pair(key, theirs->message_bytes), hash_pair(theirs->in_vain, theirs->open));
+    bool added;
+    int64_t at = find_or_adopt(folding, SEEN_MPI_CALLS, key, theirs->function, LIST_mpi_calls,
+                               index, &added);
+    if (!added && known(at))
+        mpi_call_add(&folding->profile->mpi_calls.items[at], theirs);
+    return at;
+}
+
 static int64_t fold_record(struct folding *folding, enum list list, size_t index)
 {
     switch (list) {
@@ -173,6 +189,9 @@ static int64_t fold_record(struct folding *folding, enum list list, size_t index
         return fold_sample(folding, index);
     case LIST_wall_samples:
         return fold_wall_sample(folding, index);
+    case LIST_mpi_calls:
+        return fold_mpi_call(folding, index);
+    case LIST_allocation:
     case LIST_intervals: /* Those of summed threads would overlap. */
     case LIST_imbalance:
     case LIST_drops:
@@ -220,6 +239,7 @@ void merger_add(struct merger *merger, const struct profile *other)
         merger->bytes += sizeof(*region) + region->histogram.count * sizeof(struct histogram_point);
     merger->bytes += other->wall_samples.count * sizeof(struct wall_sample) +
                      other->intervals.count * sizeof(struct interval) +
+                     other->mpi_calls.count * sizeof(struct mpi_call) +
                      other->samples.count * sizeof(struct sample);
     if (other->events.count) /* A timeline means nothing with its threads summed. */
         merger->budget_bytes = 0;

@@ -18,8 +18,8 @@ struct merger {
                             is no limit. */
     size_t bytes;
     bool folded;
-    struct map
-        seen[6]; /* Processes, threads, regions, their counters, and both kinds of samples. */
+    struct map seen[7]; /* Processes, threads, regions, their counters, samples of both kinds, MPI
+                           calls. */
 };
 
 void merger_add(struct merger *merger, const struct profile *other);

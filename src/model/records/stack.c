@@ -165,7 +165,9 @@ bool frame_is_own_code(const struct frame *frame)
     static const char *const modules[] = {
         "libc.so",   "libc-2.", "libpthread", "librt.so",   "libm.so", "ld-linux",    "ld-musl",
         "libstdc++", "libc++",  "libgcc_s",   "libgomp",    "libomp",  "libgfortran", "libstd-",
-        "libasan",   "libtsan", "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     NULL,
+        "libasan",   "libtsan", "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     "libmpi",
+        "libopen-",  "mca_",    "libpmix",    "libhwloc",   "libucp",  "libuct",      "libucs",
+        "libfabric", "libiomp", NULL,
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
@@ -195,4 +197,13 @@ int64_t stack_own_code(const struct profile *profile, int64_t stack)
             return at;
     }
     return stack;
+}
+
+bool frame_is_of_openmp(const struct frame *frame)
+{
+    const char *file = frame->module ? basename(frame->module) : "";
+    return strncmp(file, "libgomp", strlen("libgomp")) == 0 ||
+           strncmp(file, "libomp", strlen("libomp")) == 0 ||
+           strncmp(file, "libiomp", strlen("libiomp")) == 0 ||
+           strstr(frame->function, "._omp_fn") || strstr(frame->function, "omp_outlined");
 }

@@ -47,3 +47,6 @@ bool frame_is_own_code(const struct frame *frame);
 
 /* The stack from its innermost frame of own code outward; all of it if it has none. */
 int64_t stack_own_code(const struct profile *profile, int64_t stack);
+
+/* Whether it is in an OpenMP runtime, or in the body of a parallel section. */
+bool frame_is_of_openmp(const struct frame *frame);

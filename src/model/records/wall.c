@@ -49,6 +49,7 @@ const struct schema bottleneck_schema = {
             FIELD(bottleneck, process, REFERENCE, 0, LIST_processes),
             FIELD(bottleneck, thread, REFERENCE, 0, LIST_threads),
             FIELD(bottleneck, tid, INTEGER),
+            FIELD(bottleneck, rank, INTEGER, FIELD_OPTIONAL),
             FIELD(bottleneck, state, TEXT, FIELD_REQUIRED),
             FIELD(bottleneck, cause, TEXT),
             FIELD(bottleneck, object, TEXT),

@@ -83,6 +83,7 @@ struct bottleneck {
     int64_t process;
     int64_t thread;
     int64_t tid;
+    int64_t rank; /* That of `process`, which a sum of ranks no longer has. */
     const char *state;
     const char *cause;
     const char *object;

@@ -5,6 +5,7 @@
 #include "render/formats/html_data.h"
 
 #include "analysis/flame.h"
+#include "analysis/job/job.h"
 #include "render/formats/json_writer.h"
 #include "render/text/sentence.h"
 
@@ -231,13 +232,22 @@ static void put_meter_steps(struct writer *writer)
     close_list(writer);
 }
 
+static void put_mpi_sites(struct writer *writer)
+{
+    struct mpi_sites sites = {0};
+    writer->json.out_of_memory |= !mpi_sites_sum(&sites, writer->profile);
+    PUT_ARRAY(writer, "mpi_sites", mpi_call_schema.fields, sites.sums);
+    ARRAY_FREE(&sites.sums);
+}
+
 static void put_lists(struct writer *writer)
 {
     /* The page has these as sums or as flame graphs. */
     static const bool left_out[LIST_COUNT] = {
-        [LIST_regions] = true,      [LIST_rank_regions] = true, [LIST_meter_steps] = true,
-        [LIST_frames] = true,       [LIST_stacks] = true,       [LIST_samples] = true,
-        [LIST_wall_samples] = true, [LIST_intervals] = true,    [LIST_unselected_times] = true,
+        [LIST_mpi_calls] = true,        [LIST_regions] = true,      [LIST_rank_regions] = true,
+        [LIST_meter_steps] = true,      [LIST_frames] = true,       [LIST_stacks] = true,
+        [LIST_samples] = true,          [LIST_wall_samples] = true, [LIST_intervals] = true,
+        [LIST_unselected_times] = true,
     };
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct list_type *type = &list_types[list];
@@ -264,6 +274,7 @@ int render_html_data(const struct profile *profile, const struct view *view, FIL
         put_flames(&writer, view_shows_idle(view, profile));
         put_meter_levels(&writer);
         put_meter_steps(&writer);
+        put_mpi_sites(&writer);
         put_lists(&writer);
         json_close(&writer.json, '}');
     }

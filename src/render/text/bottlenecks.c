@@ -58,6 +58,14 @@ static void say_activity(struct sentence *sentence, const struct profile *profil
     };
     enum cause cause = cause_named(line->cause);
     enum state state = state_named(line->state);
+    if (cause == CAUSE_MPI && line->object) {
+        say(sentence, "%s inside %s", state == STATE_RUN ? "busy" : states[state], line->object);
+        return;
+    }
+    if (cause == CAUSE_NONE && line->object && strcmp(line->object, OPENMP_SERIAL) == 0) {
+        say(sentence, "running the serial part");
+        return;
+    }
     if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
         say(sentence, "%s", states[state]);
     else
@@ -113,9 +121,17 @@ static void say_who(struct sentence *sentence, const struct profile *profile,
     const struct thread *thread = &profile->threads.items[line->thread];
     const char *program = process->name ? process->name : "?";
     bool has_own_name = thread->name && thread->name != process->name;
-    if (line->threads > 1)
+    if (known(line->rank) && line->threads > 1)
+        say(sentence, "%s threads of %s, most of all in rank %s", format_count(line->threads).text,
+            program, format_integer(line->rank).text);
+    else if (known(line->rank) && thread_is_main(thread, process))
+        say(sentence, "rank %s of %s", format_integer(line->rank).text, program);
+    else if (line->threads > 1)
         say(sentence, "%s %s of %s", format_count(line->threads).text,
-            thread_is_main(thread, process) ? "processes" : "threads", program);
+            thread_is_main(thread, process) && line->threads <= (int64_t)profile->processes.count
+                ? "processes"
+                : "threads",
+            program);
     else if (has_own_name)
         say(sentence, "thread %s of %s", thread->name, program);
     else if (!thread_is_main(thread, process))

@@ -45,6 +45,8 @@ typedef void page_section(struct page *page);
 
 page_section print_heading;
 page_section print_bottlenecks;
+page_section print_allocation; /* On one screen it is one line of the heading. */
+page_section print_mpi_calls;
 page_section print_imbalance;
 page_section print_functions;
 page_section print_samples;

@@ -20,6 +20,7 @@ static const struct section {
 } sections[] = {
     {print_counters},
     {print_region_counters},
+    {print_mpi_calls, "MPI calls"},
     {print_functions, "functions"},
     {print_samples},
     {print_collections, "collections"},
@@ -117,6 +118,7 @@ static void print_selection(struct page *page)
 static void print_opening(struct page *page)
 {
     print_heading(page);
+    print_allocation(page);
     print_bottlenecks(page);
 }
 

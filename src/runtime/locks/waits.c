@@ -23,6 +23,8 @@ static void publish_wait(struct lock_thread *thread, const struct thread_state *
     if (attempt->family == FAMILY_BARRIER) {
         STORE(activity->barrier_ns, attempt->start_ns);
         STORE(activity->barrier, attempt->address);
+        if (attempt->address == ADDRESS_OF_TEAM_BARRIER)
+            STORE(activity->team_barrier, attempt->address);
     } else {
         STORE(activity->awaited, attempt->address);
         STORE(activity->waiting, !LOAD(runtime.locks_bypassed));

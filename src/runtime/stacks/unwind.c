@@ -2,6 +2,7 @@
 
 enum {
     RELEASE_FRAMES = 6,
+    RUNTIME_FRAMES = 6,
 };
 
 struct cached_rule sjp_unwind_cache[UNWIND_SETS][UNWIND_WAYS] LARGE_TABLE;
@@ -87,6 +88,20 @@ __attribute__((no_sanitize("address", "thread"))) static inline bool step(struct
     frame->pc = without_signature(words[rule.return_slot]);
     frame->sp = sp;
     return true;
+}
+
+bool unwind_step(struct call_frame *frame)
+{
+    return step(frame, rule_at(frame->pc));
+}
+
+void sjp_unwind_to_return(struct call_frame *frame, uintptr_t pc)
+{
+    struct call_frame outer = *frame;
+    for (int i = 0; i < RUNTIME_FRAMES && outer.pc != pc && unwind_step(&outer); i++)
+        continue;
+    if (outer.pc == pc)
+        *frame = outer;
 }
 
 size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)

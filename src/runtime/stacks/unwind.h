@@ -44,6 +44,12 @@ struct unwind_rule {
 /* Reads the rule from the tables of the file. `function` gets its start, or 0. */
 struct unwind_rule unwind_read_rule(uintptr_t pc, uintptr_t *function);
 
+/* Moves to the caller's frame. False at the end of the stack. */
+bool unwind_step(struct call_frame *frame);
+
+/* Moves outwards by a few frames, to the one that returns to `pc`. Or else stays. */
+EXPORTED void sjp_unwind_to_return(struct call_frame *frame, uintptr_t pc);
+
 /* Fills `frames`, at least one, and counts them. */
 size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit);
 

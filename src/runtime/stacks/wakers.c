@@ -69,5 +69,7 @@ uintptr_t sjp_note_barrier(uintptr_t address, int64_t now_ns)
     uintptr_t previous = LOAD(activity->barrier);
     STORE(activity->barrier_ns, now_ns);
     STORE(activity->barrier, address);
+    if (address)
+        STORE(activity->team_barrier, address);
     return previous;
 }

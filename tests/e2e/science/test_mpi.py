@@ -28,7 +28,7 @@ class Jobs(ScienceCase):
 
     def test_both_tables_agree_with_what_each_rank_measured(self):
         result = self.mpirun(5, SOJOURN, "run", "--", program("mpi_table"))
-        self.assertEqual(result.stderr.count(" elapsed"), 1)
+        self.assertEqual(result.stderr.count(" elapsed,"), 1)
         self.assertIn("> sojourn: 5 ranks, with no timers", result.stdout)
         truth = sorted((int(ns), rank)
                        for rank, ns in re.findall(r"truth (\d) (\d+)", result.stderr))

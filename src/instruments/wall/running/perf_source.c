@@ -5,6 +5,7 @@
  * An idle system's first event takes some 15 ms to open. So nothing is opened for a short run, and
  * then a thread of its own takes that wait, while the polls go on.
  */
+#include "instruments/wall/running/late_samples.h"
 #include "instruments/wall/running/state.h"
 
 #include "linux/perf.h"
@@ -180,8 +181,7 @@ static void take_sample(void *context, const struct stream_sample *taken)
         copy_words(&activity, &record->activity, sizeof(activity));
         activity.waiting =
             activity.awaited && is_waiting_for_lock(inside->stream.stacks, inside->walk);
-        if (activity.barrier_ns > user->at_ns)
-            activity.barrier = 0;
+        activity_date_back(&activity, user->at_ns, inside->stream.stacks, inside->walk);
         cpu_sample_describe(&sample, &activity);
         sample.region = running_region(process, record);
     }

@@ -52,6 +52,9 @@
  * @property {Frame[]} sample_frames
  * @property {Frame[]} lock_frames
  * @property {Frame[]} wall_frames
+ * @property {{use: string, ns: Figure}[]} allocation
+ * @property {{function: string, stack: Text, calls: Figure, bytes: Figure, wall_ns: Figure,
+ *   wait_ns: Figure, max_ns: Figure}[]} mpi_sites
  * @property {Imbalance[]} imbalance
  * @property {StepImbalance[]} step_imbalance
  * @property {Lock[]} locks

@@ -8,6 +8,7 @@ import { flameSection } from './flame.js';
 import { printable } from './format.js';
 import { functionsSection } from './functions.js';
 import { imbalanceSection } from './imbalance.js';
+import { jobSection, mpiSection } from './job.js';
 import { locksSection } from './locks.js';
 import { meterSection } from './meter.js';
 import { regionsSection } from './regions.js';
@@ -16,6 +17,7 @@ import { processesSection, threadsSection } from './threads.js';
 import { timelineSection } from './timeline.js';
 
 const PROFILE_SECTIONS = [
+  jobSection,
   lossesSection,
   profileNotices,
   regionsSection,
@@ -24,6 +26,7 @@ const PROFILE_SECTIONS = [
   timelineSection,
   threadsSection,
   processesSection,
+  mpiSection,
   imbalanceSection,
   locksSection,
   collectionsSection,

@@ -1,0 +1,15 @@
+/* A parallel job as a whole. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Fills `allocation`, if the profile is of ranks or has an OpenMP team. Needs the calls' waits. */
+void profile_find_allocation(struct profile *profile);
+
+/* The calls of one function from one call site, in all threads and of all sizes; largest first. */
+struct mpi_sites {
+    ARRAY(struct mpi_call) sums;
+};
+
+/* False without memory. Free `sums` either way. */
+bool mpi_sites_sum(struct mpi_sites *sites, const struct profile *profile);
