@@ -28,12 +28,16 @@ static int64_t slurm_step(void)
 static const struct launcher {
     const char *rank;
     const char *size;
+    const char *job;
     bool is_slurm;
 } launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
+    {"PMI_ID", "PMI_SIZE", "PMI_PORT"},
+    {"PALS_RANKID", NULL, "PALS_APID"},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID"},
     {"PMIX_RANK"},
-    {"SLURM_PROCID", "SLURM_NTASKS", true},
+    {"SLURM_PROCID", "SLURM_NTASKS", .is_slurm = true},
 };
 
 static const struct launcher *find_launcher(void)
@@ -87,19 +91,30 @@ static bool find_hydra_name(struct job_name *name)
     return found;
 }
 
+/* Flux and PALS set PMI_RANK too, so theirs need not be the first launcher that is found. */
+static const char *find_launchers_name(void)
+{
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        if (launchers[i].job && number_in(launchers[i].rank, 0, INT32_MAX) == job_rank())
+            return getenv(launchers[i].job);
+    }
+    return NULL;
+}
+
 struct job_name job_name(void)
 {
     struct job_name name = {""};
     if (!find_launcher() || find_hydra_name(&name))
         return name;
-    const char *open_mpi = getenv("PMIX_NAMESPACE");
-    open_mpi = open_mpi ? open_mpi : getenv("OMPI_MCA_ess_base_jobid");
+    const char *given = getenv("PMIX_NAMESPACE");
+    given = given ? given : getenv("OMPI_MCA_ess_base_jobid");
+    given = given ? given : find_launchers_name();
     const char *slurm = getenv("SLURM_JOB_ID");
     /* Under an mpirun, the step is that of its daemons, and differs from node to node. */
     bool by_srun = number_in("SLURM_PROCID", 0, INT32_MAX) == job_rank() &&
                    !getenv("OMPI_COMM_WORLD_RANK") && !getenv("MPI_LOCALRANKID");
-    if (open_mpi)
-        snprintf(name.text, sizeof(name.text), "%s", open_mpi);
+    if (given)
+        snprintf(name.text, sizeof(name.text), "%s", given);
     else if (slurm && by_srun && known(slurm_step()))
         snprintf(name.text, sizeof(name.text), "%s.%s", slurm, format_integer(slurm_step()).text);
     else if (slurm)

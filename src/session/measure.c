@@ -1,4 +1,5 @@
 /* The two instruments that session_measure puts before and after the caller's. */
+#include "session/keeper.h"
 #include "session/ranks.h"
 #include "session/session.h"
 
@@ -15,6 +16,7 @@ struct outcome {
     int status;
     bool assembled;
     bool unsaved; /* The measurements are nowhere but in the folder. */
+    struct keeper keeper;
 };
 
 static int open_journal(void *context, struct session *session, struct error *error)
@@ -57,10 +59,10 @@ static int preload(void *context, struct session *session, struct error *error)
 
 static int begin(void *context, struct session *session, struct error *error)
 {
-    (void)context;
     (void)error;
     if (session_launches(session))
         launch_let_go_of_descriptors();
+    keeper_start(&((struct outcome *)context)->keeper, session);
     session_restart_clock(session);
 
     if (!session_launches(session) && !session->quiet && isatty(STDERR_FILENO))
@@ -86,6 +88,7 @@ static void report(void *context, struct session *session)
     struct error error;
     struct error save_error;
     int status = session_launches(session) ? launch_exit_status(&session->launch) : 0;
+    keeper_stop(&outcome->keeper, output);
     bool unsaved = output_save(output, &session->profile, &save_error) < 0;
     output->view.saved_to = *output->save_path && !unsaved ? output->save_path : NULL;
 
@@ -160,6 +163,7 @@ int session_measure(struct session *session)
         outcome.status = launch_exit_status(&session->launch);
     }
 
+    keeper_stop(&outcome.keeper, session->output);
     output_close(session->output, &error);
     session_close(session, outcome.unsaved);
     profile_free(&session->profile);
