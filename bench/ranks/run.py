@@ -20,6 +20,8 @@ def record_job(folder: pathlib.Path) -> list[str]:
                     harness.program("rank")], check=True)
     database = sqlite3.connect(first, isolation_level=None)
     database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+    if not database.execute("SELECT count(*) FROM wall_samples").fetchone()[0]:
+        raise SystemExit("the recording has no stacks")
     names = [f"sojourn.{rank}.sjr" for rank in range(RANKS)]
     for rank, name in enumerate(names):
         database.execute("UPDATE runs SET rank = ?, ranks = ?", (rank, RANKS))

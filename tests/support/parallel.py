@@ -1,4 +1,4 @@
-"""For the tests of unchanged MPI and OpenMP programs, which each implementation's compiler builds."""
+"""For the tests of unchanged MPI and OpenMP programs, built by each implementation."""
 
 import functools
 import pathlib

@@ -74,16 +74,16 @@ DEFINE_BARRIER(GOMP_loop_end)
 DEFINE_BARRIER(GOMP_sections_end)
 
 /* A wait that is in no record of locks. */
-#define DEFINE_WAIT(name, address, parameters, arguments)                          \
-    void name parameters                                                           \
-    {                                                                              \
-        const struct openmp *openmp = openmp_for(CALLER_PC());                     \
-        struct lock_attempt *outer = barrier;                                      \
-        barrier = &closing_barrier;                                                \
-        sjp_note_barrier(LOAD(has_untimed_tasks) ? 0 : (address), clock_now_ns()); \
-        openmp->name arguments;                                                    \
-        sjp_note_barrier(0, 0);                                                    \
-        barrier = outer;                                                           \
+#define DEFINE_WAIT(name, address, parameters, arguments)                   \
+    void name parameters                                                    \
+    {                                                                       \
+        const struct openmp *openmp = openmp_for(CALLER_PC());              \
+        struct lock_attempt *outer = barrier;                               \
+        barrier = &closing_barrier;                                         \
+        sjp_note_barrier(LOAD(has_untimed_tasks) ? 0 : (address), UNTIMED); \
+        openmp->name arguments;                                             \
+        sjp_note_barrier(0, 0);                                             \
+        barrier = outer;                                                    \
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -155,6 +155,18 @@ enum {
 
 static uintptr_t task_bodies[TASK_LIMIT] LARGE_TABLE;
 
+static void time_task(section_body *body, void *data, struct lock_attempt *paused,
+                      struct lock_stack *stack)
+{
+    sjp_lock_wait_pause(paused);
+    int64_t earlier_ns = stack->task_ns;
+    int64_t start_ns = clock_now_ns();
+    body(data);
+    int64_t worked_ns = clock_now_ns() - start_ns;
+    STORE(stack->task_ns, earlier_ns + worked_ns);
+    sjp_lock_wait_resume(paused, worked_ns);
+}
+
 static NEVER_INLINE void run_task(void *data, size_t number)
 {
     section_body *body = (section_body *)LOAD(task_bodies[number]);
@@ -169,14 +181,11 @@ static NEVER_INLINE void run_task(void *data, size_t number)
     openmp_of_team = openmp_for((uintptr_t)body);
     barrier = NULL;
     uintptr_t address = sjp_note_barrier(0, 0);
-    sjp_lock_wait_pause(paused);
-    int64_t earlier_ns = stack->task_ns;
-    int64_t start_ns = clock_now_ns();
-    body(data);
-    int64_t worked_ns = clock_now_ns() - start_ns;
-    STORE(stack->task_ns, earlier_ns + worked_ns);
-    sjp_lock_wait_resume(paused, worked_ns);
-    sjp_note_barrier(address, start_ns + worked_ns);
+    if (address == ADDRESS_OF_TASKWAIT)
+        body(data);
+    else
+        time_task(body, data, paused, stack);
+    sjp_note_barrier(address, UNTIMED);
     barrier = paused;
     openmp_of_team = outer;
 }

@@ -57,7 +57,8 @@ static uintptr_t barrier_for(int kind, const struct section *section, uintptr_t 
         return ADDRESS_OF_TASKWAIT;
     bool ends_section =
         kind == WAIT_SECTION_END ||
-        (kind == WAIT_IMPLICIT && (!caller || (section && caller == (uintptr_t)section->body + 1)));
+        (kind == WAIT_IMPLICIT &&
+         (!caller || is_our_code(caller) || (section && caller == (uintptr_t)section->body + 1)));
     if (!ends_section)
         return ADDRESS_OF_TEAM_BARRIER;
     return caller ? ADDRESS_OF_TEAM_END : ADDRESS_OF_TEAM_START;
@@ -95,7 +96,7 @@ static void on_wait(int kind, int endpoint, const union tool_data *data, union t
         self.is_at_barrier = true;
         sjp_lock_wait_begin(&self.attempt, &frame);
     } else {
-        sjp_note_barrier(task->value, clock_now_ns());
+        sjp_note_barrier(task->value, UNTIMED);
     }
 }
 
@@ -119,14 +120,14 @@ static void on_task_switch(const union tool_data *from, int status, const union 
     if (!to->value)
         return;
 
-    int64_t now_ns = clock_now_ns();
     if (to == self.interrupted) {
+        int64_t now_ns = clock_now_ns();
         self.interrupted = NULL;
         STORE(stack->task_ns, stack->task_ns + now_ns - self.task_start_ns);
         if (to->value == ADDRESS_OF_TEAM_BARRIER)
             sjp_lock_wait_resume(&self.attempt, now_ns - self.task_start_ns);
     }
-    sjp_note_barrier(to->value, now_ns);
+    sjp_note_barrier(to->value, UNTIMED);
 }
 
 static struct gate *gate_of(uintptr_t lock)
@@ -151,7 +152,7 @@ static void on_acquire(int kind, unsigned hint, unsigned implementation, uintptr
     if (openmp_of_team || !lock_stack())
         return;
     if (kind == MUTEX_ORDERED) {
-        sjp_note_barrier(ADDRESS_OF_ORDERED, clock_now_ns());
+        sjp_note_barrier(ADDRESS_OF_ORDERED, UNTIMED);
         return;
     }
     if (only_tests(kind, CALLER_PC()) || (kind == MUTEX_NESTED && sjp_lock_is_held(lock)))

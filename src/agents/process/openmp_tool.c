@@ -55,11 +55,13 @@ static void on_parallel_end(const union tool_data *data)
     __atomic_fetch_and(&sections_taken, ~(UINT64_C(1) << (section - sections)), __ATOMIC_RELEASE);
 }
 
-static void on_implicit_task(int endpoint, const union tool_data *data, void *task,
+static void on_implicit_task(int endpoint, const union tool_data *data, union tool_data *task,
                              unsigned threads, unsigned index, int flags)
 {
-    (void)task;
     (void)threads;
+    /* The library ends a worker's last wait on a copy of this, so the mark is still there. */
+    if (endpoint == SCOPE_BEGIN && task)
+        task->value = 0;
     if (endpoint == SCOPE_BEGIN && flags & TASK_IMPLICIT && index != 0 && data)
         sjp_team_join(tool_section(data) ? tool_section(data)->parent : data->pointer);
 }

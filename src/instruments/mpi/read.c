@@ -64,8 +64,8 @@ static void read_open_call(struct mpi_reader *reader, const struct thread_record
     int64_t end_ns = known_or(thread->start_ns, 0) + life_ns;
     call->open = true;
     call->calls = 1;
-    call->wall_ns = call->max_ns =
-        clamp64(end_ns - reader_instant(reader->segment, activity->mpi_ticks), 0, life_ns);
+    call->wall_ns = call->max_ns = clamp64(
+        add_known(end_ns, -reader_instant(reader->segment, activity->mpi_ticks)), 0, life_ns);
 }
 
 void read_mpi_calls(struct segment_reader *segment)

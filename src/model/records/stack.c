@@ -160,14 +160,20 @@ static bool is_libc_function(const char *function)
     return false;
 }
 
+static bool is_in_mpi_library(const struct frame *frame)
+{
+    static const char *const modules[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort", NULL};
+    return frame->module && starts_with_any(basename(frame->module), modules);
+}
+
 bool frame_is_own_code(const struct frame *frame)
 {
     static const char *const modules[] = {
-        "libc.so",   "libc-2.", "libpthread", "librt.so",   "libm.so", "ld-linux",    "ld-musl",
-        "libstdc++", "libc++",  "libgcc_s",   "libgomp",    "libomp",  "libgfortran", "libstd-",
-        "libasan",   "libtsan", "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     "libmpi",
-        "libopen-",  "mca_",    "libpmix",    "libhwloc",   "libucp",  "libuct",      "libucs",
-        "libfabric", "libiomp", NULL,
+        "libc.so",     "libc-2.",   "libpthread", "librt.so", "libm.so",    "ld-linux",
+        "ld-musl",     "libstdc++", "libc++",     "libgcc_s", "libgomp",    "libomp",
+        "libgfortran", "libstd-",   "libasan",    "libtsan",  "libsojourn", "linux-vdso",
+        "[vdso]",      "[kernel",   "libopen-",   "mca_",     "libpmix",    "libucp",
+        "libuct",      "libucs",    "libfabric",  "libiomp",  NULL,
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
@@ -184,7 +190,7 @@ bool frame_is_own_code(const struct frame *frame)
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
 
     const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
-    return !starts_with_any(frame->kind, kinds) &&
+    return !starts_with_any(frame->kind, kinds) && !is_in_mpi_library(frame) &&
            !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
            !starts_with_any(frame->function, functions) && !starts_with_any(frame->file, files) &&
            strcmp(frame->function, "_start") != 0 && !is_libc_function(frame->function);
@@ -192,6 +198,10 @@ bool frame_is_own_code(const struct frame *frame)
 
 int64_t stack_own_code(const struct profile *profile, int64_t stack)
 {
+    /* Whatever MPI calls, such as a network's driver, is part of MPI. */
+    for (int64_t at = stack; known(at); at = stack_caller(profile, at))
+        stack = is_in_mpi_library(stack_frame(profile, at)) ? at : stack;
+
     for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
         if (frame_is_own_code(stack_frame(profile, at)))
             return at;

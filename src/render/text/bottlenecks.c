@@ -1,6 +1,7 @@
 #include "render/text/bottlenecks.h"
 
 #include "analysis/wall/lock_functions.h"
+#include "base/mpi_functions.h"
 #include "base/text.h"
 #include "render/text/page.h"
 
@@ -59,7 +60,8 @@ static void say_activity(struct sentence *sentence, const struct profile *profil
     enum cause cause = cause_named(line->cause);
     enum state state = state_named(line->state);
     if (cause == CAUSE_MPI && line->object) {
-        say(sentence, "%s inside %s", state == STATE_RUN ? "busy" : states[state], line->object);
+        say(sentence, "%s inside %s", state == STATE_RUN ? "busy" : states[state],
+            mpi_function_named(line->object) ? line->object : "MPI");
         return;
     }
     if (cause == CAUSE_NONE && line->object && strcmp(line->object, OPENMP_SERIAL) == 0) {
@@ -122,8 +124,7 @@ static void say_who(struct sentence *sentence, const struct profile *profile,
     const char *program = process->name ? process->name : "?";
     bool has_own_name = thread->name && thread->name != process->name;
     if (known(line->rank) && line->threads > 1)
-        say(sentence, "%s threads of %s, most of all in rank %s", format_count(line->threads).text,
-            program, format_integer(line->rank).text);
+        say(sentence, "%s, most of all in rank %s", program, format_integer(line->rank).text);
     else if (known(line->rank) && thread_is_main(thread, process))
         say(sentence, "rank %s of %s", format_integer(line->rank).text, program);
     else if (line->threads > 1)

@@ -63,3 +63,6 @@ EXPORTED void sjp_note_waker_as(uintptr_t address, int32_t tid);
 
 /* For a wait at a barrier that is not in the account of locks; 0 after it. Gives the previous. */
 EXPORTED uintptr_t sjp_note_barrier(uintptr_t address, int64_t now_ns);
+
+/* As its `now_ns`, for waits that are too frequent to read a clock. Stacks then date them. */
+#define UNTIMED INT64_MAX

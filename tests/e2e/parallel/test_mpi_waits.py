@@ -4,7 +4,8 @@
 import re
 import unittest
 
-from support import program
+from support import program, wait_until
+from support.browser import open_browser
 from support.parallel import OPEN_MPI, JobCase, build, calls_of
 
 
@@ -80,6 +81,35 @@ class Mpich(JobCase):
 
 class OpenMpi(Mpich):
     mpi = "openmpi"
+
+
+class Others(JobCase):
+    def test_the_page_of_a_job(self):
+        self.job(self.build("mpi_scenes.c"), "sizes")
+        self.sojourn("report", "-o", "job.html")
+        browser = self.enterContext(open_browser())
+        browser.get((self.folder / "job.html").as_uri())
+
+        def rows(section):
+            return browser.execute_script(
+                "return [...document.querySelectorAll(arguments[0])].map(row => "
+                "[...row.cells].map(cell => cell.textContent))", f"#{section} tr[data-index]")
+
+        shares = {row[0]: float(row[2].strip("<%"))
+                  for row in wait_until(lambda: rows("allocation"), "the allocation")}
+        self.assertLessEqual({"compute", "MPI", "imbalance", "OpenMP waits", "I/O"}, set(shares))
+        self.assertAlmostEqual(sum(shares.values()), 100, delta=5)
+        browser.execute_script("document.querySelector('#mpi-calls').scrollIntoView()")
+        sent, = (row for row in wait_until(lambda: rows("mpi-calls"), "the calls")
+                 if row[0] == "MPI_Isend")
+        self.assertRegex(" ".join(sent), r"sizes.*mpi_scenes.c:\d+\) 2 240 B")
+
+    def test_gprof_still_gets_its_start(self):
+        """The agent defines the hook by which a program that was built with -pg starts it."""
+        result = self.measure(build("gcc", "-pg", "mpi_if_there.c"))
+        self.assertEqual(result.stdout, "MPI is absent\n")
+        self.assertIn("main", self.execute("gprof", "-z", build("gcc", "-pg", "mpi_if_there.c"),
+                                           "gmon.out").stdout)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import unittest
 
 from support import threads
 from support.parallel import build
-from support.wall import WallCase, total
+from support.wall import WallCase, inside, total
 
 
 class Gcc(WallCase):
@@ -48,6 +48,11 @@ class Gcc(WallCase):
         self.play("taskwait")
         self.assert_waits(self.at("omp taskwait"))
         self.assert_verdict(self.profile, "run", None, "lone_work", least_share=0.4)
+
+    def test_work_after_a_task_is_no_wait(self):
+        self.play("after-task")
+        self.assertEqual({sample["cause"] for sample in inside(self.profile, "lone_work", "run")},
+                         {None})
 
     def test_critical_sections_and_locks(self):
         for scene, name in ("critical", "omp critical"), ("lock", "init@"):

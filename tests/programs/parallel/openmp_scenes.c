@@ -63,6 +63,19 @@ static void taskwait(void)
     }
 }
 
+/* Work that follows a task is work, also in a thread that has been idle before. */
+static void after_task(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp parallel
+        {
+#pragma omp task if (0)
+            shared_work(0);
+            lone_work(0.03);
+        }
+    }
+}
+
 static void critical(void)
 {
 #pragma omp parallel reduction(+ : waited)
@@ -105,11 +118,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"serial", serial},
-                  {"barrier", barrier},
-                  {"taskwait", taskwait},
-                  {"critical", critical},
-                  {"lock", try_first}};
+    } scenes[] = {{"serial", serial},     {"barrier", barrier}, {"taskwait", taskwait},
+                  {"critical", critical}, {"lock", try_first},  {"after-task", after_task}};
     omp_set_num_threads(2);
     for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0)
