@@ -15,6 +15,8 @@ enum part {
 
 static enum part part_of(const struct profile *profile, int64_t stack)
 {
+    /* Serial code too may call the runtime, as for omp_get_wtime. */
+    stack = known(stack) ? stack_own_code(profile, stack) : UNKNOWN;
     enum part part = PART_UNKNOWN;
     for (; known(stack); stack = stack_caller(profile, stack)) {
         const struct frame *frame = stack_frame(profile, stack);

@@ -14,6 +14,9 @@
 static struct doing queued_at(const struct polled_thread *thread, const struct doing *place,
                               bool throttled)
 {
+    if (place == &thread->running && place->cause != thread->noted.cause &&
+        thread->ran_before.stack && thread->ran_before.cause == thread->noted.cause)
+        place = &thread->ran_before;
     struct doing doing = {.actor = place->actor,
                           .stack = place->stack,
                           .region = place->region,

@@ -296,6 +296,8 @@ static void take_cpu_sample(void *context, const struct cpu_sample *sample)
     if (!thread)
         return;
 
+    if (sample->cause != thread->running.cause)
+        thread->ran_before = thread->running;
     bool has_lock = sample->state == STATE_SPIN && sample->object;
     thread->running = (struct doing){
         .object = has_lock ? sample->object : 0,

@@ -76,6 +76,7 @@ struct polled_thread {
     uint32_t last_waker;
 
     struct doing running;      /* By its latest CPU sample. */
+    struct doing ran_before;   /* By its latest with another cause. */
     struct thread_doing noted; /* By the agents, at its last poll. */
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
