@@ -54,8 +54,9 @@ struct stack_sample {
     uint32_t slots;
     struct thread_activity activity;
     uint64_t size;
+    uint64_t chain_size; /* Of the start of a struct chain_frames, which comes first in `bytes`. */
     uint64_t context[SAMPLE_CONTEXT_WORDS]; /* The start of an mcontext_t. */
-    char bytes[];                           /* From the stack pointer up. */
+    char bytes[];                           /* Then the stack, from its pointer up. */
 };
 
 /* A futex lies somewhere within the object that was signalled. */

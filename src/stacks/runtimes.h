@@ -25,5 +25,8 @@ struct language_runtime {
 __attribute__((format(printf, 2, 3))) void stacks_notice(struct stacks *stacks, const char *format,
                                                          ...);
 
+/* CPython and Ruby; see interpreters/interpreter.h. */
+extern const struct language_runtime interpreter_runtime;
+
 /* Names generated code by the process's /tmp/perf-PID.map. */
 extern const struct language_runtime perf_map_runtime;

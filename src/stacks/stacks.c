@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "linux/task.h"
+#include "stacks/interpreters/language.h"
 #include "stacks/runtimes.h"
 #include "stacks/symbols.h"
 #include "stacks/table.h"
@@ -14,7 +15,7 @@
 
 #define CONFIRMED_FOR_NS (2 * NS_PER_MS)
 
-static const struct language_runtime *const runtimes[] = {&perf_map_runtime};
+static const struct language_runtime *const runtimes[] = {&interpreter_runtime, &perf_map_runtime};
 
 enum {
     TOP_SLOTS = 4096,
@@ -213,6 +214,15 @@ const char *stacks_variable(struct stacks *stacks, int64_t pid, uint64_t address
 {
     struct process_image *image = known_image(stacks, pid, 0, false);
     return image ? space_variable(&image->space, address) : NULL;
+}
+
+struct interpreter *stacks_interpreter(struct stacks *stacks, int64_t pid)
+{
+    size_t index = 0;
+    while (runtimes[index] != &interpreter_runtime)
+        index++;
+    struct process_image *image = known_image(stacks, pid, 0, false);
+    return image ? interpreter_of(&image->states[index], stacks, &image->space) : NULL;
 }
 
 void stacks_remember(struct stacks *stacks, int64_t pid)

@@ -19,6 +19,7 @@ enum {
 
 struct stacks;
 struct frame;
+struct chain_frames;
 
 extern const struct frame stack_cut_frame;
 
@@ -31,6 +32,7 @@ struct thread_snapshot {
     size_t size;
     bool stopped;  /* It is off the CPU, so more may be read from the process. */
     bool replayed; /* It is from perf's stream, in order with the mappings of stacks_map. */
+    const struct chain_frames *chain; /* An interpreter's frames at that instant, or NULL. */
 };
 
 /* An address in a file; or a frame named by text; or, with neither, an address in the kernel. */

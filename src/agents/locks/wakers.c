@@ -41,7 +41,9 @@ EXPORTED int cnd_broadcast(cnd_t *condition)
 
 EXPORTED int sem_post(sem_t *semaphore)
 {
-    sjp_note_waker((uintptr_t)semaphore, WAKER_WORD,
-                   ((const struct semaphore *)semaphore)->is_shared);
+    /* Where it is a lock, the thread that was woken posts it too, and must not take the credit. */
+    const struct semaphore *inner = (const struct semaphore *)semaphore;
+    if (LOAD(inner->value_and_waiters) >> 32)
+        sjp_note_waker((uintptr_t)semaphore, WAKER_WORD, inner->is_shared);
     return next()->sem_post(semaphore);
 }

@@ -96,7 +96,7 @@ static void name_variable(struct wall_sampler *sampler, const struct polled_thre
     tallies_name(&sampler->tallies, &wait->doing, name);
 }
 
-static void make_lock_wait(struct wait *wait)
+void make_lock_wait(struct wait *wait)
 {
     wait->doing.flags = wait->doing.state == STATE_LOCK ? 0 : DOING_BOOKED_AS_SLEEP;
     wait->doing.state = STATE_LOCK;

@@ -4,6 +4,7 @@
 #include "linux/blocked.h"
 #include "segment/image.h"
 #include "session/session.h"
+#include "stacks/interpreters/interpreter.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -294,6 +295,40 @@ int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address)
     return known(last.own_tid) ? our_tid(waker, last.own_tid) : UNKNOWN;
 }
 
+bool inside_has_timer(struct inside *inside, int64_t pid, int64_t tid)
+{
+    struct running_process *process = running_process_of(inside, pid);
+    const struct thread_record *record = process ? running_record(process, tid) : NULL;
+    return record && LOAD(record->timer) == TIMER_RUNNING && !process->is_silent &&
+           !LOAD(process->segment.header->timers_stopped);
+}
+
+/* From now on the process's samples come with its interpreter's frames, if it has one. */
+static void publish_frame_chain(struct stacks *stacks, const struct running_process *process)
+{
+    uint64_t *words = process->segment.header->frame_chain;
+    const struct interpreter *interpreter =
+        LOAD(*words) ? NULL : stacks_interpreter(stacks, process->pid);
+    if (!interpreter)
+        return;
+    uint64_t chain[COUNT_OF(process->segment.header->frame_chain)];
+    memcpy(chain, interpreter_chain(interpreter), sizeof(chain));
+    memcpy(words + 1, chain + 1, sizeof(chain) - sizeof(*chain));
+    RELEASE(*words, *chain);
+}
+
+/* Splits a sample's bytes. The program could have written anything there. */
+static void take_chain(struct thread_snapshot *snapshot, size_t size)
+{
+    static struct chain_frames chain;
+    if (!size || size > snapshot->size || size > sizeof(chain))
+        return;
+    memcpy(&chain, snapshot->bytes, size);
+    snapshot->chain = size == chain_frames_bytes(chain.count) ? &chain : NULL;
+    snapshot->bytes += size;
+    snapshot->size -= size;
+}
+
 struct draining {
     struct inside *inside;
     struct running_process *process;
@@ -325,7 +360,9 @@ static void take_stack_sample(void *context, const struct stack_sample *head, co
     memcpy(&machine, head->context, min64(sizeof(machine), sizeof(head->context)));
     struct thread_snapshot snapshot = {
         process->pid, tid, sample.at_ns, registers_from_context(&machine), bytes, head->size};
+    take_chain(&snapshot, head->chain_size);
     stacks_walk(stacks, &snapshot, inside->walk);
+    publish_frame_chain(stacks, process);
     sample.stack = stacks_intern(stacks, inside->walk);
     inside->take(inside->take_context, &sample);
 }

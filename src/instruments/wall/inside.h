@@ -69,3 +69,6 @@ int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address)
 /* Why a process, or a thread of it, has no running stacks; or NULL. Ask before inside_forget.
  * The text lasts until the next call. */
 const char *inside_why_not(struct inside *inside, int64_t pid);
+
+/* Whether the thread's samples come from a timer inside the process. */
+bool inside_has_timer(struct inside *inside, int64_t pid, int64_t tid);

@@ -1,6 +1,7 @@
 #include "instruments/wall/sampler.h"
 
 #include "instruments/wall/channels.h"
+#include "stacks/interpreters/interpreter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,8 +141,12 @@ static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *t
 
     uint32_t stack = stacks_intern(stacks, sampler->walk);
     note_stack_kind(sampler, stack, sampler->walk);
+    /* An interpreter waits in one place for all its functions. */
+    bool is_interpreted = walk_is_interpreted(sampler->walk);
+    if (is_interpreted)
+        note_interpreter_stack(sampler, stack, sampler->walk);
     if (earlier)
-        *earlier = stack;
+        *earlier = is_interpreted ? 0 : stack;
     if (sampler->walked.count > REMEMBERED_WALKS)
         map_free(&sampler->walked);
     return stack;
@@ -236,6 +241,27 @@ static enum finding find_wait(struct wall_sampler *sampler, struct polled_thread
     return FOUND_BLOCKED;
 }
 
+static void book_cpu_sample(struct wall_sampler *sampler, struct polled_thread *thread,
+                            const struct cpu_sample *sample)
+{
+    if (sample->cause != thread->running.cause)
+        thread->ran_before = thread->running;
+    bool has_lock = sample->state == STATE_SPIN && sample->object;
+    thread->running = (struct doing){
+        .object = has_lock ? sample->object : 0,
+        .actor = thread->actor,
+        .stack = sample->stack,
+        .region = sample->region,
+        .state = sample->state,
+        .object_kind = has_lock ? OBJECT_LOCK : OBJECT_NONE,
+    };
+    doing_set_cause(&thread->running, sample->cause, sample->object);
+    uint32_t tally = tallies_find(&sampler->tallies, &thread->running, sample->at_ns);
+    tallies_add(&sampler->tallies, tally, 1, sample->cpu_ns, sample->at_ns);
+    if (!thread->live && !thread->ended_ns)
+        sampler->tallies.actors.items[thread->actor]->polled_ns += sample->cpu_ns;
+}
+
 static void check_thread(struct wall_sampler *sampler, struct polled_thread *thread)
 {
     struct task_sample totals = thread->totals;
@@ -252,10 +278,14 @@ static void check_thread(struct wall_sampler *sampler, struct polled_thread *thr
     if (ran)
         thread->noted = inside_cause(sampler->inside, thread->pid, thread->tid);
 
-    if (!ran && thread->waiting)
+    if (!ran && thread->waiting && interpreter_wait_holds(sampler, thread))
         thread->finding = continue_wait(sampler, thread) ? FOUND_WAITING_STILL : FOUND_WOKEN;
     else
         thread->finding = find_wait(sampler, thread);
+
+    struct cpu_sample sample;
+    if (ran && thread->finding == FOUND_RUNNABLE && poll_interpreter(sampler, thread, &sample))
+        book_cpu_sample(sampler, thread, &sample);
     thread->ran_throughout = !thread->waiting && thread->finding == FOUND_RUNNABLE;
     struct polled_thread **place = ran ? ARRAY_PUSH(&sampler->ran) : NULL;
     if (place)
@@ -291,34 +321,16 @@ static void book_finding(struct wall_sampler *sampler, struct polled_thread *thr
 
 static void take_cpu_sample(void *context, const struct cpu_sample *sample)
 {
-    struct wall_sampler *sampler = context;
-    struct polled_thread *thread = threads_of_sample(sampler, sample);
-    if (!thread)
-        return;
-
-    if (sample->cause != thread->running.cause)
-        thread->ran_before = thread->running;
-    bool has_lock = sample->state == STATE_SPIN && sample->object;
-    thread->running = (struct doing){
-        .object = has_lock ? sample->object : 0,
-        .actor = thread->actor,
-        .stack = sample->stack,
-        .region = sample->region,
-        .state = sample->state,
-        .object_kind = has_lock ? OBJECT_LOCK : OBJECT_NONE,
-    };
-    doing_set_cause(&thread->running, sample->cause, sample->object);
-    uint32_t tally = tallies_find(&sampler->tallies, &thread->running, sample->at_ns);
-    tallies_add(&sampler->tallies, tally, 1, sample->cpu_ns, sample->at_ns);
-    if (!thread->live && !thread->ended_ns)
-        sampler->tallies.actors.items[thread->actor]->polled_ns += sample->cpu_ns;
+    struct polled_thread *thread = threads_of_sample(context, sample);
+    if (thread && !thread->frames_are_polled)
+        book_cpu_sample(context, thread, sample);
 }
 
 /* Remembers why a process that ran had no CPU samples. */
 static void ask_why_not(struct wall_sampler *sampler, const struct polled_thread *main)
 {
     struct sampling_record *record = sampler->tallies.sampling;
-    if (main->process_cpu_ns <= record->unsampled_cpu_ns)
+    if (main->process_cpu_ns <= record->unsampled_cpu_ns || main->had_frames_polled)
         return;
     const char *reason = inside_why_not(sampler->inside, main->pid);
     struct doing text = {0};

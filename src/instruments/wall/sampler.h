@@ -29,6 +29,7 @@ struct wait {
     bool inferred;
     enum hindsight hindsight;
     bool wakers_are_noted; /* So without a note, it timed out. */
+    bool interpreter_may_change_it;
     uint64_t futex;
     uint64_t owner_address; /* Where a lock keeps its holder's tid, or 0. */
 };
@@ -78,6 +79,8 @@ struct polled_thread {
     struct doing running;      /* By its latest CPU sample. */
     struct doing ran_before;   /* By its latest with another cause. */
     struct thread_doing noted; /* By the agents, at its last poll. */
+    bool
+        frames_are_polled; /* An interpreter's, so perf's samples, which lack them, are not used. */
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
     struct task_switches switches; /* When they were last read. */
@@ -92,6 +95,7 @@ struct polled_thread {
     int64_t process_cpu_ns;
     struct polled_thread *ended_child;
     bool serves;
+    bool had_frames_polled;
     bool searched_for_client;
     bool searched_for_quota;
     struct quota *quota;
@@ -178,8 +182,19 @@ void describe_futex(struct wall_sampler *sampler, const struct polled_thread *th
 /* Makes it a wait for a lock, if its stack is inside a function that is known for that. */
 void describe_lock_function(struct wall_sampler *sampler, const struct polled_thread *thread,
                             struct wait *wait);
+void make_lock_wait(struct wait *wait);
 void find_lock_holder(struct wall_sampler *sampler, const struct polled_thread *thread,
                       struct wait *wait);
+
+/* interpreters.c */
+void note_interpreter_stack(struct wall_sampler *sampler, uint32_t stack, const struct walk *walk);
+void describe_interpreter_wait(struct wall_sampler *sampler, const struct polled_thread *thread,
+                               struct wait *wait);
+/* False if the thread has passed into or out of the queue for the global lock, without running. */
+bool interpreter_wait_holds(struct wall_sampler *sampler, struct polled_thread *thread);
+/* Makes a sample of a running thread's frames as they are now, unless a timer copies them. */
+bool poll_interpreter(struct wall_sampler *sampler, struct polled_thread *thread,
+                      struct cpu_sample *sample);
 
 /* wakers.c */
 void find_waker(struct wall_sampler *sampler, struct ended_wait *ended);

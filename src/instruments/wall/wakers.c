@@ -71,9 +71,12 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
     const struct polled_thread *waker = known(tid) ? threads_find_recent(sampler, 0, tid) : NULL;
     if (waker && waker != thread && has_just_run(sampler, waker)) {
         lead_to(wait, waker, LINK_RELEASER, false);
-    } else if (thread->live && !known(tid) && !wait->wakers_are_noted) {
+    } else if (thread->live && (known(tid) ? waker == thread && wait->doing.state == STATE_LOCK
+                                           : !wait->wakers_are_noted)) {
         waker = guess_waker(sampler, ended);
         lead_to(wait, waker, LINK_RELEASER, true);
     }
+    if (wait->doing.cause == CAUSE_JOIN && wait->link == LINK_RELEASER && !wait->inferred)
+        name_after(wait, waker);
     thread->last_waker = waker ? waker->actor : thread->last_waker;
 }

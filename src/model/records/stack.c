@@ -166,6 +166,26 @@ static bool is_in_mpi_library(const struct frame *frame)
     return frame->module && starts_with_any(basename(frame->module), modules);
 }
 
+bool frame_is_interpreted(const struct frame *frame)
+{
+    return starts_with_any(frame->kind, (const char *const[]){FRAME_PYTHON, FRAME_RUBY, NULL});
+}
+
+/* Installed packages are not, since the program itself is often one of them. */
+static bool is_standard_library(const char *file)
+{
+    static const char *const built_in[] = {"<frozen ", "<internal:", NULL};
+    static const char *const folders[] = {"/lib/python3.", "/lib64/python3.", "/lib/ruby/3.",
+                                          "/lib/ruby/4."};
+    if (!file || strstr(file, "-packages/"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (strstr(file, folders[i]))
+            return true;
+    }
+    return starts_with_any(file, built_in);
+}
+
 bool frame_is_own_code(const struct frame *frame)
 {
     static const char *const modules[] = {
@@ -189,6 +209,8 @@ bool frame_is_own_code(const struct frame *frame)
     static const char *const files[] = {"/rustc/", "/usr/include/", NULL};
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
 
+    if (frame_is_interpreted(frame))
+        return !is_standard_library(frame->file);
     const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
     return !starts_with_any(frame->kind, kinds) && !is_in_mpi_library(frame) &&
            !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
@@ -198,6 +220,18 @@ bool frame_is_own_code(const struct frame *frame)
 
 int64_t stack_own_code(const struct profile *profile, int64_t stack)
 {
+    /* To the author of a script, native code is a library. */
+    int64_t interpreted = UNKNOWN;
+    for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
+        const struct frame *frame = stack_frame(profile, at);
+        if (frame_is_interpreted(frame) && frame_is_own_code(frame))
+            return at;
+        if (frame_is_interpreted(frame) && !known(interpreted))
+            interpreted = at;
+    }
+    if (known(interpreted))
+        return interpreted;
+
     /* Whatever MPI calls, such as a network's driver, is part of MPI. */
     for (int64_t at = stack; known(at); at = stack_caller(profile, at))
         stack = is_in_mpi_library(stack_frame(profile, at)) ? at : stack;

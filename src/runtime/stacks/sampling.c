@@ -33,6 +33,10 @@ enum {
 /* Like ThreadSanitizer, it keeps its own record of what memory holds. */
 extern void __msan_init(void) __attribute__((weak));
 
+/* A perf event cannot copy these interpreters' frames. */
+extern void Py_Initialize(void) __attribute__((weak));
+extern void ruby_init(void) __attribute__((weak));
+
 static struct {
     bool settings_taken;
     bool wanted;
@@ -58,7 +62,7 @@ static void take_settings(void)
         if (!known(limit))
             STORE(sampling_stopped, TIMER_SECCOMP);
         STORE(timers.limit, max64(limit, 0));
-        STORE(timers.only_with_regions, number_scan(&cursor) == 1);
+        STORE(timers.only_with_regions, number_scan(&cursor) == 1 && !Py_Initialize && !ruby_init);
         STORE(timers.wanted, true);
     }
     /* A sanitizer's start-up comes even before libc has the environment. */

@@ -1,6 +1,8 @@
 /* The handler of the timers' signal. It runs with every signal blocked, so it must never fault. */
 #include "runtime/stacks/sampling_state.h"
 
+#include "segment/frame_chain.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -9,11 +11,13 @@
 #include <ucontext.h>
 
 enum {
-    DEEPEST_COPY_BYTES = SEGMENT_ANNEX_BYTES / 2 - sizeof(struct stack_sample),
+    DEEPEST_COPY_BYTES =
+        SEGMENT_ANNEX_BYTES / 2 - sizeof(struct stack_sample) - sizeof(struct chain_frames),
     /* Of a stack whose end we do not know, such as a coroutine's. */
     BLIND_COPY_BYTES = 32 << 10,
     /* Some 200 times what copying takes, so that a deep stack costs no greater share. */
     REST_NS_PER_BYTE = 25,
+    REST_NS_PER_READ = 50000, /* The same, for an interpreter's frames. */
     KERNEL_SA_RESTORER = 0x04000000,
 };
 
@@ -120,28 +124,29 @@ static void describe_thread(struct stack_sample *sample)
  * The kernel makes the copy, since it gets an error where we would get a signal: at the end of a
  * stack, or when the file system is full. Returns how much of the stack it copied.
  */
-static size_t write_sample(struct sampler *self, const ucontext_t *context)
+static size_t write_sample(struct sampler *self, const ucontext_t *context, struct iovec chain)
 {
     struct segment_header *header = runtime.segment.header;
     size_t size = bytes_to_copy(self, stack_pointer(context));
-    unsigned count = (sizeof(struct stack_sample) + size - 1) / SAMPLE_SLOT_BYTES + 1;
+    unsigned count =
+        (sizeof(struct stack_sample) + chain.iov_len + size - 1) / SAMPLE_SLOT_BYTES + 1;
     uint64_t run = take_slots(header, count);
     if (!run)
         return 0;
 
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct stack_sample head = {self->tid, clock_now_ns(), cpu_ns - self->sampled_cpu_ns,
-                                .slots = count};
+                                .slots = count, .chain_size = chain.iov_len};
     describe_thread(&head);
     copy_words(head.context, &context->uc_mcontext, sizeof(head.context));
 
     struct stack_sample *sample =
         (void *)(slots + (size_t)__builtin_ctzll(run) * SAMPLE_SLOT_BYTES);
-    struct iovec from[] = {{&head, sizeof(head)}, {(void *)stack_pointer(context), size}};
-    struct iovec to = {sample, sizeof(head) + size};
+    struct iovec from[] = {{&head, sizeof(head)}, chain, {(void *)stack_pointer(context), size}};
+    struct iovec to = {sample, sizeof(head) + chain.iov_len + size};
     long copied =
         raw_long_call(SYS_process_vm_readv, self->tid, (long)&to, 1, (long)from, COUNT_OF(from));
-    if (copied < (long)sizeof(head)) {
+    if (copied < (long)(sizeof(head) + chain.iov_len)) {
         __atomic_fetch_and(&header->slots_taken, ~run, __ATOMIC_RELAXED);
         if (copied == -EPERM || copied == -ENOSYS)
             sjp_sampling_stop(TIMER_NO_COPY);
@@ -152,6 +157,31 @@ static size_t write_sample(struct sampler *self, const ucontext_t *context)
     __atomic_fetch_or(&header->slots_ready, run & -run, __ATOMIC_RELEASE);
     self->sampled_cpu_ns = cpu_ns;
     return copied - sizeof(head);
+}
+
+static long copy_own(int64_t tid, const struct iovec *to, const struct iovec *from, size_t count)
+{
+    return raw_long_call(SYS_process_vm_readv, tid, (long)to, 1, (long)from, (long)count);
+}
+
+/* Apart, so that only an interpreter's threads need the room. Returns how long to rest for it. */
+__attribute__((noinline)) static int64_t write_interpreted_sample(struct sampler *self,
+                                                                  const ucontext_t *context)
+{
+    _Static_assert(sizeof(struct frame_chain) == sizeof(runtime.segment.header->frame_chain),
+                   "it is copied whole");
+    union {
+        uint64_t words[sizeof(struct frame_chain) / sizeof(uint64_t)];
+        struct frame_chain chain;
+    } copy;
+    copy_words(copy.words, runtime.segment.header->frame_chain, sizeof(copy));
+
+    struct chain_frames frames;
+    size_t reads =
+        frame_chain_read(&copy.chain, self->tid, self->thread_pointer, copy_own, &frames);
+    size_t size =
+        write_sample(self, context, (struct iovec){&frames, chain_frames_bytes(frames.count)});
+    return (int64_t)(size * REST_NS_PER_BYTE + reads * REST_NS_PER_READ);
 }
 
 /*
@@ -179,9 +209,13 @@ static void take_sample(void *sampler)
     }
 
     int saved_errno = errno;
-    size_t size = prepare_slots() ? write_sample(self, context) : 0;
+    int64_t rest_ns = 0;
+    if (prepare_slots())
+        rest_ns = ACQUIRE(runtime.segment.header->frame_chain[0])
+                      ? write_interpreted_sample(self, context)
+                      : (int64_t)write_sample(self, context, (struct iovec){0}) * REST_NS_PER_BYTE;
     if (!LOAD(sampling_stopped))
-        sampler_arm(self, SAMPLING_GAP_NS + (int64_t)size * REST_NS_PER_BYTE);
+        sampler_arm(self, SAMPLING_GAP_NS + rest_ns);
     errno = saved_errno;
 }
 

@@ -163,8 +163,7 @@ static void take_sample(void *context, const struct stream_sample *taken)
     struct running_process *process = running_process_of(inside, user->pid);
     const struct thread_record *record = process ? running_record(process, user->tid) : NULL;
     struct running_thread *thread = running_thread_of(inside, user->pid, user->tid);
-    if (!thread || (record && LOAD(record->timer) == TIMER_RUNNING && !process->is_silent &&
-                    !LOAD(process->segment.header->timers_stopped)))
+    if (!thread || inside_has_timer(inside, user->pid, user->tid))
         return;
     if (!rings_see_kernel(&inside->stream.rings))
         note_counted(inside, thread, user->at_ns);

@@ -1,0 +1,3 @@
+sojourn_test_program(unknown_ruby unknown.c)
+sojourn_test_program(unknown_python unknown.c)
+target_compile_definitions(program_unknown_python PRIVATE PYTHON)
