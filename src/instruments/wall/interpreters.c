@@ -75,10 +75,13 @@ void describe_interpreter_wait(struct wall_sampler *sampler, const struct polled
     } else if (found.kind == INTERPRETER_WAIT_JOIN) {
         make_sleep(CAUSE_JOIN, wait);
     } else if (found.kind == INTERPRETER_WAIT_THREAD) {
+        /* Ruby's main thread may wait on a descriptor, where no waker is noted. */
         make_sleep(CAUSE_CONDITION, wait);
         lead_to(wait, thread == thread->main ? thread : NULL, LINK_PROCESS, true);
     } else if (found.kind == INTERPRETER_WAIT_TIMER) {
+        /* Whoever last signalled it only handed it the global lock. */
         make_sleep(CAUSE_TIMER, wait);
+        wait->hindsight = HINDSIGHT_NONE;
         lead_to(wait, NULL, LINK_NONE, false);
     }
 }

@@ -99,6 +99,30 @@ class Runtimes(Harmless):
     def test_go(self):
         self.assert_same("gofmt", input="package main\nfunc  main( ){ }\n")
 
+    def test_busy_python_threads(self):
+        self.assert_same("/usr/bin/python3", "-c", """if True:
+            import concurrent.futures, os, signal, sys, threading
+            def descends(depth): return descends(depth - 1) + 1 if depth else sum(steps())
+            def steps(): yield from range(50)
+            def works(seed): return sum(eval(f"descends({n % 1500})") for n in range(seed, 6000, 7))
+            sys.setrecursionlimit(2000); sys.setswitchinterval(1e-4); threading.stack_size(1 << 20)
+            with concurrent.futures.ThreadPoolExecutor(4) as pool:
+                print(list(pool.map(works, range(4))), flush=True)
+            if os.fork() == 0: os._exit(works(0) % 100)
+            print(os.wait()[1], sys.flags, sys.getprofile(), sys.gettrace(), sys._xoptions,
+                  signal.getsignal(signal.SIGPROF))
+            sys.exit(5)""", status=5)
+
+    def test_busy_ruby_threads(self):
+        self.assert_same("ruby", "-e", """
+            def steps = Fiber.new { 50.times.sum }.resume
+            def descends(depth) = depth.zero? ? steps : descends(depth - 1) + 1
+            lock, total = Mutex.new, 0
+            4.times.map { |seed| Thread.new { (seed..6000).step(7) { |n|
+                sum = eval("descends(#{n % 1500})"); lock.synchronize { total += sum } } }
+            }.each(&:join)
+            GC.compact; p total, $-w, ENV["RUBYOPT"]; exit 5""", status=5)
+
     def test_ruby(self):
         self.assert_same("ruby", "-e", """
             p 4.times.map { Thread.new { 50_000.times.map(&:to_s).size } }.map(&:value)

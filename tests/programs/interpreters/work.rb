@@ -76,6 +76,7 @@ end
 def uses_a_pool
   jobs, results = Queue.new, Queue.new
   pool = Array.new(3) { Thread.new { consumes(jobs) } }
+  sleep 0.05
   jobs << -> { results << naps(0.4) }
   results.pop
   jobs.close
