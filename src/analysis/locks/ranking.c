@@ -31,7 +31,7 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
             continue;
         const char *apart = class == LOCK_IMBALANCE ? row->caller : row->space;
         int64_t rank = ARRAY_INTERN(ranking, &ranks, (uintptr_t)row->lock, (uintptr_t)apart,
-                                    {row->space, row->lock, .spin_ns = UNKNOWN, .region = UNKNOWN});
+                                    {row->space, row->lock, .count = UNKNOWN, .spin_ns = UNKNOWN, .region = UNKNOWN});
         leaders.out_of_memory |= !known(rank);
         if (!known(rank))
             break;
@@ -40,6 +40,7 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
         lock->count = add_known(lock->count, row->count);
         lock->total_ns = add_known(lock->total_ns, ns);
         lock->spin_ns = add_known(lock->spin_ns, row->spin_ns);
+        lock->sampled |= !known(row->count);
         lock->estimated |= lock_split_is_estimated(row);
         if (leads(&leaders, lock, rank, ASPECT_CALLER, (uintptr_t)row->caller, ns))
             lock->caller = row->caller;

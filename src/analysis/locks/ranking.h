@@ -17,7 +17,8 @@ struct ranked_lock {
     int64_t count;
     int64_t total_ns;
     int64_t spin_ns;
-    bool estimated;
+    bool estimated; /* Its spin is. */
+    bool sampled;   /* Its total is an estimate too. */
     /* Each is null if that is what accounts for most. */
     const char *caller;
     const char *holder;

@@ -47,7 +47,7 @@ struct section_key {
     const char *space; /* NULL for samples. */
     enum lock_event event;
     const char *access;
-    bool untraced; /* Spinning that only sampling found: it has time, but no count and no lock. */
+    bool untraced; /* Only sampling found it: it has time, but no count; in the kernel, no lock. */
 };
 
 struct lock_section {

@@ -112,6 +112,7 @@ void history_fit_path(struct history *history);
 void history_add_bottlenecks(struct history *history);
 void history_add_intervals(struct history *history);
 void history_add_samples(struct history *history);
+void history_add_lock_rows(struct history *history);
 
 /* Zeroed memory for `count` elements; else NULL, and the profile is marked. */
 void *history_allocate(const struct history *history, size_t count, size_t size);

@@ -6,6 +6,7 @@
 #include "instruments/locks/user_locks.h"
 #include "instruments/readers.h"
 #include "instruments/sampling/sampling.h"
+#include "instruments/wall/wall.h"
 #include "session/session.h"
 
 #include <errno.h>
@@ -90,16 +91,27 @@ static struct sampling plan_sampling(const struct lockstat_settings *settings)
     };
 }
 
+/* Samples find the waits for locks that bypass libc, but not how long each one was. */
+static struct wall plan_wall(const struct lockstat_settings *settings, bool watches_user_locks)
+{
+    uint32_t blocks = 1 << EVENT_ADAPTIVE_BLOCK | 1 << EVENT_RW_BLOCK;
+    return (struct wall){.off = !watches_user_locks || (settings->events & blocks) != blocks ||
+                                settings->view.traces || settings->shortest_ns > 0,
+                         .waits_only = true};
+}
+
 static int watch(struct lockstat_settings *settings, char **command)
 {
     struct user_lock_options user_locks = plan_user_locks(settings);
     settings->view.user_wanted = !user_locks.off;
     struct kernel_locks kernel_locks = plan_kernel_locks(settings);
     struct sampling sampling = plan_sampling(settings);
+    struct wall wall = plan_wall(settings, !user_locks.off);
     const struct instrument instruments[] = {
         user_locks_instrument(&user_locks),
         kernel_locks_instrument(&kernel_locks),
         sampling_instrument(&sampling),
+        wall_instrument(&wall),
         {.context = settings, .collect = filter},
     };
     struct session session = {.readers = &instrument_readers,

@@ -18,7 +18,7 @@ enum {
     SPARE_KEYS = 4096,
 };
 
-struct inside *inside_open(struct session *session)
+struct inside *inside_open(struct session *session, bool waits_only)
 {
     struct inside *inside = calloc(1, sizeof(*inside));
     struct walk *walk = inside ? malloc(sizeof(*walk)) : NULL;
@@ -27,7 +27,7 @@ struct inside *inside_open(struct session *session)
         return NULL;
     }
     *inside = (struct inside){.session = session, .walk = walk, .commons = -1};
-    struct rights rights = find_rights();
+    struct rights rights = waits_only ? (struct rights){.perf = PERF_DENIED, .timers_refusal = "none were wanted"} : find_rights();
     inside->perf_right = rights.perf;
     inside->timers_refusal = rights.timers_refusal;
     return inside;

@@ -33,7 +33,7 @@ struct cpu_sample {
 };
 
 /* NULL without memory. */
-struct inside *inside_open(struct session *session);
+struct inside *inside_open(struct session *session, bool waits_only);
 void inside_close(struct inside *inside);
 
 /* Before a launch: sets the variable that the runtime reads. Not for an attached target. */

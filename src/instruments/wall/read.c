@@ -199,7 +199,7 @@ static void add_notices(const struct reading *reading, const struct sampling_rec
         sampled_ns ? (int64_t)((__int128)sane(record->polls) * NS_PER_S / sampled_ns) : 0;
 
     int64_t wanted_hz = record->wanted_hz > 0 ? record->wanted_hz * 3 / 4 : LOW_RATE_HZ;
-    if (sampled_ns > NS_PER_S && run->sample_hz < wanted_hz)
+    if (!record->waits_only && sampled_ns > NS_PER_S && run->sample_hz < wanted_hz)
         profile_warn(profile, "threads were sampled only %s times a second, %s.",
                      format_count(run->sample_hz).text,
                      record->wanted_hz ? "which is all that there was time for"
@@ -213,7 +213,7 @@ static void add_notices(const struct reading *reading, const struct sampling_rec
 
     uint32_t actor = actor_numbered(reading, record->unsampled_actor);
     const char *reason = segment_text(assembly->journal, record->unsampled_reason, NULL);
-    if (reason && actor != NOBODY &&
+    if (reason && !record->waits_only && actor != NOBODY &&
         record->unsampled_cpu_ns > max64(sampled_ns / NOTABLE_DIVISOR, NOTABLE_CPU_NS))
         profile_warn(profile, "running time has no stacks in %s: %s.",
                      history_process(&reading->history, actor)->name, reason);

@@ -65,6 +65,7 @@ struct span_block_record {
 struct sampling_record {
     struct record head;
     int64_t wanted_hz;
+    int64_t waits_only;
     int64_t polls;
     int64_t last_ns;
     int64_t lost_ns;    /* For lack of room. */

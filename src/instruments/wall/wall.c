@@ -51,7 +51,7 @@ static void ask_for_short_slices(void)
 static int open_sampler(struct wall *wall, struct session *session, struct error *error)
 {
     if (!wall->sampler && (wall->sampler = calloc(1, sizeof(*wall->sampler))))
-        *wall->sampler = (struct wall_sampler){session, inside_open(session)};
+        *wall->sampler = (struct wall_sampler){session, inside_open(session, wall->waits_only)};
     return wall->sampler && wall->sampler->inside
                ? 0
                : FAIL(error, ENOMEM, "cannot start sampling: out of memory");
@@ -76,6 +76,7 @@ static int attach(void *context, struct session *session, struct error *error)
         return result;
 
     record->wanted_hz = wall->rate_hz;
+    record->waits_only = wall->waits_only;
     record_commit(&record->head, RECORD_WALL_SAMPLING);
     wall->sampler->tallies = (struct tallies){&session->journal, record};
     sampler_start(wall->sampler);

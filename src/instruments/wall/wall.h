@@ -12,6 +12,7 @@ enum {
 /* Set the options, and zero the rest. */
 struct wall {
     bool off;
+    bool waits_only; /* No stacks of running threads, so no timers and no perf. */
     int64_t rate_hz; /* 0 for as many polls as the budget allows, up to the usual rate. */
 
     struct wall_sampler *sampler;

@@ -17,25 +17,26 @@ enum {
 
 static const struct column lock_columns[] = {
     {"lock", COLUMN_TEXT},       {"waits", COLUMN_COUNT, .expendable = 1},
-    {"waited", COLUMN_DURATION}, {"spin", COLUMN_FIGURE, .expendable = 2},
+    {"waited", COLUMN_FIGURE}, {"spin", COLUMN_FIGURE, .expendable = 2},
     {"caller", COLUMN_TEXT},     {"holder", COLUMN_TEXT},
 };
 
 static const struct column barrier_columns[] = {
     {"barrier", COLUMN_TEXT},
     {"waits", COLUMN_COUNT, .expendable = 1},
-    {"imbalance", COLUMN_DURATION},
+    {"imbalance", COLUMN_FIGURE},
     {"caller", COLUMN_TEXT},
 };
 
 static void add_row(struct table *table, const struct ranked_lock *lock)
 {
     struct phrase caller = call_site_label(lock->caller);
+    struct phrase total = phrase_of("%s%s", lock->sampled ? "~" : "", format_duration(lock->total_ns).text);
     struct phrase spin = phrase_of("%s%s", lock->estimated ? "~" : "",
                                    format_share(lock->spin_ns, lock->total_ns).text);
     table_add_row(table, (struct cell[]){{call_site_label(lock->lock).text},
                                          {.number = lock->count},
-                                         {.number = lock->total_ns},
+                                         {total.text},
                                          {table->columns == lock_columns ? spin.text : caller.text},
                                          {caller.text},
                                          {call_site_label(lock->holder).text}});

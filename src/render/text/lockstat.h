@@ -18,7 +18,7 @@ static inline size_t shown_rows(const struct lock_section *section, const struct
     return view->top ? (size_t)min64(view->top, (int64_t)section->rows.count) : section->rows.count;
 }
 
-/* The mean duration of a row's events; of untraced spinning, which has none, all its time. */
+/* The mean duration of a row's events; of a sampled row, which has none, all its time. */
 static inline int64_t row_nsec(const struct lock_row *row)
 {
     return known(row->total_ns) && row->count > 0 ? row->total_ns / row->count : row->total_ns;

@@ -64,7 +64,9 @@ static void print_title(const struct sheet *sheet)
     const char *title =
         key->event == EVENT_PROFILE ? "Profiling interrupt" : lock_event_types[key->event].title;
     if (key->untraced) {
-        fprintf(stream, "Sampled outside the tracepoints, an estimate: %s, ~%s", title,
+        fprintf(stream, "%s, an estimate: %s%s%s, ~%s",
+                strcmp(key->space, SPACE_USER) == 0 ? "Sampled in locks that bypass libc" : "Sampled outside the tracepoints", title,
+                key->access ? " to " : "", key->access ? key->access : "",
                 format_duration(sheet->section->total_ns).text);
         return;
     }
@@ -133,7 +135,7 @@ static void add_row(const struct sheet *sheet, struct table *table, const struct
     struct cell cells[COLUMNS] = {0};
     for (int i = 0; i < COLUMNS; i++)
         cells[i].text = figures[i].text;
-    cells[LOCK].text = section->key.untraced ? "" : or_unknown(row->lock.text);
+    cells[LOCK].text = section->key.untraced && !row->lock.text ? "" : or_unknown(row->lock.text);
     cells[CALLER].text = or_unknown(row->caller.text);
     table_add_row(table, cells);
 }

@@ -19,7 +19,7 @@ static struct thread_doing doing;
 static int prepare(void *context, struct session *session, struct error *error)
 {
     (void)context, (void)error;
-    inside = inside_open(session);
+    inside = inside_open(session, false);
     inside_prepare(inside);
     return 0;
 }
