@@ -28,5 +28,8 @@ __attribute__((format(printf, 2, 3))) void stacks_notice(struct stacks *stacks, 
 /* CPython and Ruby; see interpreters/interpreter.h. */
 extern const struct language_runtime interpreter_runtime;
 
+/* JavaScript in Node. */
+extern const struct language_runtime v8_runtime;
+
 /* Names generated code by the process's /tmp/perf-PID.map. */
 extern const struct language_runtime perf_map_runtime;

@@ -15,7 +15,8 @@
 
 #define CONFIRMED_FOR_NS (2 * NS_PER_MS)
 
-static const struct language_runtime *const runtimes[] = {&interpreter_runtime, &perf_map_runtime};
+static const struct language_runtime *const runtimes[] = {&interpreter_runtime, &v8_runtime,
+                                                          &perf_map_runtime};
 
 enum {
     TOP_SLOTS = 4096,

@@ -30,8 +30,9 @@ bool lock_ranking_build(lock_ranking *ranking, const struct groups *groups, enum
         if (event == EVENT_COUNT || lock_event_types[event].class != class || !row->lock)
             continue;
         const char *apart = class == LOCK_IMBALANCE ? row->caller : row->space;
-        int64_t rank = ARRAY_INTERN(ranking, &ranks, (uintptr_t)row->lock, (uintptr_t)apart,
-                                    {row->space, row->lock, .count = UNKNOWN, .spin_ns = UNKNOWN, .region = UNKNOWN});
+        int64_t rank = ARRAY_INTERN(
+            ranking, &ranks, (uintptr_t)row->lock, (uintptr_t)apart,
+            {row->space, row->lock, .count = UNKNOWN, .spin_ns = UNKNOWN, .region = UNKNOWN});
         leaders.out_of_memory |= !known(rank);
         if (!known(rank))
             break;

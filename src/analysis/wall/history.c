@@ -100,7 +100,8 @@ void history_conclude(struct history *history)
         history_fit_path,
         history_add_bottlenecks,
         history_add_intervals,
-        history_add_samples, history_add_lock_rows,
+        history_add_samples,
+        history_add_lock_rows,
     };
     for (size_t i = 0; i < COUNT_OF(steps) && !history->profile->out_of_memory; i++)
         steps[i](history);

@@ -98,7 +98,7 @@ static bool is_idle(const struct history *history, const struct activity *activi
                     const struct habits *habits)
 {
     const struct actor *actor = &history->actors.items[activity->actor];
-    if (activity->awaits_request)
+    if (activity->awaits_request || activity->parked)
         return true;
 
     /* A housekeeping thread: it only ever sleeps between rounds, and nobody waits for its end. */

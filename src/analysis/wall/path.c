@@ -300,6 +300,10 @@ static bool follow_peer(struct walk *walk, const struct span *span, int64_t ns)
         return true;
     if (span->link == LINK_NONE)
         return follow_step(walk, (struct step){guess_holder(walk, span), true}, ns);
+    /* Whoever handed the lock on had it, or else was waiting for it too and leads further. */
+    if (span->link == LINK_RELEASER && activity->state == STATE_LOCK)
+        return follow_step(walk, (struct step){guess_holder(walk, span), true}, ns) ||
+               follow_step(walk, (struct step){span->peer, true}, ns);
     if (span->link == LINK_PROCESS)
         return share(walk, actors[span->peer].main, ns);
     /* A server's threads do not wait for each other's end; they all serve. */

@@ -108,10 +108,8 @@ static int watch(struct lockstat_settings *settings, char **command)
     struct sampling sampling = plan_sampling(settings);
     struct wall wall = plan_wall(settings, !user_locks.off);
     const struct instrument instruments[] = {
-        user_locks_instrument(&user_locks),
-        kernel_locks_instrument(&kernel_locks),
-        sampling_instrument(&sampling),
-        wall_instrument(&wall),
+        user_locks_instrument(&user_locks),       kernel_locks_instrument(&kernel_locks),
+        sampling_instrument(&sampling),           wall_instrument(&wall),
         {.context = settings, .collect = filter},
     };
     struct session session = {.readers = &instrument_readers,

@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum futex_use {
     USE_UNKNOWN,
@@ -16,6 +17,7 @@ enum futex_use {
     USE_BARRIER,
     USE_JOIN,
     USE_LOCK_FUNCTION,
+    USE_GO_RUNTIME, /* The thread has no goroutine of the program. */
 };
 
 enum {
@@ -47,6 +49,21 @@ static enum futex_use use_of(const char *function)
     return USE_UNKNOWN;
 }
 
+static bool is_in_go_runtime(struct stacks *stacks, const struct walk *walk)
+{
+    static const char *const functions[] = {"runtime.findRunnable", "runtime.findrunnable",
+                                            "runtime.stopm",        "runtime.stoplockedm",
+                                            "runtime.sysmon",       "runtime.templateThread"};
+    for (size_t i = 0; i < walk->count && i < TELLING_FRAMES; i++) {
+        const char *function = stacks_symbol(stacks, &walk->frames[i]);
+        for (size_t each = 0; function && each < COUNT_OF(functions); each++) {
+            if (strcmp(function, functions[each]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct walk *walk)
 {
     struct stacks *stacks = session_stacks(sampler->session);
@@ -60,6 +77,8 @@ void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct 
         const char *function = stacks_symbol(stacks, &walk->frames[i]);
         const char *outer_lock = lock_function_kind(function);
         lock = outer_lock ? outer_lock : lock;
+        /* Abseil waits for a condition in the same function as for the lock. */
+        lock = lock && function && strstr(function, "LockWhen") ? NULL : lock;
         use = use || i >= TELLING_FRAMES ? use : use_of(function);
     }
 
@@ -69,6 +88,8 @@ void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct 
     if (!use && module && (strstr(module, "/libc.") || strstr(module, "/libpthread")) &&
         !(leaf && strcmp(leaf, "syscall") == 0))
         use = USE_IN_LIBC;
+    if (is_in_go_runtime(stacks, walk))
+        use = USE_GO_RUNTIME;
 
     struct doing name = {0};
     if (lock)
@@ -114,8 +135,33 @@ void describe_lock_function(struct wall_sampler *sampler, const struct polled_th
     make_lock_wait(wait);
     wait->doing.object_kind = OBJECT_TEXT;
     wait->doing.object = kind >> USE_BITS;
-    if (wait->futex)
-        name_variable(sampler, thread, wait->futex, wait);
+    if (!wait->futex)
+        return;
+    name_variable(sampler, thread, wait->futex, wait);
+    wait->hindsight = HINDSIGHT_WAKER;
+}
+
+void describe_parked_thread(const struct wall_sampler *sampler, const struct polled_thread *thread,
+                            const struct blocked_call *call, struct wait *wait)
+{
+    if ((uint8_t)kind_of(sampler, wait) != USE_GO_RUNTIME)
+        return;
+
+    /* One thread polls for all goroutines, and also watches a pipe by which the others wake it. */
+    bool polls = call->number != SYS_futex && call->number != SYS_nanosleep;
+    bool from_within =
+        wait->peer != NOBODY && sampler->threads.items[wait->peer]->main == thread->main;
+    if (polls && !from_within && wait->hindsight != HINDSIGHT_TIMING)
+        return;
+    if (polls && (wait->doing.cause == CAUSE_NETWORK || wait->doing.flags))
+        return;
+
+    bool has_timer = polls && (int)call->arguments[3] > 0;
+    wait->doing.cause = has_timer ? CAUSE_TIMER : wait->doing.cause;
+    wait->doing.flags = has_timer ? 0 : DOING_PARKED;
+    wait->hindsight = HINDSIGHT_NONE;
+    name_after(wait, NULL);
+    lead_to(wait, thread->main, LINK_PROCESS, false);
 }
 
 void find_lock_holder(struct wall_sampler *sampler, const struct polled_thread *thread,

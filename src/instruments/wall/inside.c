@@ -27,7 +27,9 @@ struct inside *inside_open(struct session *session, bool waits_only)
         return NULL;
     }
     *inside = (struct inside){.session = session, .walk = walk, .commons = -1};
-    struct rights rights = waits_only ? (struct rights){.perf = PERF_DENIED, .timers_refusal = "none were wanted"} : find_rights();
+    struct rights rights =
+        waits_only ? (struct rights){.perf = PERF_DENIED, .timers_refusal = "none were wanted"}
+                   : find_rights();
     inside->perf_right = rights.perf;
     inside->timers_refusal = rights.timers_refusal;
     return inside;

@@ -12,6 +12,7 @@
 
 /* Less than this of running time without stacks is not worth a warning. */
 #define NOTABLE_CPU_NS (20 * NS_PER_MS)
+#define NOTABLE_PARKED_NS (100 * NS_PER_MS)
 
 enum {
     NOTABLE_DIVISOR = 20,
@@ -138,6 +139,7 @@ static struct activity make_activity(struct reading *reading, const struct tally
         .state = doing->state,
         .cause = doing->cause,
         .awaits_request = doing->flags & DOING_AWAITS_REQUEST,
+        .parked = doing->flags & DOING_PARKED,
         .booked_as_sleep = doing->flags & DOING_BOOKED_AS_SLEEP,
     };
 }
@@ -189,6 +191,20 @@ static bool read_spans(struct reading *reading)
     return true;
 }
 
+static void warn_of_goroutines(const struct history *history)
+{
+    FOR_EACH(activity, &history->activities) {
+        if (activity->parked &&
+            activity->sample.wall_ns > max64(history->end_ns / 4, NOTABLE_PARKED_NS)) {
+            profile_warn(history->profile,
+                         "parked goroutines are not shown: %s's waits for channels, locks, timers "
+                         "and the network have no stacks of its own.",
+                         history_process(history, activity->actor)->name);
+            return;
+        }
+    }
+}
+
 static void add_notices(const struct reading *reading, const struct sampling_record *record)
 {
     const struct assembly *assembly = reading->assembly;
@@ -217,6 +233,7 @@ static void add_notices(const struct reading *reading, const struct sampling_rec
         record->unsampled_cpu_ns > max64(sampled_ns / NOTABLE_DIVISOR, NOTABLE_CPU_NS))
         profile_warn(profile, "running time has no stacks in %s: %s.",
                      history_process(&reading->history, actor)->name, reason);
+    warn_of_goroutines(&reading->history);
     if (assembly->abandoned && run->elapsed_ns > sampled_ns + NS_PER_S / 10)
         profile_warn(profile, "stacks end after %s, when sojourn was killed.",
                      format_duration(sampled_ns).text);

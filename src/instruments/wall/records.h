@@ -40,6 +40,7 @@ struct doing {
 enum doing_flags {
     DOING_AWAITS_REQUEST = 1,
     DOING_BOOKED_AS_SLEEP = 2,
+    DOING_PARKED = 64,
 };
 
 struct tally_record {

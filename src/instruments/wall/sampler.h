@@ -183,6 +183,9 @@ void describe_futex(struct wall_sampler *sampler, const struct polled_thread *th
 void describe_lock_function(struct wall_sampler *sampler, const struct polled_thread *thread,
                             struct wait *wait);
 void make_lock_wait(struct wait *wait);
+/* A thread of Go that has no goroutine is idle, and its time is that of those that have one. */
+void describe_parked_thread(const struct wall_sampler *sampler, const struct polled_thread *thread,
+                            const struct blocked_call *call, struct wait *wait);
 void find_lock_holder(struct wall_sampler *sampler, const struct polled_thread *thread,
                       struct wait *wait);
 

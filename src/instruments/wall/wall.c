@@ -12,6 +12,7 @@
 #define FIRST_BALANCE_NS (8 * NS_PER_MS)
 /* A debt of this size halves the rate. */
 #define HALVING_DEBT_NS (10 * NS_PER_MS)
+#define COSTLIEST_TASK_NS (5 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
@@ -94,7 +95,9 @@ static int64_t next_period_ns(struct wall *wall)
 {
     const struct wall_sampler *sampler = wall->sampler;
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    int64_t spent_ns = cpu_ns - wall->cpu_ns;
+    /* Reading a large program's symbols is done once, and must not thin out seconds of samples. */
+    int64_t spent_ns =
+        min64(cpu_ns - wall->cpu_ns, COSTLIEST_TASK_NS + POLLS_AVERAGED * wall->cost_ns);
     int64_t allowed_ns = (sampler->now_ns - sampler->last_ns) * budget(wall) / 1000;
     wall->cpu_ns = cpu_ns;
     wall->balance_ns = min64(wall->balance_ns + allowed_ns - spent_ns, FIRST_BALANCE_NS);

@@ -25,6 +25,7 @@ struct watched {
 
 struct watch_list {
     size_t count;
+    bool has_timeout;
     struct watched items[WATCHED_LIMIT];
 };
 
@@ -184,6 +185,37 @@ static const struct watched *find_principal(struct wall_sampler *sampler,
     return NULL;
 }
 
+/*
+ * An event loop that has nothing outside to wait for, as libuv's, waits for its timers and for the
+ * threads of its own process, which wake it through an eventfd.
+ */
+static void describe_inward_loop(struct wall_sampler *sampler, const struct polled_thread *thread,
+                                 const struct watch_list *list, struct wait *wait)
+{
+    bool has_eventfd = false;
+    for (const struct watched *each = list->items; each < list->items + list->count; each++) {
+        if (strcmp(each->channel->link, "anon_inode:[eventfd]") == 0) {
+            has_eventfd = true;
+            continue;
+        }
+        uint32_t far = each->channel->cause == CAUSE_PIPE && list->count <= ASKED_CONNECTIONS
+                           ? channel_far_end(sampler, thread, each->channel, each->writing)->actor
+                           : NOBODY;
+        if (far == NOBODY || sampler->threads.items[far]->main != thread->main)
+            return;
+    }
+    if (!has_eventfd)
+        return;
+
+    lead_to(wait, thread->main, LINK_PROCESS, true);
+    /* Elsewhere it stays a wait for work, whatever timers there are. */
+    if (list->has_timeout && thread == thread->main &&
+        !(thread->parent && thread->parent->serves)) {
+        wait->doing.cause = CAUSE_TIMER;
+        name_after(wait, NULL);
+    }
+}
+
 /* False if a socket is not known yet. */
 static bool describe_list(struct wall_sampler *sampler, struct polled_thread *thread,
                           struct watch_list *list, struct wait *wait)
@@ -217,6 +249,8 @@ static bool describe_list(struct wall_sampler *sampler, struct polled_thread *th
         follow_channel(sampler, thread, principal, wait);
     else
         name_all(sampler, list, wait);
+    if (!principal)
+        describe_inward_loop(sampler, thread, list, wait);
     return resolved;
 }
 
@@ -247,6 +281,7 @@ void describe_descriptor(struct wall_sampler *sampler, struct polled_thread *thr
 {
     struct watch_list list;
     list.count = 0;
+    list.has_timeout = false;
     watch(&list, descriptor, writing);
     describe_or_recall(sampler, thread, &list, wait);
 }
@@ -259,6 +294,9 @@ void describe_watched(struct wall_sampler *sampler, struct polled_thread *thread
 
     struct watch_list list;
     list.count = 0;
+    list.has_timeout = kind == WATCH_SELECT ? call->arguments[4] != 0
+                       : kind == WATCH_POLL ? call->arguments[2] && (int)call->arguments[2] != -1
+                                            : (int)call->arguments[3] != -1;
     if (kind == WATCH_POLL)
         list_polled(&list, thread->tid, call->arguments);
     else if (kind == WATCH_SELECT)
@@ -268,11 +306,7 @@ void describe_watched(struct wall_sampler *sampler, struct polled_thread *thread
 
     /* With nothing to watch it is a way to sleep, or to wait for a signal. */
     if (!list.count) {
-        bool has_timeout = kind == WATCH_SELECT ? call->arguments[4] != 0
-                           : kind == WATCH_POLL
-                               ? call->arguments[2] && (int)call->arguments[2] != -1
-                               : (int)call->arguments[3] != -1;
-        wait->doing.cause = has_timeout ? CAUSE_TIMER : CAUSE_SIGNAL;
+        wait->doing.cause = list.has_timeout ? CAUSE_TIMER : CAUSE_SIGNAL;
         return;
     }
     describe_or_recall(sampler, thread, &list, wait);

@@ -168,13 +168,14 @@ static bool is_in_mpi_library(const struct frame *frame)
 
 bool frame_is_interpreted(const struct frame *frame)
 {
-    return starts_with_any(frame->kind, (const char *const[]){FRAME_PYTHON, FRAME_RUBY, NULL});
+    return starts_with_any(frame->kind,
+                           (const char *const[]){FRAME_PYTHON, FRAME_RUBY, "javascript", NULL});
 }
 
 /* Installed packages are not, since the program itself is often one of them. */
 static bool is_standard_library(const char *file)
 {
-    static const char *const built_in[] = {"<frozen ", "<internal:", NULL};
+    static const char *const built_in[] = {"<frozen ", "<internal:", "node:", NULL};
     static const char *const folders[] = {"/lib/python3.", "/lib64/python3.", "/lib/ruby/3.",
                                           "/lib/ruby/4."};
     if (!file || strstr(file, "-packages/"))
@@ -186,14 +187,21 @@ static bool is_standard_library(const char *file)
     return starts_with_any(file, built_in);
 }
 
+static bool is_in_node(const struct frame *frame)
+{
+    const char *file = frame->module ? basename(frame->module) : "";
+    return strcmp(file, "node") == 0 || strcmp(file, "nodejs") == 0 ||
+           strncmp(file, "libnode.", strlen("libnode.")) == 0;
+}
+
 bool frame_is_own_code(const struct frame *frame)
 {
     static const char *const modules[] = {
-        "libc.so",     "libc-2.",   "libpthread", "librt.so", "libm.so",    "ld-linux",
-        "ld-musl",     "libstdc++", "libc++",     "libgcc_s", "libgomp",    "libomp",
-        "libgfortran", "libstd-",   "libasan",    "libtsan",  "libsojourn", "linux-vdso",
-        "[vdso]",      "[kernel",   "libopen-",   "mca_",     "libpmix",    "libucp",
-        "libuct",      "libucs",    "libfabric",  "libiomp",  NULL,
+        "libc.so",   "libc-2.",  "libpthread", "librt.so",   "libm.so", "ld-linux",    "ld-musl",
+        "libstdc++", "libc++",   "libgcc_s",   "libgomp",    "libomp",  "libgfortran", "libstd-",
+        "libasan",   "libtsan",  "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     "libopen-",
+        "mca_",      "libpmix",  "libucp",     "libuct",     "libucs",  "libfabric",   "libiomp",
+        "libuv.",    "libabsl_", NULL,
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
@@ -204,18 +212,46 @@ bool frame_is_own_code(const struct frame *frame)
         "__gthread_", "__gnu_cxx::", "__futex_",
         "__lll_",     "__pthread_",  "pthread_",
         "_IO_",       "__syscall_",  "__internal_syscall",
-        NULL,
+        "__rust_",    "parking_lot", "<parking_lot",
+        "lock_api::", "<lock_api::", "absl::",
+        "Absl",       "os.",         "os/",
+        "io.",        "io/",         "net.",
+        "net/",       "sync.",       "time.",
+        "bufio.",     "fmt.",        NULL,
     };
-    static const char *const files[] = {"/rustc/", "/usr/include/", NULL};
+    static const char *const files[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/",
+                                        "node:", NULL};
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
 
     if (frame_is_interpreted(frame))
         return !is_standard_library(frame->file);
     const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
     return !starts_with_any(frame->kind, kinds) && !is_in_mpi_library(frame) &&
-           !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
+           !is_in_node(frame) && !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
            !starts_with_any(frame->function, functions) && !starts_with_any(frame->file, files) &&
            strcmp(frame->function, "_start") != 0 && !is_libc_function(frame->function);
+}
+
+/* OpenSSL, zlib and the like are part of some builds of Node, and libraries beside others. */
+static bool is_library_of_node(const struct profile *profile, int64_t stack)
+{
+    for (; known(stack); stack = stack_caller(profile, stack)) {
+        const struct frame *frame = stack_frame(profile, stack);
+        if (is_in_node(frame))
+            return true;
+        if (!frame->module || !strstr(basename(frame->module), ".so"))
+            break;
+    }
+    return false;
+}
+
+/* What is best named where Node runs no JavaScript: its loop, or a job of its thread pool. */
+static bool is_job_of_node(const struct frame *frame)
+{
+    static const char *const jobs[] = {"uv__fs_work", "uv__getaddrinfo_work", "uv_run", NULL};
+    return frame->module && (strstr(frame->function, "::DoThreadPoolWork") ||
+                             strstr(frame->function, "Traits::DeriveBits") ||
+                             starts_with_any(frame->function, jobs));
 }
 
 int64_t stack_own_code(const struct profile *profile, int64_t stack)
@@ -236,11 +272,14 @@ int64_t stack_own_code(const struct profile *profile, int64_t stack)
     for (int64_t at = stack; known(at); at = stack_caller(profile, at))
         stack = is_in_mpi_library(stack_frame(profile, at)) ? at : stack;
 
+    int64_t second_best = stack;
     for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
-        if (frame_is_own_code(stack_frame(profile, at)))
+        const struct frame *frame = stack_frame(profile, at);
+        if (frame_is_own_code(frame) && !is_library_of_node(profile, at))
             return at;
+        second_best = second_best == stack && is_job_of_node(frame) ? at : second_best;
     }
-    return stack;
+    return second_best;
 }
 
 bool frame_is_of_openmp(const struct frame *frame)

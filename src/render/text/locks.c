@@ -16,9 +16,9 @@ enum {
 #define STALLED_NS (100 * NS_PER_MS)
 
 static const struct column lock_columns[] = {
-    {"lock", COLUMN_TEXT},       {"waits", COLUMN_COUNT, .expendable = 1},
+    {"lock", COLUMN_TEXT},     {"waits", COLUMN_COUNT, .expendable = 1},
     {"waited", COLUMN_FIGURE}, {"spin", COLUMN_FIGURE, .expendable = 2},
-    {"caller", COLUMN_TEXT},     {"holder", COLUMN_TEXT},
+    {"caller", COLUMN_TEXT},   {"holder", COLUMN_TEXT},
 };
 
 static const struct column barrier_columns[] = {
@@ -31,7 +31,8 @@ static const struct column barrier_columns[] = {
 static void add_row(struct table *table, const struct ranked_lock *lock)
 {
     struct phrase caller = call_site_label(lock->caller);
-    struct phrase total = phrase_of("%s%s", lock->sampled ? "~" : "", format_duration(lock->total_ns).text);
+    struct phrase total =
+        phrase_of("%s%s", lock->sampled ? "~" : "", format_duration(lock->total_ns).text);
     struct phrase spin = phrase_of("%s%s", lock->estimated ? "~" : "",
                                    format_share(lock->spin_ns, lock->total_ns).text);
     table_add_row(table, (struct cell[]){{call_site_label(lock->lock).text},

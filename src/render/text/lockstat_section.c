@@ -65,8 +65,9 @@ static void print_title(const struct sheet *sheet)
         key->event == EVENT_PROFILE ? "Profiling interrupt" : lock_event_types[key->event].title;
     if (key->untraced) {
         fprintf(stream, "%s, an estimate: %s%s%s, ~%s",
-                strcmp(key->space, SPACE_USER) == 0 ? "Sampled in locks that bypass libc" : "Sampled outside the tracepoints", title,
-                key->access ? " to " : "", key->access ? key->access : "",
+                strcmp(key->space, SPACE_USER) == 0 ? "Sampled in locks that bypass libc"
+                                                    : "Sampled outside the tracepoints",
+                title, key->access ? " to " : "", key->access ? key->access : "",
                 format_duration(sheet->section->total_ns).text);
         return;
     }
