@@ -329,6 +329,12 @@ class Read(GcCase):
                       f"10:00:01 {line[:at]}\n10:00:01 {line[at:]}"]
         self.assertEqual(self.classic("\n".join(forms)), f"{line}\n" * len(forms))
 
+    def test_a_whole_time_of_poplogs_is_in_hundredths(self):
+        text = "".join(f";;; GC-auto(C) TIME: {time} MEM: used 1 + free 2 + stack 0 = 3\n"
+                       for time in ("120", "7,", "0", "2.00,", "3 ms,", "4 s,"))
+        self.assertEqual([each["pause_ns"] // 10**6 for each in self.collections(text)],
+                         [1200, 70, 0, 2000, 3, 4000])
+
     def test_its_own_trace_can_be_read(self):
         trace = self.sojourn("gc", "--read", self.save(logs["Serial"])).stdout
         again = self.sojourn("gc", "--read", "-", input=trace).stdout

@@ -74,16 +74,20 @@ static bool scan_memory(const struct gc_log *log, const char **at, struct collec
     return true;
 }
 
-/* Poplog gives CPU seconds. It has one thread, so they are the best there is for the pause. */
+/*
+ * Poplog gives CPU time: in seconds, or in its older lines as a whole number of hundredths. It has
+ * one thread, so that is the best there is for the pause.
+ */
 static bool scan_time(struct gc_log *log, const char **at, struct collection *collection)
 {
     int64_t ns;
-    scan_word(at, "TIME:");
+    bool titled = scan_word(at, "TIME:");
     scan_blanks(at);
     const char *after = *at;
     scan_decimal(&after);
+    bool in_hundredths = titled && !memchr(*at, '.', after - *at);
     scan_blanks(&after);
-    if (!scan_figure(at, time_units, NS_PER_S, &ns))
+    if (!scan_figure(at, time_units, in_hundredths ? NS_PER_S / 100 : NS_PER_S, &ns))
         return false;
     if (known(ns))
         log_add_pause(log, collection, ns);
