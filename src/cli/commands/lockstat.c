@@ -27,7 +27,11 @@ const struct command lockstat_command = {
         "its kernel locks. The options and the layout are those of lockstat on illumos and "
         "Solaris.\n"
         "With --kernel or --pid, COMMAND only says for how long to measure. Without one, measuring "
-        "ends with Ctrl-C or with the process.",
+        "ends with Ctrl-C or with the process.\n"
+        "The column nsec is the mean duration of a row's events, in nanoseconds: of the spin, the "
+        "block or the hold. Count times nsec is their total. Time spent waiting for a CPU is no "
+        "part of a spin or a block. With -I, nsec is the CPU time that one sample stands for. In "
+        "a histogram, a row holds the events from its nsec to just under twice that.",
     .options = lockstat_options,
     .examples = "sojourn lockstat ./server\n"
                 "sojourn lockstat -P -D 5 -s 10 ./server\n"

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 static const struct column columns[] = {
-    {"event", COLUMN_TEXT},
+    {"event", COLUMN_TEXT, .whole = true},
     {"kind", COLUMN_TEXT, .expendable = 2, .hide_if_empty = true},
     {"PMU", COLUMN_TEXT, .expendable = 1},
     {"type", COLUMN_FIGURE},

@@ -110,7 +110,7 @@ static void narrow_texts(const struct table *table, struct layout *layout, int l
     for (int excess = excess_width(table, layout, limit); excess > 0; excess--) {
         int *widest = NULL;
         for (size_t i = 0; i < table->column_count; i++) {
-            if (table->columns[i].kind == COLUMN_TEXT &&
+            if (table->columns[i].kind == COLUMN_TEXT && !table->columns[i].whole &&
                 layout->widths[i] > (widest ? *widest : floor))
                 widest = &layout->widths[i];
         }

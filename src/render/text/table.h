@@ -20,6 +20,7 @@ struct column {
     /* In a narrow terminal the columns with the highest number go first. Those with 0 stay. */
     int expendable;
     bool hide_if_empty; /* Goes if no cell has a value. */
+    bool whole;         /* Text that people copy: never shortened, even if lines must wrap. */
 };
 
 struct cell {

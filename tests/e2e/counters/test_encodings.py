@@ -4,7 +4,8 @@ import json
 import platform
 import unittest
 
-from support import Case, sysfs
+from support import SOJOURN, Case, sysfs
+from support.terminal import Terminal
 
 RAW = 4
 
@@ -176,6 +177,14 @@ class Encodings(Case):
         self.assertIn("context-switches", self.sojourn("list", "cs").stdout)
         self.assertIn("page-faults", self.sojourn("list", "software").stdout)
         self.assert_refused("list", "nothing-like-it", says="no event")
+
+    def test_list_never_shortens_a_name(self):
+        self.machine(sysfs.ARM)
+        listed = self.sojourn("list", "--format", "json", "*/ddr_*", env=self.variables).stdout
+        terminal = Terminal(self, width=40, **self.variables)
+        terminal.type(SOJOURN, "list", "*/ddr_*")
+        for each in json.loads(listed):
+            terminal.wait_for(each["event"])
 
 
 if __name__ == "__main__":

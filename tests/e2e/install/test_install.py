@@ -136,6 +136,10 @@ class Manual(Case):
             for option in set(re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)", help_text)) - {"--help"}:
                 self.assertIn(option, page.stdout)
 
+    def test_lockstats_page_explains_nsec(self):
+        page = (BUILD / "manual" / "man1" / "sojourn-lockstat.1").read_text()
+        self.assertIn("nsec is the mean duration", " ".join(page.split()))
+
     def check_completion(self, start):
         (self.folder / "only-recording.sjr").write_text("")
         terminal = Terminal(self, PATH=f"{SOJOURN.parent}:/usr/bin:/bin")
