@@ -2,10 +2,12 @@
 #include "calls.h"
 
 #include <limits.h>
+#include <stdarg.h>
 
-#define PAIRS(X) X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12)
-#define PAIR_PARAMETERS(number) const int *option##number, const int *value##number
-#define PAIR_ARGUMENTS(number) option##number, value##number
+enum {
+    INTERFACE_WORDS = 24,    /* The optional arguments of MFM_TimerInit in mfm_timer.inc. */
+    LOWEST_ADDRESS = 1 << 16 /* Linux maps nothing below. */
+};
 
 /* The Fortran type has this one member. */
 struct log_handle {
@@ -14,17 +16,45 @@ struct log_handle {
 
 typedef void line_procedure(const char *line, size_t length);
 
-EXPORTED void mfm_timerinit_(const char *name, PAIRS(PAIR_PARAMETERS), size_t length)
+static bool is_length(const int *argument)
 {
-    const int *const given[] = {PAIRS(PAIR_ARGUMENTS)};
-    int words[COUNT_OF(given)];
+    return argument && (uintptr_t)argument < LOWEST_ADDRESS;
+}
+
+/*
+ * With the interface the name's length follows 24 addresses, which are NULL where absent. Without
+ * one it follows as many as the caller gave, and is known by being too small for an address.
+ */
+EXPORTED void mfm_timerinit_(const char *name, ...)
+{
+    const int *given[MFM_WORD_LIMIT + 1];
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(given); i++) {
+    size_t first_null = SIZE_MAX;
+    va_list arguments;
+    va_start(arguments, name);
+    for (;; count++) {
+        given[count] = va_arg(arguments, const int *);
+        if (!given[count] && first_null > count)
+            first_null = count;
+        if (is_length(given[count]) || count == MFM_WORD_LIMIT ||
+            (first_null <= count && count >= INTERFACE_WORDS))
+            break;
+    }
+    va_end(arguments);
+
+    /* Any other NULL was the length of an empty name, and what followed it is no argument. */
+    size_t length = is_length(given[count]) ? (uintptr_t)given[count] : 0;
+    if (!length || (first_null < count && count != INTERFACE_WORDS))
+        length = count = 0;
+
+    int words[MFM_WORD_LIMIT];
+    size_t word_count = 0;
+    for (size_t i = 0; i < count; i++) {
         if (given[i])
-            words[count++] = *given[i];
+            words[word_count++] = *given[i];
     }
     struct mfm_name copy;
-    sjp_mfm_init(terminate_name(&copy, name, length), words, count);
+    sjp_mfm_init(terminate_name(&copy, name, length), words, word_count);
 }
 
 EXPORTED void mfm_timerreset_(const char *name, size_t length)

@@ -15,6 +15,10 @@ enum {
 /* Writes one line to a Fortran unit, and returns 0 or else its iostat. */
 typedef int unit_writer(int unit, const char *line, size_t length);
 
+enum {
+    MFM_WORD_LIMIT = 256
+};
+
 /* `words` are options and values in turn. */
 EXPORTED int sjp_mfm_init(const char *name, const int *words, size_t count);
 EXPORTED MFM_LogHandle sjp_mfm_log_unit(int unit, unit_writer *writer);

@@ -26,6 +26,13 @@ class Fortran(ScienceCase):
         self.assertGreaterEqual(float(usual["user (s)"]), 0)
         self.assertEqual((zeroed["timer"], zeroed["calls"], result.stderr), ("zeroed", "0", ""))
 
+    def test_options_take_effect_without_an_interface(self):
+        result = self.execute(self.built("no_interface"))
+        self.assertEqual({row["timer"]: (row["total (s)"] != "-", row["user (s)"] != "-")
+                          for row in table(result.stdout) if row["calls"] == "1"},
+                         {"none": (True, False), "cpu": (False, True), "long": (True, False)})
+        self.assert_messages(result, "the name is empty")
+
     def test_output_keeps_its_order_and_reaches_every_kind_of_log(self):
         with open(self.folder / "out", "w") as file:  # A file, so that Fortran buffers it.
             result = self.execute(self.built("fortran_timers"), "logs", stdout=file)
