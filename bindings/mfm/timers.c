@@ -1,6 +1,8 @@
 /* Starts and stops. The usual call has the name that the runtime's tree expects next. */
 #include "mfm.h"
 
+#include "runtime/regions/name_table.h"
+
 #include <errno.h>
 
 static ALWAYS_INLINE bool is_open(const struct thread_state *self, const struct timer *timer)
@@ -73,6 +75,13 @@ static NEVER_INLINE int stop_any(const char *name, size_t length)
     return result;
 }
 
+/* A stubbed timer has no place in the tree to be guessed from, so each call looks it up. */
+static ALWAYS_INLINE bool does_nothing(const char *name, size_t length)
+{
+    const struct timer *timer = name_table_find(name, length);
+    return timer && is_stubbed(timer) && (!LOAD(timer->nodes) || !is_open(local.self, timer));
+}
+
 static NEVER_INLINE int start(const char *name, size_t length)
 {
     length = trimmed_length(name, length);
@@ -80,7 +89,7 @@ static NEVER_INLINE int start(const char *name, size_t length)
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
     if (UNLIKELY(!timer_has_name(timer, name, length) || !is_running(timer) ||
                  is_open(self, timer)))
-        return start_any(name, length);
+        return does_nothing(name, length) ? 0 : start_any(name, length);
     return sj_enter(timer->handle);
 }
 
@@ -89,7 +98,7 @@ static NEVER_INLINE int stop(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct node *top = local.self ? local.self->tree.top : NULL;
     if (UNLIKELY(!top || !top->depth || !timer_has_name(top->timer, name, length)))
-        return stop_any(name, length);
+        return does_nothing(name, length) ? 0 : stop_any(name, length);
     return sj_leave(top->handle);
 }
 

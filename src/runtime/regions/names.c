@@ -1,6 +1,6 @@
 #include "runtime/regions/names.h"
 
-#include "base/hash.h"
+#include "runtime/regions/name_table.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
@@ -10,35 +10,13 @@ enum {
     FIRST_SLOTS = 64
 };
 
-struct name_table {
-    size_t mask;
-    struct timer *slots[];
-};
-
-static struct name_table *table;
+struct name_table *timer_names;
 static struct timer **handle_pages[TIMER_LIMIT / HANDLES_PER_PAGE] LARGE_TABLE;
 static sj_timer last_handle;
 
-static struct timer **probe(struct name_table *names, const char *name, size_t length,
-                            uint64_t hash, struct timer **found)
-{
-    for (size_t at = hash;; at++) {
-        struct timer **slot = &names->slots[at & names->mask];
-        struct timer *timer = ACQUIRE(*slot);
-        if (!timer || (timer->hash == hash && timer_has_name(timer, name, length))) {
-            *found = timer;
-            return slot;
-        }
-    }
-}
-
 struct timer *timer_find_counted(const char *name, size_t length)
 {
-    struct name_table *names = ACQUIRE(table);
-    struct timer *timer = NULL;
-    if (names)
-        probe(names, name, length, hash_bytes(name, length), &timer);
-    return timer;
+    return name_table_find(name, length);
 }
 
 struct timer *timer_find(const char *name)
@@ -55,8 +33,10 @@ struct timer *timer_of_handle(sj_timer handle)
 
 static void insert(struct name_table *names, struct timer *timer)
 {
-    struct timer *found;
-    RELEASE(*probe(names, timer->name, timer->length, timer->hash, &found), timer);
+    size_t at = timer->hash;
+    while (names->slots[at & names->mask])
+        at++;
+    RELEASE(names->slots[at & names->mask], timer);
 }
 
 static bool make_room(sj_timer handle)
@@ -66,10 +46,10 @@ static bool make_room(sj_timer handle)
         *page = runtime_allocate(HANDLES_PER_PAGE * sizeof(**page));
     if (!*page)
         return false;
-    if (table && handle * (size_t)2 <= table->mask)
+    if (timer_names && handle * (size_t)2 <= timer_names->mask)
         return true;
 
-    size_t slots = table ? (table->mask + 1) * 4 : FIRST_SLOTS;
+    size_t slots = timer_names ? (timer_names->mask + 1) * 4 : FIRST_SLOTS;
     struct name_table *larger =
         runtime_allocate(sizeof(*larger) + slots * sizeof(larger->slots[0]));
     if (!larger)
@@ -78,7 +58,7 @@ static bool make_room(sj_timer handle)
     larger->mask = slots - 1;
     for (sj_timer old = 1; old < handle; old++)
         insert(larger, timer_of_handle(old));
-    RELEASE(table, larger);
+    RELEASE(timer_names, larger);
     return true;
 }
 
@@ -100,7 +80,7 @@ static struct timer *add(const char *name, size_t length)
     memcpy(timer->name, name, length);
     handle_pages[handle / HANDLES_PER_PAGE][handle % HANDLES_PER_PAGE] = timer;
     RELEASE(last_handle, handle);
-    insert(table, timer);
+    insert(timer_names, timer);
     return timer;
 }
 
