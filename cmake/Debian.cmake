@@ -22,6 +22,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpfm4)
 file(CONFIGURE OUTPUT debian/shlibs CONTENT [[
 libsojourn 1 sojourn (>= ${PROJECT_VERSION})
 libsojourn-fortran 1 sojourn (>= ${PROJECT_VERSION})
+libsojourn-gptl 1 sojourn (>= ${PROJECT_VERSION})
 libsojourn-mpi 1 sojourn (>= ${PROJECT_VERSION})
 ]])
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA

@@ -1,6 +1,7 @@
 #include "mfm.h"
 
 #include "runtime/counters/counters.h"
+#include "runtime/regions/gptl.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -8,8 +9,7 @@
 #undef MFM_TimerInit
 
 enum {
-    WORD_LIMIT = 256,
-    CREATION_NAPS = 1000,
+    CREATION_NAPS = 1000
 };
 
 #define CREATION_NAP_NS (100 * NS_PER_US)
@@ -52,7 +52,8 @@ void mfm_create(struct timer *timer)
     STORE(some_timer_runs, true);
     unsigned word = LOAD(timer->binding);
     unsigned options = mfm_with_defaults(word);
-    unsigned created = options | TIMER_CREATED | (counted(options) ? 0 : TIMER_READY);
+    unsigned created =
+        (word & TIMER_OF_GPTL) | options | TIMER_CREATED | (counted(options) ? 0 : TIMER_READY);
     if (!(word & TIMER_CREATED) &&
         __atomic_compare_exchange_n(&timer->binding, &word, created, false, __ATOMIC_RELEASE,
                                     __ATOMIC_RELAXED)) {
@@ -182,11 +183,11 @@ int sjp_mfm_init(const char *name, const int *words, size_t count)
 
 int MFM_TimerInit(const char *name, ...)
 {
-    int words[WORD_LIMIT];
+    int words[MFM_WORD_LIMIT];
     size_t count = 0;
     va_list arguments;
     va_start(arguments, name);
-    while (count < WORD_LIMIT) {
+    while (count < MFM_WORD_LIMIT) {
         int word = va_arg(arguments, int); /* NOLINT(clang-analyzer-valist.Uninitialized) */
         if (word == MFM_END_OF_OPTIONS_ || (!word && count % 2 == 0))
             break;

@@ -1,6 +1,7 @@
 /* Reading and resetting timers from inside the program. */
 #include "model/schema.h"
 #include "runtime/regions/edges.h"
+#include "runtime/regions/gptl.h"
 #include "runtime/ticks.h"
 
 #include <errno.h>
@@ -119,6 +120,70 @@ int sj_query(const char *name, enum sj_threads threads, struct sj_stats *stats)
     }
     runtime_leave();
     return timer ? 0 : -ENOENT;
+}
+
+/* Not the closed nodes that only give an OpenMP worker's regions their path. */
+static bool was_started(const struct node *node)
+{
+    return LOAD(node->record->start);
+}
+
+static const char *marked_parent(const struct node *node)
+{
+    for (node = node->parent; node->timer; node = node->parent) {
+        if (was_started(node) && LOAD(node->timer->binding) & TIMER_OF_GPTL)
+            return node->name;
+    }
+    return NULL;
+}
+
+static int add_marked_paths(const struct timer *timer, gptl_paths *paths)
+{
+    const struct node *first = ACQUIRE(timer->nodes);
+    if (!first || !(LOAD(timer->binding) & TIMER_OF_GPTL))
+        return 0;
+
+    struct timescale scale = ticks_timescale();
+    for (const struct node *node = first; node; node = node->next_of_timer) {
+        if (!was_started(node))
+            continue;
+        struct pool pool = {0};
+        struct region region;
+        decode_node(node, &scale, &region, &pool);
+        pool_free(&pool);
+
+        struct gptl_path *path = ARRAY_PUSH(paths);
+        if (!path)
+            return -ENOMEM;
+        bool timed = !node->inside_itself;
+        *path = (struct gptl_path){
+            .tid = node->thread->tid,
+            .order = node->record->head.offset,
+            .name = timer->name,
+            .parent = marked_parent(node),
+            .calls = region.calls,
+            .recursive_calls = timed ? known_or(region.recursive_calls, 0) : region.calls,
+            .wall_ns = timed ? max64(region.time.wall_ns - known_or(region.open_ns, 0), 0) : 0,
+            .min_ns = timed ? region.min_ns : UNKNOWN,
+            .max_ns = timed ? region.max_ns : UNKNOWN,
+            .open = region.open > 0,
+        };
+    }
+    return 0;
+}
+
+int sjp_gptl_paths(const char *name, gptl_paths *paths)
+{
+    int result = runtime_enter();
+    if (result < 0)
+        return runtime_refusal(result);
+
+    const struct timer *timer = timer_find(name);
+    result = timer ? add_marked_paths(timer, paths) : 0;
+    for (sj_timer handle = 1; !name && result == 0 && (timer = timer_of_handle(handle)); handle++)
+        result = add_marked_paths(timer, paths);
+    runtime_leave();
+    return result;
 }
 
 /*

@@ -4,6 +4,7 @@
  * No fast path stores to the segment before it has checked the gap, which a fork always widens.
  */
 #include "runtime/regions/edges.h"
+#include "runtime/regions/gptl.h"
 
 #include <errno.h>
 
@@ -207,6 +208,57 @@ int sj_stop(const char *name)
     if (UNLIKELY(node->depth != 1 || strcmp(name, node->name) != 0)) {
         fast_end(self);
         return general_by_name(name, region_stop);
+    }
+    return close_top(self, node);
+}
+
+static NEVER_INLINE int general_by_counted_name(const char *name, size_t length, region_edge *edge)
+{
+    char copy[GPTL_NAME_BYTES + 1];
+    *(char *)mempcpy(copy, name, length) = '\0';
+    return general_by_name(copy, edge);
+}
+
+static int mark_and_start(struct timer *timer)
+{
+    __atomic_fetch_or(&timer->binding, TIMER_OF_GPTL, __ATOMIC_RELAXED);
+    return region_start(timer);
+}
+
+static NEVER_INLINE int open_unguessed_marked(struct thread_state *self, const char *name,
+                                              size_t length)
+{
+    const struct timer *timer = timer_find_counted(name, length);
+    if (LIKELY(timer && LOAD(timer->binding) & TIMER_OF_GPTL))
+        return open_unguessed(self, timer->handle);
+    fast_end(self);
+    return general_by_counted_name(name, length, mark_and_start);
+}
+
+int sjp_gptl_start(const char *name, size_t length)
+{
+    struct thread_state *self = local.fast;
+    if (UNLIKELY(!self))
+        return runtime_is_off() ? 0 : general_by_counted_name(name, length, mark_and_start);
+    fast_begin();
+    struct node *node = *self->tree.guess;
+    if (UNLIKELY(node->parent != self->tree.top || node->depth ||
+                 !timer_has_name(node->timer, name, length) ||
+                 !(LOAD(node->timer->binding) & TIMER_OF_GPTL)))
+        return open_unguessed_marked(self, name, length);
+    return open_node(self, node);
+}
+
+int sjp_gptl_stop(const char *name, size_t length)
+{
+    struct thread_state *self = local.fast;
+    if (UNLIKELY(!self))
+        return runtime_is_off() ? 0 : general_by_counted_name(name, length, region_stop);
+    fast_begin();
+    struct node *node = self->tree.top;
+    if (UNLIKELY(node->depth != 1 || !timer_has_name(node->timer, name, length))) {
+        fast_end(self);
+        return general_by_counted_name(name, length, region_stop);
     }
     return close_top(self, node);
 }

@@ -186,7 +186,8 @@ void tree_book(struct thread_state *self, enum state state, int64_t ns, int64_t 
 static void reset_node(const struct node *node, int64_t reset_at)
 {
     struct region_record *record = node->record;
-    STORE(record->start, max64(LOAD(record->start), reset_at));
+    if (node->depth)
+        STORE(record->start, max64(LOAD(record->start), reset_at));
     STORE(record->ticks, node->depth ? ~INT64_C(0) : 0);
     STORE(record->self_ticks, 0);
     STORE(record->own_self_ticks, 0);

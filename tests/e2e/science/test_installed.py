@@ -37,7 +37,13 @@ class Installed(ScienceCase):
                          "-fsyntax-only", "-xc++", f"-I{self.prefix}/include", "-",
                          input='#include <sojourn.hpp>\nvoid f() { sojourn::scope s("a"); }\n')
 
+        self.build("sojourn-gptl", "cc", SOURCES.parent / "existing" / "gptl_script.c")
+        self.assertEqual(self.execute("./user", "init", "pair:a", "count:a").stdout, "1\n")
+
         self.built("fortran_timers")
+        self.build("sojourn-gptl", cached("CMAKE_Fortran_COMPILER"),
+                   SOURCES.parent / "existing" / "gptl_upstream.f90")
+        self.execute("./user")
         self.build("sojourn-fortran", cached("CMAKE_Fortran_COMPILER"), "-ffixed-line-length-none",
                    SOURCES / "fortran_timers.f90", SOURCES / "fixed_form.f")
         self.assertEqual(calls(self.execute("./user", "fixed").stdout), [("old", "0", 1)])

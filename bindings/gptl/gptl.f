@@ -1,0 +1,5 @@
+! In fixed form, so that the module and the include file are one text.
+      module gptl
+      implicit none
+      include 'gptl.inc'
+      end module
