@@ -21,9 +21,16 @@ struct language_runtime {
     void (*forget)(void *state);
 };
 
+/* What `revise` has left for a live process, or NULL. */
+void *stacks_runtime_state(struct stacks *stacks, int64_t pid,
+                           const struct language_runtime *runtime);
+
 /* Tells the user why a runtime's frames are missing: one warning for each distinct text. */
 __attribute__((format(printf, 2, 3))) void stacks_notice(struct stacks *stacks, const char *format,
                                                          ...);
+
+/* HotSpot. It walks anew, so it comes first. */
+extern const struct language_runtime jvm_runtime;
 
 /* CPython and Ruby; see interpreters/interpreter.h. */
 extern const struct language_runtime interpreter_runtime;

@@ -24,7 +24,8 @@ struct space {
     ARRAY(struct mapping) mappings; /* By address. None overlaps another. */
     int64_t read_ns;                /* When /proc/PID/maps was last read, or 0. */
     int64_t cost_ns;                /* Of that reading. */
-    bool was_futile;                /* It told nothing new. */
+    bool has_own_unwinder; /* A runtime walks through its generated code, so we stop there. */
+    bool was_futile;       /* It told nothing new. */
 };
 
 /* Takes the place of what it overlaps. False if it was there already, unless it `is_news`. */

@@ -15,8 +15,8 @@
 
 #define CONFIRMED_FOR_NS (2 * NS_PER_MS)
 
-static const struct language_runtime *const runtimes[] = {&interpreter_runtime, &v8_runtime,
-                                                          &perf_map_runtime};
+static const struct language_runtime *const runtimes[] = {&jvm_runtime, &interpreter_runtime,
+                                                          &v8_runtime, &perf_map_runtime};
 
 enum {
     TOP_SLOTS = 4096,
@@ -224,6 +224,17 @@ struct interpreter *stacks_interpreter(struct stacks *stacks, int64_t pid)
         index++;
     struct process_image *image = known_image(stacks, pid, 0, false);
     return image ? interpreter_of(&image->states[index], stacks, &image->space) : NULL;
+}
+
+void *stacks_runtime_state(struct stacks *stacks, int64_t pid,
+                           const struct language_runtime *runtime)
+{
+    int64_t index = map_get(&stacks->image_of_pid, pid, false);
+    for (size_t i = 0; known(index) && i < COUNT_OF(runtimes); i++) {
+        if (runtimes[i] == runtime)
+            return stacks->images.items[index].states[i];
+    }
+    return NULL;
 }
 
 void stacks_remember(struct stacks *stacks, int64_t pid)

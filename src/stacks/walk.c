@@ -65,12 +65,26 @@ bool walk_native(struct space *space, struct stack_window *window, struct walk *
     /* A climb can add two frames, and the marker is a third. */
     going = going && registers_have(&cursor.registers, REGISTER_SP);
     while (going && cursor_kind(&cursor) != RULE_ROOT)
-        going = walk->count + 3 <= WALK_DEPTH_LIMIT && climb(&cursor, walk);
+        going = walk->count + 3 <= WALK_DEPTH_LIMIT &&
+                (cursor.module || !space->has_own_unwinder) && climb(&cursor, walk);
 
     walk->whole = going;
     if (!going)
         walk->frames[walk->count++] = (struct raw_frame){.text = &stack_cut_frame};
     return cursor.mapping;
+}
+
+bool walk_to_generated_code(struct cursor *cursor, struct walk *walk)
+{
+    if (walk->count + 2 > WALK_DEPTH_LIMIT)
+        return false;
+    walk->frames[walk->count++] = frame_at(cursor);
+    while (cursor->module && cursor_kind(cursor) != RULE_ROOT) {
+        if (walk->count + 3 > WALK_DEPTH_LIMIT || !climb(cursor, walk))
+            return false;
+    }
+    walk->count -= !cursor->module;
+    return cursor->module;
 }
 
 void stacks_cut(struct walk *walk, size_t depth)

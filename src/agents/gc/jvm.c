@@ -5,9 +5,11 @@
  * Launchers find JNI_CreateJavaVM with dlsym, so that is wrapped as well.
  */
 #include "agents/gc/jvm_log.h"
+#include "agents/gc/jvm_tables.h"
 #include "base/clock.h"
 #include "segment/jvm_logs.h"
 #include "segment/layout.h"
+#include "segment/sampling.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -140,6 +142,10 @@ static int32_t create_with(jvm_creator *creator, void **jvm, void **environment,
     int saved_errno = errno;
     bool logs = !created && folder && arguments && arguments->version >= JNI_VERSION_1_2 &&
                 arguments->count >= 0 && announce(folder);
+    if (!created && folder && secure_getenv(SAMPLING_VARIABLE)) {
+        jvm_ask_for_exact_lines(find_in_jvm);
+        dlerror();
+    }
     errno = saved_errno;
     if (!logs)
         return creator(jvm, environment, arguments);
@@ -148,6 +154,8 @@ static int32_t create_with(jvm_creator *creator, void **jvm, void **environment,
     struct java_arguments extended = *arguments;
     struct java_option *options = add_option(&extended);
     int32_t result = creator(jvm, environment, &extended);
+    if (result == 0)
+        jvm_hide_option(find_in_jvm, OPTION);
     free(options);
     return result;
 }

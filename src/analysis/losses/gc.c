@@ -1,6 +1,8 @@
 /* Time lost to garbage collectors: by region where the ledger knows it, and else by program. */
 #include "analysis/losses/losses.h"
 
+#include <string.h>
+
 struct tally {
     int64_t count;
     int64_t longest_ns;
@@ -21,7 +23,9 @@ static void count_collections(const struct groups *groups, struct tally *regions
         tally->count++;
         tally->longest_ns =
             max64(tally->longest_ns, known_or(collection->max_pause_ns, collection->pause_ns));
-        if (!known(profile->processes.items[collection->process].time.state_ns[STATE_GC]))
+        /* A JVM's ledger has its pauses only as sampled, and its log has them exactly. */
+        if (!known(profile->processes.items[collection->process].time.state_ns[STATE_GC]) ||
+            (collection->runtime && strcmp(collection->runtime, "jvm") == 0))
             tally->ns = add_known(tally->ns, collection->pause_ns);
     }
 }
@@ -60,12 +64,11 @@ void find_gc_losses(struct losses *losses)
     }
     for (size_t i = 0; i < groups->programs.count; i++) {
         if (programs[i].count)
-            losses_add(losses,
-                       (struct loss){LOSS_GC, STATE_GC,
-                                     add_known(outside_ns(groups, (int64_t)i), programs[i].ns),
-                                     .name = groups->programs.items[i].name,
-                                     .count = programs[i].count,
-                                     .longest_ns = programs[i].longest_ns});
+            losses_add(losses, (struct loss){LOSS_GC, STATE_GC,
+                                             max64(outside_ns(groups, (int64_t)i), programs[i].ns),
+                                             .name = groups->programs.items[i].name,
+                                             .count = programs[i].count,
+                                             .longest_ns = programs[i].longest_ns});
     }
     free(regions);
 }

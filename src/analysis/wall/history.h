@@ -64,7 +64,7 @@ struct activity {
     bool awaits_request;  /* Its descriptors show that. */
     bool awaits_team;     /* It is one of OpenMP's barriers. */
     bool parked;          /* Go's scheduler has no goroutine for the thread. */
-    bool booked_as_sleep; /* A wait for a lock of which the ledger knows nothing. */
+    bool booked_as_sleep; /* A lock or a pause of which the ledger knows nothing. */
 
     /* From history_walk: its time on the critical path, and two parts of that. */
     int64_t charged_ns;

@@ -108,28 +108,28 @@ static void mark_estimated(struct profile *profile, const char **estimated, cons
                                 : profile_text(profile, key);
 }
 
-static void move_to_lock(struct profile *profile, struct breakdown *time, const char **estimated,
-                         int64_t ns)
+static void move_from_sleep(struct profile *profile, struct breakdown *time, const char **estimated,
+                            enum state state, int64_t ns)
 {
     ns = min64(ns, breakdown_part(time, STATE_SLEEP));
     if (!ns)
         return;
     time->state_ns[STATE_SLEEP] -= ns;
-    time->state_ns[STATE_LOCK] = breakdown_part(time, STATE_LOCK) + ns;
-    mark_estimated(profile, estimated, "lock_ns");
+    time->state_ns[state] = breakdown_part(time, state) + ns;
+    mark_estimated(profile, estimated, state == STATE_GC ? "gc_ns" : "lock_ns");
     mark_estimated(profile, estimated, "sleep_ns");
 }
 
-/* The ledger took this wait for sleep, and only its stack shows the lock. */
-static void book_lock_wait(struct profile *profile, const struct wall_sample *sample)
+/* The ledger took this wait for sleep, and only the sampler saw the lock or the collector. */
+static void book_wait(struct profile *profile, const struct wall_sample *sample, enum state state)
 {
     struct thread *thread = &profile->threads.items[sample->thread];
     struct process *process = &profile->processes.items[thread->process];
-    move_to_lock(profile, &thread->time, &thread->estimated, sample->wall_ns);
-    move_to_lock(profile, &process->time, &process->estimated, sample->wall_ns);
+    move_from_sleep(profile, &thread->time, &thread->estimated, state, sample->wall_ns);
+    move_from_sleep(profile, &process->time, &process->estimated, state, sample->wall_ns);
     for (int64_t index = sample->region; known(index);) {
         struct region *region = &profile->regions.items[index];
-        move_to_lock(profile, &region->time, &region->estimated, sample->wall_ns);
+        move_from_sleep(profile, &region->time, &region->estimated, state, sample->wall_ns);
         index = region->parent;
     }
 }
@@ -203,8 +203,9 @@ static void add_fitted(struct history *history, struct account *accounts, enum s
         sample.wall_ns = ns;
         sample.critical_ns = activity->charged_ns;
 
-        if (activity->state == STATE_LOCK && booked[i] == STATE_SLEEP) {
-            book_lock_wait(profile, &sample);
+        if (activity->booked_as_sleep ||
+            (activity->state == STATE_LOCK && booked[i] == STATE_SLEEP)) {
+            book_wait(profile, &sample, activity->state);
             mark_estimated(profile, &sample.estimated, "state");
         } else {
             sample.state = profile_text(profile, state_styles[booked[i]].name);

@@ -71,6 +71,8 @@ void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct 
     if (!kind || known(*kind))
         return;
 
+    note_java_call(sampler, stack, walk);
+
     enum futex_use use = USE_UNKNOWN;
     const char *lock = NULL;
     for (size_t i = 0; i < walk->count && i < DEEPEST_LOCK_FRAME; i++) {

@@ -35,6 +35,25 @@ static uint32_t actor_numbered(const struct reading *reading, uint64_t number)
                                                    : NOBODY;
 }
 
+/* A JVM that names its threads also shows its pauses, so where there were none that is 0. */
+static void note_java_thread(const struct assembly *assembly, const struct actor_record *record,
+                             struct thread *thread)
+{
+    const char *name = record->name ? segment_text(assembly->journal, record->name, NULL) : NULL;
+    struct profile *profile = assembly->profile;
+    if (name && thread->count == 1 && strcmp(name, VARIOUS_OBJECTS) != 0)
+        thread->name = profile_text(profile, name);
+
+    int64_t *gc_ns = &profile->processes.items[thread->process].time.state_ns[STATE_GC];
+    if (!name || known(*gc_ns))
+        return;
+    *gc_ns = 0;
+    FOR_EACH(each, &profile->threads) {
+        if (each->process == thread->process)
+            each->time.state_ns[STATE_GC] = 0;
+    }
+}
+
 static bool read_actors(struct reading *reading)
 {
     const struct assembly *assembly = reading->assembly;
@@ -51,6 +70,7 @@ static bool read_actors(struct reading *reading)
         if (!known(thread))
             continue;
 
+        note_java_thread(assembly, record, &assembly->profile->threads.items[thread]);
         struct actor *actor = ARRAY_PUSH(&history->actors);
         if (!actor)
             return false;

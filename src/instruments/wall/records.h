@@ -14,6 +14,7 @@ struct actor_record {
     int64_t last_ns; /* When it was last seen alive. */
     int64_t polled_ns;
     int64_t has_client;
+    uint64_t name; /* A text, if its JVM has told us. */
 };
 
 enum object_kind {

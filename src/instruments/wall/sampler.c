@@ -187,6 +187,10 @@ static void review_wait(struct wall_sampler *sampler, struct polled_thread *thre
     thread->review_ns = thread->wait_ns * 4;
     if (wait.doing.state == STATE_LOCK && thread->wait.doing.state == STATE_LOCK)
         return;
+    /* A pause ends a moment before the threads go on. */
+    if (thread->wait.doing.state == STATE_GC && wait.doing.cause != CAUSE_STOPPED &&
+        (thread->wait.doing.flags & DOING_BOOKED_AS_SLEEP))
+        return;
     if (wait.link == LINK_NONE && thread->wait.link != LINK_NONE &&
         wait.doing.cause != CAUSE_STOPPED)
         return;
@@ -214,6 +218,7 @@ static bool continue_wait(struct wall_sampler *sampler, struct polled_thread *th
     }
     if (thread->wait.owner_address)
         find_lock_holder(sampler, thread, &thread->wait);
+    continue_java_wait(sampler, thread);
     return true;
 }
 
@@ -304,6 +309,7 @@ static void book_finding(struct wall_sampler *sampler, struct polled_thread *thr
         return;
     }
 
+    name_java_thread(sampler, thread);
     if (thread->finding == FOUND_BLOCKED)
         begin_wait(sampler, thread, &thread->found_wait);
     if (thread->waiting) {
@@ -439,6 +445,7 @@ void sampler_free(struct wall_sampler *sampler)
     ARRAY_FREE(&sampler->quotas);
     map_free(&sampler->actor_of_tid);
     map_free(&sampler->stack_kinds);
+    map_free(&sampler->java_calls);
     map_free(&sampler->walked);
     channels_free(sampler->channels);
     free(sampler->walk);

@@ -20,6 +20,7 @@ enum hindsight {
     HINDSIGHT_CHILD,  /* A child that ended then. */
     HINDSIGHT_WAKER,  /* The agent's note; failing that, as the next. */
     HINDSIGHT_TIMING, /* The one thread that ran then. */
+    HINDSIGHT_LAST,   /* The thread's last_waker, which is kept up to date meanwhile. */
 };
 
 struct wait {
@@ -32,6 +33,7 @@ struct wait {
     bool interpreter_may_change_it;
     uint64_t futex;
     uint64_t owner_address; /* Where a lock keeps its holder's tid, or 0. */
+    bool has_java_owner;
 };
 
 /* What a poll finds of a thread. */
@@ -75,6 +77,8 @@ struct polled_thread {
     struct wait on_descriptors; /* The last such wait, which is costly to describe. */
     int64_t on_descriptors_until_ns;
     uint32_t last_waker;
+    int64_t named_ns;  /* When its JVM last gave its name, */
+    int64_t naming_ns; /* and when it may be asked again. */
 
     struct doing running;      /* By its latest CPU sample. */
     struct doing ran_before;   /* By its latest with another cause. */
@@ -127,6 +131,7 @@ struct wall_sampler {
     struct map actor_of_tid; /* By 0 and tid, and by pid and the tid in another namespace. */
     struct map walked;       /* By sp and pc: the last stack that was read there untorn. */
     struct map stack_kinds;
+    struct map java_calls; /* By stack. */
     struct channels *channels;
     ARRAY(struct quota *) quotas;
     struct walk *walk;
@@ -198,6 +203,13 @@ bool interpreter_wait_holds(struct wall_sampler *sampler, struct polled_thread *
 /* Makes a sample of a running thread's frames as they are now, unless a timer copies them. */
 bool poll_interpreter(struct wall_sampler *sampler, struct polled_thread *thread,
                       struct cpu_sample *sample);
+
+/* java.c */
+void note_java_call(struct wall_sampler *sampler, uint32_t stack, const struct walk *walk);
+void describe_java_wait(struct wall_sampler *sampler, struct polled_thread *thread,
+                        struct wait *wait);
+void continue_java_wait(struct wall_sampler *sampler, struct polled_thread *thread);
+void name_java_thread(struct wall_sampler *sampler, struct polled_thread *thread);
 
 /* wakers.c */
 void find_waker(struct wall_sampler *sampler, struct ended_wait *ended);

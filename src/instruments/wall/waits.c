@@ -303,6 +303,8 @@ void describe_wait(struct wall_sampler *sampler, struct polled_thread *thread,
 
     describe_call(sampler, thread, call, review, wait);
     describe_interpreter_wait(sampler, thread, wait);
+    if (call->number == SYS_futex)
+        describe_java_wait(sampler, thread, wait);
     describe_lock_function(sampler, thread, wait);
     describe_parked_thread(sampler, thread, call, wait);
     if (wait->doing.state == STATE_SLEEP && wait->doing.cause == CAUSE_NONE) {

@@ -64,6 +64,12 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
         return;
     }
 
+    if (wait->hindsight == HINDSIGHT_LAST) {
+        lead_to(wait, sampler->threads.items[thread->last_waker], LINK_RELEASER, false);
+        name_after(wait, sampler->threads.items[thread->last_waker]);
+        return;
+    }
+
     /* The agent's note may be old, if the wait timed out; then its writer is likely asleep. */
     int64_t tid = wait->hindsight == HINDSIGHT_WAKER
                       ? inside_waker(sampler->inside, thread->pid, wait->futex)

@@ -197,11 +197,13 @@ static bool is_in_node(const struct frame *frame)
 bool frame_is_own_code(const struct frame *frame)
 {
     static const char *const modules[] = {
-        "libc.so",   "libc-2.",  "libpthread", "librt.so",   "libm.so", "ld-linux",    "ld-musl",
-        "libstdc++", "libc++",   "libgcc_s",   "libgomp",    "libomp",  "libgfortran", "libstd-",
-        "libasan",   "libtsan",  "libsojourn", "linux-vdso", "[vdso]",  "[kernel",     "libopen-",
-        "mca_",      "libpmix",  "libucp",     "libuct",     "libucs",  "libfabric",   "libiomp",
-        "libuv.",    "libabsl_", NULL,
+        "libc.so",      "libc-2.",      "libpthread", "librt.so",  "libm.so",    "ld-linux",
+        "ld-musl",      "libstdc++",    "libc++",     "libgcc_s",  "libgomp",    "libomp",
+        "libgfortran",  "libstd-",      "libasan",    "libtsan",   "libsojourn", "linux-vdso",
+        "[vdso]",       "[kernel",      "libopen-",   "mca_",      "libpmix",    "libucp",
+        "libuct",       "libucs",       "libfabric",  "libiomp",   "libuv.",     "libabsl_",
+        "libjvm.so",    "libjli.so",    "libjava.so", "libnio.so", "libnet.so",  "libzip.so",
+        "libjimage.so", "libverify.so", NULL,
     };
     /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
     static const char *const functions[] = {
@@ -222,7 +224,11 @@ bool frame_is_own_code(const struct frame *frame)
     static const char *const files[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/",
                                         "node:", NULL};
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
+    static const char *const packages[] = {"java.",    "javax.",  "jdk.",   "sun.",
+                                           "com.sun.", "kotlin.", "scala.", NULL};
 
+    if (frame->kind && strcmp(frame->kind, "java") == 0)
+        return !starts_with_any(frame->function, packages);
     if (frame_is_interpreted(frame))
         return !is_standard_library(frame->file);
     const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
