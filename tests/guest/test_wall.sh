@@ -1,0 +1,23 @@
+#!/bin/sh
+# Wall-clock stacks on aarch64, which has other registers, system calls and signal frames.
+# files: ../programs/wall/verdicts.c ../programs/wall/shares.c ../programs/without_perf.c
+# shellcheck source=/dev/null
+. ./checks.sh
+
+# Of the time of the folded stacks that match a pattern, the percentage that match another too.
+share() {
+    awk -v some="$1" -v right="$2" '$0 ~ some { all += $NF; if ($0 ~ right) good += $NF }
+        END { print int(100 * good / (all + 1)) }' found.folded
+}
+
+for before in env ./without_perf; do
+    $before sojourn run --save found.sjr -o found.json ./shares turns 0.5 20000 10000 20000 >truth.txt
+    sojourn report --format folded --table wall_samples -o found.folded found.sjr
+    check "$before: waits reach main" [ "$(share timer '_start;.*main;.*_wait;')" -ge 95 ]
+    check "$before: work reaches main, also from the vDSO" \
+        [ "$(share ';\\[?run' '_start;.*main;.*compute')" -ge 80 ]
+done
+
+./without_perf sojourn run --no-save -o found.json ./verdicts semaphore
+grep -A 1 '"bottlenecks"' found.json >first.json
+says "the verdict follows a semaphore" first.json '"fetch_item"'
