@@ -36,6 +36,7 @@ enum {
     X(SIGNAL_STACK, "a thread's signal stack is under 8 KiB, or lies in its ordinary stack") \
     X(NO_TIMER, "there were no more timers for its threads; raise `ulimit -i`")              \
     X(NO_MEMORY, "there was no memory for them; raise `ulimit -v` or `ulimit -f`")           \
+    X(COUNTING, "a thread counts hardware events, to which the timer would add")             \
     X(NO_COPY, "it may not call process_vm_readv")
 
 #define TIMER_IDENTIFIER(identifier, ...) TIMER_##identifier,

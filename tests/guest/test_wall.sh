@@ -15,7 +15,9 @@ for before in env ./without_perf; do
     sojourn report --format folded --table wall_samples -o found.folded found.sjr
     check "$before: waits reach main" [ "$(share timer '_start;.*main;.*_wait;')" -ge 95 ]
     check "$before: work reaches main, also from the vDSO" \
-        [ "$(share ';\\[?run' '_start;.*main;.*compute')" -ge 80 ]
+        [ "$(share '[^]] [0-9]+$' '_start;.*main;.*compute')" -ge 95 ]
+    near "$before: its time" "$(awk '/;compute.*[^]] [0-9]+$/ { all += $NF } END { print all }' found.folded)" \
+        "$(sed -n 's/.*"compute".*"run":\([0-9]*\).*/\1/p' truth.txt)" 20
 done
 
 ./without_perf sojourn run --no-save -o found.json ./verdicts semaphore

@@ -188,6 +188,9 @@ static void describe_pthread_lock(struct wall_sampler *sampler, const struct pol
                                   : offsetof(pthread_mutex_t, __data.__owner));
     bool is_named = wait->doing.state == STATE_LOCK;
     make_lock_wait(wait);
+    /* The ledger has these wherever it measures locks, even if this one ended as we asked. */
+    if ((uint8_t)kind_of(sampler, wait) == use)
+        wait->doing.flags = 0;
     find_lock_holder(sampler, thread, wait);
     if (!is_named)
         name_variable(sampler, thread, lock, wait);

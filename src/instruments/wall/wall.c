@@ -8,11 +8,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* In hand at the start, so that reading the first symbol tables does not starve a short run. */
-#define FIRST_BALANCE_NS (8 * NS_PER_MS)
-/* A debt of this size halves the rate. */
+/* What may be saved up, and the debt that halves the rate. */
+#define SAVINGS_NS (4 * NS_PER_MS)
 #define HALVING_DEBT_NS (10 * NS_PER_MS)
-#define COSTLIEST_TASK_NS (5 * NS_PER_MS)
+#define DEEPEST_DEBT_NS (70 * NS_PER_MS)
+/* For work that is done once, such as reading symbol tables, which would starve a short run. */
+#define RESERVE_NS (300 * NS_PER_MS)
+#define ONCE_NS (300 * NS_PER_US) /* Or longer. */
 #define LONGEST_PERIOD_NS NS_PER_S
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
@@ -95,15 +97,18 @@ static int64_t next_period_ns(struct wall *wall)
 {
     const struct wall_sampler *sampler = wall->sampler;
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    /* Reading a large program's symbols is done once, and must not thin out seconds of samples. */
-    int64_t spent_ns =
-        min64(cpu_ns - wall->cpu_ns, COSTLIEST_TASK_NS + POLLS_AVERAGED * wall->cost_ns);
-    int64_t allowed_ns = (sampler->now_ns - sampler->last_ns) * budget(wall) / 1000;
+    int64_t spent_ns = cpu_ns - wall->cpu_ns;
     wall->cpu_ns = cpu_ns;
-    wall->balance_ns = min64(wall->balance_ns + allowed_ns - spent_ns, FIRST_BALANCE_NS);
-    /* A rare long task is paid off through the balance, not by one long gap. */
-    wall->cost_ns +=
-        (min64(spent_ns, 4 * wall->cost_ns + 20 * NS_PER_US) - wall->cost_ns) / POLLS_AVERAGED;
+
+    /* A rare long task is paid from the reserve, or else through the balance: not by one long gap.
+     */
+    int64_t usual_ns = min64(spent_ns, 4 * wall->cost_ns + 20 * NS_PER_US);
+    int64_t reserved_ns = spent_ns > ONCE_NS ? min64(spent_ns - usual_ns, wall->reserve_ns) : 0;
+    int64_t allowed_ns = (sampler->now_ns - sampler->last_ns) * budget(wall) / 1000;
+    wall->reserve_ns -= reserved_ns;
+    wall->cost_ns += (usual_ns - wall->cost_ns) / POLLS_AVERAGED;
+    wall->balance_ns = clamp64(wall->balance_ns + allowed_ns - spent_ns + reserved_ns,
+                               -DEEPEST_DEBT_NS, SAVINGS_NS);
 
     int64_t affordable_ns = wall->cost_ns * 1000 / budget(wall);
     affordable_ns = affordable_ns * max64(HALVING_DEBT_NS - wall->balance_ns, 0) / HALVING_DEBT_NS;
@@ -120,7 +125,8 @@ static int64_t poll_threads(void *context, struct session *session)
         ask_for_short_slices();
         wall->sampler->now_ns = session_epoch_ns(session);
         wall->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        wall->balance_ns = FIRST_BALANCE_NS;
+        wall->balance_ns = SAVINGS_NS;
+        wall->reserve_ns = RESERVE_NS;
         return wall->next_ns = clock_now_ns() + NS_PER_MS;
     }
     if (clock_now_ns() < wall->next_ns)

@@ -4,6 +4,7 @@
 #include "pmu/software.h"
 #include "runtime/guards/guards.h"
 #include "runtime/runtime.h"
+#include "runtime/stacks/sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,6 +47,7 @@ struct group {
 
 struct thread_events {
     int64_t generation;
+    bool counts_hardware;
     bool lost;
     struct clock_follower cpu_clock;
     size_t event_count;
@@ -172,6 +174,8 @@ static int open_event(struct thread_events *events, const struct pmu_event *part
         events->groups[events->group_count++] = (struct group){kept, kind, 0};
     opened.position = events->groups[number].count++;
     *kept = opened;
+    events->counts_hardware |= event->attributes.type != PERF_TYPE_SOFTWARE &&
+                               event->attributes.type != PERF_TYPE_TRACEPOINT;
 
     /* A page mapped after a read is off by the counter's whole range until it is scheduled anew. */
     restart(events->groups[number].leader->handle.descriptor);
@@ -251,8 +255,11 @@ bool thread_events_open(struct thread_state *self, struct metric *metric)
     uint8_t *state = &self->events->of_metric[metric->number].state;
     if (UNLIKELY(self->events->lost))
         thread_events_close(self->events, true);
-    if (UNLIKELY(*state == UNTRIED))
+    if (UNLIKELY(*state == UNTRIED)) {
         with_lasting_descriptor(open_untried, &(struct opening){self->events, metric});
+        if (self->events->counts_hardware)
+            sampling_yield_to_counters();
+    }
     return *state != REFUSED && *state != UNTRIED;
 }
 

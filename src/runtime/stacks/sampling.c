@@ -290,6 +290,14 @@ void sampling_thread_ending(void)
     runtime_unlock();
 }
 
+void sampling_yield_to_counters(void)
+{
+    if (!own_sampler)
+        return;
+    sampling_thread_ending();
+    publish_state(TIMER_COUNTING);
+}
+
 /* The child has the handler and the signal stack, but no timer. */
 void sampling_after_fork(void)
 {

@@ -29,6 +29,7 @@ void sampling_describe(void);
 void sampling_thread_begin(struct thread_state *self);
 void sampling_first_region(struct thread_state *self);
 void sampling_thread_ending(void);
+void sampling_yield_to_counters(void);
 void sampling_after_fork(void);
 void wakers_after_fork(void);
 

@@ -132,9 +132,11 @@ class Runtimes(Harmless):
 class Timed(Harmless):
     """With perf denied, running threads are sampled by a signal."""
 
+    tools = (program("without_perf"), SOJOURN)
+
     def measure(self, *command, flags=(), **options):
-        return self.execute(program("without_perf"), SOJOURN, "run", "--no-save", "-o",
-                            "profile.json", "--timeline", "--", *command, **options)
+        return self.execute(*self.tools, "run", "--no-save", "-o", "profile.json", "--timeline",
+                            "--", *command, **options)
 
     def assert_sampled(self, function):
         profile = self.read_profile((self.folder / "profile.json").read_text())
@@ -148,8 +150,10 @@ class TimedTools(Timed, Tools):
     def test_postgresql(self):
         cluster = servers.PostgreSQL(self)
         query = "SELECT sum(length(md5(n::text))) AS total FROM generate_series(1, 300000) n"
-        self.assert_same(*cluster.as_user, cluster.bin / "postgres", "--single", "-D", "data",
-                         "-c", "jit=off", "-c", "log_min_messages=panic", "postgres", input=query)
+        self.tools = ("./without_perf", "bin/sojourn")
+        self.assert_same(cluster.bin / "postgres", "--single", "-D", "data", "-c", "jit=off", "-c",
+                         "log_min_messages=panic", "postgres", input=query, **cluster.user)
+        self.assert_sampled("PostgresMain")
 
 
 class TimedRuntimes(Timed, Runtimes):

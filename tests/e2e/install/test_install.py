@@ -147,7 +147,7 @@ class Manual(Case):
             terminal.press(line, "Enter")
             terminal.wait_for(prompt)
         for typed, completed in (("sojourn doct", "sojourn doctor"),
-                                 ("sojourn run --no-sa", "sojourn run --no-save"),
+                                 ("sojourn run --no-sav", "sojourn run --no-save"),
                                  ("sojourn report --format js", "--format json"),
                                  ("sojourn report only-", "only-recording.sjr"),
                                  ("sojourn run -o x sha256s", "x sha256sum")):

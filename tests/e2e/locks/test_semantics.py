@@ -31,12 +31,16 @@ class Semantics(Case):
         self.assertEqual((drop["count"], others), (1_000_000 - 65536,) * 2)
         self.assertIn("-n", drop["remedy"])
 
-    def test_a_static_program_has_no_figures_for_locks(self):
+    def test_a_static_program_has_only_estimates_for_locks(self):
         (self.folder / "main.c").write_text("void stage(void); int main(void) { stage(); }")
         self.execute("gcc", "-static", "main.c", PROGRAMS / "plugin.c", "-o", "static")
-        profile = self.measure("./static").profile
+        profile = self.measure("./static", flags=["--no-sample"]).profile
         self.assertEqual(profile["locks"], [])
         self.assertIsNone(profile["processes"][0]["time"]["lock_ns"])
+
+        [process] = self.measure("./static").profile["processes"]
+        self.assertGreater(process["time"]["lock_ns"], 0)
+        self.assertIn("lock_ns", process["estimated"])
 
 
 if __name__ == "__main__":

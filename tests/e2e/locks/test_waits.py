@@ -105,13 +105,14 @@ class Waits(Case):
     def test_run_names_the_worst_lock_and_its_holder(self):
         text = self.sojourn("run", "--", program("lock_storm"), "hammer", 300).stderr
         loss = r"waiting for hot in hammer, held (most )?by hammer \(storm\.c:\d+\)"
-        self.assertRegex(text, loss)
-        self.assertRegex(text, r"\nlock +waits +waited +spin +caller +holder\nhot ")
-        self.assertRegex(self.sojourn("report", "sojourn.sjr").stdout, loss)
+        self.assertRegex(text, r"What set the elapsed time\n.* in hammer ")
+        report = self.sojourn("report", "sojourn.sjr").stdout
+        self.assertRegex(report, r"\nlock +waits +waited +spin +caller +holder\nhot ")
+        self.assertRegex(report, loss)
 
     def test_no_locks_measures_none(self):
         for kind in ("plain", "custom"):
-            self.assertEqual(self.contend(kind, flags=["--no-locks"])["locks"], [])
+            self.assertEqual(self.contend(kind, flags=["--no-locks", "--no-sample"])["locks"], [])
             self.assertIsNone(self.waiter["time"]["lock_ns"])
             self.assertIsNone(self.waiter["time"]["spin_ns"])
 

@@ -27,7 +27,7 @@ class Threads(WallCase):
         return line
 
     def test_a_pool_starved_by_its_producer(self):
-        line = self.judge("starved", "sleep", "timer", "fetch_item", least_share=0.8)
+        line = self.judge("starved", "sleep", "timer", "fetch_item")
         self.assertEqual(line["waiters"][0], "worker")
         self.assertNotIn("estimated", line)
         self.assertRegex(line["text"], r"timer in sleep_us \(scenario.h:\d+\) < fetch_item.*producer")
