@@ -103,7 +103,7 @@ static int64_t followed_cpu_ns(const struct session *session)
 /* What the processes have used so far is not the run's. */
 static void note_totals_at_attach(struct session *session)
 {
-    watcher_poll(&session->watcher);
+    watcher_poll(&session->watcher, true);
     session->run->started = (struct task_sample){clock_now_ns(), 0, 0};
     session->first_cpu_ns = followed_cpu_ns(session);
     FOR_EACH(process, &session->watcher.processes) {
@@ -227,7 +227,7 @@ void session_poll_processes(struct session *session)
     int64_t cpu_before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int64_t pid; (pid = upkeep_next_fork(session->folder.upkeep));)
         watcher_follow(&session->watcher, pid);
-    watcher_poll(&session->watcher);
+    watcher_poll(&session->watcher, session->ended);
 
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     int64_t now_ns = clock_now_ns();

@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+#define LISTENED_GAP_NS (200 * NS_PER_MS)
+#define LISTENED_THREAD_GAP_NS (25 * NS_PER_MS)
+
 enum {
     COMMAND_BYTES = 1024,
     SEPARATE_THREADS =
@@ -46,7 +49,7 @@ struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
     int64_t *index = map_at(&watcher->index_of_pid, pid, 0);
     if (!index)
         return NULL;
-    if (known(*index))
+    if (known(*index) && !watcher->processes.items[*index].record->gone_ns)
         return &watcher->processes.items[*index];
 
     struct task_status status;
@@ -92,7 +95,7 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     *record = (struct watched_thread){record->head, process->record->head.offset, tid, born_ns,
                                       .latest = {born_ns, 0, 0}};
 
-    const struct watched_process *owner = process->record;
+    struct watched_process *owner = process->record;
     memcpy(record->name, owner->name,
            sizeof(record->name)); /* In case it ends before it is read. */
     record->own_tid = owner->own_pid == owner->pid ? tid : task_own_id(owner->pid, tid);
@@ -101,6 +104,17 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
     if (watcher->on_thread)
         watcher->on_thread(watcher->context, owner, record);
     return thread;
+}
+
+void watcher_update(struct watched_process *process, struct watched_thread *thread,
+                    const struct task_sample *sample, bool name_too)
+{
+    char name[TASK_NAME_BYTES + 1];
+    thread->previous = thread->latest;
+    thread->latest = *sample;
+    if (name_too &&
+        file_read_line(task_path(process->pid, thread->tid, "comm").text, name, sizeof(name)) >= 0)
+        text_copy(thread->name, sizeof(thread->name), name);
 }
 
 static void poll_thread(struct watcher *watcher, struct followed_process *process,
@@ -117,15 +131,12 @@ static void poll_thread(struct watcher *watcher, struct followed_process *proces
                                                   : follow_thread(watcher, process, tid, &sample);
     if (!thread)
         return;
-    thread->record->previous = thread->record->latest;
-    thread->record->latest = sample;
 
     /* Threads name themselves soon after they start. */
-    char name[TASK_NAME_BYTES + 1];
     int64_t polls = thread->polls++;
-    if ((renamed || polls % NAME_EVERY_POLLS == 0 || (polls & (polls - 1)) == 0) &&
-        file_read_line(task_path(pid, tid, "comm").text, name, sizeof(name)) >= 0)
-        text_copy(thread->record->name, sizeof(thread->record->name), name);
+    watcher_update(process->record, thread->record, &sample,
+                   renamed || watcher->on_thread || polls % NAME_EVERY_POLLS == 0 ||
+                       (polls & (polls - 1)) == 0);
 }
 
 /* May move the entries of `processes`. */
@@ -161,7 +172,7 @@ static void retire_threads(struct watcher *watcher, struct followed_process *pro
         struct watched_thread *record = process->threads.items[i].record;
         if (record->latest.at_ns >= polled_ns)
             continue;
-        record->gone_ns = polled_ns;
+        record->gone_ns = record->gone_ns ? record->gone_ns : polled_ns;
         if (++process->ended_threads > SEPARATE_THREADS)
             fold_thread(watcher, process, record);
         process->threads.items[i] = process->threads.items[--process->threads.count];
@@ -204,6 +215,19 @@ static void poll_threads(struct watcher *watcher, size_t index, int64_t polled_n
         retire_threads(watcher, process, polled_ns);
 }
 
+static void find_new_threads(struct watcher *watcher, struct followed_process *process)
+{
+    DIR *tasks = opendir(task_path(process->record->pid, 0, "task").text);
+    if (!tasks)
+        return;
+    struct map by_tid = index_threads(process);
+    for (int64_t tid; known(tid = task_next_number(tasks));) {
+        if (!known(map_get(&by_tid, tid, 0)))
+            poll_thread(watcher, process, &by_tid, tid, true);
+    }
+    map_free(&by_tid);
+}
+
 /* A zombie still has the exact totals of its main thread, and the CPU time of them all. */
 static void poll_zombie(struct watcher *watcher, struct followed_process *process)
 {
@@ -218,7 +242,7 @@ static void poll_zombie(struct watcher *watcher, struct followed_process *proces
     process->record->cpu_ns = known_or(cpu_ns, process->record->cpu_ns);
 }
 
-static void poll_process(struct watcher *watcher, size_t index)
+static void poll_process(struct watcher *watcher, size_t index, bool only_new)
 {
     struct watched_process *record = watcher->processes.items[index].record;
     int64_t polled_ns = clock_now_ns();
@@ -251,15 +275,37 @@ static void poll_process(struct watcher *watcher, size_t index)
     note_title(watcher, followed, polled_ns);
     if (renamed && watcher->on_thread)
         watcher->on_thread(watcher->context, record, NULL);
-    poll_threads(watcher, index, polled_ns, renamed);
+    if (only_new && !renamed)
+        find_new_threads(watcher, &watcher->processes.items[index]);
+    else
+        poll_threads(watcher, index, polled_ns, renamed);
     record->cpu_ns = known_or(task_process_cpu_ns(record->pid), record->cpu_ns);
     record->seen_ns = polled_ns;
 }
 
-void watcher_poll(struct watcher *watcher)
+/* A listener keeps the threads' totals fresh. What is left changes seldom, and only if they run. */
+static bool is_due(struct followed_process *process, int64_t now_ns, int64_t gap_ns)
 {
-    for (size_t i = 0; i < watcher->processes.count; i++)
-        poll_process(watcher, i);
+    const struct watched_process *record = process->record;
+    if (now_ns < process->due_ns)
+        return false;
+    process->due_ns = now_ns + min64(now_ns - record->born_ns, gap_ns);
+    int64_t cpu_ns = task_process_cpu_ns(record->pid);
+    bool ran = !known(cpu_ns) || cpu_ns != process->polled_cpu_ns || !process->threads.count;
+    process->polled_cpu_ns = cpu_ns;
+    return ran;
+}
+
+void watcher_poll(struct watcher *watcher, bool all)
+{
+    int64_t now_ns = clock_now_ns();
+    int64_t gap_ns = LISTENED_GAP_NS;
+    FOR_EACH(process, &watcher->processes)
+        gap_ns += (int64_t)process->threads.count * LISTENED_THREAD_GAP_NS;
+    for (size_t i = 0; i < watcher->processes.count; i++) {
+        if (all || !watcher->on_thread || is_due(&watcher->processes.items[i], now_ns, gap_ns))
+            poll_process(watcher, i, false);
+    }
     map_free(&watcher->index_of_pid);
 
     size_t kept = 0;
@@ -280,7 +326,7 @@ void watcher_poll(struct watcher *watcher)
 static void poll_from(struct watcher *watcher, size_t first)
 {
     for (size_t i = first; i < watcher->processes.count; i++)
-        poll_process(watcher, i);
+        poll_process(watcher, i, false);
 }
 
 void watcher_find_threads(struct watcher *watcher, int64_t pid)
@@ -288,7 +334,7 @@ void watcher_find_threads(struct watcher *watcher, int64_t pid)
     size_t known_before = watcher->processes.count;
     int64_t index = map_get(&watcher->index_of_pid, pid, 0);
     if (known(index) && !watcher->processes.items[index].record->gone_ns)
-        poll_process(watcher, index);
+        poll_process(watcher, index, true);
     poll_from(watcher, known_before);
 }
 
@@ -302,7 +348,7 @@ void watcher_find_children(struct watcher *watcher, int64_t pid, int64_t tid)
 bool watcher_has_outsiders(const struct watcher *watcher)
 {
     FOR_EACH(process, &watcher->processes) {
-        if (!process->entered)
+        if (!process->entered && !watcher->on_thread)
             return true;
     }
     return false;

@@ -18,6 +18,8 @@ struct followed_process {
     struct watched_process *record;
     bool entered;
     int64_t ended_threads;
+    int64_t due_ns; /* With a listener: of its next poll, and its CPU time at the last. */
+    int64_t polled_cpu_ns;
     int64_t title_due_ns;
     int64_t title_gap_ns;
     uint64_t title_hash;
@@ -25,8 +27,8 @@ struct followed_process {
 };
 
 /* Told of each thread when it is first seen, and with no thread when a process may have exec'd. */
-typedef void thread_listener(void *context, const struct watched_process *process,
-                             const struct watched_thread *thread);
+typedef void thread_listener(void *context, struct watched_process *process,
+                             struct watched_thread *thread);
 
 /* Set `journal`, and perhaps the next two, and zero the rest. */
 struct watcher {
@@ -42,8 +44,12 @@ struct watcher {
 /* Starts following a process, if it is there and not followed yet. Gives its entry or NULL. */
 struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid);
 
-/* Reads every thread once, and finds new children. */
-void watcher_poll(struct watcher *watcher);
+/* Reads every thread once, and finds new children. With a listener, only if `all` or it is due. */
+void watcher_poll(struct watcher *watcher, bool all);
+
+/* For the listener, which polls the threads more often than we would, so that we need not. */
+void watcher_update(struct watched_process *process, struct watched_thread *thread,
+                    const struct task_sample *sample, bool name_too);
 
 /* Between polls: finds what is new of one process, or among the children of one of its threads. */
 void watcher_find_threads(struct watcher *watcher, int64_t pid);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FAR_END_LASTS_NS (200 * NS_PER_MS)
+#define FAR_END_LASTS_NS (2 * NS_PER_S)
 
 enum {
     HAS_READING_END = 1,

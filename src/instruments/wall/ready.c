@@ -10,6 +10,7 @@
 #define TIME_SLICE_NS (2 * NS_PER_MS)
 /* Shorter waits are not worth the reading of further files. */
 #define NOTABLE_WAIT_NS (300 * NS_PER_US)
+#define SWITCHES_LAST_NS (20 * NS_PER_MS)
 
 static struct doing queued_at(const struct polled_thread *thread, const struct doing *place,
                               bool throttled)
@@ -42,18 +43,20 @@ struct doing ready_doing(const struct polled_thread *thread)
 }
 
 /* A thread queues where it last waited if it left the CPU of its own accord, else where it ran. */
-static int64_t woken_part(struct polled_thread *thread, int64_t ready_ns)
+static int64_t woken_part(struct polled_thread *thread, int64_t ready_ns, int64_t now_ns)
 {
     if (ready_ns < NOTABLE_WAIT_NS || thread->wait.doing.state == STATE_RUN)
         return has_just_woken(thread) ? ready_ns : 0;
 
-    struct task_switches now = task_switches(thread->pid, thread->tid);
-    int64_t yielded = now.voluntary - thread->switches.voluntary;
-    int64_t preempted = now.involuntary - thread->switches.involuntary;
-    thread->switches = now;
-    if (yielded < 0 || preempted < 0 || yielded + preempted == 0)
-        return has_just_woken(thread) ? ready_ns : 0;
-    return (int64_t)((__int128)ready_ns * yielded / (yielded + preempted));
+    if (now_ns >= thread->switches_ns + SWITCHES_LAST_NS) {
+        struct task_switches now = task_switches(thread->pid, thread->tid);
+        int64_t yielded = max64(now.voluntary - thread->switches.voluntary, 0);
+        int64_t all = yielded + max64(now.involuntary - thread->switches.involuntary, 0);
+        thread->switches = now;
+        thread->switches_ns = now_ns;
+        thread->woken_share = all ? (double)yielded / (double)all : has_just_woken(thread);
+    }
+    return (int64_t)((double)ready_ns * thread->woken_share);
 }
 
 /* Processes of one cgroup share an entry, so that each rise of its total is seen by all. */
@@ -119,7 +122,7 @@ void book_ready(struct wall_sampler *sampler, struct polled_thread *thread, int6
 {
     int64_t throttled_ns = throttled_part(sampler, thread, ready_ns);
     int64_t queued_ns = ready_ns - throttled_ns;
-    int64_t woken_ns = woken_part(thread, queued_ns);
+    int64_t woken_ns = woken_part(thread, queued_ns, sampler->now_ns);
     book(sampler, queued_at(thread, &thread->running, true), throttled_ns);
     book(sampler, queued_at(thread, &thread->running, false), queued_ns - woken_ns);
     /* The ledger counts the time from a lock's release to its new holder's turn as `lock`. */

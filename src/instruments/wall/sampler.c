@@ -267,6 +267,20 @@ static void book_cpu_sample(struct wall_sampler *sampler, struct polled_thread *
         sampler->tallies.actors.items[thread->actor]->polled_ns += sample->cpu_ns;
 }
 
+static void tell_watcher(const struct wall_sampler *sampler, struct polled_thread *thread, bool ran)
+{
+    struct watched_process *process = thread->watched_process;
+    if (process->gone_ns || thread->watched->gone_ns || thread->watched->tid != thread->tid ||
+        !known(thread->turns) || thread->watched->latest.at_ns > sampler->now_ns)
+        return;
+
+    /* Threads name themselves soon after they start. */
+    thread->runs_seen += ran;
+    thread->totals.at_ns = process->seen_ns = sampler->now_ns;
+    watcher_update(process, thread->watched, &thread->totals,
+                   ran && (thread->runs_seen == 2 || thread->runs_seen == FRESH_POLLS));
+}
+
 static void check_thread(struct wall_sampler *sampler, struct polled_thread *thread)
 {
     struct task_sample totals = thread->totals;
@@ -278,6 +292,7 @@ static void check_thread(struct wall_sampler *sampler, struct polled_thread *thr
     thread->totals = totals;
     thread->turns = turns;
     thread->checked_ns = sampler->now_ns;
+    tell_watcher(sampler, thread, ran);
     if (ready_ns > 0)
         book_ready(sampler, thread, ready_ns);
     if (ran)
@@ -351,6 +366,7 @@ static void ask_why_not(struct wall_sampler *sampler, const struct polled_thread
 static void forget_ended_processes(struct wall_sampler *sampler)
 {
     FOR_EACH(main, &sampler->ended_processes) {
+        watcher_find_threads(&sampler->session->watcher, (*main)->pid);
         ask_why_not(sampler, *main);
         inside_forget(sampler->inside, (*main)->pid);
         if (session_stacks(sampler->session))

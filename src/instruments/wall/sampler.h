@@ -52,6 +52,9 @@ struct polled_thread {
     int64_t own_tid;
     uint32_t actor;
     struct polled_thread *main;
+    struct watched_process *watched_process;
+    struct watched_thread *watched;
+    int64_t runs_seen;
     bool live;
     int64_t ended_ns;
     int schedstat; /* Kept open, or -1. */
@@ -87,7 +90,9 @@ struct polled_thread {
         frames_are_polled; /* An interpreter's, so perf's samples, which lack them, are not used. */
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
-    struct task_switches switches; /* When they were last read. */
+    struct task_switches switches; /* When they were last read, */
+    int64_t switches_ns;
+    double woken_share; /* and how many of the new ones were voluntary. */
 
     /* Of a main thread, for its process. */
     struct polled_thread *parent;
@@ -157,8 +162,7 @@ void sampler_finish(struct wall_sampler *sampler);
 void sampler_free(struct wall_sampler *sampler);
 
 /* threads.c: the threads that are polled. Each search gives a live thread, or NULL. */
-void threads_follow(void *sampler, const struct watched_process *process,
-                    const struct watched_thread *thread);
+void threads_follow(void *sampler, struct watched_process *process, struct watched_thread *thread);
 struct polled_thread *threads_find(const struct wall_sampler *sampler, int64_t pid, int64_t tid);
 struct polled_thread *threads_find_own(const struct wall_sampler *sampler, int64_t pid,
                                        int64_t own_tid);

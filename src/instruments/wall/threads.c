@@ -141,8 +141,7 @@ struct polled_thread *threads_of_sample(struct wall_sampler *sampler,
     return thread;
 }
 
-void threads_follow(void *context, const struct watched_process *process,
-                    const struct watched_thread *watched)
+void threads_follow(void *context, struct watched_process *process, struct watched_thread *watched)
 {
     struct wall_sampler *sampler = context;
     if (!watched) {
@@ -165,6 +164,8 @@ void threads_follow(void *context, const struct watched_process *process,
 
     *place = thread;
     thread->live = true;
+    thread->watched_process = process;
+    thread->watched = watched;
     thread->own_tid = watched->own_tid;
     thread->polled_ns = sampler->now_ns;
     thread->born_ns = sampler->now_ns;
@@ -214,6 +215,8 @@ void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)
 {
     threads_close_files(thread);
     thread->live = false;
+    if (thread != thread->main && thread->watched->tid == thread->tid && !thread->watched->gone_ns)
+        thread->watched->gone_ns = sampler->now_ns;
     note_ended(sampler, thread);
 
     struct polled_thread *main = thread->main;
