@@ -160,6 +160,7 @@ static void begin_wait(struct wall_sampler *sampler, struct polled_thread *threa
     thread->wait_tally = tallies_find(&sampler->tallies, &wait->doing, sampler->now_ns);
     thread->wait_count = thread->wait_ns = 0;
     thread->review_ns = 1;
+    thread->wait_found_ns = sampler->now_ns;
     thread->cpu_at_wait_ns = thread->totals.cpu_ns;
 }
 

@@ -75,6 +75,7 @@ struct polled_thread {
     uint32_t wait_tally; /* And what has been added to this for it. */
     int64_t wait_count;
     int64_t wait_ns;
+    int64_t wait_found_ns;
     int64_t review_ns; /* The length at which it is described again. */
     int64_t cpu_at_wait_ns;
     struct wait on_descriptors; /* The last such wait, which is costly to describe. */
