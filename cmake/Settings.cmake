@@ -13,8 +13,7 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(_GNU_SOURCE
-    $<$<OR:$<CONFIG:Debug>,$<BOOL:${SOJOURN_SANITIZE}>>:SOJOURN_DEBUG>)
+add_compile_definitions(_GNU_SOURCE $<$<CONFIG:Debug>:SOJOURN_DEBUG>)
 set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla
     -Wno-missing-field-initializers)
 if(SOJOURN_WERROR)
@@ -25,7 +24,10 @@ if(SOJOURN_SANITIZE)
     add_compile_options(-fsanitize=${SOJOURN_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${SOJOURN_SANITIZE})
-    add_compile_definitions($<$<STREQUAL:${SOJOURN_SANITIZE},thread>:SOJOURN_CHECKS_RACES>)
+    add_compile_definitions(SOJOURN_DEBUG)
+endif()
+if(SOJOURN_SANITIZE STREQUAL thread)
+    add_compile_definitions(SOJOURN_CHECKS_RACES)
 endif()
 
 # The command finds its agents relative to itself, so either tree can be moved.

@@ -17,7 +17,7 @@ def inside(profile, function, *states):
 
 
 def verdict(profile):
-    """The first bottleneck. Other tests compete for the CPUs, and that is not the one under test."""
+    """The first bottleneck. Other tests compete for the CPUs, which is not under test."""
     return next(line for line in profile["bottlenecks"] if line["state"] != "ready")
 
 
@@ -43,7 +43,7 @@ class WallCase(Case):
                 if name == "SOJOURN_AGENTS"}
 
     def read_wall_profile(self, name="profile.json"):
-        """Also checks that samples add up to the ledger, and bottlenecks to no more than the run."""
+        """Also checks that samples add up to the ledger, and bottlenecks to at most the run."""
         profile = self.read_profile((self.folder / name).read_text())
         sums = collections.Counter()
         for sample in profile["wall_samples"]:

@@ -77,8 +77,7 @@ void prometheus_write(const struct profile *profile, FILE *stream)
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         write_family(gauges[i].name, gauges[i].help, "gauge", stream);
         FOR_EACH(cpu, &profile->meter)
-            fprintf(stream, "sojourn_meter_%s{cpu=\"%d\"} %.9g\n", gauges[i].name,
-                    (int)cpu->cpu,
+            fprintf(stream, "sojourn_meter_%s{cpu=\"%d\"} %.9g\n", gauges[i].name, (int)cpu->cpu,
                     (double)FIELD_IN(cpu, &gauges[i], int64_t) / gauges[i].divisor);
     }
 

@@ -25,9 +25,11 @@ class Go(WallCase):
         profile = self.sample(self.program, "block").profile
         line = self.assert_verdict(profile, "sleep", "timer", "main.block", least_share=0.8)
         self.assertIn(" in main.block (goroutines.go:23)", line["text"])
-        parked = inside(profile, "runtime.stopm", "sleep") + inside(profile, "runtime.sysmon", "sleep")
+        parked = (inside(profile, "runtime.stopm", "sleep")
+                  + inside(profile, "runtime.sysmon", "sleep"))
         self.assertGreater(total(parked), 0.5e9)
-        self.assertEqual([each for each in parked if not each["idle"] and each["wall_ns"] > 0.1e9], [])
+        self.assertEqual([each for each in parked if not each["idle"] and each["wall_ns"] > 0.1e9],
+                         [])
 
     def test_parked_goroutines_are_said_to_be_missing(self):
         profile = self.sample(self.program, "park").profile

@@ -80,7 +80,8 @@ class Causes(WallCase):
             profile = self.sample("sh", "-c", 'echo $$ >"$0/cgroup.procs"; exec "$@"', group,
                                   program("wall_shares"), "turns", 1.5, 0, 0, 1000).profile
             process = profile["processes"][-1]
-            unit, figure = re.search(r"throttled_(\w+) (\d+)", (group / "cpu.stat").read_text()).groups()
+            unit, figure = re.search(r"throttled_(\w+) (\d+)",
+                                     (group / "cpu.stat").read_text()).groups()
             true_ns = int(figure) * (1000 if unit == "usec" else 1)
             self.assertAlmostEqual(process["causes"]["throttled"], true_ns, delta=0.25 * true_ns)
             self.assertIn("throttled", [line["cause"] for line in profile["bottlenecks"][:2]])
@@ -93,7 +94,8 @@ class Causes(WallCase):
         self.assertAlmostEqual(inner["causes"]["pipe"], inner["time"]["sleep_ns"], delta=30 * MS)
         self.assertEqual(outer["causes"]["pipe"], inner["causes"]["pipe"])
         self.assertAlmostEqual(outer["causes"]["timer"], 100 * MS, delta=30 * MS)
-        self.assertEqual({tuple(sample["region"]) for sample in inside(profile, "first_wait", "sleep")},
+        self.assertEqual({tuple(sample["region"])
+                          for sample in inside(profile, "first_wait", "sleep")},
                          {("outer",)})
 
 
@@ -139,7 +141,8 @@ class Circumstances(WallCase):
 
     def test_a_rate_must_be_a_number_in_range(self):
         for rate in ("0", "fast", "10001"):
-            self.assert_refused("run", "--sample-rate", rate, "true", says="--sample-rate", status=125)
+            self.assert_refused("run", "--sample-rate", rate, "true", says="--sample-rate",
+                                status=125)
 
     def start_sleeper(self, *before):
         process = self.start(*before, program("wall_shares"), "idle_pool", 2, 60_000_000)

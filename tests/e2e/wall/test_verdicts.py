@@ -30,7 +30,8 @@ class Threads(WallCase):
         line = self.judge("starved", "sleep", "timer", "fetch_item")
         self.assertEqual(line["waiters"][0], "worker")
         self.assertNotIn("estimated", line)
-        self.assertRegex(line["text"], r"timer in sleep_us \(scenario.h:\d+\) < fetch_item.*producer")
+        self.assertRegex(line["text"],
+                         r"timer in sleep_us \(scenario.h:\d+\) < fetch_item.*producer")
 
     def test_a_saturated_pool(self):
         self.judge("saturated", "run", None, "crunch_item")
@@ -72,7 +73,8 @@ class Processes(WallCase):
         self.assertEqual(self.command_of(profile), "sleep 0.6")
 
     def test_a_pipeline_with_a_busy_stage(self):
-        profile = self.sample("sh", "-c", "head -c 3000000 /dev/urandom | xz -T1 | cat | wc -c").profile
+        profile = self.sample("sh", "-c",
+                              "head -c 3000000 /dev/urandom | xz -T1 | cat | wc -c").profile
         lines = [line for line in profile["bottlenecks"] if line["state"] != "ready"]
         of_xz = [line["ns"] for line in lines if line["state"] == "run" and
                  profile["processes"][line["process"]]["name"] == "xz"]
@@ -114,7 +116,8 @@ class Processes(WallCase):
 
     def test_the_summary_opens_with_it(self):
         summary = self.sojourn("run", "--no-save", "sh", "-c", "sleep 0.3 | cat").stderr
-        self.assertRegex(summary, r"\n\nWhat set the elapsed time\n +\d+ ms +\d+% waiting for a timer"
+        self.assertRegex(summary,
+                         r"\n\nWhat set the elapsed time\n +\d+ ms +\d+% waiting for a timer"
                                   r".*\n +sleep 0.3")
         self.assertEqual(summary.index("\n\n"), summary.index("\n\nWhat set"))
 
