@@ -321,7 +321,9 @@ static void book_finding(struct wall_sampler *sampler, struct polled_thread *thr
     if (thread->finding != FOUND_WAITING_STILL)
         end_wait(sampler, thread);
     if (thread->finding == FOUND_GONE) {
-        note(sampler, thread, NOBODY, NULL);
+        /* Nothing follows the last poll, so what was going on lasts to the end. */
+        int64_t end_ns = sampler->session->ended ? sampler->now_ns : sampler->last_ns;
+        tallies_note(&sampler->tallies, (struct span){end_ns, thread->actor, NOBODY, NOBODY});
         return;
     }
 

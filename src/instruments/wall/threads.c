@@ -207,8 +207,7 @@ static bool has_released(const struct polled_thread *parent, int64_t now_ns)
 {
     const struct polled_thread *child = parent->ended_child;
     return child && child->ended_ns < now_ns && parent->waiting &&
-           parent->wait.doing.cause == CAUSE_CHILD &&
-           child->ended_ns > parent->wait_found_ns;
+           parent->wait.doing.cause == CAUSE_CHILD && child->ended_ns > parent->wait_found_ns;
 }
 
 void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)

@@ -14,7 +14,9 @@
 #define DEEPEST_DEBT_NS (70 * NS_PER_MS)
 /* For work that is done once, such as reading symbol tables, which would starve a short run. */
 #define RESERVE_NS (300 * NS_PER_MS)
-#define ONCE_NS (300 * NS_PER_US) /* Or longer. */
+#define ONCE_NS (300 * NS_PER_US)       /* Or longer. */
+#define THREAD_COST_NS (10 * NS_PER_US) /* At worst, of polling an idle one. */
+#define TRAIL_PERIOD_NS (8 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
@@ -113,7 +115,12 @@ static int64_t next_period_ns(struct wall *wall)
     int64_t affordable_ns = wall->cost_ns * 1000 / budget(wall);
     affordable_ns = affordable_ns * max64(HALVING_DEBT_NS - wall->balance_ns, 0) / HALVING_DEBT_NS;
     int64_t wanted_ns = NS_PER_S / (wall->rate_hz ? wall->rate_hz : WALL_USUAL_HZ);
-    return clamp64(affordable_ns, wanted_ns, LONGEST_PERIOD_NS);
+
+    /* What each new process costs is not saved by polling less, which would only lose the trail. */
+    int64_t threads_ns = (int64_t)(sampler->live.count + 4 * sampler->ran.count) * THREAD_COST_NS;
+    int64_t longest_ns =
+        clamp64(threads_ns * 1000 / budget(wall), TRAIL_PERIOD_NS, LONGEST_PERIOD_NS);
+    return max64(min64(affordable_ns, longest_ns), wanted_ns);
 }
 
 static int64_t poll_threads(void *context, struct session *session)
