@@ -64,24 +64,30 @@ int64_t interpreter_tid(const struct interpreter *interpreter, uint64_t descript
                                      robust_list_offset() - TID_BEFORE_ROBUST);
 }
 
-/* Thread-local variables and pthread keys are as far from the descriptor in every thread. */
+/*
+ * Thread-local variables and pthread keys are as far from the descriptor in every thread. The
+ * nearest match is taken, since beyond them lies other memory.
+ */
 static bool find_state_offset(struct interpreter *interpreter, int64_t tid)
 {
     const struct language *language = interpreter->language;
     uint64_t descriptor = descriptor_of(tid);
-    uint64_t first = (descriptor + language->state_from) & -(uint64_t)SEARCH_BLOCK_BYTES;
-    for (uint64_t block = first; descriptor && block < descriptor + language->state_to;
-         block += SEARCH_BLOCK_BYTES) {
-        uint64_t words[SEARCH_BLOCK_BYTES / sizeof(uint64_t)];
-        if (!interpreter_read(interpreter, block, words, sizeof(words)))
-            continue;
-        for (size_t i = 0; i < COUNT_OF(words); i++) {
-            int64_t offset = (int64_t)(block + i * sizeof(*words) - descriptor);
-            if (offset >= language->state_from && words[i] && words[i] % sizeof(*words) == 0 &&
-                language->is_state_of(interpreter, words[i], descriptor)) {
-                interpreter->chain.state = (int32_t)offset;
-                return true;
-            }
+    int step = language->state_reach < 0 ? -(int)sizeof(uint64_t) : (int)sizeof(uint64_t);
+    uint64_t words[SEARCH_BLOCK_BYTES / sizeof(uint64_t)];
+    uint64_t block = 0;
+    for (int offset = step; descriptor && offset != language->state_reach; offset += step) {
+        uint64_t address = descriptor + offset;
+        if (address - block >= sizeof(words)) {
+            block = address - address % sizeof(words);
+            if (!interpreter_read(interpreter, block, words, sizeof(words)))
+                return false;
+        }
+
+        uint64_t word = words[(address - block) / sizeof(word)];
+        if (word && word % sizeof(word) == 0 &&
+            language->is_state_of(interpreter, word, descriptor)) {
+            interpreter->chain.state = offset;
+            return true;
         }
     }
     return false;
@@ -104,23 +110,39 @@ static bool find_threads(struct interpreter *interpreter)
     return interpreter->knows_threads;
 }
 
-static void consider(struct interpreter *interpreter, const struct mapping *mapping)
+/* The language whose interpreter is in a module, or NULL. */
+static const struct language *language_in(struct module *module)
 {
-    static struct map addresses;
-    if (!mapping || !mapping->module || mapping->is_stale)
-        return;
-    for (size_t i = 0; i < COUNT_OF(languages) && !interpreter->language; i++) {
-        int64_t *address = map_at(&addresses, (uintptr_t)mapping->module, i);
-        if (address && !known(*address))
-            *address = (int64_t)symbols_address(mapping->module, languages[i]->symbol);
-        if (!address || !*address)
-            continue;
-
-        interpreter->language = languages[i];
-        interpreter->module = mapping->module;
-        interpreter->symbol = mapping->bias + *address;
-        languages[i]->open(interpreter);
+    static struct map found;
+    int64_t *language = module ? map_at(&found, (uintptr_t)module, 0) : NULL;
+    if (language && !known(*language)) {
+        *language = 0;
+        for (size_t i = 0; i < COUNT_OF(languages); i++) {
+            if (symbols_address(module, languages[i]->symbol))
+                *language = (intptr_t)languages[i];
+        }
     }
+    return language ? (const struct language *)*language : NULL;
+}
+
+/* An exec may pass unseen, so another interpreter takes the place of the one that was known. */
+static void consider(struct interpreter *interpreter, struct module *module, uint64_t bias)
+{
+    const struct language *language = language_in(module);
+    if (!language || (module == interpreter->module && bias == interpreter->bias))
+        return;
+
+    map_free(&interpreter->names);
+    *interpreter = (struct interpreter){
+        .language = language,
+        .stacks = interpreter->stacks,
+        .pid = interpreter->pid,
+        .module = module,
+        .bias = bias,
+        .symbol = bias + symbols_address(module, language->symbol),
+        .frames = interpreter->frames,
+    };
+    language->open(interpreter);
 }
 
 static bool has_language_name(const char *path)
@@ -141,8 +163,11 @@ static struct interpreter *look_in_space(void **state, struct stacks *stacks, st
 
     interpreter->mappings_searched = space->mappings.count;
     FOR_EACH(mapping, &space->mappings) {
-        if (mapping->path && has_language_name(mapping->path))
-            consider(interpreter, space_find(space, mapping->extent.start));
+        const struct mapping *placed = mapping->path && has_language_name(mapping->path)
+                                           ? space_find(space, mapping->extent.start)
+                                           : NULL;
+        if (placed)
+            consider(interpreter, placed->module, placed->bias);
     }
     return interpreter;
 }
@@ -266,15 +291,36 @@ bool walk_is_interpreted(const struct walk *walk)
     return false;
 }
 
+static void forget(void *state)
+{
+    struct interpreter *interpreter = state;
+    map_free(&interpreter->names);
+    free(interpreter->frames);
+    free(interpreter);
+}
+
+/* A program of any name may have an interpreter linked into it. */
+static void look_in_walk(struct interpreter *interpreter, struct space *space,
+                         const struct walk *walk)
+{
+    for (size_t i = 0; i < walk->count; i++) {
+        const struct raw_frame *frame = &walk->frames[i];
+        if ((i && frame->module == frame[-1].module) || !language_in(frame->module))
+            continue;
+        const struct mapping *mapping = space_find(space, frame->pc - frame->is_return);
+        if (mapping)
+            consider(interpreter, mapping->module, mapping->bias);
+        return;
+    }
+}
+
 static void revise(void **state, struct stacks *stacks, struct space *space,
                    const struct thread_snapshot *snapshot, struct walk *walk)
 {
     struct interpreter *interpreter =
         snapshot->replayed ? NULL : look_in_space(state, stacks, space);
-    /* A program of any name may have an interpreter linked into it. The last frame is _start. */
-    const struct raw_frame *root = &walk->frames[walk->count - 1];
-    if (interpreter && !interpreter->language && root->module)
-        consider(interpreter, space_find(space, root->pc - root->is_return));
+    if (interpreter)
+        look_in_walk(interpreter, space, walk);
     if (!interpreter || !interpreter_of(state, stacks, space))
         return;
 
@@ -288,14 +334,6 @@ static void revise(void **state, struct stacks *stacks, struct space *space,
     size_t count = frames ? name_frames(interpreter, frames->frames, frames->count, named) : 0;
     if (count)
         interleave(interpreter, named, count, frames->whole, walk);
-}
-
-static void forget(void *state)
-{
-    struct interpreter *interpreter = state;
-    map_free(&interpreter->names);
-    free(interpreter->frames);
-    free(interpreter);
 }
 
 const struct language_runtime interpreter_runtime = {revise, forget};

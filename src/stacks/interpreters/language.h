@@ -15,6 +15,7 @@ struct interpreter {
     struct stacks *stacks;
     int64_t pid;
     struct module *module;
+    uint64_t bias;
     uint64_t symbol;    /* Where the language's symbol is in the process. */
     uint64_t code_type; /* Python's, once it has been seen. */
     struct frame_chain chain;
@@ -33,8 +34,7 @@ struct language {
     const char *lock_name;
     const char *symbol;    /* Only its own program or library has this. */
     const char *evaluator; /* The native function that runs frames, or NULL. */
-    int state_from;        /* Where around pthread_self() its pointer to a thread's state may be. */
-    int state_to;
+    int state_reach;       /* How far from pthread_self() a thread's pointer to its state may be. */
 
     /* Sets the layout and the chain, or else says why not. */
     void (*open)(struct interpreter *interpreter);

@@ -5,40 +5,43 @@
 #include <string.h>
 
 /* An offset on x86-64, with the number of mutexes before it. They are larger on aarch64. */
-#define MUTEXES(count, offset) ((offset) + (count) * ((int)sizeof(pthread_mutex_t) - 40))
+#define AFTER(mutexes, offset) ((offset) + (mutexes) * ((int)sizeof(pthread_mutex_t) - 40))
 
-/* Offsets: from the header that came with MJIT, and from 3.3 on from the code of release builds. */
+/*
+ * Offsets. For 3.1 and 3.2 they are from the header that came with MJIT, for later versions from
+ * the code of release builds, and for 3.0 from its structures' definitions.
+ */
 struct layout {
     int major, minor;
-    int frame_bytes;
+    int frame_bytes, line_bytes;
     int lines;    /* In a sequence's body. */
     int embedded; /* In a short string, of its text. */
+    int thread;   /* In an execution context. */
     int context, native, thread_id, ready_node, status, blocking, awaited_mutex; /* In a thread. */
     int holder;                                                                  /* In a ractor. */
-    int mutex_fiber, mutex_thread; /* In a Mutex, of its fiber or -1; and in the last of the two, of
-                                      the thread. */
+    int mutex_fiber;  /* In a Mutex; -1 if that refers to the thread itself. */
+    int mutex_thread; /* In that fiber, or else in the Mutex. */
 };
 
 /* clang-format off */
 static const struct layout layouts[] = {
-    {3, 1, 64, 120, 16,  40,  0, 80, 104,  92, 168, MUTEXES(1, 264),  MUTEXES(1, 336),  0, 128},
-    {3, 2, 64, 112, 24,  48, 40,  8,  56, 112, 120, MUTEXES(1, 216),  MUTEXES(1, 336),  0, 128},
-    {3, 3, 56, 112, 24,  48, 40, 16,  72, 240, 248, MUTEXES(1, 344),  MUTEXES(2, 328),  0, 128},
-    {3, 4, 56, 112, 24,  48, 40, 16,  72, 240, 248, MUTEXES(1, 344),  MUTEXES(2, 328),  0, 128},
-    {4, 0, 56, 112, 24,  48, 40, 16,  72, 256, 264, MUTEXES(1, 360),  MUTEXES(2, 256), -1,   8},
+    {3, 0, 56,  8, 120, 16, 56,  40,  0, 80,  96,  88, 160, AFTER(1, 256),  AFTER(1, 336),  0, 136},
+    {3, 1, 64, 12, 120, 16, 48,  40,  0, 80, 104,  92, 168, AFTER(1, 264),  AFTER(1, 336),  0, 128},
+    {3, 2, 64, 12, 112, 24, 48,  48, 40,  8,  56, 112, 120, AFTER(1, 216),  AFTER(1, 336),  0, 128},
+    {3, 3, 56, 12, 112, 24, 48,  48, 40, 16,  72, 240, 248, AFTER(1, 344),  AFTER(2, 328),  0, 128},
+    {3, 4, 56, 12, 112, 24, 48,  48, 40, 16,  72, 240, 248, AFTER(1, 344),  AFTER(2, 328),  0, 128},
+    {4, 0, 56, 12, 112, 24, 48,  48, 40, 16,  72, 256, 264, AFTER(1, 360),  AFTER(2, 256), -1,   8},
 };
 /* clang-format on */
 
 /* What is the same in all of them. */
 enum {
-    CONTEXT_THREAD = 48,
     THREAD_RACTOR = 24,
     FRAME_SEQUENCE = 16,
     SEQUENCE_BODY = 16,
     BODY_PATH = 64,
     BODY_LABEL = 80,
     BODY_WORDS = 20,
-    LINE_ENTRY_BYTES = 12,
     OBJECT_DATA = 32,
     STRING_LENGTH = 16,
     STRING_POINTER = 24,
@@ -74,7 +77,7 @@ static void open_ruby(struct interpreter *interpreter)
                                                   .mark = FRAME_SEQUENCE};
     else
         stacks_notice(interpreter->stacks,
-                      "Ruby methods are not shown for %s: it is not a release of 3.1 to 4.0.",
+                      "Ruby methods are not shown for %s: it is not a release of 3.0 to 4.0.",
                       interpreter->module->path);
 }
 
@@ -90,7 +93,7 @@ static uint64_t descriptor_of(const struct interpreter *interpreter, uint64_t th
 static bool is_state_of(const struct interpreter *interpreter, uint64_t state, uint64_t descriptor)
 {
     const struct layout *layout = interpreter->layout;
-    uint64_t thread = interpreter_word(interpreter, state, CONTEXT_THREAD);
+    uint64_t thread = interpreter_word(interpreter, state, layout->thread);
     return interpreter_word(interpreter, thread, layout->context) == state &&
            descriptor_of(interpreter, thread) == descriptor;
 }
@@ -160,11 +163,13 @@ static uint64_t rank_of(const struct interpreter *interpreter, uint64_t index, u
 static int64_t find_line(const struct interpreter *interpreter, const uint64_t *table,
                          uint64_t position)
 {
+    const struct layout *layout = interpreter->layout;
     uint32_t count = (uint32_t)table[2];
     uint64_t rank = count > 1 ? rank_of(interpreter, table[3], position) : count;
     if (!rank || rank > count)
         return UNKNOWN;
-    return (int32_t)interpreter_word(interpreter, table[0], (int64_t)(rank - 1) * LINE_ENTRY_BYTES);
+    return (int32_t)interpreter_word(interpreter, table[0],
+                                     (int64_t)(rank - 1) * layout->line_bytes);
 }
 
 static const struct frame *name_frame(struct interpreter *interpreter,
@@ -218,7 +223,7 @@ static struct interpreter_wait describe_wait(const struct interpreter *interpret
                                              uint64_t futex)
 {
     const struct layout *layout = interpreter->layout;
-    uint64_t thread = interpreter_word(interpreter, state, CONTEXT_THREAD);
+    uint64_t thread = interpreter_word(interpreter, state, layout->thread);
     uint64_t words[THREAD_BYTES / sizeof(uint64_t)];
     struct interpreter_wait wait = {.may_change = futex};
     if (!thread || !interpreter_read(interpreter, thread, words, sizeof(words)))
@@ -252,8 +257,11 @@ const struct language ruby_language = {
     .gil_name = "the GVL",
     .lock_name = "a Ruby Mutex",
     .symbol = "ruby_api_version",
-    .state_from = -LOCAL_VARIABLES_BYTES,
-    .state_to = LOCAL_VARIABLES_BYTES,
+#ifdef __x86_64__
+    .state_reach = -LOCAL_VARIABLES_BYTES,
+#else
+    .state_reach = LOCAL_VARIABLES_BYTES,
+#endif
     .open = open_ruby,
     .is_state_of = is_state_of,
     .name_frame = name_frame,

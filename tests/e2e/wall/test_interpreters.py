@@ -25,8 +25,8 @@ class Interpreter:
     def test_time_is_split_as_the_program_measured_it(self):
         result = self.work("splits_time")
         truth = json.loads(result.stdout)
-        for function, states in ("parses", ["run"]), ("größe_中", ["run"]), ("naps", []):
-            self.assertAlmostEqual(total(inside(result.profile, function, *states)),
+        for function, state in ("parses", "run"), ("größe_中", "run"), ("naps", "sleep"):
+            self.assertAlmostEqual(total(inside(result.profile, function, state)),
                                    truth[function], delta=0.03 * sum(truth.values()), msg=function)
 
         number, = [number for number, text in enumerate(self.script.read_text().splitlines(), 1)
@@ -39,7 +39,9 @@ class Interpreter:
         waits = inside(profile, "answers", "lock")
         self.assertEqual({each["cause"] for each in waits}, {"gil"})
         self.assertGreater(total(waits), 0.6 * total(inside(profile, "answers", "lock", "sleep")))
-        self.assert_verdict(profile, "run", None, "hogs")
+        hog, = {each["tid"] for each in inside(profile, "hogs")}
+        self.assertGreater(sum(line["ns"] for line in profile["bottlenecks"] if line["tid"] == hog),
+                           0.6 * total(waits))
 
     def test_a_lock_leads_to_its_holder(self):
         result = self.work("shares_a_lock")
@@ -63,6 +65,9 @@ class Interpreter:
         profile = self.measure(self.interpreter, self.script, "forks").profile
         self.assertAlmostEqual(total(inside(profile, "parses", "run")), 300 * MS, delta=75 * MS)
 
+    def test_after_an_exec_of_the_same_interpreter(self):
+        self.assertGreater(total(inside(self.work("restarts").profile, "parses", "run")), 200 * MS)
+
     def test_attached_with_perf_denied(self):
         server = self.start(self.interpreter, self.script, "serves", stdout=subprocess.PIPE)
         server.stdout.readline()
@@ -72,7 +77,7 @@ class Interpreter:
             self.skipTest("no right to trace a sibling")
         for function, state in ("parses", "run"), ("naps", "sleep"):
             self.assertGreater(total(inside(profile, function, state)),
-                               0.7 * profile["processes"][0]["time"][state + "_ns"])
+                               0.7 * profile["processes"][0]["threads"][0]["time"][state + "_ns"])
         self.assertNotIn("no stacks", str(profile["warnings"]))
 
 

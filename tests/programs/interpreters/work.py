@@ -25,6 +25,11 @@ def timed(clock, function, *arguments):
     truth[function.__name__] += clock() - began
 
 
+def asleep_ns():
+    with open("/proc/thread-self/schedstat") as totals:
+        return time.monotonic_ns() - time.thread_time_ns() - int(totals.read().split()[1])
+
+
 def parses(seconds):
     burn(seconds)
 
@@ -41,7 +46,7 @@ def splits_time():
     for _ in range(3):
         timed(time.thread_time_ns, parses, 0.25)
         timed(time.thread_time_ns, größe_中, 0.125)
-        timed(time.monotonic_ns, naps, 0.1)
+        timed(asleep_ns, naps, 0.1)
 
 
 def sums(library, data):
@@ -87,7 +92,7 @@ def run_threads(*functions):
 
 def hogs():
     while not truth["done"]:
-        sum(range(1_000_000))
+        sum(range(2_000_000))
 
 
 def answers():
@@ -116,7 +121,7 @@ def shares_a_lock():
     lock, held = threading.Lock(), threading.Event()
     threading.Thread(target=holds, args=(lock, held)).start()
     held.wait()
-    timed(time.monotonic_ns, wants, lock)
+    timed(asleep_ns, wants, lock)
 
 
 def consumes(jobs):
@@ -149,6 +154,11 @@ def forks():
         parses(0.3)
         os._exit(0)
     os.wait()
+
+
+def restarts():
+    burn(0.1)
+    os.execv(sys.executable, [sys.executable, __file__, "forks"])
 
 
 def serves():

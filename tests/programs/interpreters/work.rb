@@ -2,7 +2,11 @@
 require "json"
 
 CPU = Process::CLOCK_THREAD_CPUTIME_ID
-WALL = Process::CLOCK_MONOTONIC
+RUNNING = -> { Process.clock_gettime(CPU, :nanosecond) }
+ASLEEP = lambda do
+  Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond) - RUNNING.call -
+    File.read("/proc/thread-self/schedstat").split[1].to_i
+end
 TRUTH = Hash.new(0)
 
 def burn(seconds)
@@ -11,9 +15,9 @@ def burn(seconds)
 end
 
 def timed(clock, name, *arguments)
-  began = Process.clock_gettime(clock, :nanosecond)
+  began = clock.call
   send(name, *arguments)
-  TRUTH[name] += Process.clock_gettime(clock, :nanosecond) - began
+  TRUTH[name] += clock.call - began
 end
 
 def parses(seconds) = burn(seconds)
@@ -30,9 +34,9 @@ end
 
 def splits_time
   3.times do
-    timed(CPU, :parses, 0.25)
-    timed(CPU, :größe_中, 0.125)
-    timed(WALL, :naps, 0.1)
+    timed(RUNNING, :parses, 0.25)
+    timed(RUNNING, :größe_中, 0.125)
+    timed(ASLEEP, :naps, 0.1)
   end
 end
 
@@ -64,7 +68,7 @@ def shares_a_lock
   lock, held = Mutex.new, Queue.new
   Thread.new { holds(lock, held) }
   held.pop
-  timed(WALL, :wants, lock)
+  timed(ASLEEP, :wants, lock)
 end
 
 def consumes(jobs)
@@ -91,6 +95,11 @@ def joins = Thread.new { encodes }.join
 
 def forks
   Process.wait(fork { parses(0.3) })
+end
+
+def restarts
+  burn(0.1)
+  exec(RbConfig.ruby, __FILE__, "forks")
 end
 
 def serves
