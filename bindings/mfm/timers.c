@@ -22,7 +22,9 @@ static ALWAYS_INLINE bool is_running(const struct timer *timer)
 
 static ALWAYS_INLINE bool is_stubbed(const struct timer *timer)
 {
-    return mfm_options(timer) & OPTION_BIT(MFM_STUB_TIMERS);
+    /* A timer's own bit is set only by a choice, which wins over the defaults. */
+    return LIKELY(LOAD(timer->binding) & OPTION_BIT(MFM_STUB_TIMERS)) ||
+           mfm_options(timer) & OPTION_BIT(MFM_STUB_TIMERS);
 }
 
 static NEVER_INLINE struct timer *first_sight(const char *function, const char *name, size_t length,
@@ -79,7 +81,8 @@ static NEVER_INLINE int stop_any(const char *name, size_t length)
 static ALWAYS_INLINE bool does_nothing(const char *name, size_t length)
 {
     const struct timer *timer = name_table_find(name, length);
-    return timer && is_stubbed(timer) && (!LOAD(timer->nodes) || !is_open(local.self, timer));
+    return LIKELY(timer) && is_stubbed(timer) &&
+           (LIKELY(!LOAD(timer->nodes)) || !is_open(local.self, timer));
 }
 
 static NEVER_INLINE int start(const char *name, size_t length)
@@ -87,9 +90,10 @@ static NEVER_INLINE int start(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct thread_state *self = local.self;
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
-    if (UNLIKELY(!timer_has_name(timer, name, length) || !is_running(timer) ||
-                 is_open(self, timer)))
+    if (!timer_has_name(timer, name, length))
         return does_nothing(name, length) ? 0 : start_any(name, length);
+    if (UNLIKELY(!is_running(timer) || is_open(self, timer)))
+        return start_any(name, length);
     return sj_enter(timer->handle);
 }
 
@@ -97,7 +101,7 @@ static NEVER_INLINE int stop(const char *name, size_t length)
 {
     length = trimmed_length(name, length);
     const struct node *top = local.self ? local.self->tree.top : NULL;
-    if (UNLIKELY(!top || !top->depth || !timer_has_name(top->timer, name, length)))
+    if (!top || !top->depth || !timer_has_name(top->timer, name, length))
         return does_nothing(name, length) ? 0 : stop_any(name, length);
     return sj_leave(top->handle);
 }
