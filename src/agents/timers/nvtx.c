@@ -234,7 +234,7 @@ static uintptr_t create_domain_text(const char *text)
 
 static uintptr_t create_domain_wide(const wchar_t *text)
 {
-    struct name copy;
+    struct name copy = {""};
     const char *name = compose(&copy, 0, MESSAGE_WIDE, text);
     return remember_domain(THEIRS(create_domain_wide, own_domain(name), text), name);
 }

@@ -39,9 +39,9 @@ void *tool_function(void *tool, const char *name);
  * Exports `name` as the function of that name in the user's tool. Whoever looks it up gets theirs,
  * or NULL where they have none, so its type does not matter.
  */
-#define PASS_ON(tool, name)                                \
-    static void (*resolve_##name(void))(void)              \
-    {                                                      \
-        return (void (*)(void))tool_function(tool, #name); \
-    }                                                      \
+#define PASS_ON(tool, name)                                         \
+    __attribute__((used)) static void (*resolve_##name(void))(void) \
+    {                                                               \
+        return (void (*)(void))tool_function(tool, #name);          \
+    }                                                               \
     EXPORTED void name(void) __attribute__((ifunc("resolve_" #name)))
