@@ -11,7 +11,7 @@ from typing import Callable, Iterable
 from harness import SOJOURN, Command, at_least, at_most, finish, medians, program, show
 
 ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 7
-CHORES: Command = ["-cp", program(""), "Chores", "2500"]
+CHORES: Command = ["-cp", program(""), "Chores", "1500"]
 METHODS = ("Chores.sort", "Chores.count", "Chores.scramble")
 PLAIN: Command = ["java", *CHORES]
 OURS: Command = [SOJOURN, "run", "--no-save", "-o", "profile.json", "--", *PLAIN]

@@ -71,6 +71,12 @@ TEST(own_code_is_past_the_standard_libraries)
     profile_free(&profile);
 }
 
+TEST(java_packages_are_not_taken_for_those_of_go)
+{
+    assert_true(frame_is_own_code(&(struct frame){"net.shop.Cart.add", .kind = "java"}));
+    assert_false(frame_is_own_code(&(struct frame){"java.util.HashMap.put", .kind = "java"}));
+}
+
 TEST(folded_ranks_take_no_more_room_than_one)
 {
     const int64_t ranks = 2000;
@@ -114,5 +120,6 @@ TEST(subtraction_matches_stacks_by_what_they_hold)
 
 RUN_TESTS(cmocka_unit_test(stacks_share_their_frames_and_outer_parts),
           cmocka_unit_test(own_code_is_past_the_standard_libraries),
+          cmocka_unit_test(java_packages_are_not_taken_for_those_of_go),
           cmocka_unit_test(folded_ranks_take_no_more_room_than_one),
           cmocka_unit_test(subtraction_matches_stacks_by_what_they_hold))

@@ -124,6 +124,9 @@ static const char *find_fault(const struct jvm_layout *layout)
     char text[256];
     if (!known(layout->facts[JVM_VERSION]))
         return "its JVM is not HotSpot, or was built without the tables for debuggers";
+    /* Java 8's calls itself 25. The name of this type is new in 11. */
+    if (!known(layout->facts[JVM_FLAG_BYTES]) && layout->version <= NEWEST_JVM)
+        return "its JVM is older than version 11";
     if (layout->version < OLDEST_JVM || layout->version > NEWEST_JVM) {
         snprintf(text, sizeof(text), "its JVM is of version %d, and Sojourn knows %d to %d",
                  layout->version, OLDEST_JVM, NEWEST_JVM);

@@ -108,6 +108,16 @@ static bool leave_compiled(struct walker *walker, struct position *at)
     return true;
 }
 
+static bool return_to_native(struct walker *walker, struct position at)
+{
+    struct cursor *cursor = &walker->cursor;
+    cursor->registers = registers_at(at.sp, at.pc);
+    registers_set(&cursor->registers, REGISTER_FP, at.fp);
+    cursor->floor = at.sp;
+    cursor->is_return = true;
+    return cursor_locate(cursor) && cursor->module;
+}
+
 /* From a return address up to the native code that called Java, where the cursor then is. */
 static bool walk_callers(struct walker *walker, struct position at)
 {
@@ -120,14 +130,7 @@ static bool walk_callers(struct walker *walker, struct position at)
             return false;
     }
 
-    struct cursor *cursor = &walker->cursor;
-    uint64_t floor = at.sp;
-    at = above(walker, at.fp + 16);
-    cursor->registers = registers_at(at.sp, at.pc);
-    registers_set(&cursor->registers, REGISTER_FP, at.fp);
-    cursor->floor = at.sp;
-    cursor->is_return = true;
-    return at.sp > floor && cursor_locate(cursor) && cursor->module;
+    return at.fp >= at.sp && return_to_native(walker, above(walker, at.fp + 16));
 }
 
 /* Takes back the frames of a guess that leads nowhere. */
@@ -203,11 +206,18 @@ static bool walk_running(struct walker *walker, struct position at)
 
     /* A stub has a frame of a fixed size, or one with a frame pointer, or none. */
     caller = above(walker, at.sp + site->frame_bytes);
+    struct position frameless = IS_X86 ? (struct position){word_at(walker, at.sp), at.sp + 8, at.fp}
+                                       : (struct position){link, at.sp, at.fp};
+    if ((site->frame_bytes > 0 && try_callers(walker, caller)) || try_callers(walker, frameless))
+        return true;
+
+    /* The JVM itself calls some, such as the one that flushes the instruction cache. */
+    struct cursor before = walker->cursor;
+    if (at.sp % 16 && !before.is_return && return_to_native(walker, frameless))
+        return true;
+    walker->cursor = before;
     bool has_record = at.fp - at.sp < WINDOW_LIMIT_BYTES;
-    return (site->frame_bytes > 0 && try_callers(walker, caller)) ||
-           (IS_X86 &&
-            try_callers(walker, (struct position){word_at(walker, at.sp), at.sp + 8, at.fp})) ||
-           (has_record && try_callers(walker, above(walker, at.fp + 16))) ||
+    return (has_record && try_callers(walker, above(walker, at.fp + 16))) ||
            search_callers(walker, at, link);
 }
 
