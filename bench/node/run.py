@@ -1,4 +1,4 @@
-"""Node under `sojourn run`, beside `node --cpu-prof`: the cost, and the functions that each names."""
+"""Node under `sojourn run`, beside `node --cpu-prof`: the cost, and the top functions."""
 
 import collections
 import json
@@ -48,13 +48,14 @@ with tempfile.TemporaryDirectory() as folder:
         "plain": lambda: seconds(["node", *work], folder),
         "sojourn": lambda: seconds([SOJOURN, "run", "--no-save", "-o", "ours.json", "--", "node",
                                     *work], folder),
-        "peer": lambda: seconds(["node", "--cpu-prof", "--cpu-prof-name=theirs.json", *work], folder),
+        "peer": lambda: seconds(["node", "--cpu-prof", "--cpu-prof-name=theirs.json", *work],
+                                folder),
     }, ROUNDS)
     own, peer = ours(pathlib.Path(folder, "ours.json")), theirs(pathlib.Path(folder, "theirs.json"))
 
 show("node --cpu-prof, over plain", taken["peer"] / taken["plain"], "x")
 at_most("sojourn run with GC tracing, over plain", taken["sojourn"] / taken["plain"], 1.03, "x")
 at_most("sojourn run, over node --cpu-prof", taken["sojourn"] / taken["peer"], 1, "x")
-at_least(f"of the peer's top {TOP} functions, those in ours", len(set(top(own)) & set(top(peer))), TOP,
-         "", ", ".join(f"{name} {own.get(name, 0):.0%} to {peer[name]:.0%}" for name in top(peer)))
+at_least(f"top {TOP} functions in common", len(set(top(own)) & set(top(peer))), TOP, "",
+         ", ".join(f"{name} {own.get(name, 0):.0%} to {peer[name]:.0%}" for name in top(peer)))
 finish()

@@ -27,6 +27,7 @@ enum {
     CROWD_THREADS = 1000,
     ASKED_BUDGET = 500, /* With --sample-rate. */
     POLLS_AVERAGED = 16,
+    FEWEST_CPU_SAMPLES_HZ = 100, /* Of all threads together. */
 };
 
 /* The first version of the kernel's struct sched_attr, for which glibc before 2.41 has no call. */
@@ -123,6 +124,15 @@ static int64_t next_period_ns(struct wall *wall)
     return max64(min64(affordable_ns, longest_ns), wanted_ns);
 }
 
+/* Where polls are dear, running stacks are still cheap, and too few of them would name chance. */
+static int64_t sparsest_cpu_period_ns(const struct wall_sampler *sampler)
+{
+    int64_t running = 0;
+    FOR_EACH(thread, &sampler->ran)
+        running += (*thread)->ran_throughout;
+    return max64(running, 1) * NS_PER_S / FEWEST_CPU_SAMPLES_HZ;
+}
+
 static int64_t poll_threads(void *context, struct session *session)
 {
     struct wall *wall = context;
@@ -141,7 +151,8 @@ static int64_t poll_threads(void *context, struct session *session)
 
     sampler_poll(wall->sampler);
     int64_t period_ns = next_period_ns(wall);
-    inside_set_period(wall->sampler->inside, period_ns / 2);
+    inside_set_period(wall->sampler->inside,
+                      min64(period_ns / 2, sparsest_cpu_period_ns(wall->sampler)));
     /* At random, so as never to keep step with the program. */
     wall->next_ns = wall->sampler->now_ns + period_ns / 2 + nrand48(wall->random) % period_ns;
     return wall->next_ns;

@@ -169,7 +169,7 @@ static bool is_in_mpi_library(const struct frame *frame)
 bool frame_is_interpreted(const struct frame *frame)
 {
     return starts_with_any(frame->kind,
-                           (const char *const[]){FRAME_PYTHON, FRAME_RUBY, "javascript", NULL});
+                           (const char *const[]){FRAME_PYTHON, FRAME_RUBY, FRAME_JAVASCRIPT, NULL});
 }
 
 /* Installed packages are not, since the program itself is often one of them. */
@@ -221,8 +221,7 @@ bool frame_is_own_code(const struct frame *frame)
         "net/",       "sync.",       "time.",
         "bufio.",     "fmt.",        NULL,
     };
-    static const char *const files[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/",
-                                        "node:", NULL};
+    static const char *const files[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/", NULL};
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};
     static const char *const packages[] = {"java.",    "javax.",  "jdk.",   "sun.",
                                            "com.sun.", "kotlin.", "scala.", NULL};
@@ -251,10 +250,11 @@ static bool is_library_of_node(const struct profile *profile, int64_t stack)
     return false;
 }
 
-/* What is best named where Node runs no JavaScript: its loop, or a job of its thread pool. */
-static bool is_job_of_node(const struct frame *frame)
+/* What to name where the program has no frame: an event loop, or a job of Node's thread pool. */
+static bool is_runtimes_task(const struct frame *frame)
 {
-    static const char *const jobs[] = {"uv__fs_work", "uv__getaddrinfo_work", "uv_run", NULL};
+    static const char *const jobs[] = {"uv__fs_work", "uv__getaddrinfo_work", "uv_run",
+                                       "runtime.netpoll", NULL};
     return frame->module && (strstr(frame->function, "::DoThreadPoolWork") ||
                              strstr(frame->function, "Traits::DeriveBits") ||
                              starts_with_any(frame->function, jobs));
@@ -283,7 +283,7 @@ int64_t stack_own_code(const struct profile *profile, int64_t stack)
         const struct frame *frame = stack_frame(profile, at);
         if (frame_is_own_code(frame) && !is_library_of_node(profile, at))
             return at;
-        second_best = second_best == stack && is_job_of_node(frame) ? at : second_best;
+        second_best = second_best == stack && is_runtimes_task(frame) ? at : second_best;
     }
     return second_best;
 }

@@ -12,6 +12,7 @@
 #define FRAME_JIT "jit"
 #define FRAME_PYTHON "python"
 #define FRAME_RUBY "ruby"
+#define FRAME_JAVASCRIPT "javascript"
 #define FRAME_KERNEL "kernel"
 #define FRAME_MARKER "marker" /* No code, but a remark such as "[stack cut]". */
 
@@ -47,7 +48,7 @@ int64_t stack_caller(const struct profile *profile, int64_t stack);
 /* Whether it is the program's code, and not the kernel's, a language's standard library or ours. */
 bool frame_is_own_code(const struct frame *frame);
 
-/* Whether it is Python or Ruby. */
+/* Whether it is Python, Ruby or JavaScript. */
 bool frame_is_interpreted(const struct frame *frame);
 
 /* The stack from its innermost frame of own code outward; all of it if it has none. */

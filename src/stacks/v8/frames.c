@@ -22,6 +22,7 @@ enum {
     SHARED_CODE = 8,
     CONTEXT_PREVIOUS = 24,
     STAMP_BYTES = 32,
+    PAGE_SHIFT = 12,
 };
 
 /* An address in optimized code; or one elsewhere, and the bytecode that it was running. */
@@ -38,6 +39,7 @@ struct v8 {
     struct module *module;
     bool is_known;
     struct map site_index;
+    struct map foreign_pages; /* Generated code that is not on the heap, such as WebAssembly. */
     ARRAY(struct site) sites;
     ARRAY(const struct frame *) functions;
     char window[WINDOW_BYTES];
@@ -100,7 +102,8 @@ static size_t recall(struct v8 *v8, uint64_t pc, uint64_t bytecode, uint64_t clo
 {
     int64_t index = map_get(&v8->site_index, pc, bytecode);
     struct site *site = known(index) ? &v8->sites.items[index] : NULL;
-    if (!site || (site->closure != closure && site->stamp != stamp_of(v8, site->object)))
+    if (!site ||
+        ((!closure || site->closure != closure) && site->stamp != stamp_of(v8, site->object)))
         return 0;
     site->closure = closure;
     memcpy(functions, v8->functions.items + site->first, site->count * sizeof(void *));
@@ -150,9 +153,14 @@ static size_t name_optimized(struct v8 *v8, struct space *space, uint64_t pc, ui
 {
     const struct mapping *mapping = space_find(space, pc);
     struct site site = {.closure = closure};
-    if (mapping)
-        site.count = v8_optimized_functions(&v8->heap, &mapping->extent, pc, &site.object,
-                                            functions, INLINING_LIMIT);
+    if (!mapping || known(map_get(&v8->foreign_pages, pc >> PAGE_SHIFT, 0)))
+        return 0;
+
+    site.count = v8_optimized_functions(&v8->heap, &mapping->extent, pc, &site.object, functions,
+                                        INLINING_LIMIT);
+    int64_t *foreign = site.object ? NULL : map_at(&v8->foreign_pages, pc >> PAGE_SHIFT, 0);
+    if (foreign)
+        *foreign = true;
     if (site.count)
         remember(v8, pc, 0, site, functions);
     return site.count;
@@ -245,6 +253,7 @@ static void clear(struct v8 *v8)
 {
     v8_heap_clear(&v8->heap);
     map_free(&v8->site_index);
+    map_free(&v8->foreign_pages);
     ARRAY_FREE(&v8->sites);
     ARRAY_FREE(&v8->functions);
 }
@@ -262,12 +271,13 @@ static void revise(void **state, struct stacks *stacks, struct space *space,
                                  snapshot->size};
     for (size_t at = 0; at + 1 < walk->count;) {
         const struct raw_frame *frame = &walk->frames[at];
+        bool generated = frame->text == &generated_code_frame;
         struct slots slots;
-        bool is_v8s =
-            frame->module == v8->module ? is_built_in(frame) : frame->text == &generated_code_frame;
-        at += is_v8s && read_slots(v8, &stack, frame, &slots)
-                  ? name_frame(v8, space, walk, at, &slots)
-                  : 1;
+        if ((generated || (frame->module == v8->module && is_built_in(frame))) &&
+            read_slots(v8, &stack, frame, &slots))
+            at += name_frame(v8, space, walk, at, &slots);
+        else /* Optimized code is known by its address, also before it has made its frame. */
+            at += generated ? name_frame(v8, space, walk, at, &(struct slots){0}) : 1;
     }
 }
 

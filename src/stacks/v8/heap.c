@@ -309,7 +309,7 @@ static const struct frame *describe(struct v8_heap *heap, uint64_t scope, uint64
         snprintf(name, sizeof(name), "(anonymous %.200s:%" PRId64 ")",
                  *file ? basename(file) : "eval", max64(line, 1));
     return stacks_text_frame(heap->stacks, &(struct frame){name, .file = *file ? file : NULL,
-                                                           .line = line, .kind = "javascript"});
+                                                           .line = line, .kind = FRAME_JAVASCRIPT});
 }
 
 const struct frame *v8_function(struct v8_heap *heap, uint64_t shared)

@@ -2,6 +2,7 @@
 """Rust's, parking_lot's and Abseil's locks, which bypass libc; and Rust's other waits."""
 
 import pathlib
+import re
 import subprocess
 import tempfile
 import unittest
@@ -22,14 +23,12 @@ def build_parking_lot(folder):
     for crate in CRATES:
         source = max(REGISTRY.glob(f"{crate}-[0-9]*"))
         manifest = (source / "Cargo.toml").read_text()
-        edition = next((year for year in ("2018", "2021") if f'edition = "{year}"' in manifest),
-                       "2015")
+        edition = [*re.findall(r'^edition = "(\d+)"', manifest, re.M), "2015"][0]
         name = crate.replace("-", "_")
         subprocess.run(["/usr/bin/rustc", "--cap-lints=allow", "-O", "--crate-type=rlib",
                         f"--crate-name={name}", f"--edition={edition}", *options,
                         *(f"--cfg=libc_{each}" for each in LIBC_FEATURES),
-                        source / "src" / "lib.rs"],
-                       cwd=folder, check=True)
+                        source / "src" / "lib.rs"], cwd=folder, check=True)
         options += ["--extern", f"{name}={folder}/lib{name}.rlib"]
     return options
 
@@ -54,8 +53,8 @@ class FutexLocks(WallCase):
         profile = result.profile
         found = [row for row in profile["locks"] if row["count"] is None]
         self.assertEqual({row["lock"] for row in found}, {lock})
-        self.assertLessEqual({(row["event"], row.get("access"), row["caller"]) for row in found},
-                             rows)
+        for row in found:
+            self.assertIn((row["event"], row.get("access"), row["caller"]), rows)
         self.assertTrue(all("total_ns" in row["estimated"] for row in found))
 
         time = profile["processes"][0]["time"]

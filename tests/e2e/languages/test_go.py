@@ -25,15 +25,15 @@ class Go(WallCase):
         profile = self.sample(self.program, "block").profile
         line = self.assert_verdict(profile, "sleep", "timer", "main.block", least_share=0.8)
         self.assertIn(" in main.block (goroutines.go:23)", line["text"])
-        parked = (inside(profile, "runtime.stopm", "sleep")
-                  + inside(profile, "runtime.sysmon", "sleep"))
+        parked = [each for function in ("runtime.stopm", "runtime.sysmon")
+                  for each in inside(profile, function, "sleep")]
         self.assertGreater(total(parked), 0.5e9)
-        self.assertEqual([each for each in parked if not each["idle"] and each["wall_ns"] > 0.1e9],
-                         [])
+        self.assertLess(total(each for each in parked if not each["idle"]), 0.2 * total(parked))
 
     def test_parked_goroutines_are_said_to_be_missing(self):
         profile = self.sample(self.program, "park").profile
-        self.assert_verdict(profile, "sleep", "timer", "runtime.netpoll", least_share=0.8)
+        line = self.assert_verdict(profile, "sleep", "timer", "runtime.netpoll", least_share=0.8)
+        self.assertIn(" in runtime.netpoll", line["text"])
         self.assertFalse(inside(profile, "main.park", "sleep"))
         self.assertIn("parked goroutines are not shown", " ".join(profile["warnings"]))
 

@@ -41,24 +41,22 @@ class Node(WallCase):
         self.assertIn("waiting for a timer in uv_run", texts)
 
     def test_each_tier_and_inlined_functions(self):
-        for options in ([], ["--jitless"],
-                        ["--max-lazy", "--sparkplug", "--always-sparkplug", "--no-opt"]):
+        for options in [], ["--jitless"], ["--sparkplug", "--always-sparkplug", "--no-opt"]:
             with self.subTest(options=options):
                 profile = self.shop("inlined", *options).profile
                 self.assertGreater(on_cpu(profile, "mix"), 0.9 * on_cpu(profile, "repeat"))
                 self.assertAlmostEqual(on_cpu(profile, "heavy") / on_cpu(profile, "both"), 0.75,
                                        delta=0.2)
-                stack = max(inside(profile, "heavy", "run"),
-                            key=lambda each: each["wall_ns"])["stack"]
+                heavy = inside(profile, "heavy", "run")
+                stack = max(heavy, key=lambda each: each["wall_ns"])["stack"]
                 self.assertEqual(stack[stack.index("mix"):][:4], ["mix", "heavy", "both", "repeat"])
 
     def test_closures_that_the_collector_moves_get_no_wrong_name(self):
         profile = self.shop("closures").profile
-        for name, maker, other in (("left", "makeLeft", "makeRight"),
-                                   ("right", "makeRight", "makeLeft")):
+        for name, other in ("left", "makeRight"), ("right", "makeLeft"):
             self.assertGreater(on_cpu(profile, name), 0.15 * on_cpu(profile, "repeat"))
             for sample in inside(profile, name):
-                self.assertNotIn(other, sample["stack"], maker)
+                self.assertNotIn(other, sample["stack"])
 
     def test_loop_leads_to_the_thread_pool(self):
         profile = self.shop("pool").profile
@@ -102,16 +100,14 @@ class Node(WallCase):
         libraries = subprocess.check_output(["ldd", node], text=True).split()
         source = next((pathlib.Path(word) for word in libraries if "/libnode." in word), node)
         copy = self.folder / source.name
-        copy.write_bytes(source.read_bytes().replace(b"v8dbg_off_fp_function",
-                                                     b"v8dbg_off_fp_functiom"))
+        copy.write_bytes(source.read_bytes().replace(b"_off_fp_function", b"_off_fp_renamed_"))
         copy.chmod(0o755)
 
         command = (copy if source == node else node, "--perf-basic-prof", SHOP, "inlined")
         profile = self.sample(*command, env={**self.agents_for(command),
                                              "LD_LIBRARY_PATH": self.folder}).profile
         os.unlink(f"/tmp/perf-{profile['processes'][0]['pid']}.map")
-        self.assertEqual(sum("does not know its build of V8" in each
-                             for each in profile["warnings"]), 1)
+        self.assertEqual(" ".join(profile["warnings"]).count("does not know its build of V8"), 1)
         self.assertFalse(inside(profile, "mix"))
         mapped = [sample for sample in profile["wall_samples"] if "shop.js" in sample["stack"][0]]
         self.assertGreater(total(mapped), 0.4e9)
