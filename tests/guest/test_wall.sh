@@ -14,9 +14,10 @@ for before in env ./without_perf; do
     $before sojourn run --save found.sjr -o found.json ./shares turns 0.5 20000 10000 20000 >truth.txt
     sojourn report --format folded --table wall_samples -o found.folded found.sjr
     check "$before: waits reach main" [ "$(share timer '_start;.*main;.*_wait;')" -ge 95 ]
+    sojourn report --format folded --table wall_samples --state run -o found.folded found.sjr
     check "$before: work reaches main, also from the vDSO" \
-        [ "$(share '[^]] [0-9]+$' '_start;.*main;.*compute')" -ge 95 ]
-    near "$before: its time" "$(awk '/;compute.*[^]] [0-9]+$/ { all += $NF } END { print all }' found.folded)" \
+        [ "$(share . '_start;.*main;.*compute')" -ge 95 ]
+    near "$before: its time" "$(awk '/;compute/ { all += $NF } END { print all }' found.folded)" \
         "$(sed -n 's/.*"compute".*"run":\([0-9]*\).*/\1/p' truth.txt)" 20
 done
 

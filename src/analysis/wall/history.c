@@ -89,19 +89,28 @@ static void pass_over_killed_children(struct history *history)
     free(ends_ns);
 }
 
+/* A thread that was found runnable, but never on a CPU, is taken to be as it mostly was. */
+static void tell_queued_from_running(struct history *history)
+{
+    struct profile *profile = history->profile;
+    FOR_EACH(activity, &history->activities) {
+        const struct breakdown *time = &profile->threads.items[activity->sample.thread].time;
+        if (activity->state != STATE_RUN || known(activity->sample.stack) ||
+            activity->sample.wall_ns ||
+            breakdown_part(time, STATE_READY) <= breakdown_part(time, STATE_RUN))
+            continue;
+        activity->state = STATE_READY;
+        activity->sample.state = profile_text(profile, state_styles[STATE_READY].name);
+    }
+}
+
 void history_conclude(struct history *history)
 {
     static void (*const steps[])(struct history *) = {
-        fill_in_running_stacks,
-        pass_over_killed_children,
-        history_mark_parallel,
-        history_mark_idle,
-        history_walk,
-        history_fit_path,
-        history_add_bottlenecks,
-        history_add_intervals,
-        history_add_samples,
-        history_add_lock_rows,
+        fill_in_running_stacks, tell_queued_from_running, pass_over_killed_children,
+        history_mark_parallel,  history_mark_idle,        history_walk,
+        history_fit_path,       history_add_bottlenecks,  history_add_intervals,
+        history_add_samples,    history_add_lock_rows,
     };
     for (size_t i = 0; i < COUNT_OF(steps) && !history->profile->out_of_memory; i++)
         steps[i](history);

@@ -50,11 +50,14 @@ static void add_interval(struct history *history, const struct span *span, int64
     const struct wall_sample *sample = &activity->sample;
     struct interval *interval = PROFILE_ADD(history->profile, intervals);
     bool waits = activity->state != STATE_RUN && activity->state != STATE_READY;
+    /* A span begins at the poll before the one that found it, perhaps before its thread did. */
+    int64_t start_ns =
+        clamp64(history->profile->threads.items[sample->thread].start_ns, span->start_ns, end_ns);
     if (interval)
         *interval = (struct interval){
             .thread = sample->thread,
-            .start_ns = span->start_ns,
-            .duration_ns = end_ns - span->start_ns,
+            .start_ns = start_ns,
+            .duration_ns = end_ns - start_ns,
             .state = sample->state,
             .cause = sample->cause,
             .object = sample->object,

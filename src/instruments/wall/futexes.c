@@ -203,12 +203,25 @@ static enum futex_use find_use(const struct wall_sampler *sampler, const struct 
     int command = (int)call->arguments[1] & FUTEX_CMD_MASK;
     uint32_t value = (uint32_t)call->arguments[2];
     bool in_libc = use == USE_IN_LIBC || use == USE_CONDITION;
-    if (joined && !(call->arguments[1] & FUTEX_PRIVATE_FLAG) && use != USE_CONDITION)
+    bool awaits_tid =
+        joined || (use == USE_IN_LIBC && command == FUTEX_WAIT_BITSET && value > CONTENDED);
+    if (awaits_tid && !(call->arguments[1] & FUTEX_PRIVATE_FLAG) && use != USE_CONDITION)
         return USE_JOIN;
     /* A condition variable takes its mutex again before it returns. */
     if (command == FUTEX_LOCK_PI || (in_libc && command == FUTEX_WAIT && value == CONTENDED))
         return USE_MUTEX;
     return use == USE_IN_LIBC && command == FUTEX_WAIT_BITSET && value == 0 ? USE_CONDITION : use;
+}
+
+void find_joined_thread(const struct wall_sampler *sampler, const struct polled_thread *thread,
+                        struct wait *wait)
+{
+    if (wait->doing.cause != CAUSE_JOIN || !wait->joined_tid || wait->peer != NOBODY)
+        return;
+    const struct polled_thread *joined = threads_find_own(sampler, thread->pid, wait->joined_tid);
+    name_after(wait, joined);
+    lead_to(wait, joined, LINK_RELEASER, false);
+    wait->hindsight = joined ? HINDSIGHT_NONE : HINDSIGHT_TIMING;
 }
 
 void describe_futex(struct wall_sampler *sampler, const struct polled_thread *thread,
@@ -228,9 +241,8 @@ void describe_futex(struct wall_sampler *sampler, const struct polled_thread *th
         return;
     if (use == USE_JOIN) {
         wait->doing.cause = CAUSE_JOIN;
-        name_after(wait, joined);
-        lead_to(wait, joined, LINK_RELEASER, false);
-        wait->hindsight = joined ? HINDSIGHT_NONE : HINDSIGHT_TIMING;
+        wait->joined_tid = (uint32_t)call->arguments[2];
+        find_joined_thread(sampler, thread, wait);
         return;
     }
 

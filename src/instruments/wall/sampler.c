@@ -30,7 +30,7 @@ void sampler_start(struct wall_sampler *sampler)
     setrlimit(RLIMIT_NOFILE, &limit);
     sampler->open_threads = limit.rlim_max > SPARE_DESCRIPTORS ? limit.rlim_max / 4 : 0;
     sampler->loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    sampler->now_ns = sampler->last_ns = session_epoch_ns(sampler->session);
+    sampler->now_ns = sampler->last_ns = sampler->booked_ns = session_epoch_ns(sampler->session);
 
     struct watcher *watcher = &sampler->session->watcher;
     watcher->on_thread = threads_follow;
@@ -168,10 +168,13 @@ static void note_runnable(struct wall_sampler *sampler, struct polled_thread *th
 {
     /* The kernel tells of a wait for a CPU after it, so on the timeline it comes a little late. */
     int64_t ns = sampler->now_ns - thread->polled_ns;
-    queued |= thread->unplaced_ready_ns > ns / 2;
+    queued |= thread->turns == 0 || thread->unplaced_ready_ns > ns / 2;
     thread->unplaced_ready_ns -= queued ? ns : 0;
     struct doing doing = queued ? ready_doing(thread) : thread->running;
-    note(sampler, thread, tallies_find(&sampler->tallies, &doing, sampler->now_ns), NULL);
+    uint32_t tally = tallies_find(&sampler->tallies, &doing, sampler->now_ns);
+    /* Without a stack, only its instant says which side of an exec it is on. */
+    tallies_add(&sampler->tallies, tally, 0, 0, sampler->now_ns);
+    note(sampler, thread, tally, NULL);
 }
 
 static struct wait unknown_wait(const struct polled_thread *thread, uint32_t stack)
@@ -307,6 +310,8 @@ static void check_thread(struct wall_sampler *sampler, struct polled_thread *thr
     struct cpu_sample sample;
     if (ran && thread->finding == FOUND_RUNNABLE && poll_interpreter(sampler, thread, &sample))
         book_cpu_sample(sampler, thread, &sample);
+    if (thread->finding == FOUND_GONE)
+        thread->main->lost_thread_ns = sampler->now_ns;
     thread->ran_throughout = !thread->waiting && thread->finding == FOUND_RUNNABLE;
     struct polled_thread **place = ran ? ARRAY_PUSH(&sampler->ran) : NULL;
     if (place)
@@ -328,8 +333,10 @@ static void book_finding(struct wall_sampler *sampler, struct polled_thread *thr
     }
 
     name_java_thread(sampler, thread);
-    if (thread->finding == FOUND_BLOCKED)
+    if (thread->finding == FOUND_BLOCKED) {
+        find_joined_thread(sampler, thread, &thread->found_wait);
         begin_wait(sampler, thread, &thread->found_wait);
+    }
     if (thread->waiting) {
         add_to_wait(sampler, thread, 1, sampler->now_ns - thread->polled_ns);
         note(sampler, thread, thread->wait_tally, &thread->wait);
@@ -400,6 +407,18 @@ static void check_threads(struct wall_sampler *sampler, bool all)
     }
 }
 
+/* They belong to this poll's picture, or one that is over by the next would never be in any. */
+static void check_new_threads(struct wall_sampler *sampler)
+{
+    bool made = sampler->ran.count && tasks_were_made(sampler);
+    size_t checked = sampler->live.count;
+    for (size_t i = 0; i < sampler->ran.count; i++) {
+        threads_discover(sampler, sampler->ran.items[i], made);
+        for (; checked < sampler->live.count; checked++)
+            check_thread(sampler, sampler->live.items[checked]);
+    }
+}
+
 static void poll_threads(struct wall_sampler *sampler, bool all)
 {
     sampler->last_ns = sampler->now_ns;
@@ -407,6 +426,7 @@ static void poll_threads(struct wall_sampler *sampler, bool all)
     sampler->ran.count = 0;
     check_threads(sampler, all);
     inside_drain(sampler->inside, take_cpu_sample, sampler);
+    check_new_threads(sampler);
 
     /* Waits are booked once it is known who else has run or ended. */
     FOR_EACH(each, &sampler->live) {
@@ -424,13 +444,12 @@ static void poll_threads(struct wall_sampler *sampler, bool all)
 
     forget_ended_processes(sampler);
     sampler->tallies.sampling->polls++;
-    sampler->tallies.sampling->last_ns = sampler->now_ns;
+    sampler->tallies.sampling->last_ns = sampler->booked_ns = sampler->now_ns;
 }
 
 void sampler_poll(struct wall_sampler *sampler)
 {
     poll_threads(sampler, false);
-    threads_discover(sampler);
 }
 
 void sampler_finish(struct wall_sampler *sampler)

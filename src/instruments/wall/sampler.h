@@ -31,6 +31,7 @@ struct wait {
     enum hindsight hindsight;
     bool wakers_are_noted; /* So without a note, it timed out. */
     bool interpreter_may_change_it;
+    int64_t joined_tid; /* In its own namespace. */
     uint64_t futex;
     uint64_t owner_address; /* Where a lock keeps its holder's tid, or 0. */
     bool has_java_owner;
@@ -101,6 +102,7 @@ struct polled_thread {
     int64_t ended_threads;
     int64_t review_process_ns;
     int64_t searched_ns; /* For new threads. */
+    int64_t lost_thread_ns;
     int64_t born_ns;
     int64_t process_cpu_ns;
     struct polled_thread *ended_child;
@@ -129,6 +131,7 @@ struct wall_sampler {
 
     int64_t now_ns;                        /* Of this poll, */
     int64_t last_ns;                       /* and of the one before. */
+    int64_t booked_ns;                     /* Of the last that is over. */
     ARRAY(struct polled_thread *) threads; /* By actor. */
     ARRAY(struct polled_thread *) live;
     ARRAY(struct polled_thread *) spare;
@@ -173,7 +176,10 @@ struct polled_thread *threads_find_recent(const struct wall_sampler *sampler, in
 /* The one that a CPU sample is of, which may have ended or never been polled. */
 struct polled_thread *threads_of_sample(struct wall_sampler *sampler,
                                         const struct cpu_sample *sample);
-void threads_discover(struct wall_sampler *sampler);
+/* Whether any thread or process has been made since the last call, here or elsewhere. */
+bool tasks_were_made(struct wall_sampler *sampler);
+/* Finds what a thread that has run has started, and whether it has exec'd. */
+void threads_discover(struct wall_sampler *sampler, const struct polled_thread *thread, bool made);
 void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread);
 void threads_close_files(struct polled_thread *thread);
 ssize_t thread_read(const struct polled_thread *thread, int descriptor, const char *file,
@@ -196,6 +202,8 @@ void make_lock_wait(struct wait *wait);
 /* A thread of Go that has no goroutine is idle, and its time is that of those that have one. */
 void describe_parked_thread(const struct wall_sampler *sampler, const struct polled_thread *thread,
                             const struct blocked_call *call, struct wait *wait);
+void find_joined_thread(const struct wall_sampler *sampler, const struct polled_thread *thread,
+                        struct wait *wait);
 void find_lock_holder(struct wall_sampler *sampler, const struct polled_thread *thread,
                       struct wait *wait);
 

@@ -167,7 +167,7 @@ void threads_follow(void *context, struct watched_process *process, struct watch
     thread->watched_process = process;
     thread->watched = watched;
     thread->own_tid = watched->own_tid;
-    thread->polled_ns = sampler->now_ns;
+    thread->polled_ns = sampler->booked_ns;
     thread->born_ns = sampler->now_ns;
     thread->totals = watched->first;
     thread->turns = UNKNOWN;
@@ -229,8 +229,7 @@ void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)
         *place = main;
 }
 
-/* Whether any thread or process has been made since the last call, here or elsewhere. */
-static bool tasks_were_made(struct wall_sampler *sampler)
+bool tasks_were_made(struct wall_sampler *sampler)
 {
     char text[128];
     text[max64(pread(sampler->loadavg, text, sizeof(text) - 1, 0), 0)] = '\0';
@@ -243,32 +242,31 @@ static bool tasks_were_made(struct wall_sampler *sampler)
     return made;
 }
 
-static bool has_unseen_threads(const struct polled_thread *main)
+static bool has_unseen_threads(const struct wall_sampler *sampler, const struct polled_thread *main)
 {
+    /* One may have taken the place of another in the count. */
     struct stat status;
-    return stat(task_path(main->pid, 0, "task").text, &status) == 0 &&
-           (int64_t)status.st_nlink - 2 > main->live_threads + !main->live;
+    return main->lost_thread_ns == sampler->now_ns ||
+           (stat(task_path(main->pid, 0, "task").text, &status) == 0 &&
+            (int64_t)status.st_nlink - 2 > main->live_threads + !main->live);
 }
 
-void threads_discover(struct wall_sampler *sampler)
+void threads_discover(struct wall_sampler *sampler, const struct polled_thread *thread, bool made)
 {
     struct watcher *watcher = &sampler->session->watcher;
-    bool made = sampler->ran.count && tasks_were_made(sampler);
-    FOR_EACH(each, &sampler->ran) {
-        struct polled_thread *main = (*each)->main;
-        if (!(*each)->live)
-            continue;
-        if (made)
-            watcher_find_children(watcher, main->pid, (*each)->tid);
-        if (main->searched_ns == sampler->now_ns)
-            continue;
+    struct polled_thread *main = thread->main;
+    if (thread->finding == FOUND_GONE)
+        return;
+    if (made)
+        watcher_find_children(watcher, main->pid, thread->tid);
+    if (main->searched_ns == sampler->now_ns)
+        return;
 
-        main->searched_ns = sampler->now_ns;
-        bool young = main->review_process_ns && sampler->now_ns >= main->review_process_ns;
-        if (young || (made && has_unseen_threads(main)))
-            watcher_find_threads(watcher, main->pid);
-        int64_t age_ns = sampler->now_ns - main->born_ns;
-        if (young)
-            main->review_process_ns = age_ns < YOUNG_PROCESS_NS ? sampler->now_ns + age_ns : 0;
-    }
+    main->searched_ns = sampler->now_ns;
+    bool young = main->review_process_ns && sampler->now_ns >= main->review_process_ns;
+    if (young || (made && has_unseen_threads(sampler, main)))
+        watcher_find_threads(watcher, main->pid);
+    int64_t age_ns = sampler->now_ns - main->born_ns;
+    if (young)
+        main->review_process_ns = age_ns < YOUNG_PROCESS_NS ? sampler->now_ns + age_ns : 0;
 }

@@ -77,8 +77,9 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
     const struct polled_thread *waker = known(tid) ? threads_find_recent(sampler, 0, tid) : NULL;
     if (waker && waker != thread && has_just_run(sampler, waker)) {
         lead_to(wait, waker, LINK_RELEASER, false);
-    } else if (thread->live && (known(tid) ? waker == thread && wait->doing.state == STATE_LOCK
-                                           : !wait->wakers_are_noted)) {
+    } else if (thread->live &&
+               (known(tid) ? waker == thread && wait->doing.state == STATE_LOCK
+                           : !wait->wakers_are_noted || wait->hindsight == HINDSIGHT_TIMING)) {
         waker = guess_waker(sampler, ended);
         lead_to(wait, waker, LINK_RELEASER, true);
     }

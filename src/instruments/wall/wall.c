@@ -17,6 +17,8 @@
 #define ONCE_NS (300 * NS_PER_US)       /* Or longer. */
 #define THREAD_COST_NS (10 * NS_PER_US) /* At worst, of polling an idle one. */
 #define TRAIL_PERIOD_NS (8 * NS_PER_MS)
+#define LATE_NS NS_PER_MS
+#define RETRY_NS (4 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
@@ -28,6 +30,7 @@ enum {
     ASKED_BUDGET = 500, /* With --sample-rate. */
     POLLS_AVERAGED = 16,
     FEWEST_CPU_SAMPLES_HZ = 100, /* Of all threads together. */
+    RETRIES = 2,
 };
 
 /* The first version of the kernel's struct sched_attr, for which glibc before 2.41 has no call. */
@@ -146,16 +149,21 @@ static int64_t poll_threads(void *context, struct session *session)
         wall->reserve_ns = RESERVE_NS;
         return wall->next_ns = clock_now_ns() + NS_PER_MS;
     }
-    if (clock_now_ns() < wall->next_ns)
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < wall->next_ns)
         return wall->next_ns;
+    /* If we had to queue, we got the CPU as some thread left it, which is no random instant. */
+    if (now_ns > wall->next_ns + LATE_NS && wall->retries++ < RETRIES)
+        return wall->next_ns = now_ns + nrand48(wall->random) % RETRY_NS;
 
+    wall->retries = 0;
     sampler_poll(wall->sampler);
     int64_t period_ns = next_period_ns(wall);
     inside_set_period(wall->sampler->inside,
                       min64(period_ns / 2, sparsest_cpu_period_ns(wall->sampler)));
     /* At random, so as never to keep step with the program. */
     wall->next_ns = wall->sampler->now_ns + period_ns / 2 + nrand48(wall->random) % period_ns;
-    return wall->next_ns;
+    return wall->next_ns = max64(wall->next_ns, clock_now_ns());
 }
 
 static void stop(void *context, struct session *session)

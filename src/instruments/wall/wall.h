@@ -21,6 +21,7 @@ struct wall {
     int64_t cost_ns;    /* Of a poll, on average of late. */
     int64_t balance_ns; /* CPU time that the budget has allowed, less what was used. */
     int64_t reserve_ns;
+    int retries;
     unsigned short random[3];
 };
 

@@ -46,6 +46,13 @@ class Threads(WallCase):
     def test_a_semaphore(self):
         self.judge("semaphore", "sleep", "timer", "fetch_item", least_share=0.8)
 
+    def test_threads_that_live_for_one_poll(self):
+        self.judge("brief_threads", "sleep", "timer", "fetch_item")
+
+    def test_an_eventfd_leads_to_the_thread_that_ran_then(self):
+        line = self.judge("event_descriptor", "sleep", "timer", "fetch_item")
+        self.assertEqual(line["estimated"], ["tid"])
+
     def test_a_client_and_its_server(self):
         line = self.judge("requests", "sleep", "timer", "look_up_answer")
         self.assertEqual(line["waiters"][0], "client")

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
+#include <sys/eventfd.h>
 
 /* The empty statement keeps the call from becoming a jump, which would leave no frame. */
 #define STEP(name, call)                             \
@@ -194,6 +195,44 @@ SCENARIO(semaphore)
     perform(arguments, (struct role){"producer", post}, (struct role){"worker", await_posts}, 1);
 }
 
+static void fetch_in_a_thread_each(void)
+{
+    for (int i = 0; i < ITEMS * 2; i++) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, play, &(struct role){"brief", fetch_item}) == 0);
+        pthread_join(thread, NULL);
+    }
+}
+
+SCENARIO(brief_threads)
+{
+    fetch_us = 3000;
+    perform(arguments, (struct role){"starter", fetch_in_a_thread_each}, (struct role){0}, 0);
+}
+
+static int doorbell;
+
+static void ring(void)
+{
+    for (int i = 0; i < ITEMS; i++) {
+        fetch_item();
+        eventfd_write(doorbell, 1);
+    }
+}
+
+static void await_rings(void)
+{
+    for (eventfd_t count, all = 0; all < ITEMS && eventfd_read(doorbell, &count) == 0;)
+        all += count;
+}
+
+SCENARIO(event_descriptor)
+{
+    fetch_us = 7000;
+    CHECK((doorbell = eventfd(0, 0)) >= 0);
+    perform(arguments, (struct role){"producer", ring}, (struct role){"worker", await_rings}, 1);
+}
+
 static int listener;
 static struct sockaddr_in address = {AF_INET};
 
@@ -243,4 +282,4 @@ SCENARIO(abandoned)
 }
 
 RUN_SCENARIO(NAMED(starved), NAMED(saturated), NAMED(held_lock), NAMED(barrier), NAMED(semaphore),
-             NAMED(requests), NAMED(abandoned))
+             NAMED(requests), NAMED(abandoned), NAMED(brief_threads), NAMED(event_descriptor))
