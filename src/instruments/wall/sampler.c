@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A thread that has waited this long is polled less often, at a fraction of its wait so far. */
@@ -108,6 +109,14 @@ static bool read_totals(const struct polled_thread *thread, struct task_sample *
     return true;
 }
 
+static bool has_run_since(const struct polled_thread *thread)
+{
+    struct task_sample totals;
+    int64_t turns = thread->turns;
+    read_totals(thread, &totals, &turns);
+    return turns != thread->turns;
+}
+
 static enum finding read_call(const struct polled_thread *thread, struct blocked_call *call)
 {
     char text[256];
@@ -132,11 +141,9 @@ static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *t
     stacks_walk(stacks, &snapshot, sampler->walk);
 
     /* If it has run meanwhile the copy is torn, and an earlier walk from there has to do. */
-    struct task_sample totals;
-    int64_t turns = thread->turns;
-    read_totals(thread, &totals, &turns);
+    bool torn = has_run_since(thread);
     int64_t *earlier = map_at(&sampler->walked, call->sp, call->pc);
-    if (turns != thread->turns)
+    if (torn)
         return earlier ? (uint32_t)known_or(*earlier, 0) : 0;
 
     uint32_t stack = stacks_intern(stacks, sampler->walk);
@@ -233,6 +240,11 @@ static enum finding find_wait(struct wall_sampler *sampler, struct polled_thread
     if (finding == FOUND_BLOCKED) {
         thread->found_wait = unknown_wait(thread, take_stack(sampler, thread, &call));
         describe_wait(sampler, thread, &call, false, &thread->found_wait);
+        /* The agent's word is of a later instant, and so perhaps of the thread's next wait. */
+        const struct doing *doing = &thread->found_wait.doing;
+        bool by_agent = doing->state == STATE_LOCK || doing->cause == CAUSE_BARRIER;
+        if (by_agent && call.number != SYS_futex && has_run_since(thread))
+            return FOUND_RUNNABLE;
     }
     if (finding != FOUND_HIDDEN)
         return finding;
