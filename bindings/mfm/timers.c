@@ -90,7 +90,7 @@ static NEVER_INLINE int start(const char *name, size_t length)
     length = trimmed_length(name, length);
     const struct thread_state *self = local.self;
     const struct timer *timer = self && self->tree.top ? (*self->tree.guess)->timer : NULL;
-    if (!timer_has_name(timer, name, length))
+    if (!timer || !timer_has_name(timer, name, length))
         return does_nothing(name, length) ? 0 : start_any(name, length);
     if (UNLIKELY(!is_running(timer) || is_open(self, timer)))
         return start_any(name, length);

@@ -226,10 +226,9 @@ void socket_table_free(struct socket_table *table)
 static void take_unix_socket(const struct nlmsghdr *answer, void *context)
 {
     struct socket_facts *facts = context;
-    const struct unix_diag_msg *message = NLMSG_DATA(answer);
-    const struct rtattr *name = find_attribute(answer, sizeof(*message), UNIX_DIAG_NAME);
-    const struct rtattr *peer = find_attribute(answer, sizeof(*message), UNIX_DIAG_PEER);
-    *facts = (struct socket_facts){.family = AF_UNIX, .role = SOCKET_PAIRED};
+    size_t message_size = sizeof(struct unix_diag_msg);
+    const struct rtattr *name = find_attribute(answer, message_size, UNIX_DIAG_NAME);
+    const struct rtattr *peer = find_attribute(answer, message_size, UNIX_DIAG_PEER);
     facts->peer_inode = peer ? *(const uint32_t *)RTA_DATA(peer) : 0;
     if (!name)
         return;
@@ -247,6 +246,7 @@ static bool ask_unix(uint64_t inode, struct socket_facts *facts)
                                     .udiag_ino = (uint32_t)inode,
                                     .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
                                     .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
+    *facts = (struct socket_facts){.family = AF_UNIX, .role = SOCKET_PAIRED};
     return ask(&request, sizeof(request), false, take_unix_socket, facts);
 }
 

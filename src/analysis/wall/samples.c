@@ -90,7 +90,7 @@ static void open_account(struct account *account, const struct breakdown *time)
     int64_t covered_ns = account->polled_ns + SLACK_NS;
     for (int state = 0; state < STATE_COUNT; state++) {
         int64_t booked_ns = breakdown_part(time, state);
-        int64_t ns = covered_ns + covered_ns / 8 >= wall_ns
+        int64_t ns = !wall_ns || covered_ns + covered_ns / 8 >= wall_ns
                          ? booked_ns
                          : (int64_t)((__int128)booked_ns * covered_ns / wall_ns);
         /* CPU samples are weighed by CPU time, so a shortfall means that they stopped coming. */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -141,6 +142,7 @@ struct channel *channel_linked(const struct wall_sampler *sampler, const char *l
 {
     const struct channels *channels = sampler->channels;
     int64_t index = map_get(&channels->index, hash_bytes(link, strlen(link)), 0);
+    assert(!known(index) || channels->each.items);
     return known(index) ? channels->each.items[index] : NULL;
 }
 

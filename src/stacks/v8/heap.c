@@ -296,8 +296,8 @@ static const struct frame *describe(struct v8_heap *heap, uint64_t scope, uint64
         type_of(heap, scope) != heap->layout.type_scope)
         return NULL;
 
-    char name[TEXT_LIMIT];
-    char url[TEXT_LIMIT];
+    char name[TEXT_LIMIT] = "";
+    char url[TEXT_LIMIT] = "";
     int64_t position = read_scope(heap, scope, name);
     read_text(heap, head.name, url);
     const char *file = url + (strncmp(url, "file://", strlen("file://")) ? 0 : strlen("file://"));

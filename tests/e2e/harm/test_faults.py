@@ -6,7 +6,7 @@ import stat
 import subprocess
 import unittest
 
-from support import NOBODY, SANITIZER, SOJOURN, Case, program, regions
+from support import BUILD, NOBODY, PLAIN_BUILD, SOJOURN, Case, program, regions
 
 UNRULY = program("unruly")
 
@@ -62,9 +62,9 @@ class Shortages(Case):
         self.assertRegex(result.stderr, r"(?m)^step 2 ")
 
     def test_memory_cap(self):
-        # A sanitizer needs terabytes of address space, so there a cap on files stands in.
-        cap = "-f 4000" if SANITIZER else "-v 16000"
-        result = self.measure("sh", "-c", f'ulimit {cap}; exec "$0" many_regions 20000', UNRULY)
+        # A sanitizer needs terabytes of address space, so the program is a plain build's.
+        unruly = PLAIN_BUILD / UNRULY.relative_to(BUILD)
+        result = self.measure("sh", "-c", 'ulimit -v 16000; exec "$0" many_regions 20000', unruly)
         self.assertEqual(result.stdout, "alive\n")
         self.assertTrue(100 < len(regions(result.profile)) < 20000)
         self.assertIn("no memory", result.profile["drops"][0]["what"])

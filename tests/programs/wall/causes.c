@@ -18,8 +18,10 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration, not an expression. */
 #define WAITER(name) \
     __attribute__((noinline)) static void *name(__attribute__((unused)) void *unused)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum {
     WAIT_US = 500000

@@ -85,7 +85,7 @@ static bool scan_time(struct gc_log *log, const char **at, struct collection *co
     scan_blanks(at);
     const char *after = *at;
     scan_decimal(&after);
-    bool in_hundredths = titled && !memchr(*at, '.', after - *at);
+    bool in_hundredths = titled && *at + strspn(*at, "0123456789") == after;
     scan_blanks(&after);
     if (!scan_figure(at, time_units, in_hundredths ? NS_PER_S / 100 : NS_PER_S, &ns))
         return false;
