@@ -75,13 +75,14 @@ class Recording:
             self.stacks[frames] = self.add("stacks", frame=frame, caller=self.stack(*frames[:-1]))
         return self.stacks.get(frames)
 
-    def wall(self, frames, ms, state="run", cause=None, on=None, idle=False, region=None):
+    def wall(self, frames, ms, state="run", cause=None, on=None, idle=False, region=None,
+             **fields):
         """A wall sample of the last thread. `frames` are joined by blanks, or a list."""
         thread = self.tables["threads"][self.last_thread]
         self.add("wall_samples", process=thread["process"], thread=self.last_thread,
                  tid=thread["tid"], state=state, cause=cause, object=on, idle=idle, region=region,
                  stack=self.stack(*(frames.split() if isinstance(frames, str) else frames)),
-                 count=max(round(ms), 1), wall_ns=round(ms * MS))
+                 count=max(round(ms), 1), wall_ns=round(ms * MS), **fields)
 
     def bottleneck(self, frames, ms, state="run", cause=None, on=None, region=None):
         """Of the last thread. `frames` are joined by blanks."""
@@ -116,6 +117,40 @@ def importer(commits, parser="parse"):
                          "orders.wal", commit)
     recording.bottleneck(f"main read_rows {parser}", 500)
     recording.bottleneck("main insert", 100)
+    return recording
+
+
+def pipeline():
+    """Main parses, then joins two workers. One of them syncs a log, and the other idles."""
+    recording = Recording()
+    recording.wall("main parse:20", 240, critical_ns=240 * MS)
+    recording.wall("main parse:22", 60, critical_ns=60 * MS)
+    recording.wall("main finish", 700, "sleep", "join", "worker-2", critical_ns=0)
+    recording.interval(0, 300, "run", critical=1)
+    recording.interval(300, 700, "sleep", cause="join", object="worker-2")
+
+    recording.thread("worker-10", run=100, sleep=900)
+    recording.wall("work commit fsync@libc.so.6", 100, "sleep", "disk", "a.wal", critical_ns=0)
+    recording.wall("work next_job", 800, "sleep", "condition", idle=True, critical_ns=0)
+
+    recording.thread("worker-2", run=200, sleep=500)
+    batch = recording.region("batch", run=200, sleep=500)
+    store = recording.region("batch", "store", sleep=500)
+    sync = "work commit fsync@libc.so.6"
+    recording.wall(sync, 400, "sleep", "disk", "a.wal", region=store, critical_ns=400 * MS)
+    recording.wall("work rotate fsync@libc.so.6", 100, "sleep", "disk", "a.wal", region=store,
+                   critical_ns=100 * MS)
+    recording.wall("work pack", 200, region=batch, critical_ns=200 * MS)
+    recording.interval(300, 200, "run", critical=1)
+    for start, length, frames in ((500, 400, sync), (900, 100, "work rotate fsync@libc.so.6")):
+        recording.interval(start, length, "sleep", cause="disk", object="a.wal", critical=1,
+                           stack=recording.stack(*frames.split()))
+
+    recording.bottleneck(sync, 400, "sleep", "disk", "a.wal", store)
+    recording.bottleneck("main parse:20", 300)
+    recording.tables["bottlenecks"][-1]["thread"] = 0
+    recording.bottleneck("work pack", 200, region=batch)
+    recording.bottleneck("work rotate fsync@libc.so.6", 100, "sleep", "disk", "a.wal", store)
     return recording
 
 

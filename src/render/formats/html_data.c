@@ -7,9 +7,11 @@
 #include "analysis/flame.h"
 #include "analysis/job/job.h"
 #include "render/formats/json_writer.h"
-#include "render/text/sentence.h"
+#include "render/text/bottlenecks.h"
+#include "render/text/page.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum {
     REAL_DIGITS = 6
@@ -106,22 +108,22 @@ static void put_thread_groups(struct writer *writer)
     struct row {
         int64_t program;
         const char *name;
+        const char *label;
         int64_t count;
         int64_t main;
         int64_t estimated;
         struct breakdown time;
     };
-    static const struct field fields[] = {FIELD(row, program, INTEGER),
-                                          FIELD(row, name, TEXT),
-                                          FIELD(row, count, INTEGER),
-                                          FIELD(row, main, BOOLEAN),
-                                          FIELD(row, estimated, BOOLEAN),
-                                          FIELD(row, time, BREAKDOWN),
-                                          {0}};
+    static const struct field fields[] = {
+        FIELD(row, program, INTEGER), FIELD(row, name, TEXT),
+        FIELD(row, label, TEXT),      FIELD(row, count, INTEGER),
+        FIELD(row, main, BOOLEAN),    FIELD(row, estimated, BOOLEAN),
+        FIELD(row, time, BREAKDOWN),  {0}};
     open_list(writer, "thread_groups", fields);
     FOR_EACH(group, &writer->groups->threads) {
-        struct row row = {group->program, group->name,      group->count,
-                          group->main,    group->estimated, group->time};
+        struct row row = {group->program, group->name, thread_group_label(writer->groups, group),
+                          group->count,   group->main, group->estimated,
+                          group->time};
         put_record(writer, &row, fields);
     }
     close_list(writer);
@@ -158,20 +160,123 @@ static void put_groups(struct writer *writer)
     put_shares(writer);
 }
 
-static void put_flames(struct writer *writer, bool with_idle)
+static void put_flame(struct writer *writer, const char *name, enum flame_source source)
 {
-    static const char *const names[FLAME_SOURCE_COUNT] = {"region_frames", "sample_frames",
-                                                          "lock_frames", "wall_frames"};
+    static const struct field fields[] = {FIELD(flame_frame, parent, INTEGER),
+                                          FIELD(flame_frame, name, TEXT),
+                                          FIELD(flame_frame, own, BREAKDOWN),
+                                          {0}};
+    struct flame flame = {0};
+    writer->json.out_of_memory |= !flame_build(&flame, writer->groups, source);
+    PUT_ARRAY(writer, name, fields, flame.frames);
+    flame_free(&flame);
+}
+
+/* The page filters and inverts samples, so it gets them with their stacks and not as a tree. */
+static void put_samples(struct writer *writer)
+{
+    static const struct field wall_fields[] = {
+        FIELD(wall_sample, thread, INTEGER),
+        FIELD(wall_sample, state, TEXT),
+        FIELD(wall_sample, cause, TEXT),
+        FIELD(wall_sample, object, TEXT),
+        FIELD(wall_sample, stack, INTEGER),
+        FIELD(wall_sample, region, REFERENCE, 0, LIST_regions),
+        FIELD(wall_sample, idle, BOOLEAN),
+        FIELD(wall_sample, count, INTEGER),
+        FIELD(wall_sample, wall_ns, INTEGER),
+        FIELD(wall_sample, critical_ns, INTEGER),
+        {0}};
+    static const struct field cpu_fields[] = {FIELD(sample, process, INTEGER),
+                                              FIELD(sample, tid, INTEGER),
+                                              FIELD(sample, stack, INTEGER),
+                                              FIELD(sample, caller, TEXT),
+                                              FIELD(sample, count, INTEGER),
+                                              FIELD(sample, cpu_ns, INTEGER),
+                                              {0}};
+    PUT_ARRAY(writer, "wall_samples", wall_fields, writer->profile->wall_samples);
+    PUT_ARRAY(writer, "samples", cpu_fields, writer->profile->samples);
+}
+
+/* Opens a list of bare values, which has null in place of field names. */
+static void open_column(struct writer *writer, const char *name)
+{
+    json_end_line(&writer->json);
+    json_open(&writer->json, name, '[');
+    json_put_integer(&writer->json, NULL, UNKNOWN);
+}
+
+static int64_t own_code(const struct profile *profile, int64_t stack)
+{
+    return known(stack) ? stack_own_code(profile, stack) : UNKNOWN;
+}
+
+/* What the analysis knows of other lists' records, row for row. */
+static void put_columns(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    open_column(writer, "group_of_thread");
+    for (size_t i = 0; i < profile->threads.count; i++)
+        json_put_integer(&writer->json, NULL, writer->groups->thread_group_of[i]);
+    close_list(writer);
+
+    open_column(writer, "own_code_of_sample");
+    FOR_EACH(sample, &profile->wall_samples)
+        json_put_integer(&writer->json, NULL,
+                         sample->critical_ns ? own_code(profile, sample->stack) : UNKNOWN);
+    close_list(writer);
+}
+
+/* Beside bottlenecks, row for row. */
+static void put_bottleneck_words(struct writer *writer)
+{
+    struct row {
+        const char *what;
+        const char *who;
+        int64_t own_code;
+    };
     static const struct field fields[] = {
-        FIELD(flame_frame, parent, INTEGER),      FIELD(flame_frame, name, TEXT),
-        FIELD(flame_frame, own, BREAKDOWN),       FIELD(flame_frame, count, INTEGER),
-        FIELD(flame_frame, is_function, BOOLEAN), {0}};
-    for (int source = 0; source < FLAME_SOURCE_COUNT; source++) {
-        struct flame flame = {.with_idle = with_idle};
-        writer->json.out_of_memory |= !flame_build(&flame, writer->groups, source);
-        PUT_ARRAY(writer, names[source], fields, flame.frames);
-        flame_free(&flame);
+        FIELD(row, what, TEXT), FIELD(row, who, TEXT), FIELD(row, own_code, INTEGER), {0}};
+    const struct profile *profile = writer->profile;
+    open_list(writer, "bottleneck_words", fields);
+    FOR_EACH(line, &profile->bottlenecks) {
+        struct sentence what = {0};
+        struct sentence whole = {0};
+        say_what_and_where(&what, profile, line);
+        say_bottleneck(&whole, profile, line);
+        const char *rest = whole.text + what.length;
+        struct row row = {what.text, rest + strspn(rest, ", "), own_code(profile, line->stack)};
+        put_record(writer, &row, fields);
     }
+    close_list(writer);
+}
+
+static void put_view(struct writer *writer, const struct view *view)
+{
+    static const struct field fields[] = {FIELD(filter, region, TEXT),
+                                          FIELD(filter, thread, TEXT),
+                                          FIELD(filter, depth, INTEGER),
+                                          FIELD(filter, state, TEXT),
+                                          FIELD(filter, cause, TEXT),
+                                          FIELD(filter, function, TEXT),
+                                          {0}};
+    put_records(writer, "filters", fields, view->filter, view->filter != NULL, 0);
+    json_put_integer(&writer->json, "shows_idle", view_shows_idle(view, writer->profile));
+}
+
+/* In the text report's own words, unwrapped. */
+static void put_collection_summary(struct writer *writer)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    const struct view *plain = &(struct view){0};
+    struct page page = PAGE_OF(writer->profile, plain, stream);
+    if (stream)
+        print_collections(&page);
+    writer->json.out_of_memory |= !stream || fclose(stream) != 0 || page.out_of_memory;
+    json_put_text(&writer->json, "collection_summary", text);
+    free(text);
 }
 
 static void put_losses(struct writer *writer, const struct groups *groups,
@@ -242,11 +347,10 @@ static void put_mpi_sites(struct writer *writer)
 
 static void put_lists(struct writer *writer)
 {
-    /* The page has these as sums or as flame graphs. */
+    /* The page has these as sums, or with fewer fields. */
     static const bool left_out[LIST_COUNT] = {
-        [LIST_mpi_calls] = true,        [LIST_regions] = true,      [LIST_rank_regions] = true,
-        [LIST_meter_steps] = true,      [LIST_frames] = true,       [LIST_stacks] = true,
-        [LIST_samples] = true,          [LIST_wall_samples] = true, [LIST_intervals] = true,
+        [LIST_mpi_calls] = true,        [LIST_regions] = true, [LIST_rank_regions] = true,
+        [LIST_meter_steps] = true,      [LIST_samples] = true, [LIST_wall_samples] = true,
         [LIST_unselected_times] = true,
     };
     for (int list = 0; list < LIST_COUNT; list++) {
@@ -271,7 +375,13 @@ int render_html_data(const struct profile *profile, const struct view *view, FIL
         json_open(&writer.json, NULL, '{');
         put_losses(&writer, view->unfiltered ? &whole : &groups, view->filter);
         put_groups(&writer);
-        put_flames(&writer, view_shows_idle(view, profile));
+        put_flame(&writer, "region_frames", FLAME_REGIONS);
+        put_flame(&writer, "lock_frames", FLAME_LOCKS);
+        put_samples(&writer);
+        put_columns(&writer);
+        put_bottleneck_words(&writer);
+        put_view(&writer, view);
+        put_collection_summary(&writer);
         put_meter_levels(&writer);
         put_meter_steps(&writer);
         put_mpi_sites(&writer);

@@ -1,6 +1,7 @@
 # The assembler reads the page's files, so the build needs neither Node.js nor a network.
-set(modules format dom data grid chart flame functions summary threads regions imbalance job locks
-    collections counters meter lanes timeline diff_flame diff main)
+set(modules format address dom data samples grid chart bottlenecks flame flame_sources functions
+    summary threads regions imbalance job locks collections counters meter lanes gestures timeline
+    diff_flame diff main)
 list(TRANSFORM modules REPLACE ".+" "page/\\0.js")
 
 set(source "")

@@ -6,11 +6,10 @@ import json
 import math
 import unittest
 
-from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from support import MS, SOURCE, Case, program, wait_until
-from support.browser import open_browser
+from support import MS, SOURCE, program, wait_until
+from support.page import PageCase
 from support.recordings import AWKWARD_NAMES, Recording, awkward_recording, importer
 
 SPEEDSCOPE = SOURCE / "node_modules/speedscope/dist/release/index.html"
@@ -71,60 +70,7 @@ def everything():
     return recording
 
 
-class Page(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = open_browser()
-        cls.addClassCleanup(cls.browser.quit)
-
-    def tearDown(self):
-        self.settle()
-        self.assertEqual(
-            [entry for entry in self.browser.get_log("browser") if entry["level"] == "SEVERE"], []
-        )
-
-    def settle(self):
-        """Charts are drawn in the frame after the one that gives them a width."""
-        self.browser.execute_async_script(
-            "const next = requestAnimationFrame; next(() => next(() => next(arguments[0])))"
-        )
-
-    def visit(self, *arguments, **options):
-        self.sojourn(*arguments, **options)
-        self.browser.get((self.folder / "page.html").as_uri())
-        self.settle()
-
-    def show(self, recording):
-        self.visit("report", "-o", "page.html", recording.save(self.folder / "a.sjr"))
-
-    def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def each(self, selector, expression="node.textContent"):
-        return self.browser.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(node => {expression})",
-            selector,
-        )
-
-    def text(self, selector):
-        return "\n".join(self.each(selector))
-
-    def rows(self, section="regions"):
-        return self.each(
-            f"#{section} tr[data-index]", "[...node.cells].map(cell => cell.textContent)"
-        )
-
-    def names(self):
-        return [row[0] for row in self.rows()]
-
-    def press(self, selector, label):
-        self.browser.find_elements(By.CSS_SELECTOR, selector)[
-            self.each(selector).index(label)
-        ].send_keys(Keys.ENTER)
-
-    def picture(self, selector):
-        return self.each(selector, "node.toDataURL()")
-
+class Page(PageCase):
     def test_sections_without_data_are_left_out(self):
         self.show(Recording())
         self.assertEqual(self.each("h2"), ["Largest losses", "Threads"])
@@ -135,10 +81,10 @@ class Page(Case):
             self.each("h2"),
             [
                 "Largest losses",
-                "Regions",
-                "Functions",
                 "Flame graph",
                 "Timeline",
+                "Regions",
+                "Functions",
                 "Threads",
                 "Imbalance",
                 "Locks",
@@ -148,7 +94,8 @@ class Page(Case):
             ],
         )
         self.assertIn("300 ms asleep in step/write", self.text(".losses li"))
-        self.assertEqual(self.rows("functions")[0], ["dot", "5", "50.0 ms", "100%", "50.0 ms"])
+        self.assertEqual(self.rows("functions")[0][:5],
+                         ["dot", "5", "50.0 ms", "100%", "50.0 ms"])
         self.assertEqual(
             self.rows("imbalance")[0][:5], ["setup", "2 threads", "20.0 ms", "40.0 ms", "60.0 ms"]
         )
@@ -244,12 +191,12 @@ class Page(Case):
         self.show(recording)
         self.assertRegex(self.text("#functions"), r"fsync\s*700\s*700 ms\s*70%")
         self.assertNotIn("accept", self.text("#functions"))
-        self.find("#flame-graph input").send_keys("[disk]")
+        self.find("#flame-graph [type=search]").send_keys("[disk]")
         self.assertIn("700 ms matches, 70%", self.text("#flame-graph .tools"))
 
     def test_the_flame_graph_and_the_timeline_are_searched(self):
         self.show(solver())
-        self.find("#flame-graph input").send_keys("SOLV")
+        self.find("#flame-graph [type=search]").send_keys("SOLV")
         self.assertIn("450 ms matches", self.text("#flame-graph .tools"))
         self.find("#timeline input").send_keys("ste")
         self.assertIn("2 matches, 800 ms in all", self.text("#timeline .tools"))
@@ -275,7 +222,8 @@ class Page(Case):
         self.assertIn("cc1 9.00 s", self.text("#flame-graph .readout"))
         self.find("#functions table").send_keys(Keys.HOME)
         self.assertEqual(self.text("#functions h3"), "fold")
-        self.assertEqual(self.each(".neighbours li"), ["100%main", "50%[gmp]"])
+        self.assertEqual(self.each(".neighbours li"),
+                         ["9.00 s 100% main", "4.50 s 50% [gmp]", "4.50 s 50% (its own time)"])
 
     def test_a_concurrent_collection_says_how_little_it_paused(self):
         recording = solver()
@@ -372,6 +320,8 @@ class Page(Case):
         )
         self.assertEqual(self.names(), ["solve"])
         self.assertIn("grid_lock", [row[0] for row in self.rows("locks")])
+        self.press("#regions button", "Longest call in the timeline")
+        self.assertRegex(self.text("#timeline .readout"), r"^solve ")
         self.assertIn("gc n/a", self.text(".legend li"))
 
     def test_a_diff_says_what_failed(self):
@@ -390,13 +340,13 @@ class Page(Case):
                          ["fdatasync of orders.wal in commit", "120 ms", "1.32 s", "+1.20 s"])
         self.find("#flame-graph canvas").send_keys(Keys.DOWN, Keys.DOWN)
         self.assertEqual(self.text("#flame-graph .readout"), "commit 120 ms to 1.32 s, +1.20 s")
-        # The third row has commit on the left, and on the right the parser that has gone.
+        # The third row has commit on the left, and further right the parser that has gone.
         slower, faster = (self.each("#flame-graph canvas", f"""[...node.getContext('2d')
             .getImageData({at} * node.width, 55 * devicePixelRatio, 1, 1).data]""")[0]
-                          for at in (0.4, 0.98))
+                          for at in (0.4, 0.72))
         self.assertGreater(slower[0], slower[2] + 50)
         self.assertGreater(faster[2], faster[0] + 50)
-        self.find("#flame-graph input").send_keys("parse")
+        self.find("#flame-graph [type=search]").send_keys("parse")
         self.assertIn("Matches: 500 ms to 0 ns, -500 ms", self.text("#flame-graph .tools"))
 
     def test_speedscope_reads_traces_and_folded_stacks(self):

@@ -1,4 +1,5 @@
 // Charts, drawn by uPlot in the page's colours.
+import { follow, keep, slug } from './address.js';
 import { colour, element, keepDrawn, largest } from './dom.js';
 import { bytes, compact, count, duration } from './format.js';
 
@@ -10,6 +11,7 @@ import { bytes, compact, count, duration } from './format.js';
  */
 
 const CHART_PIXELS = 190;
+const CHART_REACH_PIXELS = 4;
 const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
 const ROUND_NUMBERS = Array.from(
   { length: 54 },
@@ -26,6 +28,26 @@ const ROUND_NUMBERS = Array.from(
 function withMargins(_, low, high) {
   const margin = (high - low || high || 1) / 40;
   return [Math.max(low - margin, Math.min(low, 0)), high + margin];
+}
+
+/**
+ * Where many points share the pixels under the pointer, the highest is the one that is seen.
+ * @param {import('../vendor/uplot/uPlot')} plot
+ * @param {number} _
+ * @param {number} nearest
+ */
+function highestNearby(plot, _, nearest) {
+  const [xs, ys] = plot.data;
+  const [from, to] = [-1, 1].map((side) =>
+    plot.posToVal(Number(plot.cursor.left) + side * CHART_REACH_PIXELS, 'x'),
+  );
+  let best = nearest;
+  for (const step of [-1, 1]) {
+    for (let i = nearest + step; xs[i] >= from && xs[i] <= to; i += step) {
+      if (Number(ys[i]) > Number(ys[best])) best = i;
+    }
+  }
+  return best;
 }
 
 /**
@@ -48,7 +70,10 @@ export function chart(title, x, lines, format) {
   });
   /** @type {(label: ChartAxis['format']) => (plot: unknown, value: Figure) => string} */
   const reading = (label) => (_, value) => (value === null ? '–' : label(value));
-  keepDrawn(place, () => {
+  let zoom = '';
+  /** @param {string} text */
+  const keepZoom = (text) => keep(slug(title), (zoom = text));
+  const draw = () => {
     plot?.destroy();
     const series = lines.map((line) => ({
       label: line.label,
@@ -68,6 +93,16 @@ export function chart(title, x, lines, format) {
         width: place.clientWidth,
         height: CHART_PIXELS,
         padding: [10, 30, 0, 0],
+        cursor: lines[0].bars && !x.ticks ? { dataIdx: highestNearby } : {},
+        hooks: {
+          setSelect: [
+            (self) => {
+              const { left, width } = self.select;
+              const ends = [left, left + width].map((at) => self.posToVal(at, 'x'));
+              if (width > 0 && !x.ticks) keepZoom(ends.join('_'));
+            },
+          ],
+        },
         scales: {
           x: { time: false, range: withMargins },
           y: { range: (_, __, most) => [0, most * 1.05 || 1] },
@@ -81,6 +116,14 @@ export function chart(title, x, lines, format) {
       /** @type {import('../vendor/uplot/uPlot').AlignedData} */ (data),
       place,
     );
+    const [min, max] = zoom.split('_').map(Number);
+    if (min < max) plot.setScale('x', { min, max });
+  };
+  keepDrawn(place, draw);
+  place.addEventListener('dblclick', () => keepZoom(''), { capture: true });
+  follow(slug(title), (text) => {
+    zoom = text;
+    if (plot) draw();
   });
   return element('figure', {}, element('figcaption', {}, title), place);
 }

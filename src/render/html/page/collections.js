@@ -1,11 +1,16 @@
 // Garbage collection: the heap and the pauses over time, and their sums by cause.
 import { chart } from './chart.js';
 import { processLabel } from './data.js';
-import { chooser, element, fill, groupBy, largest, section, total } from './dom.js';
+import { chooser, element, facts, fill, groupBy, largest, section, total } from './dom.js';
 import { bytes, count, duration } from './format.js';
-import { Grid, countColumn, figureColumn } from './grid.js';
+import { Grid, countColumn, figureColumn, minor } from './grid.js';
 
 /** @typedef {import('./data.js').Collection} Collection */
+
+/** @param {Collection} collection One with several pauses has their sum as its `pause_ns`. */
+function longestPause(collection) {
+  return collection.max_pause_ns ?? collection.pause_ns;
+}
 
 /** @param {Collection[]} collections */
 function collectionCharts(collections) {
@@ -24,7 +29,7 @@ function collectionCharts(collections) {
     { label: 'size', colour: 'muted', values: collections.flatMap((c) => [null, c.total_bytes]) },
   ]);
   const pauses = measured([
-    { label: 'paused', colour: 'gc', bars: true, values: collections.map((c) => c.pause_ns) },
+    { label: 'longest pause', colour: 'gc', bars: true, values: collections.map(longestPause) },
     { label: 'stalled', colour: 'muted', values: collections.map((c) => c.stall_ns || null) },
   ]);
   const edges = starts.flatMap((start) => [start, start]);
@@ -47,18 +52,24 @@ function causesTable(collections) {
     [
       { title: 'kind', value: (group) => group[0].kind ?? 'collection' },
       { title: 'cause', value: (group) => group[0].cause ?? 'n/a' },
-      countColumn('count', (group) => group.length),
+      minor(countColumn('count', (group) => group.length)),
       figureColumn('paused', (group) => total(group.map((c) => c.pause_ns))),
-      figureColumn(
-        'longest',
-        (group) => largest(group.map((c) => c.max_pause_ns ?? c.pause_ns)) || null,
-      ),
-      figureColumn('freed', (group) => total(group.map(freed)), bytes, 100),
+      minor(figureColumn('longest', (group) => largest(group.map(longestPause)) || null)),
+      minor(figureColumn('freed', (group) => total(group.map(freed)), bytes, 100)),
     ],
     groups,
     { sortBy: 'paused' },
   );
   return grid.element;
+}
+
+/** @param {string} text The text report's section, which opens with lines of "Label: text". */
+function summaryFacts(text) {
+  const [opening] = text.trim().split('\n\n');
+  const lines = [...opening.matchAll(/^([\w ]+): +(.*)$/gm)];
+  const list = facts(lines.map(([, label, words]) => [label, words]));
+  list.classList.add('summary');
+  return list;
 }
 
 /** @param {import('./data.js').Profile} profile */
@@ -70,14 +81,17 @@ export function collectionsSection(profile) {
     process === null ? (runtime ?? 'heap') : `${processLabel(profile, process)} (${runtime})`,
   );
   const content = element('div');
-  const choice = chooser('Which heap', names, (index) =>
+  /** @param {number} index */
+  const show = (index) =>
     fill(content, [
       element('div', { class: 'pair' }, ...collectionCharts(heaps[index])),
       causesTable(heaps[index]),
-    ]),
-  );
+    ]);
+  const choice = chooser('Which heap', names, show);
+  show(0);
   return section(
     'Garbage collection',
+    summaryFacts(profile.collection_summary ?? ''),
     element('div', { class: 'tools' }, choice ?? names[0]),
     content,
   );

@@ -1,4 +1,5 @@
 // The profile as html_data.c writes it. Fields mean what they do in a recording.
+import { completeSamples } from './samples.js';
 
 /**
  * @typedef {import('./format.js').Figure} Figure
@@ -10,13 +11,21 @@
  * @typedef {{name: string, command: Text, pid: Figure, rank: Figure, start_ns: Figure,
  *   elapsed_ns: Figure, time: Time}} Process
  * @typedef {{process: number, name: string, tid: Figure}} Thread
- * @typedef {{program: number, name: string, count: number, main: number, estimated: number,
- *   time: Time}} ThreadGroup
+ * @typedef {{program: number, name: string, label: string, count: number, main: number,
+ *   estimated: number, time: Time}} ThreadGroup
  * @typedef {{thread: number, parent: Figure, name: string, calls: number, open: number, time: Time,
  *   self_ns: Figure, min_ns: Figure, mean_ns: Figure, max_ns: Figure, p50_ns: Figure,
- *   p90_ns: Figure, p99_ns: Figure, histogram: number[], estimated: Text}} Region
+ *   p90_ns: Figure, p99_ns: Figure, histogram: number[], estimated: Text,
+ *   slowest_call: Figure, slowest_start_ns: Figure}} Region
  *   Summed over the threads of a program, which is what its `thread` is.
- * @typedef {{parent: Figure, name: string, own: Time, count: number, is_function: number}} Frame
+ * @typedef {{function: string, module: Text, file: Text, line: Figure}} Frame
+ * @typedef {{thread: Figure, state: string, cause: Text, object: Text, stack: Figure,
+ *   region: Figure, idle: Figure, count: number, wall_ns: number, critical_ns: Figure,
+ *   process?: Figure, tid?: Figure, caller?: Text, cpu_ns?: Figure}} Sample
+ * @typedef {{ns: number, thread: Figure, state: string, cause: Text, object: Text, stack: Figure,
+ *   region: Figure, with_callees: Figure}} Bottleneck
+ * @typedef {{thread: number, start_ns: number, duration_ns: number, state: string, cause: Text,
+ *   object: Text, stack: Figure, idle: Figure, critical: Figure, cutFrom?: Interval}} Interval
  * @typedef {{region: number, over: string, count: Figure, min_ns: Figure, mean_ns: Figure,
  *   max_ns: Figure, max_at: Figure, lost_ns: Figure, absent: Figure}} Imbalance
  * @typedef {{region: number, steps: Figure, mean_ns: Figure, max_ns: Figure, lost_ns: Figure,
@@ -48,10 +57,20 @@
  * @property {Region[]} regions
  * @property {{region: number, thread: number, time: Time}[]} shares
  * @property {RegionCounter[]} region_counters
- * @property {Frame[]} region_frames
- * @property {Frame[]} sample_frames
- * @property {Frame[]} lock_frames
- * @property {Frame[]} wall_frames
+ * @property {import('./flame.js').FlameFrame[]} region_frames
+ * @property {import('./flame.js').FlameFrame[]} lock_frames
+ * @property {Frame[]} frames
+ * @property {{frame: number, caller: Figure}[]} stacks
+ * @property {Sample[]} wall_samples
+ * @property {Sample[]} samples
+ * @property {Bottleneck[]} bottlenecks
+ * @property {Interval[]} intervals
+ * @property {number[]} group_of_thread
+ * @property {Figure[]} own_code_of_sample Of those on the critical path.
+ * @property {{what: string, who: string, own_code: Figure}[]} bottleneck_words
+ * @property {Record<string, Text | Figure>[]} filters None, or the options of `report` by name.
+ * @property {number} shows_idle
+ * @property {Text} collection_summary
  * @property {{use: string, ns: Figure}[]} allocation
  * @property {{function: string, stack: Text, calls: Figure, bytes: Figure, wall_ns: Figure,
  *   wait_ns: Figure, max_ns: Figure}[]} mpi_sites
@@ -74,8 +93,9 @@
 export function readProfile(json) {
   const lists = JSON.parse(json);
   for (const name in lists) {
-    /** @type {string[]} */
-    const fields = lists[name].shift();
+    /** @type {string[] | null} */
+    const fields = Array.isArray(lists[name]) ? lists[name].shift() : null;
+    if (!fields) continue;
     lists[name] = lists[name].map((/** @type {unknown[]} */ row) => {
       /** @type {Record<string, unknown>} */
       const record = {};
@@ -83,6 +103,7 @@ export function readProfile(json) {
       return record;
     });
   }
+  completeSamples(lists);
   return /** @type {Profile} */ (lists);
 }
 
@@ -130,4 +151,13 @@ export function threadLabel(profile, index) {
   const { pid, rank } = profile.processes[process];
   if (rank === null) return `${name} ${tid ?? ''}`;
   return tid === pid ? `rank ${rank}` : `rank ${rank} · ${name} ${tid ?? ''}`;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {ThreadGroup} group
+ */
+export function groupLabel({ programs }, { program, name, main }) {
+  const owner = programs[program].name;
+  return main ? owner : `${owner}: ${name === owner ? 'other threads' : name}`;
 }

@@ -1,7 +1,7 @@
 // The differential flame graph. A box's time is [old + new, old, new], so its width shows what
 // only one side has, and the area of its colour is in proportion to its change.
-import { colour, element, fill, hint } from './dom.js';
-import { FlameGraph, flameTree, graphSection } from './flame.js';
+import { chooser, colour, element, fill, hint } from './dom.js';
+import { FlameGraph, stacksOfFrames } from './flame.js';
 import { duration } from './format.js';
 
 /**
@@ -39,13 +39,15 @@ class DiffFlameGraph extends FlameGraph {
     return `Matches: ${describeChange(time)}`;
   }
 
-  painter() {
+  /** @type {FlameGraph['painter']} */
+  painter(context) {
     const [plain, slower, faster] = ['box', 'slower', 'faster'].map(colour);
-    return (/** @type {DiffBox} */ box) => {
+    return (box, x, y, width, height) => {
       const [, before, after] = box.time.map(Number);
       const rise = (after - before) / (after + before || 1);
       // The square root makes a change of a tenth visible.
-      return mixColours(plain, rise > 0 ? slower : faster, Math.sqrt(Math.abs(rise)));
+      context.fillStyle = mixColours(plain, rise > 0 ? slower : faster, Math.sqrt(Math.abs(rise)));
+      context.fillRect(x, y, width, height);
     };
   }
 }
@@ -88,8 +90,19 @@ export function diffFlameSection(diff) {
     { name: 'What set the elapsed time', frames: stackFrames(diff, 0) },
     { name: 'Sampled CPU time', frames: stackFrames(diff, 1) },
     { name: 'Wall time by region', frames: regionFrames(diff) },
-  ];
-  const part = graphSection(new DiffFlameGraph(flameTree([])), sources, () => false);
-  part?.append(hint('Red is slower and blue faster. A width is the old time plus the new.'));
-  return part;
+  ].filter(({ frames }) => frames.length);
+  if (!sources.length) return null;
+  const graph = new DiffFlameGraph();
+  /** @param {number} index */
+  const show = (index) => graph.show(stacksOfFrames(sources[index].frames));
+  const choice = chooser(
+    'Source',
+    sources.map(({ name }) => name),
+    show,
+  );
+  show(0);
+  return graph.section(
+    [choice ?? sources[0].name],
+    hint('Red is slower and blue faster. A width is the old time plus the new.'),
+  );
 }

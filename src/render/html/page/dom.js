@@ -1,10 +1,13 @@
 // Building the page. Strings only ever become text nodes, so no name can be taken for markup.
+import { follow, keep, slug } from './address.js';
 import { duration, printable, share } from './format.js';
 
 /** @typedef {Node | string | null | false} Child */
 /** @typedef {(number | null)[]} Time The wall time, then each state's. */
 
 export const STATES = ['run', 'spin', 'lock', 'gc', 'ready', 'sleep'];
+
+const FIRST_OPTIONS = 100;
 
 const STATE_MEANINGS = [
   'on a CPU',
@@ -45,7 +48,7 @@ export function fill(parent, children) {
  * @param {Child[]} children
  */
 export function section(title, ...children) {
-  const id = title.toLowerCase().replaceAll(' ', '-');
+  const id = slug(title);
   return element('section', { id, 'aria-label': title }, element('h2', {}, title), ...children);
 }
 
@@ -72,28 +75,65 @@ export function button(label, action) {
 export function searchBox(label, search) {
   const input = element('input', { type: 'search', placeholder: label, 'aria-label': label });
   const status = element('span', { class: 'hint', role: 'status' });
-  input.addEventListener('input', () => {
+  const repeat = () => {
     const found = search(input.value.toLowerCase());
     status.textContent = input.value && found;
-  });
-  return { input, status };
+  };
+  /** @param {string} text */
+  const enter = (text) => {
+    input.value = text;
+    keep(slug(label), text);
+    repeat();
+  };
+  input.addEventListener('input', () => enter(input.value));
+  follow(slug(label), enter);
+  return { input, status, repeat, enter };
 }
 
 /**
- * A list to choose from, or null if there is no choice. It tells of the first at once.
+ * A list to choose from, or null if there is no choice. It starts at the first.
  * @param {string} label
  * @param {string[]} names
  * @param {(index: number) => void} choose
  */
 export function chooser(label, names, choose) {
+  if (names.length < 2) return null;
   const select = element('select', { 'aria-label': label });
-  fill(
-    select,
-    names.map((name) => element('option', {}, name)),
-  );
-  select.addEventListener('change', () => choose(select.selectedIndex));
-  choose(0);
-  return names.length > 1 ? select : null;
+  /** @param {number} length */
+  const offer = (length) => {
+    for (const name of names.slice(select.length, length))
+      select.append(element('option', {}, name));
+  };
+  // Thousands of options are slow to lay out, so most wait until someone comes for them.
+  offer(FIRST_OPTIONS);
+  for (const type of ['focus', 'pointerdown']) select.addEventListener(type, () => offer(Infinity));
+
+  select.addEventListener('change', () => {
+    keep(slug(label), String(select.selectedIndex || ''));
+    choose(select.selectedIndex);
+  });
+  follow(slug(label), (text) => {
+    const index = names[Number(text)] === undefined ? 0 : Number(text);
+    offer(index + 1);
+    choose((select.selectedIndex = index));
+  });
+  return select;
+}
+
+/**
+ * @param {string} label
+ * @param {boolean} atFirst
+ * @param {(checked: boolean) => void} choose
+ */
+export function checkbox(label, atFirst, choose) {
+  const input = element('input', { type: 'checkbox', 'aria-label': label });
+  input.checked = atFirst;
+  input.addEventListener('change', () => {
+    keep(slug(label), input.checked === atFirst ? '' : String(input.checked));
+    choose(input.checked);
+  });
+  follow(slug(label), (text) => choose((input.checked = text ? text === 'true' : atFirst)));
+  return element('label', {}, input, ` ${label}`);
 }
 
 /** @param {[string, string][]} pairs */
@@ -165,18 +205,12 @@ export function legend(time) {
 export function sumTimes(times) {
   /** @type {Time} */
   const sum = Array(STATES.length + 1).fill(null);
-  for (const time of times) addTime(sum, time);
+  for (const time of times) {
+    for (let i = 0; i < time.length; i++) {
+      if (time[i] !== null) sum[i] = (sum[i] ?? 0) + Number(time[i]);
+    }
+  }
   return sum;
-}
-
-/**
- * @param {Time} sum
- * @param {Time} time
- */
-export function addTime(sum, time) {
-  time.forEach((ns, i) => {
-    if (ns !== null) sum[i] = (sum[i] ?? 0) + ns;
-  });
 }
 
 /** @param {string} name A custom property of the style sheet, without its dashes. */
@@ -197,6 +231,8 @@ export function keepDrawn(target, draw) {
     if (width) requestAnimationFrame(draw);
   }).observe(target);
   target.classList.add('drawn');
+  // A double click would select the text beside it.
+  target.addEventListener('mousedown', (event) => event.detail > 1 && event.preventDefault());
   target.addEventListener('themechange', draw);
 }
 

@@ -68,6 +68,27 @@ export function mentions(text, wanted) {
 }
 
 /**
+ * The same for many texts, of which few differ.
+ * @param {string} wanted In lower case.
+ */
+export function matcher(wanted) {
+  /** @type {Map<string, boolean>} */
+  const verdicts = new Map();
+  return (/** @type {string} */ text) => {
+    if (!verdicts.has(text)) verdicts.set(text, mentions(text, wanted));
+    return Boolean(verdicts.get(text));
+  };
+}
+
+/** Puts worker-2 before worker-10. */
+export const compareNames = new Intl.Collator('en', { numeric: true }).compare;
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
  * Shows controls, and the characters that would reorder their neighbours, as escapes.
  * @param {string} text
  */

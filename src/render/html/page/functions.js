@@ -1,98 +1,128 @@
-// The functions that sampling found hottest, and what called each and was called by it.
-import { element, fill, hint, section } from './dom.js';
-import { count, duration, share } from './format.js';
+// Sampled time by function. As in the text report, a sample counts once for a function: for the
+// caller of its outermost call, and for the callee and the line of its innermost.
+import { chooser, element, fill, hint, section } from './dom.js';
+import { baseName, count, duration, share } from './format.js';
 import { Grid, figureColumn, minor } from './grid.js';
 
 /**
- * @typedef {{name: string, self: number, within: number, samples: number,
- *   callers: Map<string, number>, callees: Map<string, number>}} SampledFunction
+ * @typedef {import('./data.js').Profile} Profile
+ * @typedef {import('./data.js').Sample} Sample
+ * @typedef {{name: string, module: string, self: number, within: number, count: number,
+ *   samples: Sample[]}} SampledFunction
  */
 
-const SHOWN_NEIGHBOURS = 6;
-
-/** @param {import('./data.js').Frame[]} frames */
-function sampledFunctions(frames) {
+/**
+ * @param {Profile} profile
+ * @param {Sample[]} samples
+ * @returns {SampledFunction[]} By frame, so one function comes several times.
+ */
+function functionsOfFrames({ frames, stacks }, samples) {
   /** @type {Map<string, SampledFunction>} */
-  const functions = new Map();
-  /** @type {(times: Map<string, number>, name: string, ns: number) => unknown} */
-  const charge = (times, name, ns) => times.set(name, (times.get(name) ?? 0) + ns);
-  for (const frame of frames.filter(({ own }) => own[0])) {
-    const ns = Number(frame.own[0]);
-    const stack = [];
-    // A wait is a last frame, after the function that waited.
-    const last = frame.is_function ? frame : (frames[frame.parent ?? -1] ?? frame);
-    for (let at = last; at.is_function; at = frames[Number(at.parent)]) stack.push(at.name);
-    // A function that recurses counts once, from its innermost call to its outermost.
-    for (const name of new Set(stack)) {
-      const entry = functions.get(name) ?? {
-        name,
-        self: 0,
-        within: 0,
-        samples: 0,
-        callers: new Map(),
-        callees: new Map(),
-      };
-      functions.set(name, entry);
-      entry.within += ns;
-      const [callee, caller] = [stack[stack.indexOf(name) - 1], stack[stack.lastIndexOf(name) + 1]];
-      if (caller) charge(entry.callers, caller, ns);
-      if (callee) charge(entry.callees, callee, ns);
-      entry.self += callee ? 0 : ns;
-      entry.samples += callee ? 0 : frame.count;
+  const named = new Map();
+  const functions = frames.map(({ function: name, module }) => {
+    const key = `${module}\0${name}`;
+    const fresh = {
+      name,
+      module: baseName(module ?? ''),
+      self: 0,
+      within: 0,
+      count: 0,
+      samples: [],
+    };
+    return named.get(key) ?? (named.set(key, fresh) && fresh);
+  });
+  for (const sample of samples) {
+    for (let at = sample.stack; at !== null; at = stacks[at].caller) {
+      const entry = functions[stacks[at].frame];
+      if (entry.samples[entry.samples.length - 1] === sample) continue;
+      entry.samples.push(sample);
+      entry.within += sample.wall_ns;
+      if (at !== sample.stack) continue;
+      entry.self += sample.wall_ns;
+      entry.count += sample.count;
     }
   }
-  return [...functions.values()];
+  return functions;
 }
 
 /**
  * @param {string} title
- * @param {Map<string, number>} times
+ * @param {Map<SampledFunction | string, number>} times
  * @param {number} whole
  */
-function neighbours(title, times, whole) {
+function timeList(title, times, whole) {
+  if (!times.size) return null;
   const lines = [...times]
     .sort((a, b) => b[1] - a[1])
-    .slice(0, SHOWN_NEIGHBOURS)
-    .map(([name, ns]) =>
-      element(
+    .map(([key, ns]) => {
+      const name = typeof key === 'string' ? key : key.name;
+      return element(
         'li',
         {},
-        element('span', { class: 'figure' }, share(ns, whole)),
-        element('span', { title: name }, name),
-      ),
-    );
+        element('span', { class: 'figure' }, duration(ns)),
+        element('span', { class: 'figure' }, ` ${share(ns, whole)}`),
+        element('span', { title: name }, ` ${name}`),
+      );
+    });
   return element(
     'figure',
-    {},
+    { 'aria-label': title },
     element('figcaption', {}, title),
-    lines.length ? element('ul', { class: 'neighbours' }, ...lines) : hint('None was sampled.'),
+    element('ul', { class: 'neighbours' }, ...lines),
   );
 }
 
-/** @param {SampledFunction} entry */
-function functionDetail({ name, within, callers, callees }) {
+/**
+ * @param {Profile} profile
+ * @param {SampledFunction[]} functions By frame.
+ * @param {SampledFunction} entry
+ */
+function functionDetail({ frames, stacks }, functions, entry) {
+  /** @type {Map<SampledFunction | string, number>[]} */
+  const [callers, callees, lines, recursive] = [new Map(), new Map(), new Map(), new Map()];
+  for (const { stack, wall_ns: ns } of entry.samples) {
+    /** @type {(times: typeof callers, key: SampledFunction | string) => unknown} */
+    const charge = (times, key) => times.set(key, (times.get(key) ?? 0) + ns);
+    const ids = [];
+    for (let at = stack; at !== null; at = stacks[at].caller) ids.push(stacks[at].frame);
+    const path = ids.map((frame) => functions[frame]);
+    const [inner, outer] = [path.indexOf(entry), path.lastIndexOf(entry)];
+    const { file, line } = frames[ids[inner]];
+
+    charge(callers, path[outer + 1] ?? '(the start of the stack)');
+    charge(callees, path[inner - 1] ?? '(its own time)');
+    charge(lines, file && line ? `${baseName(file)}:${line}` : '(no line)');
+    const between = path.filter((_, i) => i > inner && i <= outer && path[i - 1] === entry);
+    for (const caller of new Set(between)) charge(recursive, caller);
+  }
+
+  if (lines.size === 1) lines.delete('(no line)');
   return [
-    element('h3', {}, name),
+    element('h3', {}, entry.name),
     element(
       'div',
       { class: 'pair' },
-      neighbours('Called by', callers, within),
-      neighbours('Calls', callees, within),
+      timeList('Hottest lines', lines, entry.within),
+      timeList('Called by', callers, entry.within),
+      timeList('Calls', callees, entry.within),
+      timeList('Also called, within recursion, by', recursive, entry.within),
     ),
   ];
 }
 
-/** @param {import('./data.js').Profile} profile */
-export function functionsSection({ sample_frames: onCpu, wall_frames: wall }) {
-  const frames = onCpu.length ? onCpu : wall;
-  if (!frames.length) return null;
-  const all = frames.reduce((sum, { own }) => sum + Number(own[0]), 0);
+/**
+ * @param {Profile} profile
+ * @param {Sample[]} samples
+ */
+function functionsTable(profile, samples) {
+  const all = samples.reduce((sum, { wall_ns: ns }) => sum + ns, 0);
+  const functions = functionsOfFrames(profile, samples);
   const detail = element('div', { class: 'detail' });
   const grid = new Grid(
     'Functions',
     [
       { title: 'function', value: (entry) => entry.name },
-      minor(figureColumn('samples', (entry) => entry.samples, count)),
+      minor(figureColumn('samples', (entry) => entry.count, count)),
       figureColumn('self', (entry) => entry.self),
       figureColumn(
         'of all',
@@ -100,16 +130,38 @@ export function functionsSection({ sample_frames: onCpu, wall_frames: wall }) {
         (ns) => share(ns, all),
       ),
       minor(figureColumn('with callees', (entry) => entry.within, duration, 110)),
+      { title: 'module', value: (entry) => entry.module, minor: true },
     ],
-    sampledFunctions(frames),
-    { sortBy: 'self', onSelect: (entry) => fill(detail, functionDetail(entry)) },
+    [...new Set(functions)].filter((entry) => entry.within),
+    {
+      sortBy: 'self',
+      onSelect: (entry) => fill(detail, functionDetail(profile, functions, entry)),
+    },
   );
+  grid.heads[0].classList.add('wide');
+  return [grid.element, detail];
+}
+
+/** @param {Profile} profile */
+export function functionsSection(profile) {
+  const wall = profile.wall_samples.filter(({ idle }) => profile.shows_idle || !idle);
+  const sources = [
+    { name: 'Wall time', samples: wall },
+    { name: 'CPU time', samples: profile.samples },
+  ].filter(({ samples }) => samples.length);
+  if (!sources.length) return null;
+  const content = element('div');
+  /** @param {number} index */
+  const show = (index) => fill(content, functionsTable(profile, sources[index].samples));
+  const choice = chooser(
+    'Time of functions',
+    sources.map(({ name }) => name),
+    show,
+  );
+  show(0);
   return section(
     'Functions',
-    hint(
-      `${onCpu.length ? 'CPU' : 'Wall'} time, estimated by sampling. [name] is code without symbols.`,
-    ),
-    grid.element,
-    detail,
+    hint(choice ?? sources[0].name, ' by sampling. [name] is code without symbols.'),
+    content,
   );
 }

@@ -1,6 +1,7 @@
 // A table or tree that sorts, folds and searches. Of a long one, only what is in view is built.
+import { follow, keep, slug } from './address.js';
 import { STATES, button, element, fill, onKeys, searchBox, stateBar, swatch } from './dom.js';
-import { count, counted, duration, mentions, share } from './format.js';
+import { compareNames, count, counted, duration, mentions, share } from './format.js';
 
 /**
  * @template Item
@@ -22,7 +23,7 @@ import { count, counted, duration, mentions, share } from './format.js';
  * @property {number} index
  * @property {number} depth
  * @property {boolean} folded
- * @property {boolean} found It is or lies above a match.
+ * @property {boolean} found It is a match, or lies above or below one.
  */
 
 const GRID_ROW_PIXELS = 26;
@@ -49,6 +50,7 @@ export class Grid {
   constructor(label, columns, items, { parentOf, onSelect, sortBy } = {}) {
     this.columns = columns;
     this.onSelect = onSelect;
+    this.key = slug(label);
     this.id = `grid${gridsMade++}`;
     /** @type {GridRow<Item>[]} */
     this.rows = [];
@@ -77,18 +79,45 @@ export class Grid {
       this.body,
     );
     /** @type {(shown: Column<Item>[], text: number) => string} */
-    const least = (shown, text) => `${shown.reduce((sum, { width }) => sum + (width ?? text), 0)}px`;
+    const least = (shown, text) =>
+      `${shown.reduce((sum, { width }) => sum + (width ?? text), 0)}px`;
     const major = columns.filter((column) => !column.minor);
     this.table.style.setProperty('--least', least(columns, GRID_TEXT_PIXELS));
     this.table.style.setProperty('--narrow', least(major, GRID_NARROW_TEXT_PIXELS));
     this.viewport = element('div', { class: 'grid', tabindex: -1 }, this.table);
     this.element = element('div', {}, this.toolbar(label), this.viewport);
     this.listen();
-    const first = columns.findIndex((column) => column.title === sortBy);
-    if (first >= 0) this.sort(first);
-    else this.list();
-    this.current = this.shown[0];
-    this.select(this.current);
+    this.firstSorted = columns.findIndex((column) => column.title === sortBy);
+    this.sort(this.firstSorted);
+    this.firstRow = this.shown[0];
+    this.select(this.firstRow);
+    this.followAddress();
+  }
+
+  followAddress() {
+    follow(`${this.key}.sort`, (text) => {
+      const index = this.columns.findIndex(({ title }) => title === text.replace(/^-/, ''));
+      if (index >= 0) this.sort(index, text.startsWith('-'));
+      else this.sort(this.firstSorted);
+    });
+    follow(`${this.key}.fold`, (text) => {
+      const listed = new Set(text.split('.'));
+      for (const row of this.rows) {
+        row.folded = row.children.length > 0 && listed.has(`${row.index}`) !== listed.has('all');
+      }
+      this.list();
+    });
+    follow(`${this.key}.row`, (text) => this.select(this.rows[parseInt(text)] ?? this.firstRow));
+  }
+
+  /** The folded rows, or if that is shorter, all but the others. */
+  keepFolds() {
+    const inner = this.rows.filter((row) => row.children.length);
+    /** @param {boolean} folded */
+    const indices = (folded) =>
+      inner.filter((row) => row.folded === folded).map((row) => row.index);
+    const [folded, open] = [indices(true), indices(false)];
+    keep(`${this.key}.fold`, (folded.length > open.length ? ['all', ...open] : folded).join('.'));
   }
 
   /**
@@ -96,7 +125,9 @@ export class Grid {
    * @param {number} index
    */
   head(column, index) {
-    const sorter = button(column.title, () => this.sort(index));
+    const sorter = button(column.title, () =>
+      this.sort(index, index === this.sorted ? !this.descending : undefined),
+    );
     if (column.mark) sorter.prepend(column.mark);
     const head = element('th', { scope: 'col' }, sorter);
     if (column.width) head.style.width = `${column.width}px`;
@@ -149,48 +180,56 @@ export class Grid {
     });
   }
 
-  /** @param {number} index */
-  sort(index) {
-    const { value, width } = this.columns[index];
-    this.descending = index === this.sorted ? !this.descending : Boolean(width);
-    this.sorted = index;
-    const keys = this.rows.map((row) => value(row.item));
+  /** @param {number} index Of a column, or -1 for the order in which the items came. */
+  sort(index, descending = Boolean(this.columns[index]?.width)) {
+    const column = this.columns[index];
+    const isFirst = index === this.firstSorted && descending === Boolean(column?.width);
+    keep(`${this.key}.sort`, isFirst ? '' : `${descending ? '-' : ''}${column.title}`);
+    [this.sorted, this.descending] = [index, descending];
+
+    const keys = this.rows.map((row) => column?.value(row.item) ?? null);
     const sign = this.descending ? -1 : 1;
     /** @type {(a: GridRow<Item>, b: GridRow<Item>) => number} */
     const compare = (a, b) => {
       const [left, right] = [keys[a.index], keys[b.index]];
       if (left === right) return a.index - b.index;
       if (left === null || right === null) return left === null ? 1 : -1;
-      return left < right ? -sign : sign;
+      if (typeof left === 'string') return sign * compareNames(left, String(right));
+      return left < Number(right) ? -sign : sign;
     };
     this.roots.sort(compare);
     for (const row of this.rows) row.children.sort(compare);
     for (const head of this.heads) head.removeAttribute('aria-sort');
-    this.heads[index].setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
+    this.heads[index]?.setAttribute('aria-sort', this.descending ? 'descending' : 'ascending');
     this.list();
   }
 
-  /** @param {string} wanted */
+  /** @param {string} wanted In a tree it may be part of a path, as in "step/solve". */
   search(wanted) {
-    const texts = this.columns.filter((column) => !column.width);
-    const matches = this.rows.filter((row) =>
-      texts.some((column) => {
-        const text = column.value(row.item);
-        return typeof text === 'string' && mentions(text, wanted);
-      }),
-    );
-    for (const row of this.rows) row.found = !wanted;
-    for (const match of matches) {
-      match.found = true;
-      for (let row = match.parent; row && wanted; row = row.parent) {
+    const [first, ...others] = this.columns.filter((column, i) => !i || !column.width);
+    /** @type {string[]} */
+    const paths = [];
+    const matched = new Set();
+    for (const row of this.rows) {
+      const above = row.parent ? `${paths[row.parent.index]}/` : '';
+      paths.push(above + (first.value(row.item) ?? ''));
+      const texts = [paths[row.index], ...others.map((column) => column.value(row.item))];
+      const isBelow = Boolean(row.parent?.found);
+      row.found =
+        isBelow || texts.some((text) => typeof text === 'string' && mentions(text, wanted));
+      if (row.found && !isBelow) matched.add(row);
+    }
+    for (const match of matched) {
+      for (let row = match.parent; row; row = row.parent) {
         row.found = true;
         row.folded = false;
       }
     }
+
     this.list();
-    const matched = new Set(matches);
+    this.keepFolds();
     this.select(wanted ? this.shown.find((row) => matched.has(row)) : this.current);
-    return counted(matches.length, 'match', 'matches');
+    return counted(matched.size, 'match', 'matches');
   }
 
   /**
@@ -200,12 +239,14 @@ export class Grid {
   fold(row, folded) {
     row.folded = folded && row.children.length > 0;
     this.list();
+    this.keepFolds();
   }
 
   /** @param {boolean} folded */
   foldAll(folded) {
     for (const row of this.rows) row.folded = folded && row.children.length > 0;
     this.list();
+    this.keepFolds();
   }
 
   /** @param {number} rows */
@@ -218,6 +259,7 @@ export class Grid {
   select(row) {
     if (!row) return;
     this.current = row;
+    keep(`${this.key}.row`, row === this.firstRow ? '' : `${row.index}`);
     const top = this.shown.indexOf(row) * GRID_ROW_PIXELS;
     const lowest = top + 2 * GRID_ROW_PIXELS + 2 - this.viewport.clientHeight;
     this.viewport.scrollTop = Math.min(top, Math.max(this.viewport.scrollTop, lowest));

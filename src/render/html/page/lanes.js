@@ -2,30 +2,31 @@
 import { isProcessTree, processLabel, regionPath, shortCommand, threadLabel } from './data.js';
 import { groupBy } from './dom.js';
 import { count, duration } from './format.js';
+import { framesOf, waitName } from './samples.js';
 
 /**
  * @typedef {import('./data.js').Profile} Profile
  * @typedef {import('./data.js').TimelineEvent} TimelineEvent
  * @typedef {{start_ns: number, duration_ns: number, name: string, tint: string, title: string,
  *   remarks: (string | false)[]}} Stretch A collection or a process.
- * @typedef {TimelineEvent | Stretch} Span
- * @typedef {{label: string, spans: Span[]}} Band
+ * @typedef {import('./data.js').Interval} Interval
+ * @typedef {TimelineEvent | Interval | Stretch} Span
+ * @typedef {{label: string, spans: Span[], thread?: number, repeats?: boolean}} Band One that
+ *   repeats has only what others have too.
  * @typedef {{label: string | null, spans: Span[]}} Lane
  */
 
 export const TINTS = 6;
 const CONCURRENT_SHARE = 0.5;
+const SHOWN_FRAMES = 5;
 
 /** @param {Span} span */
 export function endOf(span) {
   return span.start_ns + span.duration_ns;
 }
 
-/**
- * @param {Band} band
- * @returns {Lane[]}
- */
-export function stackLanes({ label, spans }) {
+/** @param {Span[]} spans */
+function stackLanes(spans) {
   /** @type {Span[][]} */
   const lanes = [];
   /** @type {number[]} */
@@ -36,7 +37,77 @@ export function stackLanes({ label, spans }) {
     (lanes[lane] ??= []).push(span);
     ends[lane] = endOf(span);
   }
-  return lanes.map((inLane, i) => ({ label: i ? null : label, spans: inLane }));
+  return lanes;
+}
+
+/**
+ * A thread's states and its calls share one label.
+ * @param {Band[]} bands
+ * @returns {Lane[]}
+ */
+export function lanesOfBands(bands) {
+  return bands
+    .filter(({ spans }) => spans.length)
+    .flatMap(({ label, spans, thread }, i, shown) => {
+      const goesOn = thread !== undefined && thread === shown[i - 1]?.thread;
+      return stackLanes(spans).map((lane, j) => ({
+        label: j || goesOn ? null : label,
+        spans: lane,
+      }));
+    });
+}
+
+/**
+ * The time that spans cover. What overlaps within a thread, as nested calls do, counts once.
+ * @param {Span[]} spans
+ */
+export function coveredNs(spans) {
+  let ns = 0;
+  for (const own of groupBy(spans, (span) => ('thread' in span ? span.thread : span)).values()) {
+    let end = -Infinity;
+    for (const span of own.sort((a, b) => a.start_ns - b.start_ns)) {
+      ns += Math.max(endOf(span) - Math.max(span.start_ns, end), 0);
+      end = Math.max(end, endOf(span));
+    }
+  }
+  return ns;
+}
+
+/**
+ * The critical path in one lane. Each of several runs has its own, marked in its threads' lanes.
+ * @param {Profile} profile
+ * @returns {Band[]}
+ */
+function criticalBands({ intervals, runs, threads }) {
+  if (runs.length > 1 || threads.length < 2) return [];
+  const path = intervals.filter(({ critical }) => critical).sort((a, b) => endOf(a) - endOf(b));
+  // Where two overlap, the one that ended first held up the other.
+  const spans = path.map((interval, i) => {
+    const start = Math.max(interval.start_ns, i && endOf(path[i - 1]));
+    return {
+      ...interval,
+      cutFrom: interval,
+      start_ns: start,
+      duration_ns: endOf(interval) - start,
+    };
+  });
+  return [
+    { label: 'critical path', spans: spans.filter((span) => span.duration_ns), repeats: true },
+  ];
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {Band[]}
+ */
+function threadBands(profile) {
+  const states = groupBy(profile.intervals, ({ thread }) => thread);
+  const events = groupBy(profile.events, ({ thread }) => thread);
+  return profile.threads.flatMap((_, thread) =>
+    [states.get(thread), events.get(thread)].flatMap((spans) =>
+      spans ? { label: threadLabel(profile, thread), spans, thread } : [],
+    ),
+  );
 }
 
 /**
@@ -82,19 +153,18 @@ function processBands(profile) {
  */
 export function timelineBands(profile) {
   const timed = profile.collections.filter(({ start_ns }) => start_ns !== null);
+  const threads = threadBands(profile);
   const bands = [
+    ...criticalBands(profile),
     ...processBands(profile),
-    ...[...groupBy(profile.events.length ? timed : [], ({ process }) => process)].map(
+    ...[...groupBy(threads.length ? timed : [], ({ process }) => process)].map(
       ([process, collections]) => ({
         label: `GC of ${processLabel(profile, process)}`,
         spans: collections.map(collectionSpan),
       }),
     ),
-    ...[...groupBy(profile.events, ({ thread }) => thread)].map(([thread, spans]) => ({
-      label: threadLabel(profile, thread),
-      spans,
-    })),
-  ];
+    ...threads,
+  ].filter(({ spans }) => spans.length);
   for (const { spans } of bands) {
     spans.sort((a, b) => a.start_ns - b.start_ns || b.duration_ns - a.duration_ns);
   }
@@ -107,6 +177,7 @@ export function timelineBands(profile) {
  */
 export function spanName(profile, span) {
   if ('name' in span) return span.name;
+  if ('state' in span) return waitName(span) ?? span.state;
   if (span.kind === 'call' && span.region !== null) return profile.regions[span.region].name;
   return (span.lock_id === null ? null : profile.locks[span.lock_id].lock) ?? span.kind;
 }
@@ -114,6 +185,7 @@ export function spanName(profile, span) {
 /** @param {Span} span The name of its colour. */
 export function spanTint(span) {
   if ('tint' in span) return span.tint;
+  if ('state' in span) return span.state;
   return span.kind === 'call' ? `tint${Number(span.region) % TINTS}` : span.kind;
 }
 
@@ -125,6 +197,19 @@ export function spanTint(span) {
 export function describeSpan(profile, span) {
   const when = `${duration(span.duration_ns)} at ${(span.start_ns / 1e9).toFixed(6)} s`;
   if ('name' in span) return [span.title, [when, ...span.remarks].filter(Boolean).join(', ')];
+  if ('state' in span) {
+    const names = framesOf(profile, span.stack).map((frame) => frame.function);
+    const remarks = [
+      when,
+      span.cause && span.state,
+      threadLabel(profile, span.thread),
+      span.idle && 'idle',
+      span.critical && 'on the critical path',
+      names.length && `in ${names.slice(0, SHOWN_FRAMES).join(' < ')}`,
+    ];
+    return [spanName(profile, span), remarks.filter(Boolean).join(', ')];
+  }
+
   const path = regionPath(profile, span.region);
   const isCall = span.kind === 'call';
   const holder = span.lock_id !== null && profile.locks[span.lock_id].holder;

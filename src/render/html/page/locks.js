@@ -3,7 +3,7 @@ import { histogram } from './chart.js';
 import { regionPath } from './data.js';
 import { element, fill, groupBy, hint, largest, section, total } from './dom.js';
 import { duration, share } from './format.js';
-import { Grid, countColumn, figureColumn } from './grid.js';
+import { Grid, countColumn, figureColumn, minor } from './grid.js';
 
 /**
  * @typedef {import('./data.js').Profile} Profile
@@ -51,13 +51,28 @@ function lockDetail({ worst, parent, histogram: lengths }) {
 }
 
 /**
+ * Of the call site with the largest sum, the stack with the largest, and of that the holder.
+ * @param {Lock[]} locks
+ */
+function costliest(locks) {
+  /** @param {Lock[]} group */
+  const sum = (group) => Number(total(group.map((lock) => lock.total_ns)));
+  let best = locks;
+  for (const key of /** @type {const} */ (['caller', 'stack', 'holder', 'holder_stack'])) {
+    const groups = [...groupBy(best, (lock) => lock[key]).values()];
+    best = groups.map((group) => ({ group, ns: sum(group) })).sort((a, b) => b.ns - a.ns)[0].group;
+  }
+  return best[0];
+}
+
+/**
  * @param {Lock[]} locks
  * @param {string} label
  * @param {number | null} parent
  * @returns {LockRow}
  */
 function summedRow(locks, label, parent) {
-  const worst = locks.reduce((a, b) => (Number(b.total_ns) > Number(a.total_ns) ? b : a));
+  const worst = costliest(locks);
   return {
     ...worst,
     label,
@@ -133,17 +148,20 @@ function lockTable(profile, title, locks) {
     locks.some((lock) => lock.region !== null) && {
       title: 'region',
       value: (row) => regionPath(profile, row.region),
+      minor: true,
     },
-    { title: 'event', value: (row) => row.event, width: 125 },
-    countColumn('count', (row) => row.count),
+    { title: 'event', value: (row) => row.event, width: 125, minor: true },
+    minor(countColumn('count', (row) => row.count)),
     figureColumn('total', (row) => row.total_ns),
-    figureColumn('longest', (row) => row.max_ns),
+    minor(figureColumn('longest', (row) => row.max_ns)),
     locks.some((lock) => lock.spin_ns !== null) &&
-      figureColumn(
-        'spin',
-        (row) => row.spin_ns && row.spin_ns / (row.total_ns || 1),
-        (part) => share(part, 1),
-        60,
+      minor(
+        figureColumn(
+          'spin',
+          (row) => row.spin_ns && row.spin_ns / (row.total_ns || 1),
+          (part) => share(part, 1),
+          60,
+        ),
       ),
   ];
   const grid = new Grid(
@@ -156,7 +174,7 @@ function lockTable(profile, title, locks) {
       sortBy: 'total',
     },
   );
-  grid.heads[0].style.width = '34%';
+  grid.heads[0].classList.add('third');
   return [grid.element, detail];
 }
 

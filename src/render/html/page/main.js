@@ -1,10 +1,12 @@
 // Puts the page together. A section that has no data gives null, and is left out.
+import { goTo, startAddress } from './address.js';
+import { bottlenecksSection } from './bottlenecks.js';
 import { collectionsSection } from './collections.js';
 import { countersSection } from './counters.js';
 import { readProfile } from './data.js';
 import { diffFacts, diffSections } from './diff.js';
 import { button, element, hint } from './dom.js';
-import { flameSection } from './flame.js';
+import { flameSection } from './flame_sources.js';
 import { printable } from './format.js';
 import { functionsSection } from './functions.js';
 import { imbalanceSection } from './imbalance.js';
@@ -12,18 +14,25 @@ import { jobSection, mpiSection } from './job.js';
 import { locksSection } from './locks.js';
 import { meterSection } from './meter.js';
 import { regionsSection } from './regions.js';
-import { lossesSection, profileFacts, profileNotices, profileTitle } from './summary.js';
+import {
+  filterNotice,
+  lossesSection,
+  profileFacts,
+  profileNotices,
+  profileTitle,
+} from './summary.js';
 import { processesSection, threadsSection } from './threads.js';
 import { timelineSection } from './timeline.js';
 
 const PROFILE_SECTIONS = [
+  bottlenecksSection,
   jobSection,
   lossesSection,
   profileNotices,
-  regionsSection,
-  functionsSection,
   flameSection,
   timelineSection,
+  regionsSection,
+  functionsSection,
   threadsSection,
   processesSection,
   mpiSection,
@@ -57,9 +66,14 @@ function themeButton() {
  */
 function showPage(title, overview, parts) {
   const sections = parts.filter((part) => part !== null);
-  const links = sections.map((part) =>
-    element('a', { href: `#${part.id}` }, part.getAttribute('aria-label')),
-  );
+  const links = sections.map((part) => {
+    const link = element('a', { href: `#${part.id}` }, part.getAttribute('aria-label'));
+    link.addEventListener('click', (event) => {
+      event.preventDefault();
+      goTo(part.id);
+    });
+    return link;
+  });
   document.title = printable(`${title} · Sojourn`);
   document.body.append(
     element(
@@ -77,6 +91,7 @@ function showPage(title, overview, parts) {
       !sections.length && hint('Nothing was measured.'),
     ),
   );
+  startAddress();
 }
 
 const diffData = document.getElementById('diff-data');
@@ -88,7 +103,7 @@ if (diffData) {
   const profile = readProfile(document.getElementById('profile-data')?.textContent ?? '');
   showPage(
     profileTitle(profile),
-    profileFacts(profile),
+    element('div', {}, profileFacts(profile), filterNotice(profile)),
     PROFILE_SECTIONS.map((build) => build(profile)),
   );
 }

@@ -184,11 +184,14 @@ export function meterSection(profile) {
   if (!kept.length) return section('Meter', table, key);
   const originMs = Number(profile.runs[0]?.started_unix_ns ?? 0) / 1e6;
   const history = element('div');
+  /** @param {number} index */
+  const show = (index) => fill(history, meterHistory(kept[index], originMs));
   const choice = chooser(
     'Which entry',
     kept.map(([{ name }]) => name),
-    (index) => fill(history, meterHistory(kept[index], originMs)),
+    show,
   );
+  show(0);
   return section(
     'Meter',
     table,

@@ -1,4 +1,5 @@
 // The region tree, and the region chosen in it: its histogram, and its time in each thread.
+import { goTo } from './address.js';
 import { histogram } from './chart.js';
 import { regionCount } from './counters.js';
 import { regionPath, threadLabel } from './data.js';
@@ -11,13 +12,12 @@ import { Grid, countColumn, figureColumn, minor, stateColumns } from './grid.js'
 const SHOWN_SHARES = 10;
 
 /**
- * A bar for each thread that entered a region. Of many, the slowest and the fastest.
+ * A bar for each thread. Of many, the slowest and the fastest.
  * @param {Profile} profile
- * @param {number} region
+ * @param {string} caption
+ * @param {{thread: number, time: import('./dom.js').Time}[]} shares
  */
-export function threadBars(profile, region) {
-  const shares = profile.shares.filter((share) => share.region === region);
-  if (shares.length < 2) return null;
+export function shareBars(profile, caption, shares) {
   shares.sort((a, b) => Number(b.time[0]) - Number(a.time[0]));
   const longest = shares[0].time[0] || 1;
   const hidden = shares.splice(SHOWN_SHARES / 2, Math.max(shares.length - SHOWN_SHARES, 0));
@@ -40,9 +40,42 @@ export function threadBars(profile, region) {
   return element(
     'figure',
     {},
-    element('figcaption', {}, `${regionPath(profile, region)} in each thread, slowest first`),
+    element('figcaption', {}, caption),
     element('ul', { class: 'shares' }, ...lines),
   );
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} region
+ */
+export function threadBars(profile, region) {
+  const shares = profile.shares.filter((share) => share.region === region);
+  const caption = `${regionPath(profile, region)} in each thread, slowest first`;
+  return shares.length < 2 ? null : shareBars(profile, caption, shares);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} index
+ */
+function longestCallLink({ regions, events }, index) {
+  const { max_ns: longest, slowest_start_ns: start } = regions[index];
+  if (!events.length || longest === null) return null;
+  const call = events.find(
+    (event) =>
+      event.region === index &&
+      event.kind === 'call' &&
+      (start === null ? !event.open && event.duration_ns >= longest : event.start_ns === start),
+  );
+  if (!call) {
+    const when = start === null ? '' : `, at ${duration(start)},`;
+    return hint(`The longest call${when} has left the timeline. --timeline-events keeps more.`);
+  }
+  return button('Longest call in the timeline', () => {
+    goTo('timeline');
+    document.dispatchEvent(new CustomEvent('showspans', { detail: [call] }));
+  });
 }
 
 /**
@@ -66,16 +99,9 @@ function regionDetail(profile, index) {
   ];
   if (region.open) pairs.push(['unfinished', counted(region.open, 'call')]);
   for (const [event, values] of counters) pairs.push([event, regionCount(values)]);
-  const inTimeline = profile.events.some((e) => e.region === index && e.kind === 'call');
-  const show = () => document.dispatchEvent(new CustomEvent('showlongestcall', { detail: index }));
   return [
     element('h3', {}, regionPath(profile, index)),
-    element(
-      'div',
-      { class: 'tools' },
-      facts(pairs),
-      inTimeline && button('Longest call in the timeline', show),
-    ),
+    element('div', { class: 'tools' }, facts(pairs), longestCallLink(profile, index)),
     region.estimated !== null && hint('Its states are estimated: nobody saw its thread end.'),
     element(
       'div',

@@ -48,7 +48,19 @@ export function profileFacts({ runs, processes, thread_groups: groups }) {
 }
 
 /** @param {Profile} profile */
-export function lossesSection({ losses, programs, threads }) {
+export function filterNotice({ filters }) {
+  const options = Object.entries(filters[0] ?? {}).filter(([, value]) => value);
+  if (!options.length) return null;
+  const words = options.map(([name, value]) => `--${name} ${value}`).join(' ');
+  return element(
+    'p',
+    { class: 'banner', role: 'note' },
+    `Filtered by ${words}. This page shows only a part of the recording.`,
+  );
+}
+
+/** @param {Profile} profile */
+export function lossesSection({ losses, programs, threads, bottlenecks }) {
   if (!threads.length && !losses.length) return null;
   const items = losses.map(({ ns, state, text }) =>
     element(
@@ -61,14 +73,11 @@ export function lossesSection({ losses, programs, threads }) {
   );
   const time = sumTimes(programs.map((program) => program.time));
   return section(
-    'Largest losses',
-    items.length
-      ? element('ol', { class: 'losses' }, ...items)
-      : element(
-          'p',
-          {},
-          'No loss stands out: no wait held up the work for 2% of the run and 1 ms.',
-        ),
+    items.length || !bottlenecks.length ? 'Largest losses' : 'States',
+    items.length > 0 && element('ol', { class: 'losses' }, ...items),
+    !items.length &&
+      !bottlenecks.length &&
+      element('p', {}, 'No loss stands out: no wait held up the work for 2% of the run and 1 ms.'),
     threads.length > 0 &&
       element(
         'div',

@@ -1,19 +1,30 @@
 // Where each kind of thread spent its time, and each process.
-import { isProcessTree, shortCommand } from './data.js';
-import { element, fill, section } from './dom.js';
+import { bottleneckBanner } from './bottlenecks.js';
+import { groupLabel, isProcessTree, shortCommand } from './data.js';
+import { element, fill, groupBy, section, sumTimes } from './dom.js';
 import { Grid, countColumn, figureColumn, minor, stateColumns } from './grid.js';
+import { shareBars } from './regions.js';
+import { timeOfSample } from './samples.js';
 
 /** @typedef {import('./data.js').Profile} Profile */
 
+/**
+ * @param {Profile} profile
+ * @param {import('./data.js').Sample[]} samples A bottleneck's.
+ */
+function bottleneckThreads(profile, samples) {
+  const shares = [...groupBy(samples, ({ thread }) => thread)].flatMap(([thread, own]) =>
+    thread === null ? [] : { thread, time: sumTimes(own.map((one) => timeOfSample(one, true))) },
+  );
+  return shares.length > 0 && shareBars(profile, "Each thread's part in it", shares);
+}
+
 /** @param {Profile} profile */
-export function threadsSection({ thread_groups: groups, programs }) {
+export function threadsSection(profile) {
+  const groups = profile.thread_groups;
   if (!groups.length) return null;
   /** @param {import('./data.js').ThreadGroup} group */
-  const label = ({ program, name, main, estimated }) => {
-    const owner = programs[program].name;
-    const own = main ? owner : `${owner}: ${name === owner ? 'other threads' : name}`;
-    return estimated ? `${own} (estimated)` : own;
-  };
+  const label = (group) => groupLabel(profile, group) + (group.estimated ? ' (estimated)' : '');
   const grid = new Grid(
     'Threads',
     [
@@ -25,7 +36,11 @@ export function threadsSection({ thread_groups: groups, programs }) {
     groups,
     { sortBy: 'wall' },
   );
-  return section('Threads', grid.element);
+  const parts = element('div', { class: 'parts' });
+  const banner = bottleneckBanner('The threads of:', (chosen) =>
+    fill(parts, [chosen && bottleneckThreads(profile, chosen.samples)]),
+  );
+  return section('Threads', banner, parts, grid.element);
 }
 
 /** @param {Profile} profile */

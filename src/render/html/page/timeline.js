@@ -1,5 +1,8 @@
-// The timeline: a band for each thread, with calls stacked as they nest.
+// The timeline: a band for each thread, with its states, and its calls stacked as they nest.
+import { follow, keep } from './address.js';
+import { bottleneckBanner } from './bottlenecks.js';
 import {
+  STATES,
   button,
   colour,
   drawLabel,
@@ -11,15 +14,18 @@ import {
   onKeys,
   searchBox,
   section,
+  swatch,
 } from './dom.js';
-import { counted, duration, mentions } from './format.js';
+import { counted, duration, matcher } from './format.js';
+import { onGestures } from './gestures.js';
 import {
   TINTS,
+  coveredNs,
   describeSpan,
   endOf,
+  lanesOfBands,
   spanName,
   spanTint,
-  stackLanes,
   timelineBands,
 } from './lanes.js';
 
@@ -34,7 +40,9 @@ const RULER_PIXELS = 22;
 const FAINTEST_EVENT = 0.3;
 const SHOWN_LANES = 26;
 const NARROWEST_VIEW_NS = 100;
-const WAIT_TINTS = ['spin', 'lock', 'gc'];
+const STATE_ALPHA = 0.6;
+const FADED_ALPHA = 0.18;
+const CRITICAL_PIXELS = 2;
 
 /**
  * The index of the first event that ends after `ns`.
@@ -59,7 +67,7 @@ class Timeline {
   constructor(profile, bands) {
     this.profile = profile;
     this.bands = bands;
-    this.lanes = bands.flatMap(stackLanes);
+    this.lanes = lanesOfBands(bands);
     this.first = this.lanes.reduce((ns, { spans }) => Math.min(ns, spans[0].start_ns), Infinity);
     const last = this.lanes.reduce(
       (ns, { spans }) => Math.max(ns, endOf(spans[spans.length - 1])),
@@ -69,6 +77,10 @@ class Timeline {
     this.from = this.first;
     this.span = this.whole;
     this.lane = this.index = this.topLane = 0;
+    /** @type {number | null} Where the pointer is, while it is over the canvas. */
+    this.pointer = null;
+    /** @type {Set<Span> | null} The chosen bottleneck's intervals. */
+    this.marked = null;
     this.canvas = element('canvas', { tabindex: 0, role: 'application', 'aria-label': 'Timeline' });
     this.readout = element('p', { class: 'readout', role: 'status' });
     // The canvas stays in view while an empty column scrolls past, so any number of lanes fits.
@@ -107,40 +119,51 @@ class Timeline {
     return this.span / (this.canvas.clientWidth - this.labelPixels);
   }
 
+  /** @param {number} x */
+  instantAt(x) {
+    return this.from + (x - this.labelPixels) * this.pixelNs;
+  }
+
   /** @param {MouseEvent} event */
   hit({ offsetX, offsetY }) {
-    const lane = this.topLane + Math.floor((offsetY - RULER_PIXELS) / LANE_PIXELS);
-    const ns = this.from + (offsetX - this.labelPixels) * this.pixelNs;
+    const isInside = offsetX >= this.labelPixels && offsetY >= RULER_PIXELS;
+    const lane = isInside ? this.topLane + Math.floor((offsetY - RULER_PIXELS) / LANE_PIXELS) : -1;
+    const ns = this.instantAt(offsetX);
     const events = this.lanes[lane]?.spans ?? [];
     const index = firstAfter(events, ns - this.pixelNs);
-    return {
-      ns,
-      lane,
-      index,
-      event: events[index]?.start_ns <= ns + this.pixelNs ? events[index] : null,
-    };
+    const event = events[index]?.start_ns <= ns + this.pixelNs ? events[index] : null;
+    return { lane, index, event };
   }
 
   listenToPointer() {
-    const { canvas } = this;
-    canvas.addEventListener('mousemove', (event) => {
-      if (event.buttons) this.view(this.from - event.movementX * this.pixelNs, this.span);
-      else this.describe(this.hit(event).event ?? this.current);
-    });
-    canvas.addEventListener('click', (click) => {
-      const { lane, index, event } = this.hit(click);
-      if (event) this.select(lane, index);
-    });
-    canvas.addEventListener('dblclick', () => this.fit());
-    canvas.addEventListener(
-      'wheel',
-      (event) => {
-        if (!event.ctrlKey && !event.metaKey) return;
-        event.preventDefault();
-        this.zoom(2 ** Math.max(-1, Math.min(event.deltaY / 100, 1)), this.hit(event).ns);
+    onGestures(this.canvas, {
+      move: (from, to, factor) => {
+        const held = this.instantAt(from);
+        const span = this.allowedSpan(this.span * factor);
+        this.view(held - ((this.instantAt(to) - this.from) * span) / this.span, span);
       },
-      { passive: false },
-    );
+      click: (click) => {
+        const { lane, index, event } = this.hit(click);
+        if (event) this.select(lane, index);
+      },
+      hover: (event) => {
+        this.pointer = event && Math.max(event.offsetX, this.labelPixels);
+        this.describe((event && this.hit(event).event) ?? this.current);
+      },
+    });
+    this.canvas.addEventListener('dblclick', () => this.fit());
+  }
+
+  followAddress() {
+    follow('event', (text) => {
+      const [lane = 0, index = 0] = text.split('.').map(Number);
+      this.select(lane, index);
+    });
+    follow('view', (text) => {
+      const [from, span] = text.split('_').map(Number);
+      if (Number.isFinite(from + span)) this.view(from, span);
+      else this.zoom(Infinity);
+    });
   }
 
   /** @param {Span | undefined} span */
@@ -151,41 +174,40 @@ class Timeline {
 
   /** @param {string} wanted Only the spans whose name has it are shown. */
   search(wanted) {
-    /** @type {Map<string, boolean>} */
-    const verdicts = new Map();
-    let [matches, ns] = [0, 0];
-    /** @param {Span} span */
-    const isWanted = (span) => {
-      const name = spanName(this.profile, span);
-      if (!verdicts.has(name)) verdicts.set(name, mentions(name, wanted));
-      if (!verdicts.get(name)) return false;
-      matches++;
-      ns += span.duration_ns;
-      return true;
-    };
-    this.lanes = this.bands.flatMap(({ label, spans }) =>
-      stackLanes({ label, spans: spans.filter(isWanted) }),
-    );
+    const matches = matcher(wanted);
+    const bands = this.bands.map((band) => ({
+      ...band,
+      spans: band.spans.filter((span) => matches(spanName(this.profile, span))),
+    }));
+    this.lanes = lanesOfBands(bands);
     this.lane = this.index = 0;
+    keep('event', '');
     this.describe(this.current);
     this.draw();
-    return `${counted(matches, 'match', 'matches')}, ${duration(ns)} in all`;
+
+    const found = wanted ? bands.flatMap(({ spans, repeats }) => (repeats ? [] : spans)) : [];
+    return `${counted(found.length, 'match', 'matches')}, ${duration(coveredNs(found))} in all`;
   }
 
-  /** @param {number} region */
-  showLongestCall(region) {
-    let longest = { lane: 0, index: 0, ns: -1 };
-    this.lanes.forEach(({ spans }, lane) =>
-      spans.forEach((span, index) => {
-        const isCall = 'kind' in span && span.kind === 'call' && span.region === region;
-        const ns = span.duration_ns;
-        if (isCall && ns > longest.ns) longest = { lane, index, ns };
-      }),
-    );
-    this.select(longest.lane, longest.index);
-    this.fit();
-    this.canvas.focus();
-    this.canvas.closest('section')?.scrollIntoView();
+  /** @param {Span[]} spans The view takes in all of them, and the longest is selected. */
+  showSpans(spans) {
+    if (!spans.length) {
+      fill(this.readout, ['Its stretches are too brief for the timeline.']);
+      return;
+    }
+    const longest = spans.reduce((a, b) => (b.duration_ns > a.duration_ns ? b : a));
+    const lane = this.lanes.findIndex((one) => one.spans.includes(longest));
+    this.select(lane, this.lanes[lane].spans.indexOf(longest));
+
+    const start = spans.reduce((ns, span) => Math.min(ns, span.start_ns), Infinity);
+    const length = spans.reduce((ns, span) => Math.max(ns, endOf(span)), start) - start;
+    this.view(start - length / 4, length * 1.5);
+    this.canvas.focus({ preventScroll: true });
+  }
+
+  /** @param {number} span */
+  allowedSpan(span) {
+    return Math.max(NARROWEST_VIEW_NS, Math.min(span, this.whole));
   }
 
   /**
@@ -193,14 +215,16 @@ class Timeline {
    * @param {number} span
    */
   view(from, span) {
-    this.span = Math.max(NARROWEST_VIEW_NS, Math.min(span, this.whole));
+    this.span = this.allowedSpan(span);
     this.from = Math.max(this.first, Math.min(from, this.first + this.whole - this.span));
+    keep('view', this.span < this.whole ? [this.from, this.span].map(Math.round).join('_') : '');
     this.draw();
   }
 
-  /** @param {number} factor */
-  zoom(factor, around = this.from + this.span / 2) {
-    const span = Math.max(NARROWEST_VIEW_NS, Math.min(this.span * factor, this.whole));
+  /** @param {number} factor Around the pointer, or else the middle. */
+  zoom(factor) {
+    const around = this.pointer === null ? this.from + this.span / 2 : this.instantAt(this.pointer);
+    const span = this.allowedSpan(this.span * factor);
     this.view(around - ((around - this.from) * span) / this.span, span);
   }
 
@@ -227,7 +251,9 @@ class Timeline {
     const event = this.lanes[lane]?.spans[index];
     if (!event) return;
     [this.lane, this.index] = [lane, index];
+    keep('event', lane || index ? `${lane}.${index}` : '');
     if (lane < this.topLane || lane >= this.topLane + SHOWN_LANES) {
+      this.fitColumn();
       this.scroller.scrollTop = (lane - SHOWN_LANES / 2) * LANE_PIXELS;
     }
     const seen = endOf(event) > this.from && event.start_ns < this.from + this.span;
@@ -278,24 +304,38 @@ class Timeline {
       const next = Math.max(i + 1, firstAfter(events, start + pixelNs));
       const drawn = width > 3 ? width - 1 : Math.max(width, 1);
       // A pixel that brief events fill only in part is fainter, or they would seem to fill the run.
-      context.globalAlpha = Math.min(1, FAINTEST_EVENT + width * (next - i));
+      context.globalAlpha = this.strength(event) * Math.min(1, FAINTEST_EVENT + width * (next - i));
       context.fillRect(x, y + 2, drawn, LANE_PIXELS - 2);
       context.globalAlpha = 1;
-      context.strokeStyle = colours.ink;
+      context.strokeStyle = context.fillStyle = colours.ink;
+      if ('state' in event && event.critical) {
+        context.fillRect(x, y + LANE_PIXELS - CRITICAL_PIXELS, Math.max(width, 1), CRITICAL_PIXELS);
+      }
       if (event === current) context.strokeRect(x, y + 2.5, drawn, LANE_PIXELS - 3);
-      context.fillStyle = WAIT_TINTS.includes(tint) ? 'black' : colours.ink;
+      if (STATES.includes(tint) && this.strength(event) === 1) context.fillStyle = 'black';
       if (width > 24) drawLabel(context, spanName(this.profile, event), x + 3, middle, width - 6);
       i = next;
     }
   }
 
+  fitColumn() {
+    this.column.style.height = `${RULER_PIXELS + this.lanes.length * LANE_PIXELS}px`;
+  }
+
+  /** @param {Span} span How strongly it is drawn. */
+  strength(span) {
+    if (!('state' in span)) return 1;
+    if (this.marked) return this.marked.has(span.cutFrom ?? span) ? 1 : FADED_ALPHA;
+    return span.idle ? FADED_ALPHA : STATE_ALPHA;
+  }
+
   draw() {
     const shown = Math.min(this.lanes.length, SHOWN_LANES);
     const context = freshContext(this.canvas, RULER_PIXELS + shown * LANE_PIXELS);
-    this.column.style.height = `${RULER_PIXELS + this.lanes.length * LANE_PIXELS}px`;
+    this.fitColumn();
     if (!this.canvas.clientWidth) return;
     const tints = Array.from({ length: TINTS }, (_, i) => `tint${i}`);
-    const names = ['ink', 'line', 'box', ...tints, ...WAIT_TINTS];
+    const names = ['ink', 'line', 'box', ...tints, ...STATES];
     const colours = Object.fromEntries(names.map((name) => [name, colour(name)]));
     this.topLane = Math.round(this.scroller.scrollTop / LANE_PIXELS);
     this.drawRuler(context);
@@ -310,11 +350,17 @@ export function timelineSection(profile) {
   const bands = timelineBands(profile);
   if (!bands.length) return null;
   const timeline = new Timeline(profile, bands);
-  const { input, status } = searchBox('Search the timeline', (wanted) => timeline.search(wanted));
-  document.addEventListener('showlongestcall', (event) => {
-    input.value = '';
-    input.dispatchEvent(new Event('input'));
-    timeline.showLongestCall(/** @type {CustomEvent<number>} */ (event).detail);
+  const { input, status, enter } = searchBox('Search the timeline', (wanted) =>
+    timeline.search(wanted),
+  );
+  timeline.followAddress();
+  document.addEventListener('showspans', (event) => {
+    enter('');
+    timeline.showSpans(/** @type {CustomEvent<Span[]>} */ (event).detail);
+  });
+  const banner = bottleneckBanner('The stretches of:', (chosen) => {
+    timeline.marked = chosen && new Set(chosen.intervals);
+    timeline.draw();
   });
   return section(
     'Timeline',
@@ -327,8 +373,15 @@ export function timelineSection(profile) {
       button('Whole run', () => timeline.zoom(Infinity)),
       status,
     ),
+    banner,
     timeline.scroller,
     timeline.readout,
-    hint('Drag pans. Ctrl+wheel, + and − zoom. Arrows pick an event; Enter fits it.'),
+    profile.intervals.length > 0 &&
+      hint(
+        ...STATES.flatMap((state) => [swatch(state), `${state}\u2003`]),
+        'The critical path is underlined, and idle time is faint. ',
+        'A stretch of running is not divided by function.',
+      ),
+    hint('Drag pans. Ctrl+wheel, a pinch, + and − zoom. Arrows pick an event; Enter fits it.'),
   );
 }
