@@ -147,6 +147,10 @@ void threads_follow(void *context, struct watched_process *process, struct watch
     if (!watched) {
         stacks_forget(session_stacks(sampler->session), process->pid);
         inside_follow(sampler->inside, process->pid);
+        /* Launchers such as cgexec change their cgroup and then exec. */
+        struct polled_thread *before = threads_find(sampler, process->pid, process->pid);
+        if (before)
+            before->searched_for_quota = false;
         return;
     }
     if (threads_find(sampler, process->pid, watched->tid))

@@ -3,6 +3,7 @@
 
 #include "instruments/wall/sampler.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -159,6 +160,7 @@ static int64_t poll_threads(void *context, struct session *session)
     wall->retries = 0;
     sampler_poll(wall->sampler);
     int64_t period_ns = next_period_ns(wall);
+    assert(period_ns > 0);
     inside_set_period(wall->sampler->inside,
                       min64(period_ns / 2, sparsest_cpu_period_ns(wall->sampler)));
     /* At random, so as never to keep step with the program. */

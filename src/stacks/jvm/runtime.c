@@ -67,7 +67,9 @@ static void revise(void **place, struct stacks *stacks, struct space *space,
         return;
     if (met_code && !state->jvm)
         search(state, stacks, space);
-    if (state->jvm && !state->is_ready)
+    if (!state->jvm)
+        return;
+    if (!state->is_ready)
         space->has_own_unwinder = state->is_ready = jvm_find_code(state->jvm);
 
     if (state->is_ready && (met_code || !walk->whole) &&

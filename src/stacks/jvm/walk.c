@@ -163,14 +163,15 @@ static bool search_callers(struct walker *walker, struct position at, uint64_t l
 static bool leave_running_method(struct walker *walker, struct code_site site, struct position at,
                                  uint64_t link)
 {
-    struct position frameless = {link, at.sp, at.fp};
-    struct position framed = above(walker, at.sp + site.frame_bytes);
-    if (!IS_X86)
+    if (!IS_X86) {
+        struct position frameless = {link, at.sp, at.fp};
+        struct position framed = above(walker, at.sp + site.frame_bytes);
         return site.in_prologue ? try_callers(walker, frameless) || try_callers(walker, framed)
                                 : try_callers(walker, framed) || try_callers(walker, frameless);
+    }
 
     /* Frames are aligned to 16 bytes, and a return address alone is not. */
-    frameless = (struct position){word_at(walker, at.sp), at.sp + 8, at.fp};
+    struct position frameless = {word_at(walker, at.sp), at.sp + 8, at.fp};
     if (at.sp % 16 && try_callers(walker, frameless))
         return true;
     const uint8_t *code = site.code + CODE_BEFORE;
@@ -178,7 +179,7 @@ static bool leave_running_method(struct walker *walker, struct code_site site, s
         return try_callers(walker, above(walker, at.sp + 16));
 
     for (uint64_t pushed = at.sp % 16; pushed <= PUSHED_LIMIT_BYTES; pushed += 16) {
-        framed = above(walker, at.sp + pushed + site.frame_bytes);
+        struct position framed = above(walker, at.sp + pushed + site.frame_bytes);
         framed.fp = site.in_prologue ? at.fp : framed.fp;
         if (try_callers(walker, framed))
             return true;

@@ -35,7 +35,7 @@ class Launchers(RankCase):
         self.assertIn("sojourn report r*.sjr",
                       self.rank(open_mpi(0), flags=("--save", "r%r.sjr")).stderr)
         self.assertEqual(self.rank(open_mpi(1)).stderr, "")
-        self.assertNotIn("rank 0", self.rank(open_mpi(0, size=1)).stderr)
+        self.assertNotIn("This is rank", self.rank(open_mpi(0, size=1)).stderr)
         self.rank(open_mpi(1), flags=("-o", "report.%r.txt"))
         self.assertIn("elapsed", (self.folder / "report.1.txt").read_text())
 

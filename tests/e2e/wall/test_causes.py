@@ -67,8 +67,9 @@ class Causes(WallCase):
         self.assertGreater(child["causes"]["stopped"], 0.9 * child["time"]["sleep_ns"])
 
     def test_throttling_is_told_from_a_busy_machine(self):
-        for mount, file, quota in (("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "10000"),
-                                   ("/sys/fs/cgroup", "cpu.max", "10000 100000")):
+        for mount, file, quota, weight in (
+                ("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "10000", "cpu.shares"),
+                ("/sys/fs/cgroup", "cpu.max", "10000 100000", "cpu.weight")):
             group = pathlib.Path(mount, f"sojourn-test-{os.getpid()}")
             try:
                 group.mkdir()
@@ -77,6 +78,8 @@ class Causes(WallCase):
             except OSError:
                 continue
             (group / file).write_text(quota)
+            # Or on a busy machine it would never get as much as its quota.
+            (group / weight).write_text("10000")
             profile = self.sample("sh", "-c", 'echo $$ >"$0/cgroup.procs"; exec "$@"', group,
                                   program("wall_shares"), "turns", 1.5, 0, 0, 1000).profile
             process = profile["processes"][-1]

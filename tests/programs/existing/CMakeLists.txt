@@ -18,3 +18,7 @@ if(MPI_Fortran_FOUND)
     target_compile_options(program_gptl_cime PRIVATE -fopenmp)
     target_link_options(program_gptl_cime PRIVATE -fopenmp)
 endif()
+
+# This target only tells clang-tidy their flags: they stand for libraries without headers.
+add_library(foreign_libraries OBJECT EXCLUDE_FROM_ALL esmf_library.c their_tool.c)
+target_compile_options(foreign_libraries PRIVATE -Wno-missing-prototypes)

@@ -15,7 +15,9 @@ int main(void)
     if (!old && !new)
         return 0;
 
-    void *tool = dlopen(strtok(strdup(new ? new : old), ";"), RTLD_NOW | RTLD_GLOBAL);
+    char *list = strdup(new ? new : old);
+    void *tool = dlopen(strtok(list, ";"), RTLD_NOW | RTLD_GLOBAL);
+    free(list);
     void (*init)(int, long, int, void *) = dlsym(tool, "kokkosp_init_library");
     void (*push)(const char *) = dlsym(tool, "kokkosp_push_profile_region");
     void (*pop)(void) = dlsym(tool, "kokkosp_pop_profile_region");
