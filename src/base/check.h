@@ -23,6 +23,7 @@ struct finding finding_of(enum verdict verdict, const char *format, ...) PRINTF_
 
 /* Each instrument has a table in the checks.c of its folder. */
 extern const struct check run_checks[];
+extern const struct check wall_checks[];
 extern const struct check lock_checks[];
 extern const struct check sampling_checks[];
 extern const struct check counter_checks[];

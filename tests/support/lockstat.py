@@ -52,7 +52,9 @@ class LockstatCase(Case):
     def skip_where_off(self, check):
         """Skips for a missing privilege or kernel feature, but not for a program that fails."""
         if not self.findings:
-            self.findings.extend(json.loads(self.sojourn("doctor", "--format", "json").stdout))
+            # With no runtime on PATH, it makes no trial runs.
+            told = self.sojourn("doctor", "--format", "json", env={"PATH": "/nonexistent"})
+            self.findings.extend(json.loads(told.stdout))
         finding, = [each for each in self.findings if each["name"] == check]
         self.assertNotIn("SOJOURN_BPF_LOG", finding["detail"])
         if finding["verdict"] == "off":

@@ -15,7 +15,7 @@ enum {
 };
 
 static const struct check *const check_tables[] = {
-    run_checks, counter_checks, lock_checks, sampling_checks, meter_checks,
+    run_checks, wall_checks, counter_checks, lock_checks, sampling_checks, meter_checks,
 };
 
 /* The optional parts, and for each that this build lacks, why. */
@@ -44,7 +44,8 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "Say what works on this machine, and how to enable the rest",
     .usage = "[OPTION...]",
-    .description = "Tries each thing that Sojourn relies on, as this user, and changes nothing.",
+    .description = "Tries each thing that Sojourn relies on, as this user, and changes nothing. "
+                   "It briefly runs the python3, ruby, node and java that are on PATH.",
     .options = options,
     .examples = "sojourn doctor",
     .main = doctor_main,

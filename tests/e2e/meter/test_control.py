@@ -118,9 +118,11 @@ class Daemon(MeterCase):
         self.assertEqual(manager.recv(100), b"READY=1")
 
     def test_doctor(self):
-        self.assertRegex(self.sojourn("doctor").stdout, r"off +meter +no daemon is running")
+        self.assertRegex(self.sojourn("doctor", env={"PATH": "/nonexistent"}).stdout,
+                         r"off +meter +no daemon is running")
         self.serve("all")
-        self.assertRegex(self.sojourn("doctor").stdout, r"ok +meter +on for .*\nok +meter history")
+        self.assertRegex(self.sojourn("doctor", env={"PATH": "/nonexistent"}).stdout,
+                         r"ok +meter +on for .*\nok +meter history")
 
 
 class Operators(MeterCase):

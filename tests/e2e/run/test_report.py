@@ -163,11 +163,21 @@ class Reports(Case):
         def verdicts(*prefix, **options):
             output = self.execute(*prefix, SOJOURN, "doctor", "--format", "json", **options).stdout
             return {check["name"]: check["verdict"] for check in json.loads(output)}
-        self.assertEqual(verdicts()["shared memory"], "ok")
-        hampered = verdicts(program("without_perf"), env={"SOJOURN_TMPDIR": "/nonexistent"})
+        found = verdicts()
+        for name in ("shared memory", "waiting stacks", "Python", "Ruby", "Node", "Java"):
+            self.assertEqual(found[name], "ok", name)
+
+        # A program of that name that is no Python, and no other runtime.
+        (self.folder / "python3").symlink_to("/bin/true")
+        few = {"PATH": self.folder}
+        found = verdicts(env=few)
+        self.assertEqual((found["Python"], found["Java"]), ("limited", "off"))
+
+        hampered = verdicts(program("without_perf"), env={"SOJOURN_TMPDIR": "/nonexistent", **few})
+        self.assertEqual((hampered["running stacks"], hampered["attaching"]), ("ok", "limited"))
         self.assertEqual((hampered["shared memory"], hampered["context switches"]),
                          ("off", "limited"))
-        self.assertRegex(self.sojourn("doctor").stdout, r"(?m)^ok +preloaded library")
+        self.assertRegex(self.sojourn("doctor", env=few).stdout, r"(?m)^ok +preloaded library")
 
 
 unittest.main()
