@@ -8,6 +8,9 @@ option(SOJOURN_WERROR "Treat compiler warnings as errors" OFF)
 option(SOJOURN_REQUIRE_ALL "Fail if an optional part cannot be built" OFF)
 set(SOJOURN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
+# Each component is a .deb. The bindings that need a runtime library of their own set another.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
+
 include(cmake/Settings.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Features.cmake)

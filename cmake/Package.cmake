@@ -14,7 +14,11 @@ function(sojourn_install_cmake_package)
     set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/Sojourn)
     set(version ${PROJECT_BINARY_DIR}/SojournConfigVersion.cmake)
     write_basic_package_version_file(${version} COMPATIBILITY AnyNewerVersion)
-    install(EXPORT SojournTargets NAMESPACE Sojourn:: FILE SojournConfig.cmake
+    install(FILES ${PROJECT_SOURCE_DIR}/cmake/SojournConfig.cmake ${version}
             DESTINATION ${destination})
-    install(FILES ${version} DESTINATION ${destination})
+    get_cmake_property(components COMPONENTS)
+    foreach(component ${components})
+        install(EXPORT Sojourn-${component} NAMESPACE Sojourn:: DESTINATION ${destination}
+                COMPONENT ${component})
+    endforeach()
 endfunction()

@@ -4,6 +4,7 @@ if(NOT SOJOURN_HAS_FORTRAN)
 endif()
 sojourn_feature("Fortran modules" "")
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME fortran)
 sojourn_binding_library(fortran mfm_timer.f sojourn.f90 units.f90 mfm_calls.c native_calls.c)
 sojourn_sees(sojourn_fortran base)
 configure_file(mfm_timer.inc ${SOJOURN_BUILD_MODULES}/mfm_timer.inc COPYONLY)

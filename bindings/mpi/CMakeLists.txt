@@ -4,6 +4,7 @@ if(NOT SOJOURN_HAS_MPI)
 endif()
 sojourn_feature("MPI library" "")
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
 sojourn_binding_library(mpi reduce.c tally.c)
 sojourn_sees(sojourn_mpi render runtime)
 sojourn_uses(sojourn_mpi text analysis model linux base)

@@ -33,7 +33,7 @@ set_target_properties(sojourn PROPERTIES
 target_link_options(sojourn PRIVATE
     LINKER:--version-script=${exports} ${SOJOURN_INJECTED_LINK_OPTIONS})
 
-install(TARGETS sojourn EXPORT SojournTargets)
+install(TARGETS sojourn EXPORT Sojourn-main)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_lock.h TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn.h TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_counters.h TYPE INCLUDE)

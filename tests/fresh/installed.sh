@@ -104,6 +104,68 @@ says '^;;; GC-' sojourn gc -- swipl -g garbage_collect -t halt
 says '^;;; GC-user' sojourn gc -- java Main.java
 says '^;;; GC-user' sojourn gc -- ./collects
 
+# Wall-clock stacks, in each language and by attaching.
+says 'waiting for a timer in work' sojourn run --no-save -- ./c
+sleep 60 &
+says 'waiting for a timer' sojourn run --no-save --pid $! --duration 0.5
+kill $!
+cat >Naps.java <<'END'
+class Naps {
+    static void nap() throws Exception { Thread.sleep(1000); }
+    public static void main(String[] words) throws Exception { nap(); }
+}
+END
+cat >naps.rs <<'END'
+#[inline(never)]
+fn nap() { std::thread::sleep(std::time::Duration::from_secs(1)); }
+fn main() { nap(); }
+END
+rustc naps.rs
+stacks() {
+    sojourn run --no-save --format folded -- "$@"
+}
+says ';nap' stacks python3 -c $'import time\ndef nap(): time.sleep(1)\nnap()'
+says ';nap' stacks ruby -e 'def nap; sleep 1; end; nap'
+says ';nap' stacks node -e 'function nap() { child_process.execSync("sleep 1") }; nap()'
+says ';Naps\.nap' stacks java Naps.java
+says ';naps::nap' stacks ./naps
+says ';runtime\.' stacks ./collects
+sojourn doctor >findings
+for check in 'waiting stacks' 'running stacks' Python Ruby Node Java; do
+    says "^ok +$check" cat findings
+done
+
+# MPI, OpenMP and other libraries' timers.
+cat >team.c <<'END'
+#include <omp.h>
+#include <unistd.h>
+int main(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num())
+        usleep(500000);
+}
+END
+cat >gptl.c <<'END'
+#include <gptl.h>
+int main(void) { return GPTLinitialize() || GPTLstart("outside") || GPTLstop("outside"); }
+END
+cat >kokkos.cpp <<'END'
+#include <Kokkos_Core.hpp>
+int main(int count, char **words)
+{
+    Kokkos::ScopeGuard guard(count, words);
+    Kokkos::parallel_for("outside", 10, [](int) {});
+}
+END
+gcc -fopenmp team.c -o team
+build gcc gptl.c sojourn-gptl gptl
+g++ -I/usr/include/trilinos kokkos.cpp -ltrilinos_kokkoscore -o kokkos
+says '"function": ?"MPI_Init"' sojourn run --no-save --format json -- mpirun -n 2 ./ranks
+says 'omp end parallel' stacks ./team
+says '^outside ' sojourn run --no-save -- ./gptl
+says '^outside ' sojourn run --no-save -- ./kokkos
+
 sojourn meter serve all 2>meter.log &
 trap 'kill $!' EXIT
 for _ in {1..100}; do

@@ -78,8 +78,18 @@ class Installed(Case):
         depends = self.execute("dpkg-deb", "--field", package, "Depends").stdout
         for needed in ("libc6", "libsqlite3-0", "libjansson4", "libncursesw6"):
             self.assertIn(needed, depends)
+        self.assertNotRegex(depends, "mpi|fortran")
+        for part, needed in (("fortran", r"sojourn \(=.*libgfortran|libgfortran.*sojourn \(="),
+                             ("mpi", r"sojourn-fortran \(=")):
+            binding, = self.folder.glob(f"sojourn-{part}_*.deb")
+            self.assertRegex(self.execute("dpkg-deb", "--field", binding, "Depends").stdout, needed)
+
         self.execute("dpkg-deb", "--extract", package, "root")
         prefix = self.folder / "root" / "usr"
+        (self.folder / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.18)\nproject(Outside NONE)\n"
+            "find_package(Sojourn REQUIRED)\n")
+        self.execute("cmake", "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.execute("gcc", "-x", "c", "-", f"-I{prefix}/include", f"-L{prefix}/lib", "-lsojourn",
                      input=SOURCES["c"][2])
         self.assert_measured(prefix, "./a.out")
