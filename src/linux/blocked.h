@@ -4,12 +4,11 @@
 #include "base/macros.h"
 
 enum {
-    CALL_ARGUMENTS = 6,
-    NO_CALL = -1, /* It is blocked outside any system call, as in a page fault. */
+    CALL_ARGUMENTS = 6
 };
 
 struct blocked_call {
-    int64_t number;
+    int64_t number; /* Negative outside any system call, as in a page fault. */
     uint64_t arguments[CALL_ARGUMENTS];
     uint64_t sp; /* 0 if the thread has exited. */
     uint64_t pc;

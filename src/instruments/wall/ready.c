@@ -10,6 +10,7 @@
 #define TIME_SLICE_NS (2 * NS_PER_MS)
 /* Shorter waits are not worth the reading of further files. */
 #define NOTABLE_WAIT_NS (300 * NS_PER_US)
+#define QUOTA_SEARCH_GAP_NS (20 * NS_PER_MS)
 #define SWITCHES_LAST_NS (20 * NS_PER_MS)
 
 static struct doing queued_at(const struct polled_thread *thread, const struct doing *place,
@@ -92,9 +93,12 @@ static int64_t throttled_part(struct wall_sampler *sampler, struct polled_thread
     struct polled_thread *main = thread->main;
     if (ready_ns < NOTABLE_WAIT_NS)
         return 0;
-    if (!main->searched_for_quota)
+    /* A launcher may move it to a cgroup some time after its start. */
+    if (!main->quota && sampler->now_ns >= main->quota_search_ns) {
         main->quota = find_quota(sampler, main->pid);
-    main->searched_for_quota = true;
+        main->quota_search_ns =
+            sampler->now_ns + (sampler->now_ns - main->born_ns) / 2 + QUOTA_SEARCH_GAP_NS;
+    }
 
     struct quota *quota = main->quota;
     if (quota && quota->read_ns != sampler->now_ns) {

@@ -56,6 +56,8 @@ struct polled_thread {
     struct watched_process *watched_process;
     struct watched_thread *watched;
     int64_t runs_seen;
+    int64_t next_search_ns; /* For what it has started. */
+    bool may_have_started;
     bool live;
     int64_t ended_ns;
     int schedstat; /* Kept open, or -1. */
@@ -103,13 +105,14 @@ struct polled_thread {
     int64_t review_process_ns;
     int64_t searched_ns; /* For new threads. */
     int64_t lost_thread_ns;
+    int64_t grew_ns; /* When it last had a new thread or child. */
     int64_t born_ns;
     int64_t process_cpu_ns;
     struct polled_thread *ended_child;
     bool serves;
     bool had_frames_polled;
     bool searched_for_client;
-    bool searched_for_quota;
+    int64_t quota_search_ns;
     struct quota *quota;
 };
 
@@ -165,6 +168,14 @@ void sampler_poll(struct wall_sampler *sampler);
 void sampler_finish(struct wall_sampler *sampler);
 void sampler_free(struct wall_sampler *sampler);
 
+/* booking.c */
+void book_finding(struct wall_sampler *sampler, struct polled_thread *thread);
+void book_cpu_sample(struct wall_sampler *sampler, struct polled_thread *thread,
+                     const struct cpu_sample *sample);
+/* The present wait, with all its time so far, has this better description. */
+void book_again(struct wall_sampler *sampler, struct polled_thread *thread,
+                const struct wait *wait);
+
 /* threads.c: the threads that are polled. Each search gives a live thread, or NULL. */
 void threads_follow(void *sampler, struct watched_process *process, struct watched_thread *thread);
 struct polled_thread *threads_find(const struct wall_sampler *sampler, int64_t pid, int64_t tid);
@@ -179,7 +190,7 @@ struct polled_thread *threads_of_sample(struct wall_sampler *sampler,
 /* Whether any thread or process has been made since the last call, here or elsewhere. */
 bool tasks_were_made(struct wall_sampler *sampler);
 /* Finds what a thread that has run has started, and whether it has exec'd. */
-void threads_discover(struct wall_sampler *sampler, const struct polled_thread *thread, bool made);
+void threads_discover(struct wall_sampler *sampler, struct polled_thread *thread, bool made);
 void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread);
 void threads_close_files(struct polled_thread *thread);
 ssize_t thread_read(const struct polled_thread *thread, int descriptor, const char *file,

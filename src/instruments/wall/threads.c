@@ -15,7 +15,10 @@
 /* A CPU sample comes in by this long after its thread's end; a later one is of another thread. */
 #define LATE_SAMPLE_NS NS_PER_S
 
+#define LONGEST_SEARCH_GAP_NS (25 * NS_PER_MS)
+
 enum {
+    BARREN_DIVISOR = 32,
     SEPARATE_THREADS = 4096, /* In each process; further ones take over the actors of ended ones. */
 };
 
@@ -150,7 +153,7 @@ void threads_follow(void *context, struct watched_process *process, struct watch
         /* Launchers such as cgexec change their cgroup and then exec. */
         struct polled_thread *before = threads_find(sampler, process->pid, process->pid);
         if (before)
-            before->searched_for_quota = false;
+            before->quota_search_ns = 0;
         return;
     }
     if (threads_find(sampler, process->pid, watched->tid))
@@ -176,6 +179,7 @@ void threads_follow(void *context, struct watched_process *process, struct watch
     thread->totals = watched->first;
     thread->turns = UNKNOWN;
     thread->main->live_threads++;
+    thread->main->grew_ns = sampler->now_ns;
     if (thread->own_tid != thread->tid)
         index_thread(sampler, thread->pid, thread->own_tid, thread->actor);
     if (sampler->live.count <= sampler->open_threads) {
@@ -188,6 +192,8 @@ void threads_follow(void *context, struct watched_process *process, struct watch
         return;
 
     thread->parent = threads_find(sampler, process->parent_pid, process->parent_pid);
+    if (thread->parent)
+        thread->parent->grew_ns = sampler->now_ns;
     thread->review_process_ns = sampler->now_ns + NS_PER_MS;
     sampler->tallies.actors.items[thread->actor]->parent =
         thread->parent ? thread->parent->actor : NOBODY;
@@ -255,18 +261,36 @@ static bool has_unseen_threads(const struct wall_sampler *sampler, const struct 
             (int64_t)status.st_nlink - 2 > main->live_threads + !main->live);
 }
 
-void threads_discover(struct wall_sampler *sampler, const struct polled_thread *thread, bool made)
+/* On a busy machine tasks are made all the time, and most programs have no part in that. */
+static bool is_worth_searching(const struct wall_sampler *sampler, struct polled_thread *thread,
+                               bool made)
+{
+    enum cause cause =
+        thread->finding == FOUND_BLOCKED ? thread->found_wait.doing.cause : CAUSE_NONE;
+    thread->may_have_started |= made;
+    if (!thread->may_have_started ||
+        (sampler->now_ns < thread->next_search_ns && cause != CAUSE_CHILD && cause != CAUSE_JOIN))
+        return false;
+
+    int64_t barren_ns = sampler->now_ns - thread->main->grew_ns;
+    thread->next_search_ns =
+        sampler->now_ns + min64(barren_ns / BARREN_DIVISOR, LONGEST_SEARCH_GAP_NS);
+    thread->may_have_started = false;
+    return true;
+}
+
+void threads_discover(struct wall_sampler *sampler, struct polled_thread *thread, bool made)
 {
     struct watcher *watcher = &sampler->session->watcher;
     struct polled_thread *main = thread->main;
     if (thread->finding == FOUND_GONE)
         return;
+    made = is_worth_searching(sampler, thread, made);
     if (made)
         watcher_find_children(watcher, main->pid, thread->tid);
-    if (main->searched_ns == sampler->now_ns)
-        return;
 
-    main->searched_ns = sampler->now_ns;
+    made &= main->searched_ns != sampler->now_ns;
+    main->searched_ns = made ? sampler->now_ns : main->searched_ns;
     bool young = main->review_process_ns && sampler->now_ns >= main->review_process_ns;
     if (young || (made && has_unseen_threads(sampler, main)))
         watcher_find_threads(watcher, main->pid);

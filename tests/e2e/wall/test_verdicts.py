@@ -41,10 +41,10 @@ class Threads(WallCase):
         self.assertGreater(line["threads"], 1)
 
     def test_a_barrier_with_one_slow_thread(self):
-        self.judge("barrier", "sleep", "timer", "slow_part", least_share=0.8)
+        self.judge("barrier", "sleep", "timer", "slow_part")
 
     def test_a_semaphore(self):
-        self.judge("semaphore", "sleep", "timer", "fetch_item", least_share=0.8)
+        self.judge("semaphore", "sleep", "timer", "fetch_item")
 
     def test_threads_that_live_for_one_poll(self):
         self.judge("brief_threads", "sleep", "timer", "fetch_item")
