@@ -1,7 +1,7 @@
 /*
  * The meter's history: an SQLite file in WAL mode, with one writer and any number of readers, who
  * need no right to write. A sample holds what one CPU's entries gained between two timestamps, so
- * neither CLEAR nor a restart disturbs it, and thinning is adding. docs/meter.md has the schema.
+ * neither CLEAR nor a restart disturbs it, and thinning is adding. docs/schema.md has the tables.
  */
 #pragma once
 

@@ -10,6 +10,11 @@ GUIDES = sorted((SOURCE / "docs").glob("*.md"))
 BLOCK = re.compile(r"(?:Save this as `([^`]+)`:\n\n)?^```(\w*)\n(.*?)^```$", re.M | re.S)
 
 
+def anchors(page):
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", page.read_text())]
+
+
 class Docs(Case):
     def test_examples_run(self):
         prefix = self.folder / "installed"
@@ -34,8 +39,19 @@ class Docs(Case):
 
     def test_links(self):
         for page in GUIDES + [SOURCE / "README.md", SOURCE / "CONTRIBUTING.md"]:
-            for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+            for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                linked = page.parent / target if target else page
+                with self.subTest(page=page.name, target=target, anchor=anchor):
+                    self.assertTrue(linked.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(linked))
+
+    def test_every_variable_of_ours_is_listed(self):
+        used = {name for file in (SOURCE / "src").rglob("*.[ch]")
+                for name in re.findall(r'"(SOJOURN_[A-Z_]+)', file.read_text())}
+        listed = re.findall(r"SOJOURN_[A-Z_]+", (SOURCE / "docs" / "environment.md").read_text())
+        self.assertIn("SOJOURN_SESSION", used)
+        self.assertEqual(used - set(listed), set())
 
 
 unittest.main()
