@@ -5,7 +5,7 @@ import errno
 import re
 import unittest
 
-from support import BUILD, MS, Case, program, threads
+from support import SANITIZER, BUILD, MS, Case, program, threads
 from support.locks import line_of, rows
 
 MUTEX = ("adaptive-block", "the_mutex")
@@ -105,7 +105,9 @@ class Waits(Case):
     def test_run_names_the_worst_lock_and_its_holder(self):
         text = self.sojourn("run", "--", program("lock_storm"), "hammer", 300).stderr
         loss = r"waiting for hot in hammer, held (most )?by hammer \(storm\.c:\d+\)"
-        self.assertRegex(text, r"What set the elapsed time\n.* in hammer ")
+        # Under ThreadSanitizer the line names no function.
+        place = r"\n.*region hammer" if SANITIZER == "thread" else " in hammer "
+        self.assertRegex(text, r"What set the elapsed time\n.*" + place)
         report = self.sojourn("report", "sojourn.sjr").stdout
         self.assertRegex(report, r"\nlock +waits +waited +spin +caller +holder\nhot ")
         self.assertRegex(report, loss)
