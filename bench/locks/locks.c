@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 enum {
-    PAIRS = 200000,
-    PAIR_ROUNDS = 40,
+    PAIRS = 10000,
+    PAIR_ROUNDS = 800,
     HOT_SLICES = 60,
     HOT_TURNS = 5000,
     PREEMPTED_NS = 5000,

@@ -37,14 +37,16 @@ def spread(values: list[float]) -> str:
 
 
 def uncontended() -> None:
-    runs = [pair([*RUN, LOCKS, "pairs"]) for _ in range(ROUNDS)]
-    bare, measured = min(run[0] for run in runs), min(run[1] for run in runs)
-    harness.at_most("uncontended lock and unlock, against glibc", measured / bare, 1.6, "x",
-                    f"{measured:.1f} ns against {bare:.1f}")
-    bare, measured = pair([*RUN, LOCKS, "wrapped"])
-    harness.show("the same through a wrapper", measured / bare, "x", f"{measured:.1f} ns")
-    bare, measured = pair([harness.SOJOURN, "lockstat", "--user", "-H", "--", LOCKS, "pairs"])
-    harness.show("the same with hold times", measured / bare, "x", f"{measured:.1f} ns")
+    """The ratios depend on the CPU. These limits are for an AMD EPYC of family 26."""
+    hold_times: harness.Command = [harness.SOJOURN, "lockstat", "--user", "-H", "--"]
+    for what, prefix, form, limit in (
+            ("uncontended lock and unlock, against glibc", RUN, "pairs", 1.45),
+            ("the same through a wrapper", RUN, "wrapped", 1.95),
+            ("the same with hold times", hold_times, "pairs", 10.9)):
+        runs = [pair([*prefix, LOCKS, form]) for _ in range(ROUNDS)]
+        bare, measured = min(run[0] for run in runs), min(run[1] for run in runs)
+        harness.at_most(what, measured / bare, limit, "x",
+                        f"{measured - bare:.1f} ns added to {bare:.1f}")
 
 
 def cpu_seconds(command: harness.Command) -> float:

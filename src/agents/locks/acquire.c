@@ -44,21 +44,6 @@ static int conclude(const struct lock_kind *kind, void *lock, const struct deadl
     return result;
 }
 
-void intend_through_wrappers(struct held_lock *hold, uintptr_t address, uintptr_t pc, uintptr_t sp,
-                             uintptr_t fp)
-{
-    struct call_frame frame = {pc, sp, fp};
-    size_t count = 0;
-    STORE(hold->site.frames[count++], pc);
-    unsigned flags = UNWIND_MAY_WRAP;
-    while (flags & UNWIND_MAY_WRAP && count < SITE_FRAMES && (flags = unwind_known_step(&frame)))
-        STORE(hold->site.frames[count++], frame.pc);
-    if (LIKELY(flags & UNWIND_JUDGED))
-        finish_entry(hold, address, count, frame.sp);
-    else
-        sjp_lock_intend(address, &(struct call_frame){pc, sp, fp});
-}
-
 int acquire(const struct lock_kind *kind, void *lock, const struct deadline *deadline, uintptr_t pc,
             uintptr_t sp, uintptr_t fp)
 {

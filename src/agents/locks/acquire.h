@@ -33,6 +33,11 @@ static ALWAYS_INLINE struct lock_stack *lock_stack(void)
     return LIKELY(sjp_lock_stack) ? sjp_lock_stack : sjp_lock_attach();
 }
 
+static ALWAYS_INLINE bool needs_attention(const struct lock_stack *stack, uintptr_t pc)
+{
+    return !stack || stack->depth >= stack->fast_limit || pc == stack->watched_pc;
+}
+
 /* Once its site has `count` frames. */
 static ALWAYS_INLINE void finish_entry(struct held_lock *hold, uintptr_t address, size_t count,
                                        uintptr_t outer_sp)
@@ -44,29 +49,32 @@ static ALWAYS_INLINE void finish_entry(struct held_lock *hold, uintptr_t address
     RELEASE(hold->address, address);
 }
 
-void intend_through_wrappers(struct held_lock *hold, uintptr_t address, uintptr_t pc, uintptr_t sp,
-                             uintptr_t fp);
+/* Goes on from `frame`, the last of `count`. False if more is to be learnt of the calls. */
+static ALWAYS_INLINE bool finish_site(struct held_lock *hold, uintptr_t address, size_t count,
+                                      struct call_frame frame)
+{
+    unsigned flags;
+    do {
+        flags = unwind_known_step(&frame);
+        STORE(hold->site.frames[count++], frame.pc);
+    } while (UNLIKELY(flags & UNWIND_MAY_WRAP) && count < SITE_FRAMES);
+    if (UNLIKELY(!(flags & UNWIND_JUDGED)))
+        return false;
+    finish_entry(hold, address, count, frame.sp);
+    return true;
+}
 
 /* If the call needs no attention, writes its entry and gives the stack; else NULL. */
 static ALWAYS_INLINE struct lock_stack *intend_quickly(const volatile void *lock, uint32_t *depth,
                                                        uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct lock_stack *stack = sjp_lock_stack;
-    if (UNLIKELY(!stack || (*depth = stack->depth) >= stack->fast_limit || pc == stack->watched_pc))
+    if (UNLIKELY(needs_attention(stack, pc)))
         return NULL;
-
+    *depth = stack->depth;
     struct held_lock *hold = &stack->held[*depth];
-    struct call_frame outer = {pc, sp, fp};
-    unsigned flags = unwind_known_step(&outer);
-    if (UNLIKELY((flags & (UNWIND_MAY_WRAP | UNWIND_JUDGED)) != UNWIND_JUDGED)) {
-        intend_through_wrappers(hold, (uintptr_t)lock, pc, sp, fp);
-        return stack;
-    }
-
     STORE(hold->site.frames[0], pc);
-    STORE(hold->site.frames[1], outer.pc);
-    finish_entry(hold, (uintptr_t)lock, 2, outer.sp);
-    return stack;
+    return finish_site(hold, (uintptr_t)lock, 1, (struct call_frame){pc, sp, fp}) ? stack : NULL;
 }
 
 static ALWAYS_INLINE bool release_quickly(const volatile void *lock)

@@ -1,15 +1,10 @@
 /* Mutexes, of POSIX and of C11, and the condition variables that give them up. */
 #include "agents/locks/acquire.h"
 #include "agents/locks/next.h"
+#include "agents/locks/plain_mutex.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-
-#if __has_include(<sys/single_threaded.h>)
-#include <sys/single_threaded.h>
-#else
-#define __libc_single_threaded false
-#endif
 
 /* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
 enum {
@@ -24,14 +19,6 @@ enum {
 enum {
     OWNER_TRIES = 64
 };
-
-/* Other threads are changing the mutex. */
-#define PEEKS __attribute__((no_sanitize("thread")))
-
-PEEKS static inline int kind_of(const pthread_mutex_t *mutex)
-{
-    return *(const volatile int *)&mutex->__data.__kind;
-}
 
 PEEKS static int32_t recorded_owner(const volatile pthread_mutex_t *mutex)
 {
@@ -61,6 +48,8 @@ static int wait_posix(void *lock, const struct deadline *deadline)
 
 static int try_posix(void *lock)
 {
+    if (is_plain(lock))
+        return plain_trylock(lock) ? 0 : EBUSY;
     return next()->pthread_mutex_trylock(lock);
 }
 
@@ -88,13 +77,71 @@ PEEKS static inline bool is_surely_free(const pthread_mutex_t *mutex)
     return __libc_single_threaded && !mutex->__data.__lock && !(kind_of(mutex) & KIND_SHARED);
 }
 
+static NEVER_INLINE int lock_by_glibc(pthread_mutex_t *mutex, uintptr_t pc, uintptr_t sp,
+                                      uintptr_t fp)
+{
+    uint32_t depth;
+    struct lock_stack *stack =
+        kind_of(mutex) & KIND_SPECIAL ? NULL : intend_quickly(mutex, &depth, pc, sp, fp);
+    if (UNLIKELY(!stack))
+        return acquire(&posix, mutex, NULL, pc, sp, fp);
+
+    int result = UNLIKELY(is_surely_free(mutex)) ? hidden.pthread_mutex_lock(mutex)
+                                                 : hidden.pthread_mutex_trylock(mutex);
+    if (UNLIKELY(result != 0))
+        return acquire_after(&posix, mutex, result, pc, sp, fp);
+    STORE(stack->depth, depth + 1);
+    return 0;
+}
+
+static ALWAYS_INLINE int take_plain(struct lock_stack *stack, uint32_t depth,
+                                    pthread_mutex_t *mutex, uintptr_t pc, uintptr_t sp,
+                                    uintptr_t fp)
+{
+    if (UNLIKELY(!plain_trylock(mutex)))
+        return acquire_after(&posix, mutex, EBUSY, pc, sp, fp);
+    STORE(stack->depth, depth + 1);
+    return 0;
+}
+
+/* Apart, so that the usual case has no registers to save. `rule` is that of `pc`. */
+static NEVER_INLINE int lock_through_wrappers(pthread_mutex_t *mutex, uintptr_t pc, uintptr_t sp,
+                                              uintptr_t fp, struct unwind_rule rule)
+{
+    struct lock_stack *stack = sjp_lock_stack;
+    uint32_t depth = stack->depth;
+    struct held_lock *hold = &stack->held[depth % HELD_LIMIT];
+    struct call_frame outer = {pc, sp, fp};
+    if (UNLIKELY(!(unwind_step_by(&outer, rule) & UNWIND_MAY_WRAP)))
+        return acquire(&posix, mutex, NULL, pc, sp, fp);
+
+    STORE(hold->site.frames[0], pc);
+    STORE(hold->site.frames[1], outer.pc);
+    if (UNLIKELY(!finish_site(hold, (uintptr_t)mutex, 2, outer)))
+        return acquire(&posix, mutex, NULL, pc, sp, fp);
+    return take_plain(stack, depth, mutex, pc, sp, fp);
+}
+
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (UNLIKELY(kind_of(mutex) & KIND_SPECIAL))
+    struct lock_stack *stack = sjp_lock_stack;
+    struct unwind_rule rule;
+    if (UNLIKELY(!is_plain(mutex)))
+        return lock_by_glibc(mutex, CALLER);
+    if (UNLIKELY(needs_attention(stack, CALLER_PC()) || !unwind_recall(CALLER_PC(), &rule)))
         return acquire(&posix, mutex, NULL, CALLER);
-    ACQUIRE_QUICKLY(&posix, mutex,
-                    UNLIKELY(is_surely_free(mutex)) ? hidden.pthread_mutex_lock(mutex)
-                                                    : hidden.pthread_mutex_trylock(mutex));
+    if (UNLIKELY((rule.flags & (UNWIND_MAY_WRAP | UNWIND_JUDGED)) != UNWIND_JUDGED))
+        return lock_through_wrappers(mutex, CALLER, rule);
+
+    struct call_frame outer = CALLER_FRAME();
+    if (UNLIKELY(!unwind_step_by(&outer, rule)))
+        return acquire(&posix, mutex, NULL, CALLER);
+    uint32_t depth = stack->depth;
+    struct held_lock *hold = &stack->held[depth];
+    STORE(hold->site.frames[0], CALLER_PC());
+    STORE(hold->site.frames[1], outer.pc);
+    finish_entry(hold, (uintptr_t)mutex, 2, outer.sp);
+    return take_plain(stack, depth, mutex, CALLER);
 }
 
 EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
@@ -128,6 +175,8 @@ PEEKS static inline bool has_sleepers(const void *lock)
 
 static int unlock_posix(void *lock)
 {
+    if (is_plain(lock) && !has_sleepers(lock) && plain_unlock(lock))
+        return 0;
     return next()->pthread_mutex_unlock(lock);
 }
 
@@ -140,8 +189,14 @@ static NEVER_INLINE int release_mutex(int (*unlock)(void *), void *mutex, uintpt
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    if (!has_sleepers(mutex) && release_quickly(mutex))
-        return hidden.pthread_mutex_unlock(mutex);
+    if (UNLIKELY(!is_plain(mutex))) {
+        if (!has_sleepers(mutex) && release_quickly(mutex))
+            return hidden.pthread_mutex_unlock(mutex);
+    } else if (LIKELY(release_quickly(mutex))) {
+        if (LIKELY(plain_unlock(mutex)))
+            return 0;
+        BUMP(sjp_lock_stack->depth, 1);
+    }
     return release_mutex(unlock_posix, mutex, CALLER);
 }
 

@@ -1,6 +1,6 @@
 #include "agents/locks/next.h"
 
-#include "runtime/locks/locks.h"
+#include "agents/locks/plain_mutex.h"
 
 #include <errno.h>
 
@@ -38,6 +38,7 @@ void find_hidden(void)
 __attribute__((constructor)) static void prepare(void)
 {
     next();
+    plain_mutexes_prepare();
     sjp_locks_enable();
 }
 

@@ -1,6 +1,10 @@
 /* A thread's stack of held locks, wherever the agent's fast paths do not serve. */
 #include "runtime/locks/state.h"
-#include "runtime/ticks.h"
+
+static ALWAYS_INLINE int64_t now_ns(void)
+{
+    return hold_clock_now_ns(&lock_thread_self()->clock);
+}
 
 static void copy_hold(struct held_lock *to, const struct held_lock *from)
 {
@@ -40,7 +44,7 @@ void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
     }
 
     struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
-    struct call_frame outer = {caller->pc, caller->sp, caller->fp};
+    struct call_frame outer = {LOAD(caller->pc), LOAD(caller->sp), LOAD(caller->fp)};
     bool doubtful;
     unwind_site(&outer, hold->site.frames, SITE_FRAMES, stack->times_holds, &doubtful);
     hold->outer_sp = outer.sp;
@@ -58,7 +62,7 @@ void sjp_lock_taken(uintptr_t address, const struct call_frame *caller)
         sjp_lock_intend(address, caller);
     uint32_t depth = stack->depth % HELD_LIMIT;
     if (stack->times_holds)
-        stack->held[depth].since_ns = time_sources.now_ns();
+        stack->held[depth].since_ns = now_ns();
     STORE(stack->depth, depth + 1);
 }
 
@@ -78,7 +82,7 @@ void sjp_lock_releasing(struct lock_release *release)
     if (is_outermost)
         lock_queue_note_release(hold, release->address);
     if (stack->times_holds && hold->since_ns && is_outermost)
-        release->held_ns = time_sources.now_ns() - hold->since_ns;
+        release->held_ns = max64(now_ns() - hold->since_ns, 0);
     if (known(release->held_ns) || LOAD(hold->wanted_ns)) {
         copy_hold(&release->hold, hold);
         hold->since_ns = 0;
@@ -93,7 +97,7 @@ void sjp_lock_resumed(uintptr_t address)
     struct lock_stack *stack = sjp_lock_stack;
     struct held_lock *hold = find_hold(stack, stack->depth, address);
     if (hold && stack->times_holds)
-        hold->since_ns = time_sources.now_ns();
+        hold->since_ns = now_ns();
 }
 
 bool sjp_lock_is_held(uintptr_t address)

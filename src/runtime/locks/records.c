@@ -6,6 +6,7 @@
 
 enum {
     FIRST_SLOTS = 32,
+    OWN_RECORDS = 64,
     RESERVED_RECORDS = 4096,
     HOLDER_STACKS = 4096,
 };
@@ -130,6 +131,12 @@ static struct lock_entry *find_entry(struct lock_tables *tables, const struct lo
     return *slot;
 }
 
+static uint32_t open_region(void)
+{
+    const struct node *top = local.self->tree.top;
+    return top ? top->record->head.offset : 0;
+}
+
 struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_key *key)
 {
     struct lock_tables *tables = &thread->tables;
@@ -138,10 +145,11 @@ struct lock_entry *lock_entry_for(struct lock_thread *thread, const struct lock_
     if (key->activity == ACTIVITY_HOLDER_STACK)
         return find_entry(tables, key, 0, HOLDER_STACKS);
 
-    const struct node *top = local.self->tree.top;
-    uint32_t region = top ? top->record->head.offset : 0;
+    uint32_t region = open_region();
     int64_t limit = locks.settings.record_limit;
-    struct lock_entry *entry = find_entry(tables, key, region, limit);
+    /* Records are by thread, so many threads would use up a limit that is meant for many locks. */
+    bool has_own = tables->count < OWN_RECORDS && limit >= DEFAULT_LOCK_RECORDS;
+    struct lock_entry *entry = find_entry(tables, key, region, has_own ? INT64_MAX : limit);
     if (LIKELY(entry))
         return entry;
 
@@ -202,4 +210,60 @@ void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
     }
     if (locks.settings.trace)
         add_trace(thread, entry, sample);
+}
+
+static struct lock_entry **recent_hold(struct lock_tables *tables,
+                                       const struct lock_release *release)
+{
+    uint64_t hash = hash_pair(release->address, release->hold.site.frames[0]);
+    return &tables->recent_holds[hash % RECENT_HOLDS];
+}
+
+void lock_add_hold(struct lock_thread *thread, const struct lock_release *release)
+{
+    struct lock_key key;
+    key.address = release->address;
+    key.family = release->family;
+    key.activity = ACTIVITY_HOLD;
+    key.holder = (struct lock_site){0};
+    key.depth = site_length(&release->hold.site);
+    memcpy(key.frames, release->hold.site.frames, sizeof(release->hold.site.frames));
+    int64_t unloads = LOAD(locks.unloads);
+    struct lock_entry *entry = lock_entry_for(thread, &key);
+    if (!entry)
+        return;
+    lock_entry_add(thread, entry, &(struct lock_sample){release->hold.since_ns, release->held_ns});
+
+    struct lock_tables *tables = &thread->tables;
+    if (tables->recent_unloads != unloads)
+        memset(tables->recent_holds, 0, sizeof(tables->recent_holds));
+    tables->recent_unloads = unloads;
+    *recent_hold(tables, release) = entry;
+}
+
+static bool is_record_of(const struct lock_record *record, const struct lock_release *release)
+{
+    const uint64_t *frames = release->hold.site.frames;
+    size_t depth = 0;
+    for (; depth < SITE_FRAMES && frames[depth]; depth++) {
+        if (depth == record->depth || record->frames[depth] != frames[depth])
+            return false;
+    }
+    return depth == record->depth && record->address == release->address &&
+           record->family == release->family && record->region == open_region();
+}
+
+bool lock_add_recent_hold(struct lock_thread *thread, const struct lock_release *release)
+{
+    struct lock_tables *tables = &thread->tables;
+    if (local.busy || !local.self || locks.settings.trace || runtime_is_off() ||
+        runtime_was_forked() || tables->forks != locks.forks ||
+        tables->recent_unloads != LOAD(locks.unloads))
+        return false;
+
+    struct lock_entry *entry = *recent_hold(tables, release);
+    if (!entry || !is_record_of(entry->record, release))
+        return false;
+    lock_entry_add(thread, entry, &(struct lock_sample){release->hold.since_ns, release->held_ns});
+    return true;
 }

@@ -1,6 +1,7 @@
 /* What the runtime's files on locks share. Functions are called inside the runtime unless noted. */
 #pragma once
 
+#include "runtime/locks/hold_clock.h"
 #include "runtime/locks/locks.h"
 #include "runtime/locks/split.h"
 #include "runtime/runtime.h"
@@ -9,6 +10,10 @@ struct lock_entry {
     uint64_t key; /* A hash of all that tells records apart. */
     struct lock_record *record;
     struct lock_histogram_record *histogram;
+};
+
+enum {
+    RECENT_HOLDS = 16
 };
 
 /* Points into the segment, so a forked child starts it afresh. */
@@ -20,6 +25,8 @@ struct lock_tables {
     struct waiter_record *waiter;
     struct lock_trace_record *trace;
     size_t traced;
+    struct lock_entry *recent_holds[RECENT_HOLDS];
+    int64_t recent_unloads; /* When those were found. */
 };
 
 struct lock_key {
@@ -54,6 +61,7 @@ struct lock_thread {
     struct lock_tables tables;
     struct lock_split split;
     struct queue_place queue;
+    struct hold_clock clock;
     int64_t asked_ns; /* When it last asked a holder for its stack. */
 
     /* See holder_stacks.c. */
@@ -120,6 +128,12 @@ struct lock_sample {
 
 void lock_entry_add(struct lock_thread *thread, struct lock_entry *entry,
                     const struct lock_sample *sample);
+
+/* Of a hold that has been timed. */
+void lock_add_hold(struct lock_thread *thread, const struct lock_release *release);
+
+/* Anywhere: the same if its record was used a moment ago. Or else false. */
+bool lock_add_recent_hold(struct lock_thread *thread, const struct lock_release *release);
 
 struct holder_share {
     struct lock_site site;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    TID_HINTS = 1024,
+    TID_HINTS = 1 << 15,
     KEPT_CULPRITS = 64, /* Threads that ended holding a lock, for the deadlock that follows. */
 };
 
@@ -124,6 +124,8 @@ static NEVER_INLINE void attach(void *unused)
     struct lock_thread *thread = new_thread();
     if (thread) {
         stack_bounds_find_main();
+        if (thread->stack.times_holds)
+            ticks_prepare();
         take_tid(thread);
         sjp_lock_stack = &thread->stack;
     }

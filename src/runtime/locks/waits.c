@@ -217,21 +217,6 @@ void sjp_lock_wait_end(const struct lock_attempt *attempt, enum lock_outcome out
         with_stack_room(end_wait, &(struct wait_result){attempt, outcome});
 }
 
-static void add_hold(struct lock_thread *thread, const struct lock_release *release)
-{
-    struct lock_key key;
-    key.address = release->address;
-    key.family = release->family;
-    key.activity = ACTIVITY_HOLD;
-    key.holder = (struct lock_site){0};
-    key.depth = site_length(&release->hold.site);
-    memcpy(key.frames, release->hold.site.frames, sizeof(release->hold.site.frames));
-    struct lock_entry *entry = lock_entry_for(thread, &key);
-    if (entry)
-        lock_entry_add(thread, entry,
-                       &(struct lock_sample){release->hold.since_ns, release->held_ns});
-}
-
 static bool is_timed(const struct lock_release *release)
 {
     return known(release->held_ns) && release->held_ns >= locks.settings.min_ns;
@@ -245,7 +230,7 @@ static NEVER_INLINE void book_release(void *release)
         return;
 
     if (is_timed(release))
-        add_hold(thread, release);
+        lock_add_hold(thread, release);
     if (thread->split.due)
         lock_split_settle(&thread->split, self);
     runtime_leave();
@@ -256,7 +241,7 @@ void sjp_lock_released(const struct lock_release *release, const struct call_fra
     struct lock_thread *thread = lock_thread_self();
     if (release->hold.wanted_ns)
         lock_study_release(&release->hold, caller);
-    if (is_timed(release) || thread->split.due)
+    if (thread->split.due || (is_timed(release) && !lock_add_recent_hold(thread, release)))
         with_stack_room(book_release, (void *)release);
     lock_thread_update(thread);
 }

@@ -116,14 +116,15 @@ size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
 size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
                    bool *doubtful)
 {
-    struct call_frame frame = *caller;
+    /* Word by word, as it was just written: a wider load would wait for those stores. */
+    struct call_frame frame = {LOAD(caller->pc), LOAD(caller->sp), LOAD(caller->fp)};
     unsigned all = UNWIND_PAIR_TRIED;
     unsigned last = UNWIND_JUDGED | UNWIND_MAY_WRAP;
     size_t count = 0;
     STORE(frames[count++], frame.pc);
     while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
         struct unwind_rule rule = rule_at(frame.pc);
-        if (!step(&frame, rule))
+        if (UNLIKELY(!unwind_step_by(&frame, rule)) && !step(&frame, rule))
             break;
         last = rule.flags;
         all &= last;

@@ -116,10 +116,9 @@ static ALWAYS_INLINE uintptr_t without_signature(uintptr_t pc)
  * One step of unwind_site, through a call of which all has been learnt. Returns the rule's flags,
  * or 0 if it is another, or if the frame is not known to lie on the stack.
  */
-static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
+static ALWAYS_INLINE unsigned unwind_step_by(struct call_frame *frame, struct unwind_rule rule)
 {
-    struct unwind_rule rule;
-    if (UNLIKELY(!unwind_recall(frame->pc, &rule) || !(rule.flags & UNWIND_PAIR_TRIED)))
+    if (UNLIKELY(!(rule.flags & UNWIND_PAIR_TRIED)))
         return 0;
     uintptr_t sp = (rule.flags & UNWIND_FROM_FP ? frame->fp : frame->sp) + rule.frame_bytes;
     if (UNLIKELY(!stack_is_known(frame->sp, sp)))
@@ -128,4 +127,10 @@ static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
     *frame = (struct call_frame){without_signature(words[rule.return_slot]), sp,
                                  rule.fp_slot ? words[rule.fp_slot] : frame->fp};
     return rule.flags;
+}
+
+static ALWAYS_INLINE unsigned unwind_known_step(struct call_frame *frame)
+{
+    struct unwind_rule rule;
+    return LIKELY(unwind_recall(frame->pc, &rule)) ? unwind_step_by(frame, rule) : 0;
 }

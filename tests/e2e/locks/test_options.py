@@ -26,6 +26,13 @@ class Options(Case):
         self.assertEqual(monitor["count"], 2)
         self.assertLess(monitor["total_ns"], monitor_ns - 100 * MS)
 
+    def test_brief_holds_keep_their_sites_and_their_time(self):
+        profile = self.lockstat("-H", program("lock_storm"), "brief", 20000)
+        inside_ns, outside_ns = self.figures
+        short, long = sorted(rows(profile, lock="hot"), key=lambda row: row["total_ns"])
+        self.assertEqual((short["count"], long["count"]), (20000, 20000))
+        self.assertTrue(0.99 * inside_ns <= long["total_ns"] <= outside_ns, (long, self.figures))
+
     def test_errors(self):
         profile = self.lockstat("-E", program("lock_storm"), "errors", 3)
         found = {(row["event"], row["lock"], row["count"], row["caller"].split("+")[0],

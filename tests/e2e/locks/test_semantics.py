@@ -31,6 +31,13 @@ class Semantics(Case):
         self.assertEqual((drop["count"], others), (1_000_000 - 65536,) * 2)
         self.assertIn("-n", drop["remedy"])
 
+    def test_five_thousand_threads_drop_no_waits(self):
+        profile = self.measure(program("lock_storm"), "crowd", 5000).profile
+        waits = [row for row in profile["locks"] if row["event"].startswith("adaptive")]
+        self.assertEqual(sum(row["count"] for row in waits), 5000 * 20)
+        self.assertEqual(len({row["address"] for row in waits}), 20)
+        self.assertEqual(profile["drops"], [])
+
     def test_a_static_program_has_only_estimates_for_locks(self):
         (self.folder / "main.c").write_text("void stage(void); int main(void) { stage(); }")
         self.execute("gcc", "-static", "main.c", PROGRAMS / "plugin.c", "-o", "static")

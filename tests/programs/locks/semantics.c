@@ -305,9 +305,39 @@ static void check_odd_stacks(void)
     raise(SIGUSR1);
 }
 
+/* Debuggers, and some programs' assertions, read these. A site takes the quick way once known. */
+static void *show_fields(void *unused)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    for (int i = 0; i < 4; i++) {
+        pthread_mutex_lock(&mutex);
+        printf("held: %d %d %u\n", mutex.__data.__lock, mutex.__data.__owner == syscall(SYS_gettid),
+               mutex.__data.__nusers);
+        pthread_mutex_unlock(&mutex);
+        printf("free: %d %d %u\n", mutex.__data.__lock, mutex.__data.__owner,
+               mutex.__data.__nusers);
+    }
+    return unused;
+}
+
+static void check_fields(void)
+{
+    show_fields(NULL);
+    in_thread(show_fields, NULL);
+
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        show_fields(NULL);
+        exit(0);
+    }
+    waitpid(child, NULL, 0);
+}
+
 int main(void)
 {
     check_others(); /* While there is one thread, glibc takes other paths. */
+    check_fields();
     for (int variant = 0; variant < 32; variant++)
         check_mutex(variant & 3, variant >> 2 & 1, variant >> 3 & 1, variant >> 4);
     in_thread(check_ceilings, "in real time");

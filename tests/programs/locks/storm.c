@@ -34,6 +34,61 @@ static void contend_for_many(void)
         fclose(status);
 }
 
+enum {
+    CROWD_LOCKS = 20
+};
+
+static pthread_barrier_t all_present;
+
+static VISIBLE void *join_crowd(void *unused)
+{
+    for (long i = 0; i < CROWD_LOCKS; i++)
+        pthread_mutex_timedlock(&many[i], &(struct timespec){-1, 0});
+    pthread_barrier_wait(&all_present);
+    return unused;
+}
+
+/* Threads that are all alive at once, each of which waits once for each of a few locks. */
+static void gather_crowd(void)
+{
+    many = calloc(CROWD_LOCKS, sizeof(pthread_mutex_t));
+    for (long i = 0; i < CROWD_LOCKS; i++)
+        pthread_mutex_lock(&many[i]);
+
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    pthread_barrier_init(&all_present, NULL, count);
+    pthread_t *threads = calloc(count, sizeof(*threads));
+    for (long i = 0; i < count; i++) {
+        if (pthread_create(&threads[i], &small, join_crowd, NULL) != 0)
+            abort();
+    }
+    for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
+
+/* More holds than a clock is carried on for, from two sites. Prints the time around them all. */
+static VISIBLE void hold_briefly(void)
+{
+    int64_t inside_ns = 0;
+    int64_t outside_ns = -read_ns(CLOCK_MONOTONIC);
+    for (long i = 0; i < count; i++) {
+        pthread_mutex_lock(&hot);
+        int64_t start_ns = read_ns(CLOCK_MONOTONIC);
+        int64_t end_ns;
+        while ((end_ns = read_ns(CLOCK_MONOTONIC)) - start_ns < 5000)
+            continue;
+        pthread_mutex_unlock(&hot);
+        inside_ns += end_ns - start_ns;
+
+        pthread_mutex_lock(&hot);
+        pthread_mutex_unlock(&hot);
+    }
+    printf("%ld %ld\n", inside_ns, outside_ns + read_ns(CLOCK_MONOTONIC));
+}
+
 static VISIBLE void hold(void)
 {
     static pthread_mutex_t recursive = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -122,6 +177,10 @@ int main(int argc, char **argv)
     count = strtol(argv[2], NULL, 10);
     if (strcmp(argv[1], "many") == 0)
         contend_for_many();
+    if (strcmp(argv[1], "crowd") == 0)
+        gather_crowd();
+    if (strcmp(argv[1], "brief") == 0)
+        hold_briefly();
     if (strcmp(argv[1], "hold") == 0)
         hold();
     if (strcmp(argv[1], "errors") == 0)
