@@ -31,7 +31,7 @@ static void open_and_map(void *context)
     syscall(SYS_close, descriptor);
 }
 
-void *switches_map(void)
+void *switches_map_thread(int64_t tid)
 {
     /* A seccomp filter may answer perf_event_open by killing the program. */
     if (!may_call_kernel() || prctl(PR_GET_SECCOMP) > 0) {
@@ -39,9 +39,14 @@ void *switches_map(void)
         return NULL;
     }
 
-    struct request request = {gettid(), MAP_FAILED};
+    struct request request = {(pid_t)tid, MAP_FAILED};
     with_descriptor(open_and_map, &request);
     return request.page == MAP_FAILED ? NULL : request.page;
+}
+
+void *switches_map(void)
+{
+    return switches_map_thread(gettid());
 }
 
 const uint32_t *switches_counter(const void *page)

@@ -1,6 +1,7 @@
 #include "runtime/ledger.h"
 
 #include "linux/switches.h"
+#include "runtime/queueing.h"
 #include "runtime/runtime.h"
 #include "runtime/ticks.h"
 #include "segment/image.h"
@@ -46,7 +47,8 @@ void ledger_open(struct thread_state *self)
 
     /* Threads that take over a record come and go too fast to repay the page's 50 us. */
     bool worth_a_page = !time_sources_are_replaced() && LOAD(self->record->count) == 1;
-    ledger->page = worth_a_page ? switches_map() : NULL;
+    if (worth_a_page && !ledger->page)
+        ledger->page = switches_map();
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
     ledger->ns_per_tick = ticks_rough_ns();
     ledger->normal_quiet_ticks =
@@ -57,7 +59,8 @@ void ledger_open(struct thread_state *self)
     STORE(self->record->last_edge, ticks_now());
     ledger->settled.at_ns = time_sources.now_ns();
     ledger->settled.cpu_ns = time_sources.cpu_ns();
-    ledger->settled.ready_ns = time_sources.ready_ns();
+    ledger->settled.ready_ns =
+        time_sources_are_replaced() ? time_sources.ready_ns() : queueing_ready_ns();
     ledger->unsettled_ns = ledger->unsplit_ns = 0;
     ledger->suspended_ns = clock_suspended_ns();
     ledger->open = true;

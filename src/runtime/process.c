@@ -8,6 +8,7 @@
 #include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
+#include "runtime/queueing.h"
 #include "runtime/regions/edges.h"
 #include "runtime/stacks/sampling.h"
 #include "runtime/threads.h"
@@ -180,7 +181,8 @@ static bool start(struct task_sample *first)
     if (runtime_is_off() || !sjp_may_call_kernel())
         return false;
 
-    *first = runtime.forked_ns ? (struct task_sample){runtime.forked_ns, 0, 0} : task_sample_self();
+    *first = runtime.forked_ns ? (struct task_sample){runtime.forked_ns, 0, 0}
+                               : queueing_sample(UNKNOWN);
     runtime.pid = getpid();
     if (!create_segment(first->at_ns))
         return false;

@@ -1,9 +1,11 @@
 #include "runtime/threads.h"
 
 #include "base/file.h"
+#include "linux/switches.h"
 #include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
 #include "runtime/private.h"
+#include "runtime/queueing.h"
 #include "runtime/regions/edges.h"
 #include "runtime/stacks/bounds.h"
 #include "runtime/stacks/sampling.h"
@@ -53,7 +55,8 @@ static void store_own_name(struct thread_record *record)
 
 static void sample_self(struct thread_state *self)
 {
-    struct task_sample sample = task_sample_self();
+    struct task_sample sample =
+        queueing_sample(self->routine ? self->record->first.at_ns : UNKNOWN);
     store_own_name(self->record);
     store_sample(&self->record->last, &sample);
 }
@@ -62,10 +65,9 @@ static void detach(struct thread_state *self)
 {
     sampling_thread_ending();
     locks_thread_ending(self);
-    if (self->ledger.open) {
+    if (self->ledger.open)
         tree_abandon(self, edge_catch_up(self, ticks_now(), false));
-        ledger_close(self);
-    }
+    ledger_close(self);
 
     counters_end_thread(self);
     sample_self(self);
@@ -164,22 +166,67 @@ struct thread_state *thread_attach(struct task_sample first, const void *routine
     return self;
 }
 
-struct thread_state *thread_self(void)
+/* All that needs a descriptor is done at once, as each such errand may take a helper thread. */
+struct first_look {
+    int64_t tid;
+    bool wants_status;
+    bool wants_page;
+    struct task_sample sample;
+    struct task_status status;
+    void *page;
+};
+
+static void take_first_look(void *context)
 {
-    if (local.self)
-        return local.self;
+    struct first_look *look = context;
+    if (look->wants_page)
+        look->page = switches_map_thread(look->tid);
+    if (look->wants_status)
+        task_status(look->tid, &look->status);
+    task_sample(0, look->tid, &look->sample);
+}
+
+/* Of a thread whose start we did not see. */
+static struct thread_state *adopt(bool for_regions)
+{
     if (!sjp_may_call_kernel())
         return NULL;
 
-    struct task_sample now = task_sample_self();
-    struct task_status status;
+    struct switch_counts before = queueing_switches();
+    struct first_look look = {
+        .tid = gettid(),
+        .wants_status = before.sleeps != 0 && !local.exited, /* Or else its times give its age. */
+        .wants_page = for_regions && !LOAD(runtime.spare_threads) && !time_sources_are_replaced(),
+        .sample = {.ready_ns = UNKNOWN},
+        .status = {.born_tick = UNKNOWN},
+    };
+    with_descriptor(take_first_look, &look);
+    queueing_note(look.sample.ready_ns, before);
+    struct task_sample first = known(look.sample.ready_ns) ? look.sample : task_sample_self();
+
     /* A thread whose account was closed already starts a second one, from here. */
-    if (local.exited || !task_status(gettid(), &status))
-        return thread_attach(now, NULL);
-    int64_t born_ns = task_birth_ns(status.born_tick, &now);
-    if (born_ns < runtime.segment.header->started_ns && gettid() == runtime.pid)
-        return thread_attach(now, NULL);
-    return thread_attach((struct task_sample){born_ns, 0, 0}, NULL);
+    if (!local.exited && (known(look.status.born_tick) || !look.wants_status)) {
+        int64_t born_ns = task_birth_ns(look.status.born_tick, &first);
+        if (born_ns >= runtime.segment.header->started_ns || look.tid != runtime.pid)
+            first = (struct task_sample){born_ns, 0, 0};
+    }
+
+    struct thread_state *self = thread_attach(first, NULL);
+    if (self)
+        self->ledger.page = look.page;
+    else if (look.page)
+        switches_unmap(look.page);
+    return self;
+}
+
+struct thread_state *thread_self(void)
+{
+    return local.self ? local.self : adopt(false);
+}
+
+struct thread_state *thread_self_for_regions(void)
+{
+    return local.self ? local.self : adopt(true);
 }
 
 static void sample_others(void *self)
@@ -211,6 +258,7 @@ void threads_after_fork(void)
     runtime.threads = runtime.spare_threads = NULL;
     runtime.ended_threads = 0;
     free_launches = NULL;
+    queueing_forget();
 }
 
 struct thread_launch *sjp_thread_launch(void *routine, void *argument, size_t stack_bytes)

@@ -21,7 +21,7 @@ static int skip_start(struct tree *tree, const struct timer *timer)
 
 int region_start(struct timer *timer)
 {
-    struct thread_state *self = thread_self();
+    struct thread_state *self = thread_self_for_regions();
     if (!self || !tree_prepare(self))
         return -ENOSPC;
 
