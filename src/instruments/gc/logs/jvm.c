@@ -158,10 +158,18 @@ static enum verdict read_epilogue(struct entry *entry)
     return LINE_TAKEN;
 }
 
+/* The usual form of such decorations, which is quick to see. */
+static bool ends_in_subtags(const char *line, const char *message)
+{
+    const char *last = memrchr(line, '[', message - line);
+    return last && begins_with(last, "[gc,") && begins_with(message - strlen("] "), "] ");
+}
+
 /* Under other tags than gc alone, such a line is a detail of a collection. */
 static enum verdict read_unknown(struct entry *entry, const char *text)
 {
-    if (!strchr(text, '>') || !looks_like_collection(text))
+    if (!strchr(text, '>') || ends_in_subtags(entry->line, entry->message) ||
+        !looks_like_collection(text))
         return LINE_TAKEN;
     jvm_read_decorations(entry->line, entry->message, &entry->decorations);
     bool detail = entry->decorations.detailed || entry->decorations.subtagged;
@@ -177,7 +185,7 @@ bool jvm_position(const char *line, struct gc_position *position)
     struct jvm_decorations decorations;
     jvm_read_decorations(line, message, &decorations);
     position->heap = (uint64_t)known_or(decorations.pid, 0);
-    position->at_ns = known_or(decorations.date_ns, decorations.at_ns);
+    position->at_ns = known_or(jvm_date_of(&decorations), decorations.at_ns);
     return true;
 }
 

@@ -38,7 +38,6 @@ int64_t jvm_scan_date(const char *at)
 struct times {
     int64_t uptime_ns;
     int64_t counter_ns; /* timenanos, or uptimenanos: alone they look the same. */
-    const char *date;
 };
 
 /* Decorations come from right to left: tid before pid, and finer uptimes before coarser ones. */
@@ -52,7 +51,7 @@ static void read_figure(const char *text, struct jvm_decorations *decorations, s
         else if (number.scale == 1)
             decorations->lone_id = number.whole;
     } else if (*at == '-') {
-        times->date = times->date ? times->date : text;
+        decorations->date = decorations->date ? decorations->date : text;
     } else if (*at == 's') {
         times->uptime_ns = known_or(times->uptime_ns, decimal_times(number, NS_PER_S));
     } else if (begins_with(at, "ms") && number.whole >= EARLIEST_DATE_MS) {
@@ -78,11 +77,18 @@ static void read_name(const char *at, struct jvm_decorations *decorations)
     }
 }
 
+int64_t jvm_date_of(const struct jvm_decorations *decorations)
+{
+    bool unread = decorations->date && !known(decorations->date_ns);
+    return unread ? jvm_scan_date(decorations->date) : decorations->date_ns;
+}
+
 void jvm_read_decorations(const char *line, const char *message,
                           struct jvm_decorations *decorations)
 {
-    *decorations = (struct jvm_decorations){GC_CLOCK_NONE, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    struct times times = {UNKNOWN, UNKNOWN, NULL};
+    *decorations =
+        (struct jvm_decorations){GC_CLOCK_NONE, UNKNOWN, UNKNOWN, NULL, UNKNOWN, UNKNOWN};
+    struct times times = {UNKNOWN, UNKNOWN};
     const char *end = message;
     while (end > line && end[-1] == ' ')
         end--;
@@ -93,8 +99,8 @@ void jvm_read_decorations(const char *line, const char *message,
             read_name(end + 1, decorations);
     }
 
-    if (times.date && !known(decorations->date_ns))
-        decorations->date_ns = jvm_scan_date(times.date);
+    if (!known(times.uptime_ns))
+        decorations->date_ns = jvm_date_of(decorations);
     decorations->at_ns =
         known_or(times.uptime_ns, known_or(decorations->date_ns, times.counter_ns));
     if (known(times.uptime_ns))

@@ -6,7 +6,8 @@
 struct jvm_decorations {
     enum gc_clock clock; /* The best of those on the line. */
     int64_t at_ns;
-    int64_t date_ns;
+    int64_t date_ns; /* Beside an uptime, a date is left as text: see jvm_date_of. */
+    const char *date;
     int64_t pid;
     int64_t lone_id; /* A pid or a thread's id: one number alone does not say which. */
     bool certain;    /* It has a level or tags, so it is the JVM's and not the program's. */
@@ -18,6 +19,9 @@ struct jvm_decorations {
 /* Reads backwards from `message`, so that whatever came before the JVM's own text is ignored. */
 void jvm_read_decorations(const char *line, const char *message,
                           struct jvm_decorations *decorations);
+
+/* UNKNOWN if the line has none. */
+int64_t jvm_date_of(const struct jvm_decorations *decorations);
 
 /* "2022-11-10T03:37:32.146-0800" as Unix time, or UNKNOWN. */
 int64_t jvm_scan_date(const char *at);

@@ -17,7 +17,13 @@ struct held_message {
 
 static bool hand_on(struct gc_log *log, const struct message *message)
 {
-    gc_log_select_stream(log, message->stream);
+    if (*message->stream || log->stream.name)
+        gc_log_select_stream(log, message->stream);
+    if (message->is_one_line) {
+        log->line_number = message->line_number - 1;
+        return gc_log_line(log, message->text, message->length);
+    }
+
     char *end = message->text + message->length;
     char *line = message->text;
     do {

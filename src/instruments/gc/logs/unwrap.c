@@ -161,14 +161,26 @@ static bool unwrap_cri(struct unwrapper *unwrapper, char *text, size_t length, i
 static bool is_uptime_prefix(const char *text)
 {
     text++;
-    return scan_decimal(&text).scale == 1000000 && begins_with(text, "] ");
+    size_t whole = 0;
+    while (is_digit(text[whole]))
+        whole++;
+    const char *fraction = text + whole + 1;
+    if (text[whole] != '.' && text[whole] != ',')
+        return false;
+    for (text = fraction; is_digit(*text);)
+        text++;
+    return text - fraction == strlen("789012") && begins_with(text, "] ");
+}
+
+/* No wrapper begins as the JVM's decorations and V8's lines do. */
+static ALWAYS_INLINE bool is_bare(const char *text)
+{
+    return *text == '[' && is_digit(text[1]) && !is_uptime_prefix(text);
 }
 
 void unwrap_text(struct unwrapper *unwrapper, char *text, size_t length, int depth)
 {
-    /* No wrapper begins as the JVM's decorations and V8's lines do. */
-    for (; depth < DEPTH_LIMIT && !(*text == '[' && is_digit(text[1]) && !is_uptime_prefix(text));
-         depth++) {
+    for (; depth < DEPTH_LIMIT && !is_bare(text); depth++) {
         size_t skipped = measure_timestamp(text, length);
         if (skipped && unwrap_cri(unwrapper, text + skipped, length - skipped, depth))
             return;
@@ -193,7 +205,11 @@ bool unwrap_line(void *context, char *line, size_t length)
     struct unwrapper *unwrapper = context;
     unwrapper->line_number++;
     *unwrapper->stream = '\0';
-    if (!unwrap_csv(unwrapper, line, length))
+    if (!unwrapper->csv.separator && is_bare(line) && line[length - 1] != '"')
+        unwrapper->out_of_memory |=
+            !unwrapper->visit(unwrapper->context, &(struct message){unwrapper->stream, line, length,
+                                                                    unwrapper->line_number, true});
+    else if (!unwrap_csv(unwrapper, line, length))
         unwrap_text(unwrapper, line, length, 0);
     return !unwrapper->out_of_memory;
 }

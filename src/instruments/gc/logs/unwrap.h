@@ -19,6 +19,7 @@ struct message {
     char *text;         /* Terminated; it may hold several lines, and may be changed. */
     size_t length;
     int64_t line_number;
+    bool is_one_line; /* It is known to be, as nothing was unwrapped. */
 };
 
 /* False without memory. */
