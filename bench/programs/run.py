@@ -6,7 +6,7 @@ import random
 import statistics
 import tempfile
 
-from harness import SOJOURN, Command, at_most, finish, in_turns, seconds, show
+from harness import SOJOURN, Command, at_most, finish, in_turns, seconds
 
 CHILDREN = 300
 LOOP = f"i=0; while [ $i -lt {CHILDREN} ]; do /bin/true; i=$((i + 1)); done"
@@ -29,11 +29,12 @@ def write_numbers(path: pathlib.Path, count: int) -> None:
 
 def main(folder: str) -> None:
     _, fixed = compare(["true"], folder, 21)
-    show("added to a program that does nothing", fixed * 1000, "ms")
+    at_most("added to a program that does nothing", fixed * 1000, 5, "ms")
     for shell in ("dash", "bash"):
         bare, extra = compare([shell, "-c", LOOP], folder, 21)
-        at_most(f"each child of a {shell} loop", (extra - fixed) / CHILDREN * 1000, 0.5, "ms",
-                f"bare {bare / CHILDREN * 1000:.2f} ms")
+        at_most(f"each child of a {shell} loop, against a bare one", (extra - fixed) / bare, 0.35,
+                "x", f"{(extra - fixed) / CHILDREN * 1e9:,.0f} ns added to "
+                f"{bare / CHILDREN * 1e9:,.0f}")
     write_numbers(pathlib.Path(folder, "few"), 1_500_000)
     write_numbers(pathlib.Path(folder, "many"), 2_200_000)
     programs: dict[str, Command] = {

@@ -49,8 +49,8 @@ def report(folder: str) -> None:
         command: Command = [SOJOURN, "report", "--format", form]
         small = medians({"": lambda: seconds([*command, "1000.sjr"], folder)}, 3)[""]
         large = seconds([*command, "10000.sjr"], folder)
-        at_most(f"report of 100,000 regions as {form}", small, 2, "s")
-        at_most(f"report of 1,000,000 regions as {form}", large, 20, "s", f"{large / small:.1f} x")
+        at_most(f"report of 100,000 regions as {form}", small, 0.5, "s")
+        at_most(f"report of 1,000,000 regions as {form}", large, 5, "s", f"{large / small:.1f} x")
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -1,9 +1,15 @@
 #include "analysis/causes.h"
 
+#include <string.h>
+
 void causes_add(struct causes *sum, const struct causes *addend)
 {
-    for (int cause = 0; cause < CAUSE_COUNT; cause++)
-        sum->ns[cause] = add_known(sum->ns[cause], addend->ns[cause]);
+    /* Most regions have no samples at all. */
+    static const struct causes none;
+    if (memcmp(addend->ns, none.ns, sizeof(none.ns)) != 0) {
+        for (int cause = 0; cause < CAUSE_COUNT; cause++)
+            sum->ns[cause] = add_known(sum->ns[cause], addend->ns[cause]);
+    }
     sum->idle_ns = add_known(sum->idle_ns, addend->idle_ns);
     sum->measured |= addend->measured;
 }

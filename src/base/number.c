@@ -62,16 +62,21 @@ bool number_parse_duration(const char *text, int64_t *ns)
     return false;
 }
 
-static struct figure format_digits(int64_t value, bool grouped, int decimals)
+/* Either grouped or with decimals. */
+static ALWAYS_INLINE struct figure format_digits(int64_t value, bool grouped, int decimals)
 {
     if (!known(value))
         return not_available;
+    uint64_t rest = value < 0 ? -value : value;
+    int digits = 1;
+    for (uint64_t higher = rest; higher >= 10; higher /= 10)
+        digits++;
+    digits = (int)max64(digits, decimals + 1);
+
     struct figure figure;
-    char *end = figure.text + sizeof(figure.text);
-    char *at = end;
-    *--at = '\0';
-    int64_t rest = value < 0 ? -value : value;
-    for (int digit = 0; rest || digit <= decimals; digit++, rest /= 10) {
+    char *at = figure.text + (value < 0) + digits + (decimals > 0) + grouped * (digits - 1) / 3;
+    *at = '\0';
+    for (int digit = 0; digit < digits; digit++, rest /= 10) {
         if (digit && digit == decimals)
             *--at = '.';
         else if (digit && grouped && digit % 3 == 0)
@@ -80,7 +85,6 @@ static struct figure format_digits(int64_t value, bool grouped, int decimals)
     }
     if (value < 0)
         *--at = '-';
-    memmove(figure.text, at, end - at);
     return figure;
 }
 

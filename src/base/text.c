@@ -107,8 +107,14 @@ static struct glyph glyph_at(const char *text)
 /* Goes through the glyphs that end by `end` and fit `limit`; prints them if there is a stream. */
 static int walk(FILE *stream, const char *text, const char *end, int limit)
 {
+    /* Most text is plain ASCII, which needs no decoding and is written in one piece. */
     int columns = 0;
-    while (text < end) {
+    while (columns < limit && columns < end - text && text[columns] >= ' ' && text[columns] <= '~')
+        columns++;
+    if (stream)
+        fwrite(text, 1, columns, stream);
+
+    for (text += columns; text < end;) {
         struct glyph glyph = glyph_at(text);
         if (glyph.columns > limit - columns)
             break;

@@ -36,7 +36,7 @@ static int create_table(sqlite3 *database, const struct list_type *type, sqlite3
     char *insert_sql = sqlite3_str_finish(values);
     int status = create_sql && insert_sql ? sqlite3_exec(database, create_sql, NULL, NULL, NULL)
                                           : SQLITE_NOMEM;
-    if (status == SQLITE_OK)
+    if (status == SQLITE_OK && insert)
         status = sqlite3_prepare_v2(database, insert_sql, -1, insert, NULL);
     sqlite3_free(create_sql);
     sqlite3_free(insert_sql);
@@ -88,7 +88,8 @@ static int bind_field(sqlite3_stmt *insert, int *column, const void *record,
 static int write_list(sqlite3 *database, const struct profile *profile, enum list list)
 {
     sqlite3_stmt *insert = NULL;
-    int status = create_table(database, &list_types[list], &insert);
+    int status =
+        create_table(database, &list_types[list], profile_count(profile, list) ? &insert : NULL);
     for (size_t i = 0; status == SQLITE_OK && i < profile_count(profile, list); i++) {
         int column = 1;
         status = bind_integer(insert, column++, (int64_t)i);
@@ -123,6 +124,8 @@ static int write_database(const struct profile *profile, const char *path)
              "PRAGMA journal_mode = OFF; PRAGMA synchronous = NORMAL; BEGIN;"
              "PRAGMA application_id = %d; PRAGMA user_version = %d",
              RECORDING_APPLICATION_ID, RECORDING_VERSION);
+    /* Its statistics put a lock round every allocation. Once it has started, this does nothing. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite3 *database = NULL;
     /* No locks, which many cluster file systems lack. */
     int status =

@@ -136,6 +136,9 @@ static void add_rows(struct profile *profile, const struct paths *paths, struct 
 void profile_find_imbalance(struct profile *profile)
 {
     profile->imbalance.count = profile->step_imbalance.count = 0;
+    if (profile->threads.count < 2 && profile->processes.count < 2 && !profile->rank_regions.count)
+        return;
+
     struct paths paths;
     bool built = paths_build(&paths, profile);
     struct path_sum *sums = built ? calloc(paths.tree.count + 1, sizeof(*sums)) : NULL;

@@ -69,7 +69,12 @@ size_t *regions_in_tree_order(const struct region *regions, size_t count, const 
     }
     struct sorting sorting = {regions, key ? figure_offset(key) : 0,
                               key && strcmp(key, "name") == 0};
-    qsort_r(order, count, sizeof(*order), compare_regions, &sorting);
+    size_t sorted = 1;
+    while (sorted < count && compare_regions(&order[sorted - 1], &order[sorted], &sorting) < 0)
+        sorted++;
+    if (sorted < count)
+        qsort_r(order, count, sizeof(*order), compare_regions, &sorting);
+
     /* The entry after the last is the parent of those that have none. */
     for (size_t i = count; i-- > 0;) {
         struct links *parent = &links[known_or(regions[order[i]].parent, (int64_t)count)];

@@ -26,6 +26,16 @@ static int gap_of(const struct table *table)
     return table->narrow_gaps ? 1 : 2;
 }
 
+static const char *copy_text(struct table *table, const char *text)
+{
+    if (!*text)
+        return "";
+    size_t size = strlen(text) + 1;
+    char *copy = pool_allocate(&table->pool, size);
+    table->out_of_memory |= !copy;
+    return copy ? memcpy(copy, text, size) : "";
+}
+
 void table_add_row(struct table *table, const struct cell *cells)
 {
     for (size_t i = 0; i < table->column_count; i++) {
@@ -38,7 +48,7 @@ void table_add_row(struct table *table, const struct cell *cells)
         *cell = cells[i];
         cell->indent = (int)min64(cell->indent, DEEPEST_INDENT);
         if (cell->text)
-            cell->text = pool_intern(&table->pool, cell->text, SIZE_MAX);
+            cell->text = copy_text(table, cell->text);
         if (cell->time) {
             struct breakdown *copy = pool_allocate(&table->pool, sizeof(*copy));
             cell->time = copy ? memcpy(copy, cell->time, sizeof(*copy)) : NULL;
@@ -54,7 +64,7 @@ void table_free(struct table *table)
 
 static const char *cell_text(const struct cell *cell, enum column_kind kind, struct figure *figure)
 {
-    if (cell->text || kind <= COLUMN_FIGURE)
+    if (cell->text || kind <= COLUMN_FIGURE || kind == COLUMN_STATES)
         return cell->text ? cell->text : "";
     if (kind == COLUMN_COUNT)
         *figure = format_count(cell->number);
@@ -81,19 +91,26 @@ static int measure_states(const struct table *table, size_t index, struct layout
     return width;
 }
 
-static int measure_column(const struct table *table, size_t index)
+/* Row by row, as a long table is larger than the CPU's caches. */
+static void measure_columns(const struct table *table, struct layout *layout)
 {
-    const struct column *column = &table->columns[index];
-    int width = text_width(column->title);
-    bool empty = true;
-    for (size_t at = index; at < table->cells.count; at += table->column_count) {
-        const struct cell *cell = &table->cells.items[at];
-        struct figure figure;
-        const char *text = cell_text(cell, column->kind, &figure);
-        width = (int)max64(width, cell->indent * INDENT_STEP + text_width(text));
-        empty &= text == figure.text ? !known(cell->number) : !*text;
+    bool filled[TABLE_COLUMN_LIMIT] = {0};
+    for (size_t at = 0; at < table->cells.count; at += table->column_count) {
+        for (size_t i = 0; i < table->column_count; i++) {
+            const struct cell *cell = &table->cells.items[at + i];
+            struct figure figure;
+            const char *text = cell_text(cell, table->columns[i].kind, &figure);
+            int width = text == figure.text ? (int)strlen(text) : text_width(text);
+            layout->widths[i] = (int)max64(layout->widths[i], cell->indent * INDENT_STEP + width);
+            filled[i] |= text == figure.text ? known(cell->number) : *text != '\0';
+        }
     }
-    return empty && column->hide_if_empty ? 0 : width;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        int width = (int)max64(layout->widths[i], text_width(column->title));
+        layout->widths[i] = !filled[i] && column->hide_if_empty ? 0 : width;
+    }
 }
 
 static int excess_width(const struct table *table, const struct layout *layout, int limit)
@@ -156,17 +173,29 @@ static void fit(const struct table *table, struct layout *layout, int limit)
 static struct layout plan(const struct table *table, const struct style *style)
 {
     struct layout layout = {0};
+    measure_columns(table, &layout);
     for (size_t i = 0; i < table->column_count; i++) {
-        if (table->columns[i].kind != COLUMN_STATES) {
-            layout.widths[i] = measure_column(table, i);
+        if (table->columns[i].kind != COLUMN_STATES)
             continue;
-        }
         layout.widths[i] = measure_states(table, i, &layout);
         layout.bar_width = style->terminal && layout.widths[i] ? WIDEST_BAR : 0;
     }
     if (style->width)
         fit(table, &layout, style->width);
     return layout;
+}
+
+/* These two are for a table of a million rows, where fprintf's price would show. */
+static void print_blanks(FILE *stream, int count)
+{
+    while (count-- > 0)
+        putc_unlocked(' ', stream);
+}
+
+static void print_code(FILE *stream, const char *code)
+{
+    if (*code)
+        fputs(code, stream);
 }
 
 /* Without `time`, the titles: each in its state's colour, so that they are the bar's legend. */
@@ -176,13 +205,13 @@ static void print_states(FILE *stream, const struct style *style, const struct l
     if (layout->bar_width && time)
         style_print_bar(stream, style, time, layout->bar_width);
     else
-        fprintf(stream, "%*s", layout->bar_width, "");
-    const char *gap = layout->bar_width ? "  " : "";
+        print_blanks(stream, layout->bar_width);
+    int gap = layout->bar_width ? 2 : 0;
     for (int state = 0; state < STATE_COUNT; state++) {
         if (!layout->states[state])
             continue;
-        fputs(gap, stream);
-        gap = " ";
+        print_blanks(stream, gap);
+        gap = 1;
         if (!time) {
             fputs(style_bold(style), stream);
             style_print_state_colour(stream, style, state);
@@ -192,8 +221,10 @@ static void print_states(FILE *stream, const struct style *style, const struct l
         }
         struct figure share = format_share(time->state_ns[state], time->wall_ns);
         bool faint = time->state_ns[state] <= time->wall_ns / 200; /* It rounds to 0%. */
-        fprintf(stream, "%s%*s%s", faint ? style_dim(style) : "", share_width(state), share.text,
-                faint ? style_plain(style) : "");
+        print_code(stream, faint ? style_dim(style) : "");
+        print_blanks(stream, share_width(state) - (int)strlen(share.text));
+        fputs(share.text, stream);
+        print_code(stream, faint ? style_plain(style) : "");
     }
 }
 
@@ -208,7 +239,7 @@ static void print_row(const struct table *table, FILE *stream, const struct styl
         if (!width || (column->kind == COLUMN_STATES && cells && !cells[i].time))
             continue;
         if (column->kind == COLUMN_STATES) {
-            fprintf(stream, "%*s", padding, "");
+            print_blanks(stream, padding);
             print_states(stream, style, layout, cells ? cells[i].time : NULL);
             padding = gap_of(table);
             continue;
@@ -223,9 +254,10 @@ static void print_row(const struct table *table, FILE *stream, const struct styl
             padding += width + gap_of(table);
             continue;
         }
-        fprintf(stream, "%*s%s", padding + before, "", cells ? "" : style_bold(style));
+        print_blanks(stream, padding + before);
+        print_code(stream, cells ? "" : style_bold(style));
         padding = width - before - text_print(stream, text, width - before) + gap_of(table);
-        fputs(cells ? "" : style_plain(style), stream);
+        print_code(stream, cells ? "" : style_plain(style));
     }
     fputc('\n', stream);
 }
@@ -233,7 +265,9 @@ static void print_row(const struct table *table, FILE *stream, const struct styl
 void table_print(const struct table *table, FILE *stream, const struct style *style)
 {
     struct layout layout = plan(table, style);
+    flockfile(stream);
     print_row(table, stream, style, &layout, NULL);
     for (size_t at = 0; at < table->cells.count; at += table->column_count)
         print_row(table, stream, style, &layout, &table->cells.items[at]);
+    funlockfile(stream);
 }
