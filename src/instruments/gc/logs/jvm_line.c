@@ -86,8 +86,7 @@ int64_t jvm_date_of(const struct jvm_decorations *decorations)
 void jvm_read_decorations(const char *line, const char *message,
                           struct jvm_decorations *decorations)
 {
-    *decorations =
-        (struct jvm_decorations){GC_CLOCK_NONE, UNKNOWN, UNKNOWN, NULL, UNKNOWN, UNKNOWN};
+    *decorations = (struct jvm_decorations){GC_CLOCK_NONE, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     struct times times = {UNKNOWN, UNKNOWN};
     const char *end = message;
     while (end > line && end[-1] == ' ')
@@ -168,9 +167,7 @@ bool jvm_read_phrase(const char *text, struct jvm_phrase *phrase)
     *phrase = (struct jvm_phrase){text, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     const char *at = text;
     int depth = 0;
-    for (; *at; at++) {
-        if (*at > '9')
-            continue;
+    for (; *(at += strcspn(at, "()0123456789")); at++) {
         if (!depth && is_digit(*at) && at > text && at[-1] == ' ')
             break;
         depth += (*at == '(') - (*at == ')');

@@ -7,13 +7,13 @@ struct jvm_decorations {
     enum gc_clock clock; /* The best of those on the line. */
     int64_t at_ns;
     int64_t date_ns; /* Beside an uptime, a date is left as text: see jvm_date_of. */
-    const char *date;
     int64_t pid;
     int64_t lone_id; /* A pid or a thread's id: one number alone does not say which. */
     bool certain;    /* It has a level or tags, so it is the JVM's and not the program's. */
     bool detailed;   /* Its level is debug or trace. */
     bool summary;    /* Its only tag is gc. */
     bool subtagged;  /* It has more tags than that. */
+    const char *date;
 };
 
 /* Reads backwards from `message`, so that whatever came before the JVM's own text is ignored. */
