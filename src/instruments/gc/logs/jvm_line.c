@@ -2,6 +2,8 @@
 
 #include "instruments/gc/logs/scan.h"
 
+#include <limits.h>
+
 /* Milliseconds beyond this are a date, not an uptime. */
 #define EARLIEST_DATE_MS INT64_C(500000000000)
 
@@ -123,20 +125,18 @@ const char *jvm_find_id(const char *line, int64_t *id, const char **rest)
 
 int64_t jvm_scan_size(const char **cursor)
 {
-    static const char units[] = "BKMG";
+    static const int64_t units[UCHAR_MAX + 1] = {['B'] = 1, ['K'] = KIB, ['M'] = MIB, ['G'] = GIB};
     const char *at = *cursor;
     struct decimal number = scan_decimal(&at);
-    for (int i = 0; known(number.whole) && units[i]; i++) {
-        if (*at == units[i]) {
-            *cursor = at + 1;
-            return decimal_times(number, INT64_C(1) << (10 * i));
-        }
-    }
-    return UNKNOWN;
+    int64_t unit = units[(unsigned char)*at];
+    if (!known(number.whole) || !unit)
+        return UNKNOWN;
+    *cursor = at + 1;
+    return decimal_times(number, unit);
 }
 
 /* ZGC follows a size with its share of the largest heap: "106M(5%)". */
-static void skip_share(const char **cursor)
+static ALWAYS_INLINE void skip_share(const char **cursor)
 {
     const char *at = *cursor;
     if (scan_text(&at, "(") && known(scan_whole(&at)) && scan_text(&at, "%)"))

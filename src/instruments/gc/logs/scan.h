@@ -17,6 +17,8 @@ static inline bool is_digit(char character)
 static ALWAYS_INLINE bool scan_text(const char **cursor, const char *text)
 {
     const char *at = *cursor;
+    if (*text && *at != *text) /* Most lines fail here, where a literal's letter is an operand. */
+        return false;
     for (; *text; text++, at++) {
         if (*at != *text)
             return false;
@@ -61,10 +63,10 @@ static inline int64_t scan_whole(const char **cursor)
 {
     const char *at = *cursor;
     int64_t value = 0;
-    for (; is_digit(*at); at++) {
-        if (value >= INT64_MAX / 10)
+    for (unsigned digit; (digit = (unsigned char)*at - '0') < 10; at++) {
+        if (UNLIKELY(value >= INT64_MAX / 10))
             return UNKNOWN;
-        value = value * 10 + (*at - '0');
+        value = value * 10 + digit;
     }
     if (at == *cursor)
         return UNKNOWN;
