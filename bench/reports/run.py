@@ -1,8 +1,11 @@
 """The timeline's cost, the time until a large page is usable, and how exports scale."""
 
+import contextlib
 import functools
 import pathlib
+import random
 import runpy
+import sqlite3
 import statistics
 import subprocess
 import tempfile
@@ -14,6 +17,8 @@ TIMELINE = harness.program("timeline")
 BROWSER = pathlib.Path(__file__).resolve().parents[2] / "tests/support/browser.py"
 REGIONS = 10_000
 EVENTS = 100_000
+STACKS = 50_000
+FUNCTIONS = 5_000
 
 # Usable: drawn, and it has answered a search.
 USE_PAGE = """
@@ -22,8 +27,10 @@ const input = document.querySelector('#regions input');
 input.value = 'region 9999';
 input.dispatchEvent(new Event('input'));
 const next = requestAnimationFrame;
-next(() => next(() => next(() => done([document.querySelector('#regions h3').textContent,
-                                       document.querySelector('#timeline canvas').width > 300]))));
+next(() => next(() => next(() => done([
+    document.querySelector('#regions h3').textContent,
+    document.querySelector('#timeline canvas').width > 300,
+    document.querySelector('#flame-graph canvas').height > 300]))));
 """
 
 
@@ -60,6 +67,33 @@ def timeline_cost() -> None:
     )
 
 
+def add_stacks(path: pathlib.Path, count: int) -> None:
+    """A short run has few samples. These stacks branch from each other, and are about 20 deep."""
+    chance = random.Random(1)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+
+        def add(table: str, **row: object) -> int:
+            query = (f"INSERT INTO {table} (id, {', '.join(row)}) SELECT coalesce(max(id) + 1, 0)"
+                     f"{', ?' * len(row)} FROM {table}")
+            return database.execute(query, list(row.values())).lastrowid or 0
+
+        frames = [add("frames", function=f"server::Component{n}::handle", module="/opt/app",
+                      file=f"/src/part{n % 300}.cc", line=n + 1, kind="native")
+                  for n in range(FUNCTIONS)]
+        paths: list[list[int]] = [[]]
+        for number in range(count):
+            ids = chance.choice(paths)
+            ids = ids[:min(len(ids) - chance.randrange(4), 36)] if ids else []
+            for _ in range(max(chance.randint(1, 4), 10 - len(ids))):
+                caller = ids[-1] if ids else None
+                ids.append(add("stacks", frame=chance.choice(frames), caller=caller))
+            paths.append(ids)
+            waits = number % 3 == 0
+            add("wall_samples", process=0, thread=0, stack=ids[-1], region=number % REGIONS,
+                state="sleep" if waits else "run", cause="disk" if waits else None, idle=0, count=1,
+                wall_ns=chance.randint(1, 20) * 10**6, critical_ns=10**6)
+
+
 def record(folder: pathlib.Path, scale: int) -> pathlib.Path:
     path = folder / f"{scale}.sjr"
     harness.seconds(
@@ -76,6 +110,7 @@ def record(folder: pathlib.Path, scale: int) -> pathlib.Path:
             str(scale * EVENTS),
         ]
     )
+    add_stacks(path, scale * STACKS)
     return path
 
 
@@ -89,10 +124,10 @@ def page_time(recording: pathlib.Path) -> None:
             browser.get(page.as_uri())
             answer = browser.execute_async_script(USE_PAGE)
             times.append(time.perf_counter() - started)
-        if answer != ["group 9900/region 9999", True]:
+        if answer != ["group 9900/region 9999", True, True]:
             raise RuntimeError(f"the page did not work: {answer}")
     harness.at_most(
-        "page of 10,000 regions and 100,000 events is usable after",
+        "page of 10,000 regions, 50,000 stacks and 100,000 events is usable after",
         statistics.median(times),
         2,
         "s",

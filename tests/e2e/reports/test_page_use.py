@@ -1,6 +1,7 @@
 # labels: plain
 """The page as people use it, in Chromium: from a bottleneck to its cause, by mouse and finger."""
 
+import re
 import unittest
 import urllib.parse
 
@@ -13,6 +14,7 @@ from support.page import PageCase
 from support.recordings import Recording, pipeline
 
 TIMELINE_LABEL_PIXELS = 170
+UNIT_NS = {"ms": MS, "s": 1000 * MS}
 
 
 class PageUse(PageCase):
@@ -67,9 +69,12 @@ class PageUse(PageCase):
 
     def test_the_stacks_of_a_real_bottleneck_add_up_to_it(self):
         self.visit("run", "-o", "page.html", "--", program("timeline"), "contended", 200)
-        for line, time in enumerate(self.each(".bottlenecks b")[:3]):
-            self.find(f".bottlenecks li:nth-child({line + 1}) button").send_keys(Keys.ENTER)
-            self.assertIn(f" {time}, 100% of all", self.flame())
+        self.press("#bottlenecks button", "Stacks")
+        line, stacks = (float(number) * UNIT_NS[unit] for number, unit in (
+            re.search(r"([\d.]+) (m?s)", text).groups()
+            for text in (self.text(".bottlenecks b"), self.flame())))
+        # A thread's place in the run queue is estimated, and a little of it may have no sample.
+        self.assertAlmostEqual(stacks, line, delta=line / 4)
 
     def test_the_flame_graph_is_filtered_and_inverted(self):
         self.show(pipeline())

@@ -120,20 +120,20 @@ export function bottleneckBanner(lead, show) {
  * @param {(index: number) => Evidence} evidenceOf
  */
 function bottleneckLinks(profile, index, evidenceOf) {
-  const bottleneck = String(index + 1);
+  const chosen = { bottleneck: String(index + 1), frame: '' };
   const unfiltered = Object.fromEntries(
-    ['source', 'state', 'cause', 'thread', 'region', 'frame'].map((key) => [key, '']),
+    ['source', 'state', 'cause', 'thread', 'region'].map((key) => [key, '']),
   );
   const showIntervals = () => {
-    goTo('timeline', { bottleneck });
+    goTo('timeline', chosen);
     document.dispatchEvent(new CustomEvent('showspans', { detail: evidenceOf(index).intervals }));
   };
   return element(
     'span',
     { class: 'links' },
     profile.wall_samples.length > 0 &&
-      button('Stacks', () => goTo('flame-graph', { bottleneck, ...unfiltered })),
-    profile.threads.length > 0 && button('Threads', () => goTo('threads', { bottleneck })),
+      button('Stacks', () => goTo('flame-graph', { ...chosen, ...unfiltered })),
+    profile.threads.length > 0 && button('Threads', () => goTo('threads', chosen)),
     profile.intervals.length > 0 && button('Timeline', showIntervals),
   );
 }

@@ -53,10 +53,15 @@ export class FlameBox {
    */
   constructor(name, stacks, parent, depth) {
     this.name = name;
+    /** @type {FlameStack[]} */
     this.stacks = stacks;
     this.parent = parent;
     this.depth = depth;
-    this.time = sumTimes(stacks.map(({ time }) => time));
+    /** @type {import('./dom.js').Time} */
+    this.time =
+      parent && stacks.length === parent.stacks.length
+        ? parent.time
+        : sumTimes(stacks.map(({ time }) => time));
     /** @type {FlameBox[] | null} */
     this.found = null;
   }

@@ -8,7 +8,7 @@ import { Grid, figureColumn, minor } from './grid.js';
  * @typedef {import('./data.js').Profile} Profile
  * @typedef {import('./data.js').Sample} Sample
  * @typedef {{name: string, module: string, self: number, within: number, count: number,
- *   samples: Sample[]}} SampledFunction
+ *   lastSample?: Sample}} SampledFunction
  */
 
 /**
@@ -21,21 +21,21 @@ function functionsOfFrames({ frames, stacks }, samples) {
   const named = new Map();
   const functions = frames.map(({ function: name, module }) => {
     const key = `${module}\0${name}`;
+    /** @type {SampledFunction} */
     const fresh = {
       name,
       module: baseName(module ?? ''),
       self: 0,
       within: 0,
       count: 0,
-      samples: [],
     };
     return named.get(key) ?? (named.set(key, fresh) && fresh);
   });
   for (const sample of samples) {
     for (let at = sample.stack; at !== null; at = stacks[at].caller) {
       const entry = functions[stacks[at].frame];
-      if (entry.samples[entry.samples.length - 1] === sample) continue;
-      entry.samples.push(sample);
+      if (entry.lastSample === sample) continue;
+      entry.lastSample = sample;
       entry.within += sample.wall_ns;
       if (at !== sample.stack) continue;
       entry.self += sample.wall_ns;
@@ -74,20 +74,26 @@ function timeList(title, times, whole) {
 
 /**
  * @param {Profile} profile
+ * @param {Sample[]} samples
  * @param {SampledFunction[]} functions By frame.
  * @param {SampledFunction} entry
  */
-function functionDetail({ frames, stacks }, functions, entry) {
+function functionDetail({ frames, stacks }, samples, functions, entry) {
   /** @type {Map<SampledFunction | string, number>[]} */
   const [callers, callees, lines, recursive] = [new Map(), new Map(), new Map(), new Map()];
-  for (const { stack, wall_ns: ns } of entry.samples) {
+  for (const { stack, wall_ns: ns } of samples) {
+    let call = stack;
+    while (call !== null && functions[stacks[call].frame] !== entry) call = stacks[call].caller;
+    if (call === null) continue;
+
     /** @type {(times: typeof callers, key: SampledFunction | string) => unknown} */
     const charge = (times, key) => times.set(key, (times.get(key) ?? 0) + ns);
-    const ids = [];
-    for (let at = stack; at !== null; at = stacks[at].caller) ids.push(stacks[at].frame);
-    const path = ids.map((frame) => functions[frame]);
+    /** @type {SampledFunction[]} */
+    const path = [];
+    for (let at = stack; at !== null; at = stacks[at].caller)
+      path.push(functions[stacks[at].frame]);
     const [inner, outer] = [path.indexOf(entry), path.lastIndexOf(entry)];
-    const { file, line } = frames[ids[inner]];
+    const { file, line } = frames[stacks[call].frame];
 
     charge(callers, path[outer + 1] ?? '(the start of the stack)');
     charge(callees, path[inner - 1] ?? '(its own time)');
@@ -135,7 +141,7 @@ function functionsTable(profile, samples) {
     [...new Set(functions)].filter((entry) => entry.within),
     {
       sortBy: 'self',
-      onSelect: (entry) => fill(detail, functionDetail(profile, functions, entry)),
+      onSelect: (entry) => fill(detail, functionDetail(profile, samples, functions, entry)),
     },
   );
   grid.heads[0].classList.add('wide');

@@ -130,9 +130,14 @@ class Timeline {
     const lane = isInside ? this.topLane + Math.floor((offsetY - RULER_PIXELS) / LANE_PIXELS) : -1;
     const ns = this.instantAt(offsetX);
     const events = this.lanes[lane]?.spans ?? [];
-    const index = firstAfter(events, ns - this.pixelNs);
-    const event = events[index]?.start_ns <= ns + this.pixelNs ? events[index] : null;
-    return { lane, index, event };
+
+    // Of those that share the pixels under the pointer, the longest is the one that is seen.
+    const reach = ns + this.pixelNs;
+    let index = firstAfter(events, ns - this.pixelNs);
+    for (let i = index; events[i]?.start_ns <= reach; i++) {
+      if (events[i].duration_ns > events[index].duration_ns) index = i;
+    }
+    return { lane, index, event: events[index]?.start_ns <= reach ? events[index] : null };
   }
 
   listenToPointer() {
@@ -292,7 +297,7 @@ class Timeline {
       context.fillStyle = colours.line;
       context.fillRect(0, y, this.canvas.clientWidth, 1);
       context.fillStyle = colours.ink;
-      drawLabel(context, label, 0, middle, labelPixels - 8);
+      drawLabel(context, label, 4, middle, labelPixels - 12);
     }
     for (let i = firstAfter(events, this.from); i < events.length && events[i].start_ns < until;) {
       const event = events[i];
