@@ -8,13 +8,14 @@ import runpy
 import sqlite3
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 
 import harness
 
 TIMELINE = harness.program("timeline")
-BROWSER = pathlib.Path(__file__).resolve().parents[2] / "tests/support/browser.py"
+TESTS = pathlib.Path(__file__).resolve().parents[2] / "tests"
 REGIONS = 10_000
 EVENTS = 100_000
 STACKS = 50_000
@@ -117,9 +118,11 @@ def record(folder: pathlib.Path, scale: int) -> pathlib.Path:
 def page_time(recording: pathlib.Path) -> None:
     page = recording.with_suffix(".html")
     harness.seconds([harness.SOJOURN, "report", "-o", page, recording])
+    sys.path.append(str(TESTS))
+    open_browser = runpy.run_module("support.browser")["open_browser"]
     times = []
     for _ in range(3):
-        with runpy.run_path(str(BROWSER))["open_browser"]() as browser:
+        with open_browser() as browser:
             started = time.perf_counter()
             browser.get(page.as_uri())
             answer = browser.execute_async_script(USE_PAGE)
