@@ -5,7 +5,7 @@ import errno
 import re
 import unittest
 
-from support import SANITIZER, BUILD, MS, Case, program, threads
+from support import BUILD, MS, SANITIZER, Case, program, threads
 from support.locks import line_of, rows
 
 MUTEX = ("adaptive-block", "the_mutex")

@@ -125,7 +125,7 @@ class Processes(WallCase):
         summary = self.sojourn("run", "--no-save", "sh", "-c", "sleep 0.3 | cat").stderr
         self.assertRegex(summary,
                          r"\n\nWhat set the elapsed time\n +\d+ ms +\d+% waiting for a timer"
-                                  r".*\n +sleep 0.3")
+                         r".*\n +sleep 0.3")
         self.assertEqual(summary.index("\n\n"), summary.index("\n\nWhat set"))
 
 
