@@ -3,7 +3,7 @@
 import collections
 import json
 
-from support import SOJOURN, STATES, Case, program, threads
+from support import SANITIZER, SOJOURN, STATES, Case, program, threads
 
 
 def total(samples):
@@ -32,6 +32,9 @@ class WallCase(Case):
 
     def sample(self, *command, flags=(), **options):
         """`sojourn run` with perf denied, as in a container."""
+        if SANITIZER and not flags:
+            # Polls cost several times as much, so the usual budget would allow only a few.
+            flags = ["--sample-rate=1000"]
         result = self.execute(*self.without_perf(*flags, "--", *command),
                               **{"env": self.agents_for(command), **options})
         result.profile = self.read_wall_profile()

@@ -199,7 +199,8 @@ static void fetch_in_a_thread_each(void)
 {
     for (int i = 0; i < ITEMS * 2; i++) {
         pthread_t thread;
-        CHECK(pthread_create(&thread, NULL, play, &(struct role){"brief", fetch_item}) == 0);
+        struct role role = {"brief", fetch_item};
+        CHECK(pthread_create(&thread, NULL, play, &role) == 0);
         pthread_join(thread, NULL);
     }
 }
