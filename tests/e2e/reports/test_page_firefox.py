@@ -48,7 +48,7 @@ class PageInFirefox(Case):
         self.assertEqual(view_start(), 400 * MS)
         browser.command("Refresh")
         self.assertRegex(text("#timeline .readout"), r"^\[disk\] a.wal 400 ms")
-        self.assertRegex(text("#flame-graph .readout"), "^commit 400 ms, 100%")
+        self.assertRegex(text("#flame-graph .readout"), "^app 400 ms, 100%")
 
 
 if __name__ == "__main__":
