@@ -15,6 +15,7 @@ struct habits {
     int64_t foot_depth; /* 0 if it has no wait that could be one for work. */
     uint32_t last_wait; /* Its activity, plus one. */
     int64_t asleep_ns;
+    int64_t running_ns;
     int64_t total_ns;
     bool waits_beyond_timers;
 };
@@ -78,6 +79,7 @@ static void learn_habits(const struct history *history, struct habits *habits)
     FOR_EACH(activity, &history->activities) {
         struct habits *own = &habits[activity->actor];
         own->total_ns += activity->sample.wall_ns;
+        own->running_ns += activity->state == STATE_RUN ? activity->sample.wall_ns : 0;
         if (activity->state != STATE_SLEEP)
             continue;
         own->asleep_ns += activity->sample.wall_ns;
@@ -104,6 +106,8 @@ static bool is_idle(const struct history *history, const struct activity *activi
     /* A housekeeping thread: it only ever sleeps between rounds, and nobody waits for its end. */
     if (activity->cause == CAUSE_TIMER)
         return !habits->waits_beyond_timers && !actor->has_client &&
+               !known(activity->sample.region) &&
+               habits->running_ns < habits->asleep_ns / FAIR_SHARE_DIVISOR &&
                (actor->main != activity->actor || actor->in_server) &&
                lasted(history, activity->actor);
 

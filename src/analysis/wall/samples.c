@@ -156,7 +156,7 @@ static int compare_samples(const void *left, const void *right)
 
 static void add_sample(struct profile *profile, struct wall_sample sample)
 {
-    if (!sample.wall_ns)
+    if (!sample.wall_ns && !sample.critical_ns)
         return;
     if (!known(sample.stack)) {
         struct frame marker = {NOT_SAMPLED, NULL, NULL, UNKNOWN, UNKNOWN, FRAME_MARKER};
@@ -193,11 +193,11 @@ static void add_fitted(struct history *history, struct account *accounts, enum s
         struct wall_sample sample = activity->sample;
         int64_t *sampled_ns = &accounts[sample.thread].sampled_ns[booked[i]];
         int64_t *left_ns = &accounts[sample.thread].left_ns[booked[i]];
-        if (!sample.wall_ns)
+        if (!sample.wall_ns && !activity->charged_ns)
             continue;
 
         assert(*sampled_ns >= sample.wall_ns);
-        int64_t ns = (int64_t)((__int128)*left_ns * sample.wall_ns / *sampled_ns);
+        int64_t ns = (int64_t)((__int128)*left_ns * sample.wall_ns / max64(*sampled_ns, 1));
         *sampled_ns -= sample.wall_ns;
         *left_ns -= ns;
         sample.wall_ns = ns;

@@ -7,7 +7,7 @@ import re
 import signal
 import unittest
 
-from support import MS, NOBODY, SOJOURN, program, threads, wait_until
+from support import BUILD, MS, NOBODY, SOJOURN, program, threads, wait_until
 from support.wall import WallCase, inside, total
 
 
@@ -136,6 +136,13 @@ class Circumstances(WallCase):
         profile = self.read_wall_profile()
         self.assertEqual({sample["idle"] for sample in inside(profile, "rest", "sleep")}, {True})
         self.assertEqual({sample["idle"] for sample in inside(profile, "first_wait")}, {False})
+
+    def test_workers_that_sleep_between_spells_of_work_are_not_idle(self):
+        profile = self.sample(BUILD / "examples" / "server").profile
+        self.assertEqual({sample["idle"] for sample in profile["wall_samples"]
+                          if sample["cause"] == "timer"}, {False})
+        self.assertEqual(sum(sample["critical_ns"] for sample in profile["wall_samples"]),
+                         sum(line["ns"] for line in profile["bottlenecks"]))
 
     def test_no_sample_leaves_causes_null(self):
         profile = self.measure("sleep", "0.05", flags=["--no-sample"]).profile
