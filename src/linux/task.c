@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
@@ -194,7 +195,9 @@ int64_t task_next_child(FILE *list)
 
 int64_t task_tick_ns(void)
 {
-    return NS_PER_S / sysconf(_SC_CLK_TCK);
+    /* sysconf would cost every measured process a page fault. */
+    int64_t hertz = (int64_t)getauxval(AT_CLKTCK);
+    return NS_PER_S / (hertz ? hertz : sysconf(_SC_CLK_TCK));
 }
 
 int64_t task_seccomp_filters(void)

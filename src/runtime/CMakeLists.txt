@@ -30,8 +30,9 @@ set_target_properties(sojourn PROPERTIES
     SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_LIB}
     LINK_DEPENDS ${exports})
+# symbolic-functions: or else every measured process would look up our calls of ourselves.
 target_link_options(sojourn PRIVATE
-    LINKER:--version-script=${exports} ${SOJOURN_INJECTED_LINK_OPTIONS})
+    LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions ${SOJOURN_INJECTED_LINK_OPTIONS})
 
 install(TARGETS sojourn EXPORT Sojourn-main)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_lock.h TYPE INCLUDE)

@@ -324,6 +324,9 @@ static void on_fork_in_child(void)
 /* glibc gives constructors the arguments of main. */
 __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
+    /* A fresh page that is read before it is written takes two faults. */
+    __atomic_fetch_add(&runtime.resets, 0, __ATOMIC_RELAXED);
+    STORE(settings.command_size, 0);
     if (!runtime_begin_work())
         return;
     runtime_lock();

@@ -80,6 +80,9 @@ PEEKS static inline bool is_surely_free(const pthread_mutex_t *mutex)
 static NEVER_INLINE int lock_by_glibc(pthread_mutex_t *mutex, uintptr_t pc, uintptr_t sp,
                                       uintptr_t fp)
 {
+    if (UNLIKELY(LOAD(plain_mutexes.tid_field)))
+        plain_mutexes_try();
+
     uint32_t depth;
     struct lock_stack *stack =
         kind_of(mutex) & KIND_SPECIAL ? NULL : intend_quickly(mutex, &depth, pc, sp, fp);

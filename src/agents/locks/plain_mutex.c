@@ -47,7 +47,15 @@ void plain_mutexes_prepare(void)
     if (!tid)
         dlerror();
     errno = saved_errno;
-    if (!tid || tid->bits != 32 || __tsan_init || sjp_is_under_valgrind() || !calls_lead_to(tid))
+    if (tid && !__tsan_init && !sjp_is_under_valgrind() && calls_lead_to(tid))
+        RELEASE(plain_mutexes.tid_field, tid);
+}
+
+void plain_mutexes_try(void)
+{
+    const struct debugger_field *tid =
+        __atomic_exchange_n(&plain_mutexes.tid_field, NULL, __ATOMIC_ACQUIRE);
+    if (!tid || tid->bits != 32)
         return;
 
     plain_mutexes.tid_offset =

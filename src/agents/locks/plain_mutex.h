@@ -17,13 +17,17 @@ enum {
 };
 
 extern struct plain_mutexes {
-    /* The kind that is handled here: none, until a trial has shown that glibc does the same. */
+    /* The kind that is handled here: none, until a trial shows that glibc does the same. */
     int kind;
     ptrdiff_t tid_offset; /* From sjp_lock_stack to glibc's copy, which is right after any fork. */
+    const struct debugger_field *tid_field; /* NULL unless that trial is due. */
 } plain_mutexes __attribute__((visibility("hidden")));
 
-/* Makes that trial. */
+/* At the start, as it asks the loader. */
 void plain_mutexes_prepare(void);
+
+/* Makes that trial. It waits for the first lock, to spare other programs a page fault. */
+void plain_mutexes_try(void);
 
 PEEKS static inline int kind_of(const pthread_mutex_t *mutex)
 {
@@ -32,7 +36,7 @@ PEEKS static inline int kind_of(const pthread_mutex_t *mutex)
 
 static ALWAYS_INLINE bool is_plain(const pthread_mutex_t *mutex)
 {
-    return (kind_of(mutex) | KIND_NO_ELISION) == LOAD(plain_mutexes.kind);
+    return (kind_of(mutex) | KIND_NO_ELISION) == ACQUIRE(plain_mutexes.kind);
 }
 
 static ALWAYS_INLINE bool swap_lock_word(pthread_mutex_t *mutex, int from, int to)

@@ -124,7 +124,7 @@ size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bo
     STORE(frames[count++], frame.pc);
     while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
         struct unwind_rule rule = rule_at(frame.pc);
-        if (UNLIKELY(!unwind_step_by(&frame, rule)) && !step(&frame, rule))
+        if (!step(&frame, rule))
             break;
         last = rule.flags;
         all &= last;
