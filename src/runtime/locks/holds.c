@@ -13,6 +13,7 @@ static void copy_hold(struct held_lock *to, const struct held_lock *from)
     to->outer_sp = from->outer_sp;
     to->since_ns = from->since_ns;
     to->path = from->path;
+    to->inner_sp = 0;
     for (int i = 0; i < SITE_FRAMES; i++)
         STORE(to->site.frames[i], from->site.frames[i]);
 }
@@ -35,6 +36,37 @@ static struct held_lock *find_hold(struct lock_stack *stack, uint32_t depth, uin
     return NULL;
 }
 
+/* Unwinding waits for one frame after another. A site that is there again is quicker to check. */
+static ALWAYS_INLINE bool has_same_site(const struct held_lock *hold,
+                                        const struct call_frame *caller)
+{
+    const uint64_t *frames = hold->site.frames;
+    if (hold->inner_sp != caller->sp || frames[0] != caller->pc ||
+        !stack_is_known(caller->sp, hold->outer_sp))
+        return false;
+
+    for (int i = 1; i < SITE_FRAMES && frames[i]; i++) {
+        uint32_t slot = hold->slots[i - 1];
+        if (slot >= hold->outer_sp - caller->sp ||
+            without_signature(*(const uintptr_t *)(caller->sp + slot)) != frames[i])
+            return false;
+    }
+    return true;
+}
+
+static NEVER_INLINE void find_site(struct lock_stack *stack, struct held_lock *hold,
+                                   uintptr_t address, const struct call_frame *caller)
+{
+    struct call_frame outer = {LOAD(caller->pc), LOAD(caller->sp), LOAD(caller->fp)};
+    bool doubtful;
+    unwind_site(&outer, hold->site.frames, SITE_FRAMES, stack->times_holds ? hold->slots : NULL,
+                &doubtful);
+    hold->outer_sp = outer.sp;
+    hold->inner_sp = stack->times_holds && !doubtful ? caller->sp : 0;
+    if (UNLIKELY(doubtful || caller->pc == stack->watched_pc))
+        lock_study_site(hold, address, &outer, doubtful);
+}
+
 void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
 {
     struct lock_stack *stack = sjp_lock_stack;
@@ -44,13 +76,9 @@ void sjp_lock_intend(uintptr_t address, const struct call_frame *caller)
     }
 
     struct held_lock *hold = &stack->held[stack->depth % HELD_LIMIT];
-    struct call_frame outer = {LOAD(caller->pc), LOAD(caller->sp), LOAD(caller->fp)};
-    bool doubtful;
-    unwind_site(&outer, hold->site.frames, SITE_FRAMES, stack->times_holds, &doubtful);
-    hold->outer_sp = outer.sp;
     STORE(hold->wanted_ns, 0);
-    if (UNLIKELY(doubtful || caller->pc == stack->watched_pc))
-        lock_study_site(hold, address, &outer, doubtful);
+    if (caller->pc == stack->watched_pc || !has_same_site(hold, caller))
+        find_site(stack, hold, address, caller);
     RELEASE(hold->address, address);
 }
 

@@ -27,6 +27,9 @@ struct held_lock {
     struct lock_site site;
     int64_t since_ns; /* Only while hold times are wanted. */
     uint64_t path;    /* Only of a doubtful or watched site: a hash of its whole stack. */
+    /* While hold times are wanted: where the site was read, unless `inner_sp` is 0. */
+    uintptr_t inner_sp;
+    uint32_t slots[SITE_FRAMES - 1];
 };
 
 /* The part of a thread's state that the agent's fast paths use. */

@@ -69,7 +69,7 @@ void sjp_lock_created(uintptr_t address, const struct call_frame *caller)
     if (__atomic_exchange_n(&origin->address, BEING_WRITTEN, __ATOMIC_ACQUIRE) == BEING_WRITTEN)
         return;
     struct call_frame frame = *caller;
-    unwind_site(&frame, origin->frames, ORIGIN_FRAMES, false, &(bool){false});
+    unwind_site(&frame, origin->frames, ORIGIN_FRAMES, NULL, &(bool){false});
     RELEASE(origin->address, address);
 }
 

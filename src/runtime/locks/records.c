@@ -24,7 +24,7 @@ void lock_key_unwind(struct lock_key *key, const struct call_frame *caller)
 {
     /* The frames that may be wrappers will be skipped, so the depth counts from their end. */
     struct call_frame frame = *caller;
-    size_t inner = unwind_site(&frame, key->frames, SITE_FRAMES, false, &(bool){false}) - 1;
+    size_t inner = unwind_site(&frame, key->frames, SITE_FRAMES, NULL, &(bool){false}) - 1;
     key->depth = inner + unwind(frame, key->frames + inner, locks.settings.stack_depth);
 }
 

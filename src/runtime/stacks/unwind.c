@@ -113,7 +113,7 @@ size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit)
     return count;
 }
 
-size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
+size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, uint32_t *slots,
                    bool *doubtful)
 {
     /* Word by word, as it was just written: a wider load would wait for those stores. */
@@ -122,10 +122,15 @@ size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bo
     unsigned last = UNWIND_JUDGED | UNWIND_MAY_WRAP;
     size_t count = 0;
     STORE(frames[count++], frame.pc);
-    while (count < limit && (whole || last & UNWIND_MAY_WRAP)) {
+    while (count < limit && (slots || last & UNWIND_MAY_WRAP)) {
         struct unwind_rule rule = rule_at(frame.pc);
         if (!step(&frame, rule))
             break;
+        if (slots) {
+            uintptr_t slot = frame.sp + rule.return_slot * sizeof(uintptr_t) - caller->sp;
+            slots[count - 1] =
+                rule.flags & UNWIND_FROM_FP || slot > UINT32_MAX ? SLOT_VARIES : (uint32_t)slot;
+        }
         last = rule.flags;
         all &= last;
         STORE(frames[count++], frame.pc);

@@ -53,12 +53,16 @@ EXPORTED void sjp_unwind_to_return(struct call_frame *frame, uintptr_t pc);
 /* Fills `frames`, at least one, and counts them. */
 size_t unwind(struct call_frame frame, uint64_t *frames, size_t limit);
 
+/* The frame is found by the frame pointer, so its size may differ from call to call. */
+#define SLOT_VARIES UINT32_MAX
+
 /*
  * A lock's site: the same through any wrappers, to the first other function and then its caller,
- * with a 0 after them if there is room. With `whole`, every function is taken for a wrapper.
- * Leaves `caller` at the last, and sets `doubtful` if unwind_learn has more to learn of them.
+ * with a 0 after them if there is room. Leaves `caller` at the last, and sets `doubtful` if
+ * unwind_learn has more to learn of them. With `slots`, every function is taken for a wrapper, and
+ * they get where each frame after the first was read, in bytes above the caller's sp.
  */
-size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, bool whole,
+size_t unwind_site(struct call_frame *caller, uint64_t *frames, size_t limit, uint32_t *slots,
                    bool *doubtful);
 
 /* Moves outwards to the frame with this pc and sp. False if there is none on the stack. */

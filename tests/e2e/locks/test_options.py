@@ -27,10 +27,10 @@ class Options(Case):
         self.assertLess(monitor["total_ns"], monitor_ns - 100 * MS)
 
     def test_brief_holds_keep_their_sites_and_their_time(self):
-        profile = self.lockstat("-H", program("lock_storm"), "brief", 20000)
+        profile = self.lockstat("-H -s 3", program("lock_storm"), "brief", 20000)
         inside_ns, outside_ns = self.figures
-        short, long = sorted(rows(profile, lock="hot"), key=lambda row: row["total_ns"])
-        self.assertEqual((short["count"], long["count"]), (20000, 20000))
+        long, short = sorted(rows(profile, lock="hot"), key=lambda row: row["count"])
+        self.assertEqual((long["count"], short["count"]), (20000, 40000))
         self.assertTrue(0.99 * inside_ns <= long["total_ns"] <= outside_ns, (long, self.figures))
 
     def test_errors(self):

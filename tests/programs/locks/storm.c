@@ -69,13 +69,18 @@ static void gather_crowd(void)
     free(threads);
 }
 
+static VISIBLE void take_hot(void)
+{
+    pthread_mutex_lock(&hot);
+}
+
 /* More holds than a clock is carried on for, from two sites. Prints the time around them all. */
 static VISIBLE void hold_briefly(void)
 {
     int64_t inside_ns = 0;
     int64_t outside_ns = -read_ns(CLOCK_MONOTONIC);
     for (long i = 0; i < count; i++) {
-        pthread_mutex_lock(&hot);
+        take_hot();
         int64_t start_ns = read_ns(CLOCK_MONOTONIC);
         int64_t end_ns;
         while ((end_ns = read_ns(CLOCK_MONOTONIC)) - start_ns < 5000)
@@ -83,8 +88,11 @@ static VISIBLE void hold_briefly(void)
         pthread_mutex_unlock(&hot);
         inside_ns += end_ns - start_ns;
 
-        pthread_mutex_lock(&hot);
-        pthread_mutex_unlock(&hot);
+        for (int again = 0; again < 2; again++) {
+            take_hot();
+            pthread_mutex_unlock(&hot);
+            __asm__ volatile("" : "+r"(again)); /* Keeps it one site. */
+        }
     }
     printf("%ld %ld\n", inside_ns, outside_ns + read_ns(CLOCK_MONOTONIC));
 }
