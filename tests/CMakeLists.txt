@@ -39,6 +39,7 @@ endfunction()
 
 # A line "# labels: threaded plain" in the file gives the test those labels. `threaded` tests also
 # run under ThreadSanitizer. `plain` ones run only without sanitizers, which would add nothing.
+# `alone` ones run beside no other test, whose use of the CPUs would be their true bottleneck.
 function(sojourn_end_to_end_test source)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/tests/e2e ${source})
     string(REGEX REPLACE "(^|/)test_(.*)\\.py$" "\\1\\2" name ${name})
@@ -49,6 +50,9 @@ function(sojourn_end_to_end_test source)
     add_test(NAME ${name} COMMAND ${SOJOURN_PYTHON} -B ${source} -v)
     set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 600 ENVIRONMENT
         "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests;SOJOURN_BUILD=${PROJECT_BINARY_DIR}")
+    if(alone IN_LIST labels)
+        set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    endif()
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS */test_*.c)

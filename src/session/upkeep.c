@@ -29,6 +29,7 @@ struct upkeep {
     struct commons *commons;
     ARRAY(struct held_file) held;
     int64_t descriptor_limit;
+    int64_t overdraft_bytes; /* The part of our half that only the journal may take. */
     uint64_t forks_taken;
     bool deleted;
 };
@@ -89,7 +90,8 @@ static void revise_room(const struct folder *folder, int64_t used_bytes)
     if (statvfs(folder->path, &space) != 0)
         return;
     int64_t free_bytes = space.f_blocks ? (int64_t)(space.f_bavail * space.f_frsize) : INT64_MAX;
-    STORE(folder->upkeep->commons->room_bytes, (free_bytes - used_bytes) / 2);
+    STORE(folder->upkeep->commons->room_bytes,
+          (free_bytes - used_bytes) / 2 - folder->upkeep->overdraft_bytes);
 }
 
 void upkeep_poll(const struct folder *folder)
@@ -135,9 +137,10 @@ int upkeep_open(struct folder *folder, struct segment_writer *journal)
     }
 
     revise_room(folder, 0);
+    upkeep->overdraft_bytes = max64(upkeep->commons->room_bytes, 0) / JOURNAL_OVERDRAFT_SHARE;
     upkeep_poll(folder);
     journal->commons = upkeep->commons;
-    journal->overdraft_bytes = upkeep->commons->room_bytes / JOURNAL_OVERDRAFT_SHARE;
+    journal->overdraft_bytes = upkeep->overdraft_bytes;
     return 0;
 }
 

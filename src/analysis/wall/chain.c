@@ -205,13 +205,16 @@ static bool follow_peer(struct walk *walk, const struct span *span, int64_t ns)
 
     /* A socket's two ends take turns, where a pipe's work side by side. */
     step.lasting = span->link == LINK_RELEASER ? !span->inferred : activity->cause == CAUSE_PIPE;
+    /* A child that was killed had no work that anybody needed. */
+    bool killed =
+        activity->cause == CAUSE_CHILD && known(history_process(walk->history, span->peer)->signal);
+    step.lasting &= !killed;
     step.credit_ns = CREDIT_PER_WAIT * ns;
     /* What let a scheduler such as make start its next job was all on the path. */
     int64_t *born_ns = &walk->chain[walk->depth - 1].child_born_ns;
     if (walk->positions[span->actor].end_ns <= *born_ns) {
         *born_ns = 0;
-        if (span->link == LINK_RELEASER && actors[span->peer].main == span->peer &&
-            !known(history_process(walk->history, span->peer)->signal))
+        if (span->link == LINK_RELEASER && actors[span->peer].main == span->peer)
             step.credit_ns = walk->history->end_ns;
     }
     return chain_follow_step(walk, step, ns) ||

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    COMMAND_NOT_FOUND = 127
+    COMMAND_NOT_FOUND = 127,
+    TRIES = 3,
 };
 
 /* Of a process that shares our layout, as one that was forked does. */
@@ -105,7 +106,7 @@ static bool has_function(const json_t *profile, const char *part_of_name)
 }
 
 /* Measures a short program, and looks for one of its functions in the stacks. */
-static struct finding try_runtime(const char *program, const char *arguments, const char *function)
+static struct finding try_once(const char *program, const char *arguments, const char *function)
 {
     char command[512];
     snprintf(command, sizeof command,
@@ -131,6 +132,15 @@ static struct finding try_runtime(const char *program, const char *arguments, co
         finding = finding_of(VERDICT_LIMITED, "a trial run of %s showed only native frames. %s",
                              program, warning ? warning : "");
     json_decref(profile);
+    return finding;
+}
+
+/* On a busy machine, the trial may be over before the runtime's symbols have been read. */
+static struct finding try_runtime(const char *program, const char *arguments, const char *function)
+{
+    struct finding finding = try_once(program, arguments, function);
+    for (int tries = 1; tries < TRIES && finding.verdict == VERDICT_LIMITED; tries++)
+        finding = try_once(program, arguments, function);
     return finding;
 }
 

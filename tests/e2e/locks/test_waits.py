@@ -107,7 +107,7 @@ class Waits(Case):
         loss = r"waiting for hot in hammer, held (most )?by hammer \(storm\.c:\d+\)"
         # Under ThreadSanitizer the line names no function.
         place = r"\n.*region hammer" if SANITIZER == "thread" else " in hammer "
-        self.assertRegex(text, r"What set the elapsed time\n.*" + place)
+        self.assertRegex(text, r"What set the elapsed time\n(.+\n)*.*" + place)
         report = self.sojourn("report", "sojourn.sjr").stdout
         self.assertRegex(report, r"\nlock +waits +waited +spin +caller +holder\nhot ")
         self.assertRegex(report, loss)

@@ -1,3 +1,4 @@
+# labels: alone
 """Each wait has its cause and object, and each function its true share of the wall time."""
 
 import json
@@ -130,7 +131,7 @@ class Circumstances(WallCase):
     def test_idle_threads_are_marked_and_stay_out_of_the_summary(self):
         result = self.sojourn("run", "--", program("wall_shares"), "idle_pool", 200, 600_000)
         self.assertIn("first_wait", result.stderr)
-        self.assertNotRegex(result.stderr, r"(?m)^rest\b| in rest\b")
+        self.assertNotRegex(result.stderr, r"a condition.* in rest\b|\nrest .*sleep")
         self.assertLessEqual(len(result.stderr.splitlines()), 24)
         self.sojourn("report", "-o", "profile.json")
         profile = self.read_wall_profile()

@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """Real servers under load: where their requests spend time, and stacks that reach the root."""
 
 import collections

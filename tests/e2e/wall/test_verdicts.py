@@ -1,3 +1,4 @@
+# labels: alone
 """The first bottleneck is the true one, though other threads wait longer or use more CPU."""
 
 import unittest
