@@ -238,8 +238,9 @@ static void add_notices(const struct reading *reading, const struct sampling_rec
     if (!record->waits_only && sampled_ns > NS_PER_S && run->sample_hz < wanted_hz)
         profile_warn(profile, "threads were sampled only %s times a second, %s.",
                      format_count(run->sample_hz).text,
-                     record->wanted_hz ? "which is all that there was time for"
-                                       : "to keep the cost down; --sample-rate sets a rate");
+                     record->wanted_hz
+                         ? "which is all that there was time for"
+                         : "to keep the cost down or for lack of a CPU; see --sample-rate");
     if (record->denied_pid)
         profile_warn(profile,
                      "waits have no stacks or objects in process %s, which you have no right to "

@@ -50,7 +50,7 @@ static void say_activity(struct sentence *line, const struct change *change)
         if (object && change->cause != CAUSE_OTHER)
             say(line, " %s %.1000s", change->cause == CAUSE_DISK ? "of" : "on", object);
     } else if (object && (change->state == STATE_LOCK || change->state == STATE_SPIN)) {
-        say(line, "waiting for %.1000s", object);
+        say(line, "%s for %.1000s", change->state == STATE_SPIN ? "spinning" : "waiting", object);
     } else {
         say_doing(line, change->state, change->cause);
         if (object)
