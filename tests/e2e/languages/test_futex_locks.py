@@ -28,6 +28,7 @@ def build_parking_lot(folder):
         subprocess.run(["/usr/bin/rustc", "--cap-lints=allow", "-O", "--crate-type=rlib",
                         f"--crate-name={name}", f"--edition={edition}", *options,
                         *(f"--cfg=libc_{each}" for each in LIBC_FEATURES),
+                        '--cfg=feature="atomic_usize"',
                         source / "src" / "lib.rs"], cwd=folder, check=True)
         options += ["--extern", f"{name}={folder}/lib{name}.rlib"]
     return options

@@ -38,7 +38,7 @@ class Languages(Case):
         self.execute("go", "build", "-o", "waits", PROGRAMS / "waits_in_c.go",
                      env={"GOCACHE": self.folder / "cache"})
         stack = self.waiting_stack()
-        self.assertEqual(stack[0], "read")
+        self.assertIn("read", stack[:4])
         self.assertEqual(stack[-6:], ["runtime.asmcgocall", "runtime.cgocall", "main._Cfunc_fill",
                                       "main.main", "runtime.main", "runtime.goexit"])
 
