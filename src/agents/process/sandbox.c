@@ -31,12 +31,12 @@ DEFINE_NEXT(syscall)
 
 /* All that the runtime and the agents make. perf_event_open is never tried under a filter. */
 static const uint32_t our_calls[] = {
-    SYS_clock_gettime,  SYS_close,     SYS_faccessat, SYS_flock,      SYS_ftruncate,
-    SYS_futex,          SYS_getpid,    SYS_getppid,   SYS_getrusage,  SYS_gettid,
-    SYS_madvise,        SYS_mmap,      SYS_mremap,    SYS_munmap,     SYS_openat,
-    SYS_prctl,          SYS_prlimit64, SYS_read,      SYS_linkat,     SYS_munlock,
-    SYS_rt_sigprocmask, SYS_pread64,   SYS_fstat,     SYS_newfstatat, SYS_unlinkat,
-    SYS_readlinkat,
+    SYS_clock_getres, SYS_clock_gettime,  SYS_close,     SYS_faccessat, SYS_flock,
+    SYS_ftruncate,    SYS_futex,          SYS_getpid,    SYS_getppid,   SYS_getrusage,
+    SYS_gettid,       SYS_madvise,        SYS_mmap,      SYS_mremap,    SYS_munmap,
+    SYS_openat,       SYS_prctl,          SYS_prlimit64, SYS_read,      SYS_linkat,
+    SYS_munlock,      SYS_rt_sigprocmask, SYS_pread64,   SYS_fstat,     SYS_newfstatat,
+    SYS_unlinkat,     SYS_readlinkat,
 #ifdef SYS_access
     SYS_access,
 #endif

@@ -203,7 +203,7 @@ static void arm_all(void)
 {
     for (const struct sampler *each = ACQUIRE(timers.all); each; each = each->next) {
         if (LOAD(each->state) == TIMER_RUNNING)
-            sampler_arm(each, SAMPLING_GAP_NS);
+            sampler_arm(each, sampling_gap_ns());
     }
 }
 
@@ -246,8 +246,8 @@ static void begin(const struct thread_state *thread, bool at_its_start)
     self->thread_pointer = (uintptr_t)pthread_self();
     self->stack_top = find_stack_top(at_its_start);
     self->tid = thread->tid;
-    self->sampled_cpu_ns = at_its_start ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : SAMPLING_GAP_NS);
+    self->sampled_cpu_ns = at_its_start ? 0 : sampling_clock_ns();
+    start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : sampling_gap_ns());
 }
 
 void sampling_thread_begin(struct thread_state *self)
@@ -316,7 +316,7 @@ void sampling_after_fork(void)
     self->tid = runtime.pid;
     self->sampled_cpu_ns = 0;
     if (sjp_sampling_may_signal() && sjp_may_call_kernel())
-        start_timer(self, SAMPLING_GAP_NS);
+        start_timer(self, sampling_gap_ns());
 }
 
 /* NULL after vfork too, when the memory is still the parent's. */
@@ -379,8 +379,8 @@ void sjp_sampling_resume(void)
         return;
     int saved_errno = errno;
     if (self->state != TIMER_RUNNING)
-        self->sampled_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    start_timer(self, SAMPLING_GAP_NS);
+        self->sampled_cpu_ns = sampling_clock_ns();
+    start_timer(self, sampling_gap_ns());
     errno = saved_errno;
 }
 

@@ -134,7 +134,7 @@ static size_t write_sample(struct sampler *self, const ucontext_t *context, stru
     if (!run)
         return 0;
 
-    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cpu_ns = sampling_clock_ns();
     struct stack_sample head = {self->tid, clock_now_ns(), cpu_ns - self->sampled_cpu_ns,
                                 .slots = count, .chain_size = chain.iov_len};
     describe_thread(&head);
@@ -215,7 +215,7 @@ static void take_sample(void *sampler)
                       ? write_interpreted_sample(self, context)
                       : (int64_t)write_sample(self, context, (struct iovec){0}) * REST_NS_PER_BYTE;
     if (!LOAD(sampling_stopped))
-        sampler_arm(self, SAMPLING_GAP_NS + rest_ns);
+        sampler_arm(self, sampling_gap_ns() + rest_ns);
     errno = saved_errno;
 }
 

@@ -13,8 +13,24 @@ enum {
     SIGNAL_STACK_BYTES = 256 << 10,
 };
 
-/* The CPU time from one sample to the next, which the kernel rounds up to its tick. */
-#define SAMPLING_GAP_NS (2 * NS_PER_MS)
+/*
+ * The kernel looks at our timer only at its ticks, so those are the samples. A sample weighs as
+ * many ticks as have found the thread running, and none is passed over, unless they come very fast.
+ * By CPU time instead, what follows each wait would weigh too much wherever waits recur evenly.
+ */
+static inline int64_t sampling_gap_ns(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec > 2 * NS_PER_MS ? 50 * NS_PER_US : 2 * NS_PER_MS;
+}
+
+/* The calling thread's user and system time, which the kernel counts in ticks. */
+static inline int64_t sampling_clock_ns(void)
+{
+    const clockid_t own_ticks = -4;
+    return clock_read_ns(own_ticks);
+}
 
 /* Marks a signal's value as the address of a sampler. */
 #define SAMPLER_TAG UINT64_C(0x536a000000000000)

@@ -104,8 +104,8 @@ class Causes(WallCase):
 
 
 class Shares(WallCase):
-    def assert_true_shares(self, *steps, flags=()):
-        result = self.sample(program("wall_shares"), "turns", 3, *steps, flags=flags)
+    def assert_true_shares(self, *steps, seconds=3, flags=()):
+        result = self.sample(program("wall_shares"), "turns", seconds, *steps, flags=flags)
         time = threads(result.profile)[0]["time"]
         for line in result.stdout.splitlines():
             truth = json.loads(line)
@@ -120,7 +120,7 @@ class Shares(WallCase):
         self.assert_true_shares(300_000, 100_000, 100_000)
 
     def test_waits_of_200_microseconds_between_spells_of_work(self):
-        self.assert_true_shares(200, 0, 200)
+        self.assert_true_shares(200, 0, 200, seconds=6)
 
     def test_two_kinds_of_short_wait(self):
         """Here the ledger is no help, and 3% is five standard errors only with this many polls."""

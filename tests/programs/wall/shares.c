@@ -5,11 +5,13 @@
 #include <pthread.h>
 #include <sojourn.h>
 
-/* The empty statement keeps the call from becoming a jump, which would leave no frame. */
+/* A step takes its own time, since that is work too. The empty statement keeps its frame. */
+static struct truth now;
 #define STEP(name, call)                                   \
     __attribute__((noinline)) static void name(int64_t us) \
     {                                                      \
         call;                                              \
+        now = truth_now();                                 \
         __asm__ volatile("" ::"g"(#name));                 \
     }
 
@@ -25,7 +27,7 @@ SCENARIO(turns)
         void (*run)(int64_t us);
     } steps[] = {{"first_wait", first_wait}, {"second_wait", second_wait}, {"compute", compute}};
     struct truth spent[3] = {0};
-    struct truth now = truth_now();
+    now = truth_now();
     int64_t end_ns = now.wall_ns + (int64_t)(strtod(arguments[0], NULL) * 1e9);
     while (now.wall_ns < end_ns) {
         for (size_t i = 0; i < 3; i++) {
@@ -34,7 +36,7 @@ SCENARIO(turns)
                 continue;
             struct truth before = now;
             steps[i].run(us);
-            truth_add(&spent[i], before, now = truth_now());
+            truth_add(&spent[i], before, now);
         }
     }
     for (size_t i = 0; i < 3; i++)
