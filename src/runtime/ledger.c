@@ -91,19 +91,30 @@ struct reading {
     int64_t own_ready_ns; /* What the thread queued after a helper thread had read for it. */
 };
 
-static bool has_slept(struct ledger *ledger)
+/* What kinds of context switch there have been since the last call. */
+struct absences {
+    bool slept;
+    bool switched;
+};
+
+static struct absences take_absences(struct ledger *ledger)
 {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    bool slept = usage.ru_nvcsw != ledger->sleeps;
-    ledger->sleeps = usage.ru_nvcsw;
-    return slept;
+    struct switch_counts now = queueing_switches();
+    struct absences since = {now.sleeps != ledger->sleeps, now.all != ledger->all_switches};
+    ledger->sleeps = now.sleeps;
+    ledger->all_switches = now.all;
+    return since;
 }
 
 static void read_ready(struct ledger *ledger, struct reading *reading)
 {
-    reading->preempted = local.helper_ended_ns && !has_slept(ledger);
-    if (reading->preempted || reading->off_ns + ledger->unsplit_ns < split_period_ns())
+    /* A guess at a brief preemption, as by the sampler's polls, would be made good in a later wait.
+     */
+    bool is_brief = reading->off_ns + ledger->unsplit_ns < split_period_ns();
+    struct absences since =
+        time_sources_are_replaced() ? (struct absences){true} : take_absences(ledger);
+    reading->preempted = !since.slept && (local.helper_ended_ns || (is_brief && since.switched));
+    if (reading->preempted || is_brief)
         return;
 
     reading->sample.ready_ns = time_sources.ready_ns();
@@ -111,7 +122,7 @@ static void read_ready(struct ledger *ledger, struct reading *reading)
         return;
 
     /* Our wait for the helper thread is no region's. */
-    has_slept(ledger);
+    take_absences(ledger);
     reading->sample.at_ns = time_sources.now_ns();
     reading->sample.cpu_ns = time_sources.cpu_ns();
     reading->own_ready_ns = reading->sample.at_ns - local.helper_ended_ns;

@@ -37,7 +37,8 @@ struct ledger {
     int vigilance;
     int64_t unsplit_ns; /* Waits booked by `ready_share`, not by the kernel's figure. */
     double ready_share;
-    int64_t sleeps; /* Voluntary switches; kept up only where `ready` is dear to read. */
+    int64_t sleeps; /* Voluntary switches, and all, at the last absence from the CPU. */
+    int64_t all_switches;
 };
 
 /* At a thread's first region. */
