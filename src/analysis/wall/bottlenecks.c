@@ -186,7 +186,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
         if (!is_chosen(profile, item, choice))
             continue;
         const struct wall_sample *sample = &item->activity->sample;
-        if (!sum.charged_ns) {
+        if (!sum.charged_ns || (choice.function && !known(sum.sample.stack))) {
             sum.sample = *sample;
             if (choice.with_callees)
                 sum.sample.stack = find_call(profile, sample->stack, choice.function);
@@ -226,7 +226,9 @@ static void add_lines(struct history *history, struct items group, int64_t left_
         bool last = lines == GROUP_LINES || group.items->activity->state == STATE_READY;
         struct choice choice = choose_by_own_time(group);
         if (choice.ns < (last ? left_ns : left_ns / OWN_LINE_DIVISOR))
-            choice = choose_common_caller(history->profile, group, last ? left_ns : left_ns / 2);
+            choice = choose_common_caller(history->profile, group,
+                                          last ? left_ns - left_ns / 4 : left_ns / 2);
+        choice.takes_all |= last;
         left_ns -= add_line(history, group, choice);
     }
 }

@@ -36,6 +36,8 @@ class Threads(WallCase):
 
     def test_a_saturated_pool(self):
         self.judge("saturated", "run", None, "crunch_item")
+        # With few CPUs it queues for longer than it runs, and that line names the work too.
+        self.assertIn("crunch_item", self.read_wall_profile()["bottlenecks"][0]["stack"])
 
     def test_a_lock_held_across_a_wait(self):
         line = self.judge("held_lock", "sleep", "timer", "flush_log")
