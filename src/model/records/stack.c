@@ -32,9 +32,8 @@ const struct schema stack_schema = {
 
 /* Texts are interned, so records without padding are equal if their bytes are. */
 static int64_t intern(struct profile *profile, struct map *index, enum list list,
-                      const void *record)
+                      const void *record, size_t size)
 {
-    size_t size = list_types[list].record_size;
     uint64_t hash = hash_bytes(record, size);
     for (uint64_t attempt = 0;; attempt++) {
         int64_t *at = map_at(index, hash, attempt);
@@ -64,7 +63,7 @@ int64_t profile_frame(struct profile *profile, const struct frame *frame)
         .offset = frame->offset,
         .kind = profile_text(profile, frame->kind),
     };
-    return intern(profile, &profile->frame_index, LIST_frames, &own);
+    return intern(profile, &profile->frame_index, LIST_frames, &own, sizeof(own));
 }
 
 int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller)
@@ -72,7 +71,8 @@ int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller)
     assert(frame < (int64_t)profile->frames.count && caller < (int64_t)profile->stacks.count);
     if (!known(frame))
         return UNKNOWN;
-    return intern(profile, &profile->stack_index, LIST_stacks, &(struct stack){frame, caller});
+    struct stack stack = {frame, caller};
+    return intern(profile, &profile->stack_index, LIST_stacks, &stack, sizeof(stack));
 }
 
 int64_t profile_stack_of(struct profile *profile, const struct frame *frames, size_t count)
