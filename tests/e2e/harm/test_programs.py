@@ -96,6 +96,25 @@ class Runtimes(Harmless):
             console.log(Array.from({length: 5e5}, (_, i) => ({i})).length,
                         String(require('child_process').execSync('echo child')));""")
 
+    def test_rust_with_busy_threads(self):
+        """Each of its threads has a signal stack of its own, which it frees as it ends."""
+        self.execute("/usr/bin/rustc", "-O", "-o", "busy", "-", input="""
+            use std::{sync::{Arc, Mutex}, thread};
+            fn main() {
+                let sum = Arc::new(Mutex::new(0usize));
+                for _ in 0..20 {
+                    let team: Vec<_> = (0..4).map(|_| {
+                        let sum = sum.clone();
+                        thread::spawn(move || for n in 0..50_000 {
+                            *sum.lock().unwrap() += n.to_string().len();
+                        })
+                    }).collect();
+                    team.into_iter().for_each(|each| each.join().unwrap());
+                }
+                println!("{}", sum.lock().unwrap());
+            }""")
+        self.assert_same("./busy")
+
     def test_go(self):
         self.assert_same("gofmt", input="package main\nfunc  main( ){ }\n")
 
