@@ -10,6 +10,10 @@
 /* A thread's name is read at doubling ages up to this, if it has run. */
 #define NAMING_GAP_NS NS_PER_S
 
+enum {
+    TRIES_PER_DOUBLING = 8 /* Until it succeeds, which it seldom does during a collection. */
+};
+
 void note_java_call(struct wall_sampler *sampler, uint32_t stack, const struct walk *walk)
 {
     enum java_call call = java_call_of(walk);
@@ -137,10 +141,12 @@ void name_java_thread(struct wall_sampler *sampler, struct polled_thread *thread
     struct jvm *jvm = stacks_jvm(session_stacks(sampler->session), thread->pid);
     if (!jvm)
         return;
-    thread->naming_ns = sampler->now_ns + min64(sampler->now_ns - thread->born_ns, NAMING_GAP_NS);
 
     char name[JAVA_NAME_BYTES];
-    if (!java_thread_name(jvm, thread->own_tid, name))
+    bool named = java_thread_name(jvm, thread->own_tid, name);
+    int64_t gap_ns = (sampler->now_ns - thread->born_ns) / (named ? 1 : TRIES_PER_DOUBLING);
+    thread->naming_ns = sampler->now_ns + min64(gap_ns, NAMING_GAP_NS);
+    if (!named)
         return;
     thread->named_ns = sampler->now_ns;
     struct doing text = {0};

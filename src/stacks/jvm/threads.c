@@ -130,10 +130,15 @@ static bool is_collecting(const struct jvm *jvm)
 bool java_thread_name(struct jvm *jvm, int64_t own_tid, char name[JAVA_NAME_BYTES])
 {
     uint64_t thread = thread_numbered(jvm, own_tid, false);
-    if (!thread || is_collecting(jvm))
+    if (!thread)
         return false;
+    bool may_move = is_collecting(jvm);
     uint64_t object = jvm_handled_object(jvm, thread, JVM_THREAD_OBJECT);
-    return jvm_string(jvm, jvm_object_member(jvm, object, "name"), name) && !is_collecting(jvm);
+    if (!jvm_string(jvm, jvm_object_member(jvm, object, "name"), name))
+        return false;
+
+    /* A moving heap gives no such word by chance, and the kernel has no name for that thread. */
+    return strcmp(name, "main") == 0 || !(may_move || is_collecting(jvm));
 }
 
 int64_t java_lasting_thread(struct jvm *jvm, int64_t own_tid)
