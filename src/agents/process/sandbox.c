@@ -247,9 +247,10 @@ EXPORTED int prctl(int option, ...)
     TAKE_ARGUMENTS(words, option);
     bool stopped = stop_timers_for(SYS_prctl, option);
     int result = next_prctl()(option, words[0], words[1], words[2], words[3]);
-    if ((result != 0 || note_prctl(option, words[0], words[1], __builtin_return_address(0))) &&
-        stopped)
-        sjp_sampling_restart();
+    bool allowed =
+        result != 0 || note_prctl(option, words[0], words[1], __builtin_return_address(0));
+    if (stopped)
+        sjp_sampling_filter_was_read(allowed);
     return result;
 }
 
@@ -269,13 +270,14 @@ EXPORTED __attribute__((no_sanitize_address)) long syscall(long number, ...)
     if (UNLIKELY(concerns_signal))
         signals_after_syscall(number, words, result);
 
+    bool allowed = true;
     if (UNLIKELY(number == SYS_prctl) && result == 0)
-        stopped &= note_prctl((int)words[0], words[1], words[2], __builtin_return_address(0));
+        allowed = note_prctl((int)words[0], words[1], words[2], __builtin_return_address(0));
     if (UNLIKELY(number == SYS_seccomp) && result >= 0 &&
         (unsigned)words[0] <= SECCOMP_SET_MODE_FILTER)
-        stopped &=
+        allowed =
             note_filter((unsigned)words[0] == SECCOMP_SET_MODE_FILTER ? (void *)words[2] : NULL);
     if (stopped)
-        sjp_sampling_restart();
+        sjp_sampling_filter_was_read(allowed);
     return result;
 }

@@ -29,6 +29,8 @@ enum {
 #define NEW_THREAD_GAP_NS (100 * NS_PER_US)
 #define HANDLER_PATIENCE_NS NS_PER_S
 #define NAP_NS (20 * NS_PER_US)
+/* As `sampling_stopped`, while a seccomp filter goes in. */
+#define FILTER_IS_UNREAD TIMER_STATE_COUNT
 
 /* Like ThreadSanitizer, it keeps its own record of what memory holds. */
 extern void __msan_init(void) __attribute__((weak));
@@ -43,6 +45,7 @@ static struct {
     bool only_with_regions;
     bool began;
     bool has_cpu_timer;
+    int64_t changing; /* How many threads are between begin_change and end_change. */
     int64_t limit;
     int64_t count;
     struct sampler *all;
@@ -79,6 +82,34 @@ bool sampling_is_wanted(void)
 bool sjp_sampling_may_signal(void)
 {
     return sampling_is_wanted() && LOAD(timers.limit) && !LOAD(sampling_stopped);
+}
+
+static void end_change(void)
+{
+    __atomic_fetch_sub(&timers.changing, 1, __ATOMIC_RELEASE);
+}
+
+/*
+ * Before a thread's calls for its own timer; false if it may make none. Another thread may be
+ * putting a filter on all, so each waits for the other: this one without a call, as any could kill.
+ */
+static bool begin_change(void)
+{
+    for (int64_t until_ns = 0; !until_ns || clock_now_ns() < until_ns;) {
+        enum timer_state stopped = LOAD(sampling_stopped);
+        if (stopped == FILTER_IS_UNREAD) {
+            until_ns = until_ns ? until_ns : clock_now_ns() + HANDLER_PATIENCE_NS;
+            continue;
+        }
+        if (stopped || !sampling_is_wanted() || !LOAD(timers.limit) || !sjp_may_call_kernel())
+            return false;
+
+        __atomic_fetch_add(&timers.changing, 1, __ATOMIC_SEQ_CST);
+        if (!__atomic_load_n(&sampling_stopped, __ATOMIC_SEQ_CST))
+            return true;
+        end_change();
+    }
+    return false;
 }
 
 void sampling_describe(void)
@@ -223,10 +254,8 @@ static uintptr_t find_stack_top(bool at_its_start)
     return at_its_start && near < top ? near : top;
 }
 
-static void begin(const struct thread_state *thread, bool at_its_start)
+static void give_timer(const struct thread_state *thread, bool at_its_start)
 {
-    if (own_sampler || local.exited || !sjp_sampling_may_signal() || !sjp_may_call_kernel())
-        return;
     enum timer_state refusal = LOAD(timers.began) ? TIMER_UNSET : process_refusal();
     if (refusal || (LOAD(timers.has_cpu_timer) && process_has_threads())) {
         sjp_sampling_stop(refusal ? refusal : TIMER_OWN_TIMER);
@@ -248,6 +277,14 @@ static void begin(const struct thread_state *thread, bool at_its_start)
     self->tid = thread->tid;
     self->sampled_cpu_ns = at_its_start ? 0 : sampling_clock_ns();
     start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : sampling_gap_ns());
+}
+
+static void begin(const struct thread_state *thread, bool at_its_start)
+{
+    if (own_sampler || local.exited || !begin_change())
+        return;
+    give_timer(thread, at_its_start);
+    end_change();
 }
 
 void sampling_thread_begin(struct thread_state *self)
@@ -273,14 +310,16 @@ void sampling_first_region(struct thread_state *self)
 void sampling_thread_ending(void)
 {
     struct sampler *self = own_sampler;
-    if (!self || LOAD(sampling_stopped))
+    if (!self || !begin_change())
         return;
     STORE(self->state, TIMER_UNSET);
     if (self->timer >= 0)
         raw_call(SYS_timer_delete, self->timer, 0, 0, 0);
     STORE(self->timer, -1);
     stack_t none = {.ss_flags = SS_DISABLE};
-    if (self->lends_stack && raw_call(SYS_sigaltstack, (long)&none, 0, 0, 0) < 0)
+    bool in_use = self->lends_stack && raw_call(SYS_sigaltstack, (long)&none, 0, 0, 0) < 0;
+    end_change();
+    if (in_use)
         return;
 
     own_sampler = NULL;
@@ -308,6 +347,9 @@ void sampling_after_fork(void)
     timers.spare = NULL;
     timers.count = self != NULL;
     timers.has_cpu_timer = false;
+    timers.changing = 0;
+    if (sampling_stopped == FILTER_IS_UNREAD)
+        sampling_stopped = TIMER_SECCOMP;
     if (!self)
         return;
 
@@ -319,13 +361,16 @@ void sampling_after_fork(void)
         start_timer(self, sampling_gap_ns());
 }
 
-/* NULL after vfork too, when the memory is still the parent's. */
+/* Begins a change, unless NULL. That it is after vfork too, when the memory is the parent's. */
 static struct sampler *sampler_of_caller(void)
 {
     struct sampler *self = own_sampler;
-    if (!self || !sjp_sampling_may_signal() || !sjp_may_call_kernel())
+    if (!self || !begin_change())
         return NULL;
-    return raw_call(SYS_gettid, 0, 0, 0, 0) == self->tid ? self : NULL;
+    if (raw_call(SYS_gettid, 0, 0, 0, 0) == self->tid)
+        return self;
+    end_change();
+    return NULL;
 }
 
 static void set_stopped(enum timer_state why)
@@ -335,28 +380,35 @@ static void set_stopped(enum timer_state why)
         sampling_describe();
 }
 
+static void nap(void)
+{
+    raw_call(SYS_futex, (long)&(int){0}, FUTEX_WAIT_PRIVATE, 0,
+             (long)&(struct timespec){0, NAP_NS});
+}
+
 bool sjp_sampling_stop(enum timer_state why)
 {
     if (!sjp_sampling_may_signal() || !sjp_may_call_kernel())
         return false;
     if (LOAD(runtime.pid) && raw_call(SYS_getpid, 0, 0, 0, 0) != LOAD(runtime.pid))
         return false;
-    set_stopped(why);
+    set_stopped(why == TIMER_SECCOMP ? FILTER_IS_UNREAD : why);
 
     /* A filter may be about to reach every thread. Two handlers must not wait for each other. */
     int64_t until_ns = why == TIMER_SECCOMP ? clock_now_ns() + HANDLER_PATIENCE_NS : 0;
+    while (__atomic_load_n(&timers.changing, __ATOMIC_SEQ_CST) > 0 && clock_now_ns() < until_ns)
+        nap();
     for (const struct sampler *each = ACQUIRE(timers.all); each; each = each->next) {
         while (ACQUIRE(each->in_handler) && clock_now_ns() < until_ns)
-            raw_call(SYS_futex, (long)&(int){0}, FUTEX_WAIT_PRIVATE, 0,
-                     (long)&(struct timespec){0, NAP_NS});
+            nap();
         sampler_arm(each, 0);
     }
     return true;
 }
 
-void sjp_sampling_restart(void)
+void sjp_sampling_filter_was_read(bool allows_timers)
 {
-    set_stopped(TIMER_UNSET);
+    set_stopped(allows_timers ? TIMER_UNSET : TIMER_SECCOMP);
     if (sjp_sampling_may_signal())
         arm_all();
 }
@@ -364,8 +416,11 @@ void sjp_sampling_restart(void)
 void sjp_sampling_pause(void)
 {
     struct sampler *self = sampler_of_caller();
-    if (self && self->state == TIMER_RUNNING)
+    if (!self)
+        return;
+    if (self->state == TIMER_RUNNING)
         sampler_arm(self, 0);
+    end_change();
 }
 
 /*
@@ -381,6 +436,7 @@ void sjp_sampling_resume(void)
     if (self->state != TIMER_RUNNING)
         self->sampled_cpu_ns = sampling_clock_ns();
     start_timer(self, sampling_gap_ns());
+    end_change();
     errno = saved_errno;
 }
 
@@ -396,8 +452,10 @@ bool sjp_sampling_owns_stack(const void *base)
 
 void sjp_sampling_thread_created(void)
 {
-    if (LOAD(timers.began) && sjp_sampling_may_signal() && sjp_may_call_kernel())
-        claim_signal();
+    if (!LOAD(timers.began) || !begin_change())
+        return;
+    claim_signal();
+    end_change();
 }
 
 /* With one thread, its signal can only wait for our handler to return. */

@@ -41,7 +41,9 @@ EXPORTED bool sjp_sampling_may_signal(void);
 
 /* Stops every thread's timer, after which sampling makes no system call. False if none ran. */
 EXPORTED bool sjp_sampling_stop(enum timer_state why);
-EXPORTED void sjp_sampling_restart(void);
+
+/* Must follow a stop for TIMER_SECCOMP, since threads that start meanwhile wait for it. */
+EXPORTED void sjp_sampling_filter_was_read(bool allows_timers);
 
 /* Around a call that changes the thread's signal stack, or may block our signal. */
 EXPORTED void sjp_sampling_pause(void);
