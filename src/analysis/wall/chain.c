@@ -85,13 +85,15 @@ bool chain_share(struct walk *walk, uint32_t main, int64_t ns)
 {
     uint32_t chosen[SHARE_LIMIT];
     int64_t count = 0;
-    int best = 0;
+    int best = -1;
     size_t searched = (size_t)min64((int64_t)walk->working_count, SEARCH_LIMIT);
     walk->turn += SHARE_LIMIT + 1;
     for (size_t i = 0; i < searched && count < SHARE_LIMIT; i++) {
         uint32_t actor = walk->working[(walk->turn + i) % walk->working_count];
         const struct actor *facts = &walk->history->actors.items[actor];
         int likelihood = main == NOBODY ? 0 : likelihood_of_serving(facts);
+        /* A ticker or a deadline holds nothing up while some goroutine has work. */
+        likelihood = keeps_timers(activity_of(walk, span_of(walk, actor))) ? -1 : likelihood;
         if (walk->positions[actor].on_chain || (main != NOBODY && facts->main != main) ||
             likelihood < best)
             continue;

@@ -8,9 +8,9 @@
 static bool has_work(const struct walk *walk, uint32_t actor)
 {
     const struct span *span = span_of(walk, actor);
-    if (!span || activity_of(walk, span)->sample.idle)
-        return false;
     const struct actor *facts = &walk->history->actors.items[actor];
+    if (!span || activity_of(walk, span)->sample.idle)
+        return span && keeps_timers(activity_of(walk, span)) && !facts->in_server;
     bool takes_work = facts->serves || facts->has_client || (facts->rests && facts->main != actor);
     return takes_work || !awaits_an_end(activity_of(walk, span));
 }

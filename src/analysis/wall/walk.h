@@ -71,6 +71,12 @@ static inline bool awaits_an_end(const struct activity *activity)
     return activity->cause == CAUSE_JOIN || activity->cause == CAUSE_CHILD;
 }
 
+/* The thread of Go that waits for the next of all goroutines' timers. */
+static inline bool keeps_timers(const struct activity *activity)
+{
+    return activity->parked && activity->cause == CAUSE_TIMER;
+}
+
 /* Whether `actor` is a rank, or a thread of the team, that has not yet come to where `wait` is. */
 bool is_late_for(const struct walk *walk, uint32_t actor, const struct span *wait);
 

@@ -160,7 +160,7 @@ void describe_parked_thread(const struct wall_sampler *sampler, const struct pol
 
     bool has_timer = polls && (int)call->arguments[3] > 0;
     wait->doing.cause = has_timer ? CAUSE_TIMER : wait->doing.cause;
-    wait->doing.flags = has_timer ? 0 : DOING_PARKED;
+    wait->doing.flags = DOING_PARKED;
     wait->hindsight = HINDSIGHT_NONE;
     name_after(wait, NULL);
     lead_to(wait, thread->main, LINK_PROCESS, false);

@@ -32,6 +32,7 @@ func park() {
 func main() {
 	work := map[string]func(){"crunch": crunch, "block": block, "park": park}[os.Args[1]]
 	done := make(chan bool)
+	time.AfterFunc(time.Hour, func() { os.Exit(1) })
 	go func() {
 		work()
 		done <- true
