@@ -3,11 +3,11 @@
 import functools
 import subprocess
 
-from harness import BUILD, SOJOURN, Command, at_most, finish, medians, program, show
+from harness import SOJOURN, Command, at_most, finish, medians, program, show
 
 ROUNDS = 5
 RUN: Command = [SOJOURN, "run", "--no-save"]
-WITHOUT_PERF: Command = [BUILD / "tests" / "programs" / "without_perf"]
+WITHOUT_TIMERS: Command = ["prlimit", "--sigpending=3"]
 
 
 def figure(command: Command) -> float:
@@ -25,7 +25,7 @@ def compare(launcher: Command, *arguments: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    launchers: dict[str, Command] = {"perf denied": WITHOUT_PERF, "our rights": []}
+    launchers: dict[str, Command] = {"by timer": [], "by perf": WITHOUT_TIMERS}
     for source, launcher in launchers.items():
         for kib in ("4", "1000"):
             _, added = compare(launcher, "busy", kib)

@@ -13,8 +13,8 @@
 #include "segment/layout.h"
 
 /*
- * How many timers a process may have; then 1 if only threads with regions are to have one, or 0.
- * The number is struck out for programs that inherit a seccomp filter which forbids timers.
+ * How many timers a process may have. The number is struck out for programs that inherit a seccomp
+ * filter which forbids timers.
  */
 #define SAMPLING_VARIABLE "SOJOURN_SAMPLING"
 

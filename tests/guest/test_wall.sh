@@ -10,7 +10,11 @@ share() {
         END { print int(100 * good / (all + 1)) }' found.folded
 }
 
-for before in env ./without_perf; do
+without_timers() {
+    sh -c 'ulimit -i 3 && exec "$@"' sh "$@"
+}
+
+for before in without_timers ./without_perf; do
     $before sojourn run --save found.sjr -o found.json ./shares turns 0.5 20000 10000 20000 >truth.txt
     sojourn report --format folded --table wall_samples -o found.folded found.sjr
     check "$before: waits reach main" [ "$(share timer '_start;.*main;.*_wait;')" -ge 95 ]

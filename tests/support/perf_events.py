@@ -33,4 +33,5 @@ needs_events = unittest.skipUnless(can_open(0, -1, USER_MODE_ONLY), "perf events
 needs_cpus = unittest.skipUnless(can_open(-1, 0), "counting whole CPUs is denied")
 needs_paranoia = unittest.skipUnless(os.geteuid() == 0 and paranoia() == 2,
                                      "needs root, and perf_event_paranoid at 2")
+WITHOUT_TIMERS = ("prlimit", "--sigpending=3")
 WITHOUT_PRIVILEGE = ("setpriv", "--bounding-set=-all", "--inh-caps=-all")

@@ -50,10 +50,10 @@ static struct finding check_waiting(void)
 static struct finding check_running(void)
 {
     struct rights rights = find_rights();
-    if (rights.perf == PERF_KERNEL_MODE)
-        return finding_of(VERDICT_OK, "from perf, in user and kernel mode");
     if (!rights.timers_refusal)
         return finding_of(VERDICT_OK, "from a timer in each thread");
+    if (rights.perf == PERF_KERNEL_MODE)
+        return finding_of(VERDICT_OK, "from perf, in user and kernel mode");
     if (rights.perf == PERF_USER_MODE)
         return finding_of(VERDICT_LIMITED, "from perf, without time in system calls: %s",
                           rights.timers_refusal);

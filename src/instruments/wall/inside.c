@@ -74,10 +74,8 @@ void inside_prepare(struct inside *inside)
     if (!timers && !inside->timers_refusal)
         inside->timers_refusal = "`ulimit -i` leaves no room for timers";
 
-    char setting[sizeof(struct figure)];
-    snprintf(setting, sizeof(setting), "%d %d", inside->timers_refusal ? 0 : timers,
-             inside->perf_right == PERF_KERNEL_MODE);
-    launch_setenv(&session->launch, SAMPLING_VARIABLE, setting);
+    launch_setenv(&session->launch, SAMPLING_VARIABLE,
+                  format_integer(inside->timers_refusal ? 0 : timers).text);
 }
 
 void inside_set_period(struct inside *inside, int64_t period_ns)

@@ -1,8 +1,8 @@
 /*
  * What running threads and entered processes tell the wall-clock sampler.
  *
- * A running thread's stack comes from a perf event where that sees kernel mode, and otherwise from
- * a CPU-time timer in the thread. What has no timer gets a perf event for user mode, if allowed.
+ * A running thread's stack comes from a CPU-time timer in the thread. What has no timer gets a perf
+ * event, if allowed; that is second best, as it adds to the cost of each context switch.
  * pids and tids are those of our own pid namespace.
  */
 #pragma once

@@ -35,14 +35,9 @@ enum {
 /* Like ThreadSanitizer, it keeps its own record of what memory holds. */
 extern void __msan_init(void) __attribute__((weak));
 
-/* A perf event cannot copy these interpreters' frames. */
-extern void Py_Initialize(void) __attribute__((weak));
-extern void ruby_init(void) __attribute__((weak));
-
 static struct {
     bool settings_taken;
     bool wanted;
-    bool only_with_regions;
     bool began;
     bool has_cpu_timer;
     int64_t changing; /* How many threads are between begin_change and end_change. */
@@ -65,7 +60,6 @@ static void take_settings(void)
         if (!known(limit))
             STORE(sampling_stopped, TIMER_SECCOMP);
         STORE(timers.limit, max64(limit, 0));
-        STORE(timers.only_with_regions, number_scan(&cursor) == 1 && !Py_Initialize && !ruby_init);
         STORE(timers.wanted, true);
     }
     /* A sanitizer's start-up comes even before libc has the environment. */
@@ -279,21 +273,15 @@ static void give_timer(const struct thread_state *thread, bool at_its_start)
     start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : sampling_gap_ns());
 }
 
-static void begin(const struct thread_state *thread, bool at_its_start)
-{
-    if (own_sampler || local.exited || !begin_change())
-        return;
-    give_timer(thread, at_its_start);
-    end_change();
-}
-
 void sampling_thread_begin(struct thread_state *self)
 {
     copy_words(&self->record->activity, &(struct thread_activity){0},
                sizeof(struct thread_activity));
     publish_state(own_sampler ? own_sampler->state : TIMER_UNSET);
-    if (sampling_is_wanted() && !timers.only_with_regions)
-        begin(self, self->routine);
+    if (own_sampler || local.exited || !begin_change())
+        return;
+    give_timer(self, self->routine);
+    end_change();
 }
 
 _Static_assert(offsetof(struct node, record) == NODE_RECORD_OFFSET, "`sojourn` follows it");
@@ -301,10 +289,6 @@ _Static_assert(offsetof(struct node, record) == NODE_RECORD_OFFSET, "`sojourn` f
 void sampling_first_region(struct thread_state *self)
 {
     STORE(self->record->region_path, (uintptr_t)&self->tree.top);
-
-    /* A perf event cannot tell which region was open. */
-    if (sampling_is_wanted() && timers.only_with_regions)
-        begin(self, false);
 }
 
 void sampling_thread_ending(void)

@@ -7,6 +7,7 @@ import unittest
 from support import program, wait_until
 from support.browser import open_browser
 from support.parallel import OPEN_MPI, JobCase, build, calls_of
+from support.perf_events import WITHOUT_TIMERS, needs_cpus
 
 
 class Mpich(JobCase):
@@ -44,6 +45,10 @@ class Mpich(JobCase):
     def test_one_sojourn_around_the_launcher(self):
         result = self.measure(*self.mpirun(), self.build("mpi_scenes.c"), env=OPEN_MPI)
         self.check_late_rank(result)
+
+    @needs_cpus
+    def test_samples_from_perf_are_dated_by_their_stacks(self):
+        self.check_late_rank(self.job(self.build("mpi_scenes.c"), before=WITHOUT_TIMERS))
 
     def test_bytes_are_counted_only_from_arguments_that_apply(self):
         hardened = self.build("mpi_scenes.c", "-fno-plt", "-Wl,-z,now,-z,relro")

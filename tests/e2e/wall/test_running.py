@@ -1,10 +1,10 @@
-"""Running threads' stacks, by a timer where perf is denied and by perf where it is not."""
+"""Running threads' stacks, by a timer, and by perf where there can be none."""
 # labels: plain
 import json
 import unittest
 
 from support import MS, SOJOURN, Case, program
-from support.perf_events import WITHOUT_PRIVILEGE, needs_cpus, needs_paranoia
+from support.perf_events import WITHOUT_PRIVILEGE, WITHOUT_TIMERS, needs_cpus, needs_paranoia
 
 BUSY = program("busy")
 STATIC = program("busy_static")
@@ -46,15 +46,6 @@ class Running:
         for sample in samples:
             self.assertTrue(sample in whole or sample["stack"][-1] == "[stack cut]")
 
-    def test_each_sample_has_the_region_of_its_instant(self):
-        profile = self.sample(BUSY, "has_short_regions").profile
-        for name in ("first", "second"):
-            samples = running(profile, name + "_step")
-            self.assertEqual({tuple(each["region"]) for each in samples}, {(name,)})
-        resting = [each for each in running(profile, state="sleep")
-                   if each["region"] == ["resting"]]
-        self.assertGreater(wall_ns(resting), 150 * MS)
-
     def test_a_wait_for_a_lock_is_spinning(self):
         profile = self.sample(BUSY, "spins").profile
         spinning = running(profile, "waits_for_lock", "spin")
@@ -64,6 +55,15 @@ class Running:
 
 class ByTimer(Running, Case):
     launcher = (program("without_perf"),)
+
+    def test_each_sample_has_the_region_of_its_instant(self):
+        profile = self.sample(BUSY, "has_short_regions").profile
+        for name in ("first", "second"):
+            samples = running(profile, name + "_step")
+            self.assertEqual({tuple(each["region"]) for each in samples}, {(name,)})
+        resting = [each for each in running(profile, state="sleep")
+                   if each["region"] == ["resting"]]
+        self.assertGreater(wall_ns(resting), 150 * MS)
 
     def test_a_static_program_is_said_to_have_none(self):
         profile = self.sample(STATIC, "goes_deep").profile
@@ -79,11 +79,17 @@ class ByTimer(Running, Case):
 
 @needs_cpus
 class ByPerf(Running, Case):
+    launcher = WITHOUT_TIMERS
+
     def test_a_static_program(self):
+        self.launcher = ()
         self.assert_split(self.sample(STATIC, "splits_time"))
 
-    def test_there_is_no_timer(self):
-        self.assertEqual(self.sample("sh", "-c", "cat /proc/self/timers || true").stdout, "")
+    def test_an_event_is_opened_only_for_want_of_a_timer(self):
+        script = "while [ $((i += 1)) -lt 200000 ]; do :; done; ls -l /proc/$PPID/fd"
+        self.assertIn("[perf_event]", self.sample("sh", "-c", script).stdout)
+        self.launcher = ()
+        self.assertNotIn("[perf_event]", self.sample("sh", "-c", script).stdout)
 
     def test_an_attached_process_with_the_child_that_it_had(self):
         server = self.start(BUSY, "serves", stdin=-1)

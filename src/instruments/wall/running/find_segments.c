@@ -67,7 +67,7 @@ static void offer(struct inside *inside, struct running_process *process, const 
     struct stacks *stacks = session_stacks(inside->session);
     if (stacks && process->segment.header)
         stacks_forget(stacks, process->pid);
-    if (stacks && inside->perf_right != PERF_KERNEL_MODE)
+    if (stacks)
         stacks_remember(stacks, process->pid);
     live_segment_close(&process->segment);
     process->segment = segment;

@@ -1,6 +1,5 @@
 /*
- * Running stacks through perf: of every process where perf sees kernel mode, and otherwise of those
- * that work and have no timer.
+ * Running stacks through perf, of the processes that work and have no timer.
  *
  * An idle system's first event takes some 15 ms to open. So nothing is opened for a short run, and
  * then a thread of its own takes that wait, while the polls go on.
@@ -83,7 +82,7 @@ static bool prepare(struct inside *inside)
 
 static bool needs_perf(const struct inside *inside, struct running_process *process)
 {
-    if (!inside->launched || inside->perf_right == PERF_KERNEL_MODE)
+    if (!inside->launched || (inside->timers_refusal && inside->perf_right != PERF_DENIED))
         return true;
 
     int64_t cpu_ns = task_process_cpu_ns(process->pid);
