@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
+/* Most pools hold a few strings, and clearing a block touches all its pages. */
 enum {
-    BLOCK_BYTES = 32 * 1024
+    FIRST_BLOCK_BYTES = 1 << 10,
+    LARGEST_BLOCK_BYTES = 32 << 10,
 };
 
 struct pool_block {
@@ -20,7 +22,9 @@ void *pool_allocate(struct pool *pool, size_t size)
     size = round_up(size, sizeof(int64_t));
     struct pool_block *block = pool->blocks;
     if (!block || block->size - block->used < size) {
-        size_t block_size = size > BLOCK_BYTES ? size : BLOCK_BYTES;
+        size_t usual_size =
+            block ? min64(2 * (int64_t)block->size, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        size_t block_size = size > usual_size ? size : usual_size;
         block = calloc(1, sizeof(*block) + block_size);
         if (!block)
             return NULL;

@@ -1,47 +1,20 @@
 #include "store/recording.h"
 
 #include "base/number.h"
+#include "store/tables.h"
 
 #include <errno.h>
-#include <sqlite3.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-static int create_table(sqlite3 *database, const struct list_type *type, sqlite3_stmt **insert)
-{
-    sqlite3_str *create = sqlite3_str_new(database);
-    sqlite3_str *values = sqlite3_str_new(database);
-    sqlite3_str_appendf(create, "CREATE TABLE %s (id INTEGER PRIMARY KEY", type->name);
-    sqlite3_str_appendf(values, "INSERT INTO %s VALUES (?", type->name);
-    for (const struct field *field = type->schema->fields; field->name; field++) {
-        sqlite3_str_appendall(values, ",?");
-        if (field->type == FIELD_BREAKDOWN) {
-            sqlite3_str_appendall(create, ", wall_ns INTEGER");
-            for (int state = 0; state < STATE_COUNT; state++) {
-                sqlite3_str_appendf(create, ", %s INTEGER", state_styles[state].key);
-                sqlite3_str_appendall(values, ",?");
-            }
-            continue;
-        }
-        const char *affinity = field->type == FIELD_REAL ? "REAL" : "TEXT";
-        sqlite3_str_appendf(create, ", \"%w\" %s", field->name,
-                            field->type <= FIELD_REFERENCE ? "INTEGER" : affinity);
-        if (field->type == FIELD_REFERENCE)
-            sqlite3_str_appendf(create, " REFERENCES %s", list_types[field->target].name);
-    }
-    sqlite3_str_appendall(create, ")");
-    sqlite3_str_appendall(values, ")");
-    char *create_sql = sqlite3_str_finish(create);
-    char *insert_sql = sqlite3_str_finish(values);
-    int status = create_sql && insert_sql ? sqlite3_exec(database, create_sql, NULL, NULL, NULL)
-                                          : SQLITE_NOMEM;
-    if (status == SQLITE_OK && insert)
-        status = sqlite3_prepare_v2(database, insert_sql, -1, insert, NULL);
-    sqlite3_free(create_sql);
-    sqlite3_free(insert_sql);
-    return status;
-}
+enum {
+    SMALL_PROFILE_ROWS = 2000
+};
+
+/* Making the tables takes longer than all the rest of saving a small profile. See blank/main.c. */
+static const unsigned char blank[] = {
+#include "blank.inc"
+};
 
 static int bind_integer(sqlite3_stmt *insert, int column, int64_t value)
 {
@@ -89,7 +62,7 @@ static int write_list(sqlite3 *database, const struct profile *profile, enum lis
 {
     sqlite3_stmt *insert = NULL;
     int status =
-        create_table(database, &list_types[list], profile_count(profile, list) ? &insert : NULL);
+        profile_count(profile, list) ? tables_prepare_insert(database, list, &insert) : SQLITE_OK;
     for (size_t i = 0; status == SQLITE_OK && i < profile_count(profile, list); i++) {
         int column = 1;
         status = bind_integer(insert, column++, (int64_t)i);
@@ -105,25 +78,28 @@ static int write_list(sqlite3 *database, const struct profile *profile, enum lis
     return status;
 }
 
-/* For people's queries: each stack as text, a call site a line and innermost first. */
-static const char stack_view[] =
-    "CREATE VIEW stack_texts AS WITH RECURSIVE\n"
-    "sites AS (SELECT stacks.id, caller, function\n"
-    "  || CASE WHEN \"offset\" THEN printf('+0x%x', \"offset\") ELSE '' END\n"
-    "  || ifnull(' (' || substr(file, length(rtrim(file, replace(file, '/', ''))) + 1)\n"
-    "    || ':' || line || ')', '') AS site FROM stacks JOIN frames ON frames.id = frame),\n"
-    "texts(id, text) AS (SELECT id, site FROM sites WHERE caller IS NULL UNION ALL\n"
-    "  SELECT sites.id, site || char(10) || text FROM texts JOIN sites ON caller = texts.id)\n"
-    "SELECT * FROM texts";
+/* Gives whether the empty draft now has its tables, or a negative errno. */
+static int begin_with_blank(const struct profile *profile, int draft)
+{
+    size_t rows = 0;
+    for (int list = 0; list < LIST_COUNT; list++)
+        rows += profile_count(profile, list);
+    if (sizeof(blank) < sizeof(RECORDING_MAGIC) || rows > SMALL_PROFILE_ROWS)
+        return false;
+
+    for (size_t done = 0; done < sizeof(blank);) {
+        ssize_t size = write(draft, blank + done, sizeof(blank) - done);
+        if (size < 0)
+            return -errno;
+        done += size;
+    }
+    return true;
+}
 
 /* Returns an errno. A draft needs no journal: until it is whole, nothing refers to it. */
-static int write_database(const struct profile *profile, const char *path)
+static int write_database(const struct profile *profile, const char *path, bool has_tables)
 {
-    char begin[256];
-    snprintf(begin, sizeof(begin),
-             "PRAGMA journal_mode = OFF; PRAGMA synchronous = NORMAL; BEGIN;"
-             "PRAGMA application_id = %d; PRAGMA user_version = %d",
-             RECORDING_APPLICATION_ID, RECORDING_VERSION);
+    static const char begin[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = NORMAL; BEGIN";
     /* Its statistics put a lock round every allocation. Once it has started, this does nothing. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite3 *database = NULL;
@@ -132,12 +108,13 @@ static int write_database(const struct profile *profile, const char *path)
         sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
     if (status == SQLITE_OK)
         status = sqlite3_exec(database, begin, NULL, NULL, NULL);
+    if (status == SQLITE_OK && !has_tables)
+        status = tables_create(database);
     for (int list = 0; status == SQLITE_OK && list < LIST_COUNT; list++)
         status = write_list(database, profile, list);
     if (status == SQLITE_OK)
-        status = sqlite3_exec(database, stack_view, NULL, NULL, NULL);
-    if (status == SQLITE_OK)
         status = sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
+
     int code = 0;
     sqlite3_file_control(database, NULL, SQLITE_FCNTL_LAST_ERRNO, &code);
     sqlite3_close(database);
@@ -156,7 +133,9 @@ int recording_save(const struct profile *profile, struct destination *destinatio
     if (descriptor < 0)
         return descriptor;
 
-    int code = write_database(profile, destination->draft);
+    int has_tables = begin_with_blank(profile, descriptor);
+    int code =
+        has_tables < 0 ? -has_tables : write_database(profile, destination->draft, has_tables);
     close(descriptor);
     if (code == 0)
         return destination_commit(destination, error);

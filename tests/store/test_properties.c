@@ -10,7 +10,8 @@
 
 enum {
     SEEDS = 20,
-    RECORDS = 6
+    FEW_RECORDS = 6,
+    MANY_RECORDS = 200, /* In each list: too many for a recording that starts from the blank. */
 };
 
 static int64_t draw(int64_t below)
@@ -60,14 +61,14 @@ static void add_stack(struct profile *profile)
     profile_stack(profile, profile_frame(profile, &frame), caller < 0 ? UNKNOWN : caller);
 }
 
-static struct profile random_profile(unsigned seed)
+static struct profile profile_of_size(unsigned seed, size_t records)
 {
     struct profile profile = {0};
     srandom(seed);
-    for (int i = 0; i < RECORDS; i++)
+    for (size_t i = 0; i < records; i++)
         add_stack(&profile);
     for (int list = 0; list < LIST_COUNT; list++) {
-        for (size_t i = profile_count(&profile, list); i < RECORDS; i++) {
+        for (size_t i = profile_count(&profile, list); i < records; i++) {
             void *record = profile_add(&profile, list);
             require(record);
             for (const struct field *field = list_types[list].schema->fields; field->name; field++)
@@ -83,6 +84,11 @@ static struct profile random_profile(unsigned seed)
     FOR_EACH(run, &profile.runs)
         run->started_unix_ns = draw(NS_PER_S);
     return profile;
+}
+
+static struct profile random_profile(unsigned seed)
+{
+    return profile_of_size(seed, FEW_RECORDS);
 }
 
 static void assert_same_field(const void *a, const void *b, const struct field *field)
@@ -122,7 +128,7 @@ TEST(save_then_load_is_identity)
     char path[PATH_MAX] = "/dev/shm/sojourn-test-XXXXXX";
     close(mkstemp(path));
     for (unsigned seed = 0; seed < SEEDS; seed++) {
-        struct profile saved = random_profile(seed);
+        struct profile saved = profile_of_size(seed, seed % 8 ? FEW_RECORDS : MANY_RECORDS);
         struct profile loaded = {0};
         struct error error;
         if (recording_save(&saved, &(struct destination){.path = path}, &error) < 0 ||
