@@ -1,11 +1,6 @@
 #include "analysis/activities.h"
 
-#include "analysis/locks/leaders.h"
-
-static const char *own_function(const struct profile *profile, int64_t stack)
-{
-    return known(stack) ? stack_frame(profile, stack_own_code(profile, stack))->function : NULL;
-}
+#include "analysis/leaders.h"
 
 static int compare_activities(const void *left, const void *right)
 {
@@ -20,7 +15,7 @@ bool activities_build(struct activities *activities, const struct groups *groups
     struct leaders objects = {0};
     FOR_EACH(sample, &groups->profile->wall_samples) {
         struct activity like = {groups->thread_group_of[sample->thread],
-                                own_function(groups->profile, sample->stack),
+                                stack_own_function(groups->profile, sample->stack),
                                 sample->state,
                                 sample->cause,
                                 sample->idle > 0,
@@ -53,5 +48,5 @@ bool activity_is_bottleneck(const struct activity *activity, const struct profil
                             const struct bottleneck *bottleneck)
 {
     return activity->state == bottleneck->state && activity->cause == bottleneck->cause &&
-           activity->function == own_function(profile, bottleneck->stack);
+           activity->function == stack_own_function(profile, bottleneck->stack);
 }

@@ -75,11 +75,6 @@ double memory_trend_slope(const struct memory_trend *trend)
     return sure && change * 100 > trend->mean_bytes * NOTABLE_PERCENT ? slope : 0;
 }
 
-static int64_t instant_of(const struct collection *collection)
-{
-    return known_or(collection->end_ns, collection->start_ns);
-}
-
 static bool is_estimated(const struct collection *collection, const char *key)
 {
     return collection->estimated && strstr(collection->estimated, key);
@@ -97,9 +92,10 @@ static void add_allocation(struct heap_summary *heap, const struct collection *c
         return;
     heap->allocated_bytes = add_known(heap->allocated_bytes, bytes);
     heap->allocation_estimated |= is_estimated(collection, "allocated_bytes");
-    if (known(instant_of(collection)) && known(instant_of(previous)))
-        heap->allocating_ns = add_known(heap->allocating_ns,
-                                        add_known(instant_of(collection), -instant_of(previous)));
+    if (known(collection_instant(collection)) && known(collection_instant(previous)))
+        heap->allocating_ns =
+            add_known(heap->allocating_ns,
+                      add_known(collection_instant(collection), -collection_instant(previous)));
 }
 
 static void add_to_heap(struct heap_summary *heap, const struct collection *collection)
@@ -108,8 +104,8 @@ static void add_to_heap(struct heap_summary *heap, const struct collection *coll
     add_allocation(heap, collection);
     heap->latest = collection;
     if (!heap->after_all.count)
-        heap->timed = known(instant_of(collection));
-    int64_t x = heap->timed ? instant_of(collection) : heap->totals.count;
+        heap->timed = known(collection_instant(collection));
+    int64_t x = heap->timed ? collection_instant(collection) : heap->totals.count;
     if (!known(collection->used_bytes) || !known(x))
         return;
     add_to_trend(&heap->after_all, (double)x, collection->used_bytes);

@@ -173,19 +173,13 @@ static int64_t frame_of_stack(struct flame *flame, const struct profile *profile
 
     /* Outward as far as a stack that has its frame already, then inward again. */
     for (; known(stack) && !known(map_get(&flame->of_stack, root, stack));
-         stack = stack_caller(profile, stack)) {
-        int64_t *pending = ARRAY_PUSH(&flame->pending);
-        if (pending)
-            *pending = stack;
-        flame->out_of_memory |= !pending;
-    }
+         stack = stack_caller(profile, stack))
+        flame->out_of_memory |= !ARRAY_APPEND(&flame->pending, stack);
     int64_t frame = known_or(map_get(&flame->of_stack, root, stack), root);
     while (flame->pending.count) {
         stack = flame->pending.items[--flame->pending.count];
         frame = frame_of_function(flame, frame, stack_frame(profile, stack));
-        int64_t *remembered = map_at(&flame->of_stack, root, stack);
-        if (remembered)
-            *remembered = frame;
+        map_put(&flame->of_stack, root, stack, frame);
     }
     return frame;
 }
@@ -196,10 +190,8 @@ static void add_samples(struct flame *flame, const struct groups *groups)
     struct map groups_by_tid = {0};
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
-        int64_t *group = map_at(&groups_by_tid, thread->process, thread->tid);
-        if (group)
-            *group = groups->thread_group_of[i];
-        flame->out_of_memory |= !group;
+        flame->out_of_memory |=
+            !map_put(&groups_by_tid, thread->process, thread->tid, groups->thread_group_of[i]);
     }
     FOR_EACH(sample, &profile->samples) {
         int64_t group = map_get(&groups_by_tid, sample->process, sample->tid);

@@ -174,13 +174,12 @@ static void keep_if_hot(struct function_line *hottest, struct function_line line
     }
 }
 
-static int compare_totals(const void *left, const void *right, void *each)
+static int compare_totals(const void *left, const void *right)
 {
-    const struct function_time *a = (struct function_time *)each + *(const size_t *)left;
-    const struct function_time *b = (struct function_time *)each + *(const size_t *)right;
+    const struct function_time *a = left;
+    const struct function_time *b = right;
     int order = compare64(b->total_ns, a->total_ns);
-    order = order ? order : compare64(a->self_ns, b->self_ns);
-    return order ? order : (a > b) - (a < b);
+    return order ? order : compare64(a->self_ns, b->self_ns);
 }
 
 static int compare_neighbours(const void *left, const void *right)
@@ -208,10 +207,7 @@ static void build(struct builder *builder, bool with_idle)
     FOR_EACH(time, &builder->lines)
         keep_if_hot(functions->each.items[time->function].lines, time->line);
 
-    for (size_t i = 0; i < functions->each.count; i++)
-        functions->order[i] = i;
-    qsort_r(functions->order, functions->each.count, sizeof(size_t), compare_totals,
-            functions->each.items);
+    functions->order = ARRAY_ORDER(&functions->each, compare_totals);
     ARRAY_SORT(&functions->neighbours, compare_neighbours);
 }
 
@@ -219,15 +215,15 @@ bool functions_build(struct functions *functions, const struct profile *profile,
                      const char *pattern)
 {
     size_t most = profile->frames.count + 1;
-    *functions = (struct functions){.order = calloc(most, sizeof(size_t))};
+    *functions = (struct functions){0};
     struct builder builder = {functions, profile, pattern,
                               .function_of = calloc(most, sizeof(int64_t)),
                               .last_seen = calloc(most, sizeof(int64_t))};
-    builder.out_of_memory = !functions->order || !builder.function_of || !builder.last_seen;
+    builder.out_of_memory = !builder.function_of || !builder.last_seen;
     if (!builder.out_of_memory)
         build(&builder, with_idle);
 
-    bool built = !builder.out_of_memory && !builder.activities.out_of_memory;
+    bool built = functions->order && !builder.out_of_memory && !builder.activities.out_of_memory;
     ARRAY_FREE(&builder.weights);
     ARRAY_FREE(&builder.lines);
     ARRAY_FREE(&builder.path);

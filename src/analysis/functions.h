@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/locks/leaders.h"
+#include "analysis/leaders.h"
 #include "model/profile.h"
 
 struct function_line {

@@ -40,7 +40,7 @@ static bool group_processes(struct groups *groups, struct map *seen)
         groups->program_of[i] = index;
     }
     FOR_EACH(process, &profile->processes) {
-        if (known(process->parent) && profile->processes.items[process->parent].pid != process->pid)
+        if (known(process->parent) && !process_replaces(profile, process))
             groups->programs.items[groups->program_of[process->parent]].has_children = true;
     }
     return true;
@@ -244,9 +244,7 @@ static bool sum_sleep(struct groups *groups)
 
 static int64_t find_elapsed_ns(const struct profile *profile)
 {
-    int64_t elapsed_ns = UNKNOWN;
-    FOR_EACH(run, &profile->runs)
-        elapsed_ns = max64(elapsed_ns, run->elapsed_ns);
+    int64_t elapsed_ns = profile_elapsed_ns(profile);
     if (known(elapsed_ns))
         return elapsed_ns;
     FOR_EACH(process, &profile->processes)

@@ -34,3 +34,40 @@ void *array_push(void *array, size_t element_size)
     }
     return memset(any->items + any->count++ * element_size, 0, element_size);
 }
+
+bool array_append(void *array, const void *element, size_t element_size)
+{
+    void *added = array_push(array, element_size);
+    return added && memcpy(added, element, element_size);
+}
+
+struct ordering {
+    const char *items;
+    size_t size;
+    comparison_fn_t compare;
+};
+
+static int compare_indices(const void *left, const void *right, void *context)
+{
+    const struct ordering *by = context;
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    int order = by->compare(by->items + a * by->size, by->items + b * by->size);
+    return order ? order : (a > b) - (a < b);
+}
+
+size_t *array_order(const void *array, size_t element_size, comparison_fn_t compare)
+{
+    const struct any_array *any = array;
+    struct ordering by = {any->items, element_size, compare};
+    size_t *order = calloc(any->count + 1, sizeof(*order));
+    bool sorted = true;
+    for (size_t i = 0; order && i < any->count; i++) {
+        order[i] = i;
+        sorted = sorted && (!i || compare_indices(&order[i - 1], &order[i], &by) < 0);
+    }
+
+    if (!sorted)
+        qsort_r(order, any->count, sizeof(*order), compare_indices, &by);
+    return order;
+}

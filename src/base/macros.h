@@ -73,6 +73,12 @@ static inline int64_t add_known(int64_t a, int64_t b)
     return sum;
 }
 
+/* Without its fraction, and likewise stuck at the limit. `value` is not far below zero. */
+static inline int64_t to_int64(double value)
+{
+    return value < 1e18 ? (int64_t)value : INT64_MAX;
+}
+
 /* For qsort. */
 static inline int compare64(int64_t a, int64_t b)
 {

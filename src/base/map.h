@@ -15,6 +15,15 @@ int64_t map_get(const struct map *map, uint64_t key1, uint64_t key2);
 /* The value's place, valid until the next call: UNKNOWN for a new key. NULL without memory. */
 int64_t *map_at(struct map *map, uint64_t key1, uint64_t key2);
 
+/* False without memory. */
+static inline bool map_put(struct map *map, uint64_t key1, uint64_t key2, int64_t value)
+{
+    int64_t *place = map_at(map, key1, key2);
+    if (place)
+        *place = value;
+    return place;
+}
+
 void map_free(struct map *map);
 
 /*

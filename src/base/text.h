@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Decodes one character and returns its length in bytes; 0 if the bytes are not UTF-8. */
 size_t text_decode(const char *text, uint32_t *character);
@@ -36,6 +37,17 @@ void text_copy(char *to, size_t size, const char *from);
 
 /* Copies as much of the first line as fits, and returns what follows that line. */
 const char *text_take_line(const char *lines, char *line, size_t size);
+
+/* NULL starts with nothing, and is the same only as itself. */
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
 
 static inline const char *plural(int64_t count, const char *one, const char *many)
 {

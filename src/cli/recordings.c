@@ -121,6 +121,10 @@ int recordings_load(struct profile *profile, char *const *paths, const struct ou
     if (merger.folded && (saves || output->format != formats)) /* Text shows only sums anyway. */
         profile_warn(profile, "like processes and threads are summed, to save memory; the table "
                               "over ranks is exact, and --per-thread keeps everything apart");
+    if (profile->rank_regions.count && profile->events.count && profile->runs.count &&
+        known(profile->runs.items->rank))
+        profile_warn(profile, "the timelines of these recordings were summed; add --per-thread for "
+                              "imbalance per step.");
     return result;
 }
 

@@ -1,5 +1,7 @@
 #include "linux/kernel_symbols.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,11 +9,6 @@
 
 /* The list gives no sizes. A longer gap than this is the end of a section or module. */
 #define LARGEST_SYMBOL_BYTES (UINT64_C(1) << 20)
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static bool ends_with(const char *text, const char *suffix)
 {

@@ -27,8 +27,7 @@ void wire_write_profile(const struct profile *profile, FILE *stream)
         for (size_t i = 0; is_carried(list) && i < profile_count(profile, list); i++) {
             const void *record = profile_record(profile, list, i);
             fputs(list_types[list].name, stream);
-            for (const struct field *field = list_types[list].schema->fields; field->name;
-                 field++) {
+            for (const struct field *field = list_types[list].fields; field->name; field++) {
                 if (!field_is_null(record, field))
                     write_field(record, field, stream);
             }
@@ -40,7 +39,7 @@ void wire_write_profile(const struct profile *profile, FILE *stream)
 static void read_field(struct profile *profile, enum list list, void *record, char *value)
 {
     const char *name = strsep(&value, "=");
-    const struct field *field = list_types[list].schema->fields;
+    const struct field *field = list_types[list].fields;
     while (field->name && strcmp(field->name, name) != 0)
         field++;
     if (!field->name || !value)

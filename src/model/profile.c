@@ -33,6 +33,13 @@ void *profile_add(struct profile *profile, enum list list)
     return record;
 }
 
+void *profile_calloc(struct profile *profile, size_t count, size_t size)
+{
+    void *memory = calloc(count + 1, size);
+    profile->out_of_memory |= !memory;
+    return memory;
+}
+
 size_t profile_count(const struct profile *profile, enum list list)
 {
     return list_of(profile, list)->count;
@@ -134,6 +141,14 @@ int64_t profile_started_unix_ns(const struct profile *profile)
     return earliest;
 }
 
+int64_t profile_elapsed_ns(const struct profile *profile)
+{
+    int64_t elapsed_ns = UNKNOWN;
+    FOR_EACH(run, &profile->runs)
+        elapsed_ns = max64(elapsed_ns, run->elapsed_ns);
+    return elapsed_ns;
+}
+
 size_t profile_region_path(const struct profile *profile, int64_t region,
                            const char *names[REGION_DEPTH_LIMIT])
 {
@@ -192,7 +207,7 @@ int profile_validate(const struct profile *profile, struct error *error)
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct list_type *type = &list_types[list];
         for (size_t i = 0; i < profile_count(profile, list); i++) {
-            for (const struct field *field = type->schema->fields; field->name; field++) {
+            for (const struct field *field = type->fields; field->name; field++) {
                 if (!field_is_valid(profile, profile_record(profile, list, i), field))
                     return FAIL(error, EINVAL, "row %zu of %s has an impossible %s", i, type->name,
                                 field->name);

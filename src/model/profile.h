@@ -43,6 +43,9 @@ void profile_free(struct profile *profile);
     ((__typeof__((profile)->list.items))profile_add(profile, LIST_##list))
 void *profile_add(struct profile *profile, enum list list);
 
+/* Zeroed working memory, to free. NULL only without memory, which the profile then notes. */
+void *profile_calloc(struct profile *profile, size_t count, size_t size);
+
 size_t profile_count(const struct profile *profile, enum list list);
 void *profile_record(const struct profile *profile, enum list list, size_t index);
 
@@ -62,6 +65,20 @@ struct run *profile_add_run(struct profile *profile, const char *command, int64_
 
 /* When the earliest run started, which is what instants count from. Or UNKNOWN. */
 int64_t profile_started_unix_ns(const struct profile *profile);
+
+/* That of the longest run, as merged ones are taken to have run side by side. Or UNKNOWN. */
+int64_t profile_elapsed_ns(const struct profile *profile);
+
+static inline const struct process *thread_process(const struct profile *profile, int64_t thread)
+{
+    return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* Whether exec made it of its parent, so that to a user the two are one. */
+static inline bool process_replaces(const struct profile *profile, const struct process *process)
+{
+    return known(process->parent) && profile->processes.items[process->parent].pid == process->pid;
+}
 
 /* Whether it was sampled so, even if a filter has left none. */
 static inline bool profile_has_wall_samples(const struct profile *profile)

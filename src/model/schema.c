@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define LIST_TYPE(list, record) \
-    {#list, sizeof(struct record), offsetof(struct profile, list), &record##_schema},
+    {#list, sizeof(struct record), offsetof(struct profile, list), record##_fields},
 const struct list_type list_types[LIST_COUNT] = {PROFILE_LISTS(LIST_TYPE)};
 
 enum list list_named(const char *name)
@@ -37,7 +37,7 @@ bool field_is_null(const void *record, const struct field *field)
 void record_clear(enum list list, void *record)
 {
     memset(record, 0, list_types[list].record_size);
-    for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; field->name; field++) {
         if (field->type <= FIELD_REFERENCE)
             FIELD_IN(record, field, int64_t) = UNKNOWN;
         else if (field->type == FIELD_REAL)

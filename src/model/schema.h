@@ -78,28 +78,15 @@ struct field {
 #member, offsetof(struct record, member), FIELD_##type, __VA_ARGS__ \
     }
 
-enum json_shape {
-    SHAPE_OBJECTS, /* A list of objects. */
-    SHAPE_VALUES,  /* A list of each record's first field. */
-    SHAPE_MAP,     /* An object, from the first field after the owner to the second. */
-    SHAPE_HIDDEN,
-};
-
-struct schema {
-    const struct field *fields; /* An owner comes first. */
-    const char *json_key;       /* NULL for the list's name. */
-    enum json_shape shape;
-};
-
-#define SCHEMA_DECLARATION(list, record) extern const struct schema record##_schema;
-PROFILE_LISTS(SCHEMA_DECLARATION)
-#undef SCHEMA_DECLARATION
+#define FIELDS_DECLARATION(list, record) extern const struct field record##_fields[];
+PROFILE_LISTS(FIELDS_DECLARATION)
+#undef FIELDS_DECLARATION
 
 struct list_type {
     const char *name; /* Also the SQL table. */
     size_t record_size;
-    size_t offset; /* In struct profile. */
-    const struct schema *schema;
+    size_t offset;              /* In struct profile. */
+    const struct field *fields; /* An owner comes first. */
 };
 
 extern const struct list_type list_types[LIST_COUNT];

@@ -190,7 +190,7 @@ static int read_list(sqlite3 *database, struct profile *profile, enum list list,
     if (status == SQLITE_OK)
         status = sqlite3_prepare_v2(database, sql, -1, &select, NULL);
     int columns[COLUMN_LIMIT] = {0};
-    find_columns(select, type->schema->fields, columns);
+    find_columns(select, type->fields, columns);
     int result = 0;
     while (select && result == 0 && (status = sqlite3_step(select)) == SQLITE_ROW) {
         size_t index = profile_count(profile, list);
@@ -200,7 +200,7 @@ static int read_list(sqlite3 *database, struct profile *profile, enum list list,
         else if (integer_at(select, 0) != (int64_t)index)
             result = FAIL(error, EINVAL, "row %zu of %s is missing", index, type->name);
         else
-            read_record(profile, select, columns, record, type->schema->fields);
+            read_record(profile, select, columns, record, type->fields);
     }
     if (result == 0 && status != SQLITE_DONE)
         result = FAIL(error, EINVAL, "%s", sqlite3_errmsg(database));

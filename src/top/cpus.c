@@ -136,8 +136,7 @@ void cpus_print(const struct cpus *cpus, bool incremental, struct shown_entries 
     *shown = (struct shown_entries){clamp64(shown->first, 0, count - 1), 0, count};
 
     struct children entries;
-    if (!count ||
-        !children_index(&entries, profile, LIST_meter_entries, meter_entry_schema.fields)) {
+    if (!count || !children_index(&entries, profile, LIST_meter_entries, meter_entry_fields)) {
         fputs(style_dim(style), stream);
         text_print(stream, cpus->trouble.message, style->width ? style->width : INT32_MAX);
         fprintf(stream, "%s\n", style_plain(style));

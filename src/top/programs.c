@@ -147,7 +147,7 @@ static void print_stuck(const struct profile *profile, const struct profile *rec
         [STATE_SLEEP] = "asleep",
     };
     struct children regions;
-    if (!children_index(&regions, profile, LIST_regions, region_schema.fields))
+    if (!children_index(&regions, profile, LIST_regions, region_fields))
         return;
 
     int lines = 0;

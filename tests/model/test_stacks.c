@@ -1,7 +1,8 @@
 /* Frames and stacks, and wall samples through folding and subtraction. */
-#include "support/unit.h"
+#include "support/profiles.h"
 
 #include "model/ops/fold.h"
+#include "model/ops/roles.h"
 #include "model/ops/subtract.h"
 
 static int64_t stack_in(struct profile *profile, const char *start, const char *function)
@@ -77,6 +78,25 @@ TEST(java_packages_are_not_taken_for_those_of_go)
     assert_false(frame_is_own_code(&(struct frame){"java.util.HashMap.put", .kind = "java"}));
 }
 
+/* Else a team would be split by the section in which each thread happened to spend most. */
+TEST(the_threads_of_every_openmp_runtime_have_one_start)
+{
+    static const char *const runtimes[] = {"/lib/libgomp.so.1", "/lib/libomp.so.5",
+                                           "/opt/libiomp5.so", "/wheel/libgomp-a34b3233.so.1.0.0"};
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
+        struct profile profile = make_profile(5, false);
+        const struct frame frames[] = {{"solve._omp_fn.0", "/bin/app"}, {"worker", runtimes[i]}};
+        profile.wall_samples.items[0].stack = profile_stack_of(&profile, frames, COUNT_OF(frames));
+
+        const char **starts = threads_start_functions(&profile);
+        require(starts);
+        assert_string_equal(starts[0], "OpenMP");
+        assert_string_equal(starts[1], "writer");
+        free((void *)starts);
+        profile_free(&profile);
+    }
+}
+
 TEST(folded_ranks_take_no_more_room_than_one)
 {
     const int64_t ranks = 2000;
@@ -121,5 +141,6 @@ TEST(subtraction_matches_stacks_by_what_they_hold)
 RUN_TESTS(cmocka_unit_test(stacks_share_their_frames_and_outer_parts),
           cmocka_unit_test(own_code_is_past_the_standard_libraries),
           cmocka_unit_test(java_packages_are_not_taken_for_those_of_go),
+          cmocka_unit_test(the_threads_of_every_openmp_runtime_have_one_start),
           cmocka_unit_test(folded_ranks_take_no_more_room_than_one),
           cmocka_unit_test(subtraction_matches_stacks_by_what_they_hold))

@@ -1,5 +1,5 @@
 /* Each format's text for one small profile. */
-#include "support/unit.h"
+#include "support/profiles.h"
 
 #include "render/formats/formats.h"
 #include "render/formats/json_writer.h"

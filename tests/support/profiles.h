@@ -21,6 +21,16 @@ static inline struct breakdown time_of(const int64_t *ms)
     return time;
 }
 
+/* The stack of `count` frames, innermost first. */
+static inline int64_t profile_stack_of(struct profile *profile, const struct frame *frames,
+                                       size_t count)
+{
+    int64_t stack = UNKNOWN;
+    while (count-- > 0)
+        stack = profile_stack(profile, profile_frame(profile, &frames[count]), stack);
+    return stack;
+}
+
 static inline void add_thread(struct profile *profile, const char *name, struct breakdown time)
 {
     struct thread *thread = PROFILE_ADD(profile, threads);

@@ -5,6 +5,8 @@
  */
 #include "agents/gc/agent.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -121,11 +123,6 @@ static void on_initialise(int argc, char **argv)
         going = call(goals[i]);
     if (!going)
         warn_of_refusal();
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static void begin(void)

@@ -63,7 +63,7 @@ static const struct change *find_location(const struct comparison *comparison,
 static struct reason find_reason(const struct comparison *comparison, const struct change *change,
                                  enum state cause, int direction, double ns)
 {
-    struct reason reason = {cause, ns < 1e18 ? (int64_t)ns : INT64_MAX,
+    struct reason reason = {cause, to_int64(ns),
                             .culprit = find_location(comparison, change, cause, direction, ns)};
     if (cause != STATE_LOCK || (reason.culprit && reason.culprit->subject == SUBJECT_BOTTLENECK))
         return reason;
@@ -105,7 +105,7 @@ void change_explain(const struct comparison *comparison, struct change *change)
 /* A bottleneck that moved is named by what moved in it, and another by what most of it is. */
 static double weight_ns(const struct change *part, const struct change *whole)
 {
-    if (whole->verdict == VERDICT_SLOWER || whole->verdict == VERDICT_FASTER)
+    if (change_has_moved(whole))
         return (whole->rise_ns > 0 ? 1 : -1) * (double)part->rise_ns;
     return (double)part->typical[SIDE_OLD].ns + (double)part->typical[SIDE_NEW].ns;
 }
@@ -120,8 +120,7 @@ void bottleneck_describe(const struct comparison *comparison, struct change *cha
         if (changes[i].subject == SUBJECT_OBJECT)
             change->object = &changes[i];
         /* A region that one side lacks may only have had another name there. */
-        else if (counted->subject == SUBJECT_LOCK ||
-                 (counted->runs[SIDE_OLD].count && counted->runs[SIDE_NEW].count))
+        else if (counted->subject == SUBJECT_LOCK || !change_is_one_sided(counted))
             change->counted = counted;
     }
 }

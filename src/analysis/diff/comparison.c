@@ -3,6 +3,7 @@
 
 #include "analysis/groups.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 /* Of the CPU time. The other threads are helpers that hold nothing up. */
 #define FITTING_SHARE 0.95
@@ -55,9 +56,9 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
 {
     struct amount amount = {lock->total_ns, lock->count, breakdown_unknown()};
     struct change key = {SUBJECT_LOCK, WHOLE_RUN, lock->lock,
-                         .in_kernel = lock->space && strcmp(lock->space, SPACE_KERNEL) == 0};
+                         .in_kernel = same_text(lock->space, SPACE_KERNEL)};
     /* An address differs from run to run, and the function that waits does not. */
-    if ((!key.name || strncmp(key.name, "0x", 2) == 0) && lock->caller) {
+    if ((!key.name || starts_with(key.name, "0x")) && lock->caller) {
         key.name = NULL;
         key.function =
             profile_text_cut(&comparison->notes, lock->caller, place_function_length(lock->caller));
@@ -127,11 +128,9 @@ static int64_t longest_ready_ns(const struct profile *profile)
 
 void comparison_add_caveat(struct comparison *comparison, struct caveat caveat)
 {
-    struct caveat *added = ARRAY_PUSH(&comparison->caveats);
-    comparison->notes.out_of_memory |= !added;
-    if (added)
-        *added = (struct caveat){caveat.kind, profile_text(&comparison->notes, caveat.path),
-                                 profile_text(&comparison->notes, caveat.what), caveat.figure};
+    caveat.path = profile_text(&comparison->notes, caveat.path);
+    caveat.what = profile_text(&comparison->notes, caveat.what);
+    comparison->notes.out_of_memory |= !ARRAY_APPEND(&comparison->caveats, caveat);
 }
 
 static void add_caveats(struct comparison *comparison, enum side side,
@@ -144,7 +143,7 @@ static void add_caveats(struct comparison *comparison, enum side side,
                                             path, .figure = known_or(run->signal, run->exit_code)});
     }
     FOR_EACH(drop, &profile->drops) {
-        if (drop->what && strcmp(drop->what, DROPPED_EVENTS) != 0)
+        if (!same_text(drop->what, DROPPED_EVENTS))
             comparison_add_caveat(
                 comparison, (struct caveat){CAVEAT_DROP, comparison->paths[side], drop->what});
     }

@@ -176,6 +176,16 @@ static inline bool comparison_has_paths(const struct comparison *comparison)
            comparison->run_count[SIDE_OLD] + comparison->run_count[SIDE_NEW];
 }
 
+static inline bool change_has_moved(const struct change *change)
+{
+    return change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
+}
+
+static inline bool change_is_one_sided(const struct change *change)
+{
+    return !change->runs[SIDE_OLD].count || !change->runs[SIDE_NEW].count;
+}
+
 /* For the folder's own files. */
 /* The change that is like `key`, which may be added. UNKNOWN without memory, or if it is not. */
 int64_t comparison_change(struct comparison *comparison, struct change key, bool may_add);

@@ -28,14 +28,13 @@ static bool find_parts(path_parts *parts, const struct profile *profile)
         if (sample->critical_ns <= 0)
             continue;
         double ns = lines_ns * (double)sample->critical_ns / samples_ns;
-        parts->items[parts->count++] =
-            (struct bottleneck){.ns = ns < 1e18 ? (int64_t)(ns + 0.5) : INT64_MAX,
-                                .process = sample->process,
-                                .state = sample->state,
-                                .cause = sample->cause,
-                                .object = sample->object,
-                                .stack = sample->stack,
-                                .region = sample->region};
+        parts->items[parts->count++] = (struct bottleneck){.ns = to_int64(ns + 0.5),
+                                                           .process = sample->process,
+                                                           .state = sample->state,
+                                                           .cause = sample->cause,
+                                                           .object = sample->object,
+                                                           .stack = sample->stack,
+                                                           .region = sample->region};
     }
     return true;
 }
@@ -179,8 +178,8 @@ static void place_stacks(struct comparison *comparison, const struct profile *pr
 static void add_stacks(struct comparison *comparison, enum side side, const struct profile *profile,
                        const path_parts *parts)
 {
-    int64_t *on_path = calloc(2 * profile->stacks.count + 1, sizeof(*on_path));
-    comparison->notes.out_of_memory |= !on_path;
+    int64_t *on_path =
+        profile_calloc(&comparison->notes, 2 * profile->stacks.count, sizeof(*on_path));
     if (!on_path)
         return;
     int64_t *sampled = on_path + profile->stacks.count;

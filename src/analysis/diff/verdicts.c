@@ -120,17 +120,11 @@ static void measure_change(const struct comparison *comparison, struct change *c
 
     int64_t old_ns = change->typical[SIDE_OLD].ns;
     change->rise_ns = add_known(change->typical[SIDE_NEW].ns, -old_ns);
-    change->noise_ns =
-        isnan(noise_ns) ? UNKNOWN : (noise_ns < 1e18 ? (int64_t)noise_ns : INT64_MAX);
+    change->noise_ns = isnan(noise_ns) ? UNKNOWN : to_int64(noise_ns);
     change->percent = old_ns > 0 ? 100.0 * (double)change->rise_ns / (double)old_ns : NAN;
     change->verdict = find_verdict(comparison, change);
     if (change->verdict == VERDICT_REMOVED)
         change->percent = NAN;
-}
-
-static bool is_on_both_sides(const struct change *change)
-{
-    return change->runs[SIDE_OLD].count && change->runs[SIDE_NEW].count;
 }
 
 static int compare_findings(const void *left, const void *right, void *changes)
@@ -176,15 +170,7 @@ static void add_caveats(struct comparison *comparison, const struct amount *whol
 
 static void add_index(struct comparison *comparison, change_list *list, const struct change *change)
 {
-    int64_t *added = ARRAY_PUSH(list);
-    if (added)
-        *added = change - comparison->changes.items;
-    comparison->notes.out_of_memory |= !added;
-}
-
-static bool has_moved(const struct change *change)
-{
-    return change->verdict == VERDICT_SLOWER || change->verdict == VERDICT_FASTER;
+    comparison->notes.out_of_memory |= !ARRAY_APPEND(list, change - comparison->changes.items);
 }
 
 static void judge_bottleneck(struct comparison *comparison, struct change *change)
@@ -194,15 +180,15 @@ static void judge_bottleneck(struct comparison *comparison, struct change *chang
         return;
     bottleneck_describe(comparison, change);
     add_index(comparison, &comparison->bottlenecks, change);
-    if (has_moved(change))
+    if (change_has_moved(change))
         add_index(comparison, &comparison->findings, change);
 }
 
 static void judge_change(struct comparison *comparison, struct change *change, double least_ns)
 {
-    change->explained =
-        has_moved(change) || change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED;
-    if (has_moved(change))
+    change->explained = change_has_moved(change) || change->verdict == VERDICT_ADDED ||
+                        change->verdict == VERDICT_REMOVED;
+    if (change_has_moved(change))
         change_explain(comparison, change);
 
     int64_t ns = max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
@@ -259,12 +245,12 @@ bool comparison_judge(struct comparison *comparison)
         struct change *change = &changes[i];
         change->next_sibling = changes[change->parent].first_child;
         changes[change->parent].first_child = (int64_t)i;
-        shared_regions |= change->subject == SUBJECT_REGION && is_on_both_sides(change);
+        shared_regions |= change->subject == SUBJECT_REGION && !change_is_one_sided(change);
         if (change->subject == SUBJECT_REGION && change->parent == WHOLE_RUN)
             in_regions_ns +=
                 (double)max64(change->typical[SIDE_OLD].ns, change->typical[SIDE_NEW].ns);
     }
-    comparison->comparable = shared_regions || is_on_both_sides(&changes[WHOLE_RUN]);
+    comparison->comparable = shared_regions || !change_is_one_sided(&changes[WHOLE_RUN]);
 
     FOR_EACH(change, &comparison->changes) {
         if (change->subject == SUBJECT_BOTTLENECK)

@@ -134,7 +134,7 @@ static double time_in_step(const struct finder *finder, struct member *member, i
 
 static int64_t whole_ns(double ns)
 {
-    return ns <= 0 ? 0 : (ns < 1e18 ? (int64_t)(ns + 0.5) : INT64_MAX);
+    return ns <= 0 ? 0 : to_int64(ns + 0.5);
 }
 
 static void add_row(struct finder *finder, struct range range, bool waiting)
@@ -243,8 +243,7 @@ static void study_paths(struct finder *finder, struct member *members)
     size_t count = 0;
     for (size_t i = 0; i < profile->regions.count; i++) {
         const struct region *region = &profile->regions.items[i];
-        int64_t rank =
-            profile->processes.items[profile->threads.items[region->thread].process].rank;
+        int64_t rank = thread_process(profile, region->thread)->rank;
         if (known(rank) && finder->calls[i].count)
             members[count++] = (struct member){finder->paths->of_region[i], rank,
                                                region->time.wall_ns, (int64_t)i, (int64_t)i};
@@ -266,13 +265,8 @@ static void study_paths(struct finder *finder, struct member *members)
 
 void profile_find_step_imbalance(struct profile *profile, const struct paths *paths)
 {
-    if (!profile->events.count)
+    if (!profile->events.count || profile->rank_regions.count) /* Folded timelines are mixed. */
         return;
-    if (profile->rank_regions.count) {
-        profile_warn(profile, "the timelines of these recordings were summed; add --per-thread for "
-                              "imbalance per step.");
-        return;
-    }
 
     struct finder finder = {
         .profile = profile,

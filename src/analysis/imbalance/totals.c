@@ -83,10 +83,8 @@ static void add_share(struct path_sum *sum, const struct rank_region *share, con
 
 static void add_member(struct profile *profile, members *job, int64_t run, int64_t rank)
 {
-    struct rank_region *member = known(rank) ? ARRAY_PUSH(job) : NULL;
-    if (member)
-        *member = (struct rank_region){.run = run, .rank = rank};
-    profile->out_of_memory |= known(rank) && !member;
+    if (known(rank))
+        profile->out_of_memory |= !ARRAY_APPEND(job, {.run = run, .rank = rank});
 }
 
 /* None, unless there are several ranks. Only folded ones are without a process of their own. */

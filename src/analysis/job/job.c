@@ -1,11 +1,8 @@
 #include "analysis/job/job.h"
 
-#include <string.h>
+#include "base/text.h"
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return text && strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include <string.h>
 
 static enum allocation_use use_of(const struct wall_sample *sample, bool in_team)
 {
@@ -110,8 +107,8 @@ void profile_find_allocation(struct profile *profile)
     if (!profile->wall_samples.count || profile->unselected_times.count)
         return;
 
-    uint8_t *roles = calloc(profile->threads.count + profile->processes.count, sizeof(*roles));
-    profile->out_of_memory |= !roles;
+    uint8_t *roles =
+        profile_calloc(profile, profile->threads.count + profile->processes.count, sizeof(*roles));
     if (roles && mark_roles(profile, roles, roles + profile->threads.count))
         add_parts(profile, roles);
     free(roles);
@@ -125,24 +122,21 @@ static int compare_sums(const void *left, const void *right)
                                     : compare64(a->stack, b->stack);
 }
 
-bool mpi_sites_sum(struct mpi_sites *sites, const struct profile *profile)
+bool mpi_sites_sum(mpi_sites *sites, const struct profile *profile)
 {
     struct map index = {0};
     bool fits = true;
     FOR_EACH(call, &profile->mpi_calls) {
         int64_t *at = map_at(&index, (uintptr_t)call->function, call->stack);
         if (at && known(*at)) {
-            mpi_call_add(&sites->sums.items[*at], call);
+            mpi_call_add(&sites->items[*at], call);
             continue;
         }
-        struct mpi_call *sum = at ? ARRAY_PUSH(&sites->sums) : NULL;
-        fits &= sum != NULL;
-        if (sum) {
-            *sum = *call;
-            *at = sum - sites->sums.items;
-        }
+        fits &= at && ARRAY_APPEND(sites, *call);
+        if (fits)
+            *at = (int64_t)sites->count - 1;
     }
     map_free(&index);
-    ARRAY_SORT(&sites->sums, compare_sums);
+    ARRAY_SORT(sites, compare_sums);
     return fits;
 }

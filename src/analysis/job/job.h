@@ -7,9 +7,7 @@
 void profile_find_allocation(struct profile *profile);
 
 /* The calls of one function from one call site, in all threads and of all sizes; largest first. */
-struct mpi_sites {
-    ARRAY(struct mpi_call) sums;
-};
+typedef ARRAY(struct mpi_call) mpi_sites;
 
-/* False without memory. Free `sums` either way. */
-bool mpi_sites_sum(struct mpi_sites *sites, const struct profile *profile);
+/* False without memory. Free it either way. */
+bool mpi_sites_sum(mpi_sites *sites, const struct profile *profile);

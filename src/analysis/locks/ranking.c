@@ -1,6 +1,6 @@
 #include "analysis/locks/ranking.h"
 
-#include "analysis/locks/leaders.h"
+#include "analysis/leaders.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "analysis/locks/rows.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -169,7 +170,7 @@ static void add_lock(struct lock_sections *sections, const struct lock *lock)
 {
     struct section_key key = {lock->space, lock_event_named(lock->event), lock->access,
                               !known(lock->count)};
-    bool shared = lock->access && strcmp(lock->access, ACCESS_READ) == 0;
+    bool shared = same_text(lock->access, ACCESS_READ);
     if (key.event == EVENT_COUNT || !key.space || (lock->count == 0 && lock->total_ns <= 0))
         return;
     add_item(sections, key, lock->stack,

@@ -1,7 +1,7 @@
 /* lockstat's sections and rows: a profile's lock records and samples, grouped and sorted. */
 #pragma once
 
-#include "analysis/locks/leaders.h"
+#include "analysis/leaders.h"
 #include "model/ops/lock_filter.h"
 
 /* A zeroed one is lockstat's default. */

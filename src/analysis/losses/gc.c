@@ -1,7 +1,7 @@
 /* Time lost to garbage collectors: by region where the ledger knows it, and else by program. */
 #include "analysis/losses/losses.h"
 
-#include <string.h>
+#include "base/text.h"
 
 struct tally {
     int64_t count;
@@ -25,7 +25,7 @@ static void count_collections(const struct groups *groups, struct tally *regions
             max64(tally->longest_ns, known_or(collection->max_pause_ns, collection->pause_ns));
         /* A JVM's ledger has its pauses only as sampled, and its log has them exactly. */
         if (!known(profile->processes.items[collection->process].time.state_ns[STATE_GC]) ||
-            (collection->runtime && strcmp(collection->runtime, "jvm") == 0))
+            same_text(collection->runtime, "jvm"))
             tally->ns = add_known(tally->ns, collection->pause_ns);
     }
 }

@@ -104,9 +104,7 @@ static void consider(const struct losses *losses, picks *picked, struct pick pic
         return;
 
     picked->count = outside;
-    struct pick *added = ARRAY_PUSH(picked);
-    if (added)
-        *added = pick;
+    ARRAY_APPEND(picked, pick);
 }
 
 /* Unless more is known, work is taken to come before the wait for it. Earlier rows are later picks.

@@ -1,7 +1,7 @@
 /* Time lost waiting for user-space locks, and at barriers. */
 #include "analysis/losses/losses.h"
 
-#include <string.h>
+#include "base/text.h"
 
 /* A region inside another is named instead if it explains this much of its imbalance. */
 #define INNER_SHARE 0.8
@@ -55,7 +55,7 @@ void find_lock_losses(struct losses *losses)
     lock_ranking_build(&locks, losses->groups, LOCK_CONTENTION);
     FOR_EACH(lock, &locks) {
         enum state state = lock->spin_ns > lock->total_ns / 2 ? STATE_SPIN : STATE_LOCK;
-        if (lock->space && strcmp(lock->space, SPACE_USER) == 0)
+        if (same_text(lock->space, SPACE_USER))
             losses_add(losses, (struct loss){LOSS_LOCK, state, lock->total_ns, .lock = *lock});
     }
     ARRAY_FREE(&locks);

@@ -1,6 +1,6 @@
 #include "analysis/losses/losses.h"
 
-#include <string.h>
+#include "base/text.h"
 
 /* A loss is worth a line from 2% of the run and a millisecond. */
 enum {
@@ -20,11 +20,10 @@ static bool *mark_mpi_stacks(const struct profile *profile)
     bool *in_mpi = calloc(profile->stacks.count + 1, sizeof(*in_mpi));
     for (int64_t i = 0; in_mpi && i < (int64_t)profile->stacks.count; i++) {
         const char *name = stack_frame(profile, i)->function;
-        const char *module = stack_frame(profile, i)->module;
         int64_t caller = stack_caller(profile, i);
         in_mpi[i] = (known(caller) && in_mpi[caller]) ||
-                    strncmp(name + (*name == 'P'), "MPI_", strlen("MPI_")) == 0 ||
-                    (module && strncmp(basename(module), "libmpi", strlen("libmpi")) == 0);
+                    starts_with(name + (*name == 'P'), "MPI_") ||
+                    frame_is_in_mpi_library(stack_frame(profile, i));
     }
     return in_mpi;
 }

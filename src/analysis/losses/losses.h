@@ -79,11 +79,6 @@ bool losses_find(struct losses *losses);
  */
 void profile_blame_slowest_ranks(struct profile *profile);
 
-static inline bool has_wall_samples(const struct profile *profile)
-{
-    return profile->wall_samples.count || profile->bottlenecks.count;
-}
-
 /* For the finders. Whether a loss of this size would be listed. */
 bool losses_admit(const struct losses *losses, int64_t ns);
 void losses_add(struct losses *losses, struct loss loss);

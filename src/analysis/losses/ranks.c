@@ -20,8 +20,7 @@ static double scale_lines(struct profile *profile, const struct groups *groups, 
         if (!lies_in(groups, line, region) || line->ns <= 0)
             continue;
         sum_ns += (double)line->ns;
-        line->ns =
-            (double)line->ns * factor < 1e18 ? (int64_t)((double)line->ns * factor) : INT64_MAX;
+        line->ns = to_int64((double)line->ns * factor);
     }
     return sum_ns;
 }
@@ -55,7 +54,5 @@ void profile_blame_slowest_ranks(struct profile *profile)
     groups_free(&groups);
 
     ARRAY_SORT(&profile->bottlenecks, bottleneck_compare);
-    while (profile->bottlenecks.count &&
-           !profile->bottlenecks.items[profile->bottlenecks.count - 1].ns)
-        profile->bottlenecks.count--;
+    ARRAY_KEEP(line, &profile->bottlenecks, line->ns);
 }

@@ -43,6 +43,11 @@ static void add_region_loss(struct losses *losses, size_t index, enum state stat
                                      .region = spread->first});
 }
 
+static bool has_wall_samples(const struct profile *profile)
+{
+    return profile->wall_samples.count || profile->bottlenecks.count;
+}
+
 static bool has_all_threads(const struct losses *losses)
 {
     return losses->groups->profile->runs.count <= 1 && !(losses->filter && losses->filter->thread);
@@ -115,23 +120,22 @@ static int64_t awake_ns(const struct groups *groups)
 {
     const struct profile *profile = groups->profile;
     int64_t sum_ns = add_known(groups->time.wall_ns, -groups->time.state_ns[STATE_SLEEP]);
-    struct interval *awake = calloc(profile->intervals.count + 1, sizeof(*awake));
-    size_t count = 0;
-    for (size_t i = 0; awake && i < profile->intervals.count; i++) {
-        if (state_named(profile->intervals.items[i].state) != STATE_SLEEP)
-            awake[count++] = profile->intervals.items[i];
+    ARRAY(struct interval) awake = {0};
+    FOR_EACH(interval, &profile->intervals) {
+        if (state_named(interval->state) != STATE_SLEEP)
+            ARRAY_APPEND(&awake, *interval);
     }
-    if (count)
-        qsort(awake, count, sizeof(*awake), compare_starts);
+    ARRAY_SORT(&awake, compare_starts);
 
     /* Only time that threads were seen to share is taken off: coarse intervals miss brief work. */
     int64_t end_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t duration_ns = max64(awake[i].duration_ns, 0);
-        sum_ns = add_known(sum_ns, -clamp64(add_known(end_ns, -awake[i].start_ns), 0, duration_ns));
-        end_ns = max64(end_ns, add_known(awake[i].start_ns, duration_ns));
+    FOR_EACH(interval, &awake) {
+        int64_t duration_ns = max64(interval->duration_ns, 0);
+        sum_ns =
+            add_known(sum_ns, -clamp64(add_known(end_ns, -interval->start_ns), 0, duration_ns));
+        end_ns = max64(end_ns, add_known(interval->start_ns, duration_ns));
     }
-    free(awake);
+    ARRAY_FREE(&awake);
     return max64(sum_ns, 0);
 }
 

@@ -1,7 +1,7 @@
 /* Reads a segment's records of locks into the profile. It lives here because it needs symbols. */
 #pragma once
 
-#include "analysis/locks/leaders.h"
+#include "analysis/leaders.h"
 #include "instruments/locks/call_sites.h"
 #include "segment/reader.h"
 

@@ -6,7 +6,7 @@
 static bool follow_moves(enum list list, void *record, int64_t *const *moves)
 {
     bool whole = true;
-    for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; field->name; field++) {
         if (field->type != FIELD_REFERENCE || !moves[field->target])
             continue;
         int64_t *index = &FIELD_IN(record, field, int64_t);
@@ -51,12 +51,11 @@ void profile_keep(struct profile *profile, enum list list, const bool *keep)
 
 static void keep_used(struct profile *profile, enum list target)
 {
-    bool *used = calloc(profile_count(profile, target) + 1, sizeof(*used));
-    profile->out_of_memory |= !used;
+    bool *used = profile_calloc(profile, profile_count(profile, target), sizeof(*used));
 
     /* Backwards, since a stack is used if a later one that it calls is. */
     for (int list = LIST_COUNT; used && list-- > 0;) {
-        for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+        for (const struct field *field = list_types[list].fields; field->name; field++) {
             if (field->type != FIELD_REFERENCE || field->target != target)
                 continue;
             for (size_t i = profile_count(profile, list); i-- > 0;) {

@@ -7,10 +7,7 @@
 /* The longest run's part of all that have bottlenecks. A list made here before counts as one. */
 static double find_scale(const struct profile *profile)
 {
-    int64_t longest_ns = 0;
-    FOR_EACH(run, &profile->runs)
-        longest_ns = max64(longest_ns, run->elapsed_ns);
-
+    int64_t longest_ns = max64(profile_elapsed_ns(profile), 0);
     struct map seen = {0};
     double runs_ns = 0;
     double lines_ns = 0;
@@ -31,11 +28,10 @@ static double find_scale(const struct profile *profile)
 /* Texts are interned, so their addresses will do. */
 static uint64_t key_of(const struct profile *profile, const struct bottleneck *line)
 {
-    int64_t own = known(line->stack) ? stack_own_code(profile, line->stack) : UNKNOWN;
     const char *const parts[] = {
         known(line->process) ? profile->processes.items[line->process].name : NULL,
         known(line->region) ? profile->regions.items[line->region].name : NULL,
-        known(own) ? stack_frame(profile, own)->function : NULL,
+        stack_own_function(profile, line->stack),
         line->state,
         line->cause,
         line->object,
@@ -48,11 +44,10 @@ void profile_combine_bottlenecks(struct profile *profile)
     if (profile->runs.count < 2)
         return;
     profile_find_mpi_waits(profile);
-    int64_t *most_ns = calloc(profile->bottlenecks.count + 1, sizeof(*most_ns));
-    if (!most_ns) {
-        profile->out_of_memory = true;
+    int64_t *most_ns = profile_calloc(profile, profile->bottlenecks.count, sizeof(*most_ns));
+    if (!most_ns)
         return;
-    }
+
     bool is_fresh = profile->bottlenecks.count && known(profile->bottlenecks.items->run);
     double scale = find_scale(profile);
     ARRAY_SORT(&profile->bottlenecks, bottleneck_compare);

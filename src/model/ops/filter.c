@@ -38,21 +38,11 @@ static void mark_processes(const struct profile *profile, bool *keep)
 static void keep_samples_of_threads(struct profile *profile)
 {
     struct map threads = {0};
-    bool *keep = calloc(profile->samples.count + 1, sizeof(*keep));
-    FOR_EACH(thread, &profile->threads) {
-        int64_t *kept = map_at(&threads, thread->process, thread->tid);
-        if (kept)
-            *kept = true;
-        profile->out_of_memory |= !kept;
-    }
-    for (size_t i = 0; keep && i < profile->samples.count; i++)
-        keep[i] = known(
-            map_get(&threads, profile->samples.items[i].process, profile->samples.items[i].tid));
-    if (keep)
-        profile_keep(profile, LIST_samples, keep);
-    profile->out_of_memory |= !keep;
+    FOR_EACH(thread, &profile->threads)
+        profile->out_of_memory |= !map_put(&threads, thread->process, thread->tid, true);
+
+    ARRAY_KEEP(sample, &profile->samples, known(map_get(&threads, sample->process, sample->tid)));
     map_free(&threads);
-    free(keep);
 }
 
 static bool region_matches(const struct profile *profile, int64_t region, const char *pattern)

@@ -221,8 +221,7 @@ static void fold(struct merger *merger, const struct profile *other)
     profile->out_of_memory |= !folding.starts;
     for (int list = 0; list < LIST_COUNT && !profile->out_of_memory; list++) {
         size_t count = profile_count(other, list);
-        int64_t *moves = folding.moves[list] = calloc(count + 1, sizeof(*moves));
-        profile->out_of_memory |= !moves;
+        int64_t *moves = folding.moves[list] = profile_calloc(profile, count, sizeof(*moves));
         for (size_t i = 0; moves && i < count && !profile->out_of_memory; i++)
             moves[i] = fold_record(&folding, list, i);
     }
@@ -257,16 +256,9 @@ void merger_add(struct merger *merger, const struct profile *other)
         profile_merge(merger->profile, other);
 }
 
-static int compare_bottlenecks(const void *left, const void *right)
-{
-    const struct bottleneck *a = left;
-    const struct bottleneck *b = right;
-    return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->run, b->run);
-}
-
 void merger_finish(struct merger *merger)
 {
-    ARRAY_SORT(&merger->profile->bottlenecks, compare_bottlenecks);
+    ARRAY_SORT(&merger->profile->bottlenecks, bottleneck_compare);
     for (size_t i = 0; merger->folded && i < merger->profile->regions.count; i++)
         region_finish(&merger->profile->regions.items[i]);
     for (size_t i = 0; i < COUNT_OF(merger->seen); i++)

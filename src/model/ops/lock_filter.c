@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "model/ops/arrange.h"
+#include "model/ops/filter.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -80,7 +80,7 @@ static bool has_name(const struct selector *selector, const char *text, size_t l
 {
     char name[PLACE_BYTES];
     text_copy(name, (size_t)min64((int64_t)length + 1, sizeof(name)), text);
-    return strcmp(selector->name, name) == 0 || fnmatch(selector->name, name, 0) == 0;
+    return pattern_matches(selector->name, name);
 }
 
 /* `length` is that of the text's bare name, which an offset may follow. */
@@ -126,7 +126,7 @@ static bool wants_function(const struct lock_filter *filter, struct profile *pro
 
 static bool wants_space(const struct lock_filter *filter, const char *space)
 {
-    return !filter->space || (space && strcmp(space, filter->space) == 0);
+    return !filter->space || same_text(space, filter->space);
 }
 
 static bool wants(const struct lock_filter *filter, struct profile *profile, enum list list,
@@ -167,8 +167,7 @@ void lock_filter_apply(const struct lock_filter *filter, struct profile *profile
     size_t after = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         size_t count = profile_count(profile, lists[i]);
-        bool *keep = calloc(count + 1, sizeof(*keep));
-        profile->out_of_memory |= !keep;
+        bool *keep = profile_calloc(profile, count, sizeof(*keep));
         if (!keep)
             return;
         for (size_t index = 0; index < count; index++)

@@ -5,7 +5,7 @@
 static void shift_instants(struct profile *profile, int64_t shift_ns)
 {
     for (int list = 0; shift_ns && list < LIST_COUNT; list++) {
-        for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+        for (const struct field *field = list_types[list].fields; field->name; field++) {
             if (field->type != FIELD_INSTANT)
                 continue;
             for (size_t i = 0; i < profile_count(profile, list); i++) {
@@ -51,7 +51,7 @@ int64_t profile_adopt(struct profile *profile, enum list list, const void *their
     if (!record)
         return UNKNOWN;
     memcpy(record, theirs, list_types[list].record_size);
-    for (const struct field *field = list_types[list].schema->fields; field->name; field++)
+    for (const struct field *field = list_types[list].fields; field->name; field++)
         adopt_field(profile, record, field, moves, shift_ns);
     return (int64_t)profile_count(profile, list) - 1;
 }
@@ -80,8 +80,7 @@ void profile_merge(struct profile *profile, const struct profile *other)
     int64_t shift_ns = profile_align(profile, other);
     int64_t *moves[LIST_COUNT];
     for (int list = 0; list < LIST_COUNT; list++) {
-        moves[list] = calloc(profile_count(other, list) + 1, sizeof(int64_t));
-        profile->out_of_memory |= !moves[list];
+        moves[list] = profile_calloc(profile, profile_count(other, list), sizeof(int64_t));
         for (size_t i = 0; moves[list] && i < profile_count(other, list); i++)
             moves[list][i] = (int64_t)(profile_count(profile, list) + i);
     }

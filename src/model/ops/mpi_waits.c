@@ -150,17 +150,14 @@ void profile_blame_late_ranks(struct profile *profile, const int64_t *most_ns)
 
     double per_excess = wait_ns < all_excess_ns ? wait_ns / all_excess_ns : 1;
     double per_work = (wait_ns - per_excess * all_excess_ns) / all_work_ns;
-    size_t kept = 0;
     FOR_EACH(line, &profile->bottlenecks) {
-        if (!is_in_mpi(line) && line->ns > 0) {
-            double ns =
-                per_excess * excess_ns(line, most_ns[line - lines]) + per_work * (double)line->ns;
-            if (ns > wait_ns / NOTABLE_DIVISOR)
-                line->waiters = profile_format(profile, "other ranks in %s", function);
-            line->ns = add_known(line->ns, ns < 1e18 ? (int64_t)ns : INT64_MAX);
-        }
-        if (line->ns > 0)
-            lines[kept++] = *line;
+        if (is_in_mpi(line) || line->ns <= 0)
+            continue;
+        double ns =
+            per_excess * excess_ns(line, most_ns[line - lines]) + per_work * (double)line->ns;
+        if (ns > wait_ns / NOTABLE_DIVISOR)
+            line->waiters = profile_format(profile, "other ranks in %s", function);
+        line->ns = add_known(line->ns, to_int64(ns));
     }
-    profile->bottlenecks.count = kept;
+    ARRAY_KEEP(line, &profile->bottlenecks, line->ns > 0);
 }

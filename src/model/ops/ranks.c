@@ -111,11 +111,10 @@ static void warn_of_gaps(struct profile *profile, const struct run *first, const
 void profile_check_ranks(struct profile *profile)
 {
     size_t count = profile->runs.count;
-    struct run *runs = calloc(count + 1, sizeof(*runs));
-    if (!runs) {
-        profile->out_of_memory = true;
+    struct run *runs = profile_calloc(profile, count, sizeof(*runs));
+    if (!runs)
         return;
-    }
+
     for (size_t i = 0; i < count; i++)
         runs[i] = profile->runs.items[i];
     qsort(runs, count, sizeof(*runs), compare_runs);

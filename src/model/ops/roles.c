@@ -1,5 +1,7 @@
 #include "model/ops/roles.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 static const char no_start[] = "";
@@ -8,14 +10,11 @@ static const char no_start[] = "";
 static const char *start_at(const struct frame *frame)
 {
     /* A cut stack has lost its root, and Go's threads take up any goroutine. */
-    if ((frame->kind && strcmp(frame->kind, FRAME_MARKER) == 0) ||
-        strncmp(frame->function, "runtime.", strlen("runtime.")) == 0)
+    if (frame_is_marker(frame) || starts_with(frame->function, "runtime."))
         return no_start;
 
     /* Likewise a team's threads run every parallel section. */
-    const char *module = frame->module ? basename(frame->module) : "";
-    if (strncmp(module, "libgomp.", strlen("libgomp.")) == 0 ||
-        strncmp(module, "libomp.", strlen("libomp.")) == 0)
+    if (frame_is_in_openmp_runtime(frame))
         return "OpenMP";
     return frame_is_own_code(frame) ? frame->function : NULL;
 }
@@ -58,7 +57,7 @@ const char *process_title(struct pool *pool, const struct process *process)
     if (!length || title[length - 1] != ':') {
         const char *slash = memrchr(title, '/', length);
         const char *first = slash ? slash + 1 : title;
-        bool is_name = strncmp(first, process->name, strlen(process->name)) == 0;
+        bool is_name = starts_with(first, process->name);
         return pool_intern(pool, first, is_name ? 0 : title + length - first);
     }
 

@@ -1,9 +1,8 @@
 #include "model/ops/select.h"
 
-#include "model/ops/arrange.h"
+#include "base/text.h"
 
 #include <errno.h>
-#include <string.h>
 
 struct selection {
     const struct filter *filter;
@@ -13,7 +12,7 @@ struct selection {
 
 static bool is_wanted(const char *wanted, const char *text)
 {
-    return !wanted || (text && strcmp(wanted, text) == 0);
+    return !wanted || same_text(wanted, text);
 }
 
 static bool selects(const struct selection *selection, const char *state, const char *cause,
@@ -41,33 +40,28 @@ static bool mark_stacks(const struct profile *profile, const char *pattern, bool
     return any;
 }
 
-static void keep_selected(struct profile *profile, const struct selection *selection, bool *keep)
+/* Of one that goes, the time stays. */
+static bool keeps_sample(struct profile *profile, const struct selection *selection,
+                         const struct wall_sample *sample)
 {
-    size_t i = 0;
-    FOR_EACH(sample, &profile->wall_samples) {
-        keep[i] = selects(selection, sample->state, sample->cause, sample->stack) &&
-                  selects_region(selection, sample->region);
-        struct unselected_time *time = keep[i++] ? NULL : PROFILE_ADD(profile, unselected_times);
-        if (time)
-            *time = wall_sample_time(sample);
-    }
-    profile_keep(profile, LIST_wall_samples, keep);
+    if (selects(selection, sample->state, sample->cause, sample->stack) &&
+        selects_region(selection, sample->region))
+        return true;
+    profile->out_of_memory |= !ARRAY_APPEND(&profile->unselected_times, wall_sample_time(sample));
+    return false;
+}
 
-    i = 0;
-    FOR_EACH(bottleneck, &profile->bottlenecks)
-        keep[i++] = selects(selection, bottleneck->state, bottleneck->cause, bottleneck->stack) &&
-                    selects_region(selection, bottleneck->region);
-    profile_keep(profile, LIST_bottlenecks, keep);
-
-    i = 0;
-    FOR_EACH(interval, &profile->intervals)
-        keep[i++] = selects(selection, interval->state, interval->cause, interval->stack);
-    profile_keep(profile, LIST_intervals, keep);
-
-    i = 0;
-    FOR_EACH(sample, &profile->samples)
-        keep[i++] = selects(selection, state_styles[STATE_RUN].name, NULL, sample->stack);
-    profile_keep(profile, LIST_samples, keep);
+/* No record refers to one of these lists. */
+static void keep_selected(struct profile *profile, const struct selection *selection)
+{
+    ARRAY_KEEP(sample, &profile->wall_samples, keeps_sample(profile, selection, sample));
+    ARRAY_KEEP(line, &profile->bottlenecks,
+               selects(selection, line->state, line->cause, line->stack) &&
+                   selects_region(selection, line->region));
+    ARRAY_KEEP(interval, &profile->intervals,
+               selects(selection, interval->state, interval->cause, interval->stack));
+    ARRAY_KEEP(sample, &profile->samples,
+               selects(selection, state_styles[STATE_RUN].name, NULL, sample->stack));
 }
 
 static int check_filter(const struct profile *profile, const struct filter *filter,
@@ -96,18 +90,14 @@ int profile_select_samples(struct profile *profile, const struct filter *filter,
         return result;
 
     struct selection selection = {filter, regions, calloc(profile->stacks.count + 1, sizeof(bool))};
-    bool *keep = calloc(profile->wall_samples.count + profile->bottlenecks.count +
-                            profile->intervals.count + profile->samples.count + 1,
-                        sizeof(bool));
-    if (!keep || !selection.stacks)
+    if (!selection.stacks)
         result = FAIL(error, ENOMEM, "out of memory");
     else if (filter->function && !mark_stacks(profile, filter->function, selection.stacks))
         result = FAIL(error, ENOENT, "no sampled function matches '%s'; wildcards are the shell's",
                       filter->function);
     else
-        keep_selected(profile, &selection, keep);
+        keep_selected(profile, &selection);
 
     free(selection.stacks);
-    free(keep);
     return result;
 }

@@ -18,8 +18,7 @@ static uint64_t process_identity(const struct profile *profile, int64_t index)
     if (!known(index))
         return 0;
     const struct process *process = &profile->processes.items[index];
-    bool replaces = known(process->parent) && process->parent < index &&
-                    profile->processes.items[process->parent].pid == process->pid;
+    bool replaces = process->parent < index && process_replaces(profile, process);
     return hash_pair(process->pid, replaces ? process_identity(profile, process->parent) : 0);
 }
 
@@ -159,14 +158,9 @@ static void subtract_list(struct profile *later, const struct profile *earlier, 
                           identify *identity, subtract *take_away)
 {
     struct map indices = {0};
-    bool *keep = calloc(profile_count(later, list) + 1, sizeof(*keep));
-    later->out_of_memory |= !keep;
-    for (size_t i = 0; i < profile_count(earlier, list); i++) {
-        int64_t *index = map_at(&indices, identity(earlier, (int64_t)i), 0);
-        later->out_of_memory |= !index;
-        if (index)
-            *index = (int64_t)i;
-    }
+    bool *keep = profile_calloc(later, profile_count(later, list), sizeof(*keep));
+    for (size_t i = 0; i < profile_count(earlier, list); i++)
+        later->out_of_memory |= !map_put(&indices, identity(earlier, (int64_t)i), 0, (int64_t)i);
     for (size_t i = 0; keep && i < profile_count(later, list); i++) {
         int64_t old = map_get(&indices, identity(later, (int64_t)i), 0);
         keep[i] = !known(old) ||
@@ -178,36 +172,22 @@ static void subtract_list(struct profile *later, const struct profile *earlier, 
     map_free(&indices);
 }
 
-static void keep_new_collections(struct profile *later, int64_t since_ns)
+/* Says whether anything is left. */
+static bool cut_interval(struct interval *interval, int64_t since_ns)
 {
-    size_t kept = 0;
-    FOR_EACH(collection, &later->collections) {
-        if (known_or(collection->end_ns, collection->start_ns) >= since_ns)
-            later->collections.items[kept++] = *collection;
-    }
-    later->collections.count = kept;
-}
-
-static void keep_new_intervals(struct profile *later, int64_t since_ns)
-{
-    size_t kept = 0;
-    FOR_EACH(interval, &later->intervals) {
-        int64_t end_ns = add_known(interval->start_ns, interval->duration_ns);
-        interval->start_ns = max64(interval->start_ns, since_ns);
-        interval->duration_ns = less(end_ns, interval->start_ns);
-        if (interval->duration_ns > 0)
-            later->intervals.items[kept++] = *interval;
-    }
-    later->intervals.count = kept;
+    int64_t end_ns = add_known(interval->start_ns, interval->duration_ns);
+    interval->start_ns = max64(interval->start_ns, since_ns);
+    interval->duration_ns = less(end_ns, interval->start_ns);
+    return interval->duration_ns > 0;
 }
 
 void profile_subtract(struct profile *later, const struct profile *earlier)
 {
     if (later->runs.count && earlier->runs.count) {
-        keep_new_collections(later, earlier->runs.items[0].elapsed_ns);
-        keep_new_intervals(later, earlier->runs.items[0].elapsed_ns);
-        later->runs.items[0].elapsed_ns =
-            less(later->runs.items[0].elapsed_ns, earlier->runs.items[0].elapsed_ns);
+        int64_t since_ns = earlier->runs.items[0].elapsed_ns;
+        ARRAY_KEEP(collection, &later->collections, collection_instant(collection) >= since_ns);
+        ARRAY_KEEP(interval, &later->intervals, cut_interval(interval, since_ns));
+        later->runs.items[0].elapsed_ns = less(later->runs.items[0].elapsed_ns, since_ns);
     }
     later->region_counters.count = later->bottlenecks.count = 0;
     /* Those that are referred to come last, as removing them would change the others' identities.

@@ -8,8 +8,8 @@ enum {
 
 static bool is_of_main_thread(const struct profile *profile, const struct region *region)
 {
-    const struct thread *thread = &profile->threads.items[region->thread];
-    return thread_is_main(thread, &profile->processes.items[thread->process]);
+    return thread_is_main(&profile->threads.items[region->thread],
+                          thread_process(profile, region->thread));
 }
 
 static bool index_main_regions(const struct profile *profile, struct map *by_name)

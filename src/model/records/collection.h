@@ -52,6 +52,12 @@ struct collection {
 /* A record with every field null. */
 struct collection collection_unknown(void);
 
+/* When it ended, or else began; or UNKNOWN. */
+static inline int64_t collection_instant(const struct collection *collection)
+{
+    return known_or(collection->end_ns, collection->start_ns);
+}
+
 /* Counts one more pause. With a pool, its length is kept too. False without memory. */
 bool collection_add_pause(struct collection *collection, struct pool *pool, int64_t ns);
 

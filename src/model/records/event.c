@@ -4,20 +4,17 @@
 
 #include <string.h>
 
-const struct schema event_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(event, thread, REFERENCE, FIELD_REQUIRED, LIST_threads),
-            FIELD(event, kind, TEXT, FIELD_REQUIRED),
-            FIELD(event, start_ns, INSTANT, FIELD_REQUIRED),
-            FIELD(event, duration_ns, INTEGER, FIELD_REQUIRED),
-            FIELD(event, region, REFERENCE, 0, LIST_regions),
-            FIELD(event, call, INTEGER, FIELD_OPTIONAL),
-            FIELD(event, open, BOOLEAN, FIELD_OPTIONAL),
-            FIELD(event, lock_id, REFERENCE, FIELD_OPTIONAL, LIST_locks),
-            FIELD(event, collection_id, REFERENCE, FIELD_OPTIONAL, LIST_collections),
-            {0},
-        },
+const struct field event_fields[] = {
+    FIELD(event, thread, REFERENCE, FIELD_REQUIRED, LIST_threads),
+    FIELD(event, kind, TEXT, FIELD_REQUIRED),
+    FIELD(event, start_ns, INSTANT, FIELD_REQUIRED),
+    FIELD(event, duration_ns, INTEGER, FIELD_REQUIRED),
+    FIELD(event, region, REFERENCE, 0, LIST_regions),
+    FIELD(event, call, INTEGER, FIELD_OPTIONAL),
+    FIELD(event, open, BOOLEAN, FIELD_OPTIONAL),
+    FIELD(event, lock_id, REFERENCE, FIELD_OPTIONAL, LIST_locks),
+    FIELD(event, collection_id, REFERENCE, FIELD_OPTIONAL, LIST_collections),
+    {0},
 };
 
 enum state event_state(const struct event *event)

@@ -4,64 +4,54 @@
 
 #include <string.h>
 
-const struct schema imbalance_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(imbalance, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(imbalance, over, TEXT, FIELD_REQUIRED),
-            FIELD(imbalance, rank, INTEGER),
-            FIELD(imbalance, count, INTEGER),
-            FIELD(imbalance, calls, INTEGER),
-            FIELD(imbalance, min_ns, INTEGER),
-            FIELD(imbalance, mean_ns, INTEGER),
-            FIELD(imbalance, max_ns, INTEGER),
-            FIELD(imbalance, min_at, INTEGER),
-            FIELD(imbalance, max_at, INTEGER),
-            FIELD(imbalance, lost_ns, INTEGER),
-            FIELD(imbalance, in_step, BOOLEAN),
-            FIELD(imbalance, absent, INTEGER, FIELD_OPTIONAL),
-            {0},
-        },
+const struct field imbalance_fields[] = {
+    FIELD(imbalance, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
+    FIELD(imbalance, over, TEXT, FIELD_REQUIRED),
+    FIELD(imbalance, rank, INTEGER),
+    FIELD(imbalance, count, INTEGER),
+    FIELD(imbalance, calls, INTEGER),
+    FIELD(imbalance, min_ns, INTEGER),
+    FIELD(imbalance, mean_ns, INTEGER),
+    FIELD(imbalance, max_ns, INTEGER),
+    FIELD(imbalance, min_at, INTEGER),
+    FIELD(imbalance, max_at, INTEGER),
+    FIELD(imbalance, lost_ns, INTEGER),
+    FIELD(imbalance, in_step, BOOLEAN),
+    FIELD(imbalance, absent, INTEGER, FIELD_OPTIONAL),
+    {0},
 };
 
-const struct schema step_imbalance_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(step_imbalance, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(step_imbalance, step, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(step_imbalance, ranks, INTEGER),
-            FIELD(step_imbalance, steps, INTEGER),
-            FIELD(step_imbalance, mean_ns, INTEGER),
-            FIELD(step_imbalance, max_ns, INTEGER),
-            FIELD(step_imbalance, lost_ns, INTEGER),
-            FIELD(step_imbalance, hidden_ns, INTEGER),
-            FIELD(step_imbalance, slowest_ranks, INTEGER),
-            FIELD(step_imbalance, worst_step, INTEGER),
-            FIELD(step_imbalance, worst_rank, INTEGER),
-            FIELD(step_imbalance, waiting, BOOLEAN),
-            {0},
-        },
+const struct field step_imbalance_fields[] = {
+    FIELD(step_imbalance, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
+    FIELD(step_imbalance, step, REFERENCE, FIELD_REQUIRED, LIST_regions),
+    FIELD(step_imbalance, ranks, INTEGER),
+    FIELD(step_imbalance, steps, INTEGER),
+    FIELD(step_imbalance, mean_ns, INTEGER),
+    FIELD(step_imbalance, max_ns, INTEGER),
+    FIELD(step_imbalance, lost_ns, INTEGER),
+    FIELD(step_imbalance, hidden_ns, INTEGER),
+    FIELD(step_imbalance, slowest_ranks, INTEGER),
+    FIELD(step_imbalance, worst_step, INTEGER),
+    FIELD(step_imbalance, worst_rank, INTEGER),
+    FIELD(step_imbalance, waiting, BOOLEAN),
+    {0},
 };
 
 #define THREADS_AT(member) offsetof(struct rank_region, threads.member)
 
-const struct schema rank_region_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(rank_region, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
-            FIELD(rank_region, run, REFERENCE, 0, LIST_runs),
-            FIELD(rank_region, rank, INTEGER),
-            FIELD(rank_region, in_step, BOOLEAN),
-            {"threads", THREADS_AT(count), FIELD_INTEGER, FIELD_REQUIRED},
-            {"calls", THREADS_AT(calls), FIELD_INTEGER, FIELD_REQUIRED},
-            {"wall_ns", THREADS_AT(wall_ns), FIELD_INTEGER, FIELD_REQUIRED},
-            {"min_ns", THREADS_AT(min_ns), FIELD_INTEGER, FIELD_REQUIRED},
-            {"max_ns", THREADS_AT(max_ns), FIELD_INTEGER, FIELD_REQUIRED},
-            {"min_tid", THREADS_AT(min_at), FIELD_INTEGER},
-            {"max_tid", THREADS_AT(max_at), FIELD_INTEGER},
-            {0},
-        },
-    .shape = SHAPE_HIDDEN,
+const struct field rank_region_fields[] = {
+    FIELD(rank_region, region, REFERENCE, FIELD_REQUIRED, LIST_regions),
+    FIELD(rank_region, run, REFERENCE, 0, LIST_runs),
+    FIELD(rank_region, rank, INTEGER),
+    FIELD(rank_region, in_step, BOOLEAN),
+    {"threads", THREADS_AT(count), FIELD_INTEGER, FIELD_REQUIRED},
+    {"calls", THREADS_AT(calls), FIELD_INTEGER, FIELD_REQUIRED},
+    {"wall_ns", THREADS_AT(wall_ns), FIELD_INTEGER, FIELD_REQUIRED},
+    {"min_ns", THREADS_AT(min_ns), FIELD_INTEGER, FIELD_REQUIRED},
+    {"max_ns", THREADS_AT(max_ns), FIELD_INTEGER, FIELD_REQUIRED},
+    {"min_tid", THREADS_AT(min_at), FIELD_INTEGER},
+    {"max_tid", THREADS_AT(max_at), FIELD_INTEGER},
+    {0},
 };
 
 void spread_add(struct spread *sum, const struct spread *other)

@@ -2,35 +2,28 @@
 
 #include "model/schema.h"
 
-const struct schema mpi_call_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(mpi_call, process, REFERENCE, FIELD_REQUIRED, LIST_processes),
-            FIELD(mpi_call, thread, REFERENCE, FIELD_REQUIRED | FIELD_UNLISTED, LIST_threads),
-            FIELD(mpi_call, function, TEXT, FIELD_REQUIRED),
-            FIELD(mpi_call, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
-            FIELD(mpi_call, message_bytes, INTEGER),
-            FIELD(mpi_call, in_vain, BOOLEAN, FIELD_OPTIONAL),
-            FIELD(mpi_call, open, BOOLEAN, FIELD_OPTIONAL),
-            FIELD(mpi_call, calls, INTEGER, FIELD_REQUIRED),
-            FIELD(mpi_call, bytes, INTEGER),
-            FIELD(mpi_call, wall_ns, INTEGER, FIELD_REQUIRED),
-            FIELD(mpi_call, min_ns, INTEGER),
-            FIELD(mpi_call, max_ns, INTEGER),
-            FIELD(mpi_call, least_mean_ns, INTEGER, FIELD_UNLISTED),
-            FIELD(mpi_call, wait_ns, INTEGER),
-            {0},
-        },
+const struct field mpi_call_fields[] = {
+    FIELD(mpi_call, process, REFERENCE, FIELD_REQUIRED, LIST_processes),
+    FIELD(mpi_call, thread, REFERENCE, FIELD_REQUIRED | FIELD_UNLISTED, LIST_threads),
+    FIELD(mpi_call, function, TEXT, FIELD_REQUIRED),
+    FIELD(mpi_call, stack, REFERENCE, FIELD_CALL_SITES, LIST_stacks),
+    FIELD(mpi_call, message_bytes, INTEGER),
+    FIELD(mpi_call, in_vain, BOOLEAN, FIELD_OPTIONAL),
+    FIELD(mpi_call, open, BOOLEAN, FIELD_OPTIONAL),
+    FIELD(mpi_call, calls, INTEGER, FIELD_REQUIRED),
+    FIELD(mpi_call, bytes, INTEGER),
+    FIELD(mpi_call, wall_ns, INTEGER, FIELD_REQUIRED),
+    FIELD(mpi_call, min_ns, INTEGER),
+    FIELD(mpi_call, max_ns, INTEGER),
+    FIELD(mpi_call, least_mean_ns, INTEGER, FIELD_UNLISTED),
+    FIELD(mpi_call, wait_ns, INTEGER),
+    {0},
 };
 
-const struct schema allocation_part_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(allocation_part, use, TEXT, FIELD_REQUIRED),
-            FIELD(allocation_part, ns, INTEGER),
-            {0},
-        },
-    .shape = SHAPE_MAP,
+const struct field allocation_part_fields[] = {
+    FIELD(allocation_part, use, TEXT, FIELD_REQUIRED),
+    FIELD(allocation_part, ns, INTEGER),
+    {0},
 };
 
 static int64_t least_known(int64_t a, int64_t b)

@@ -7,51 +7,37 @@
 #include <stdio.h>
 #include <string.h>
 
-const struct schema meter_cpu_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(meter_cpu, cpu, INTEGER),
-            FIELD(meter_cpu, enabled, BOOLEAN),
-            FIELD(meter_cpu, yielded, BOOLEAN),
-            FIELD(meter_cpu, ticks, INTEGER),
-            FIELD(meter_cpu, online, BOOLEAN),
-            {0},
-        },
+const struct field meter_cpu_fields[] = {
+    FIELD(meter_cpu, cpu, INTEGER),     FIELD(meter_cpu, enabled, BOOLEAN),
+    FIELD(meter_cpu, yielded, BOOLEAN), FIELD(meter_cpu, ticks, INTEGER),
+    FIELD(meter_cpu, online, BOOLEAN),  {0},
 };
 
-const struct schema meter_entry_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(meter_entry, meter, REFERENCE, FIELD_OWNER, LIST_meter),
-            FIELD(meter_entry, name, TEXT, FIELD_REQUIRED),
-            FIELD(meter_entry, mode, TEXT),
-            FIELD(meter_entry, value, INTEGER),
-            FIELD(meter_entry, elapsed_ns, INTEGER),
-            FIELD(meter_entry, span_ns, INTEGER),
-            FIELD(meter_entry, shared, BOOLEAN),
-            FIELD(meter_entry, scale, REAL, FIELD_OPTIONAL),
-            FIELD(meter_entry, unit, TEXT, FIELD_OPTIONAL),
-            {0},
-        },
-    .json_key = "entries",
+const struct field meter_entry_fields[] = {
+    FIELD(meter_entry, meter, REFERENCE, FIELD_OWNER, LIST_meter),
+    FIELD(meter_entry, name, TEXT, FIELD_REQUIRED),
+    FIELD(meter_entry, mode, TEXT),
+    FIELD(meter_entry, value, INTEGER),
+    FIELD(meter_entry, elapsed_ns, INTEGER),
+    FIELD(meter_entry, span_ns, INTEGER),
+    FIELD(meter_entry, shared, BOOLEAN),
+    FIELD(meter_entry, scale, REAL, FIELD_OPTIONAL),
+    FIELD(meter_entry, unit, TEXT, FIELD_OPTIONAL),
+    {0},
 };
 
-const struct schema meter_step_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(meter_step, entry, REFERENCE, FIELD_OWNER, LIST_meter_entries),
-            FIELD(meter_step, start_ns, INSTANT),
-            FIELD(meter_step, end_ns, INSTANT),
-            FIELD(meter_step, value, INTEGER),
-            FIELD(meter_step, elapsed_ns, INTEGER),
-            {0},
-        },
-    .json_key = "steps",
+const struct field meter_step_fields[] = {
+    FIELD(meter_step, entry, REFERENCE, FIELD_OWNER, LIST_meter_entries),
+    FIELD(meter_step, start_ns, INSTANT),
+    FIELD(meter_step, end_ns, INSTANT),
+    FIELD(meter_step, value, INTEGER),
+    FIELD(meter_step, elapsed_ns, INTEGER),
+    {0},
 };
 
 static bool is_duration(const struct meter_entry *entry)
 {
-    return entry->mode && strcmp(entry->mode, METER_DURATION) == 0;
+    return same_text(entry->mode, METER_DURATION);
 }
 
 static double level_of(const struct meter_entry *entry, int64_t value, int64_t elapsed_ns)

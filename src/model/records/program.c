@@ -4,87 +4,75 @@
 
 #include <string.h>
 
-const struct schema run_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(run, command, TEXT),
-            FIELD(run, host, TEXT),
-            FIELD(run, version, TEXT),
-            FIELD(run, started_unix_ns, INTEGER),
-            FIELD(run, elapsed_ns, INTEGER),
-            FIELD(run, cpus, INTEGER),
-            FIELD(run, exit_code, INTEGER),
-            FIELD(run, signal, INTEGER),
-            FIELD(run, rank, INTEGER),
-            FIELD(run, ranks, INTEGER),
-            FIELD(run, job, TEXT),
-            FIELD(run, sample_hz, INTEGER, FIELD_OPTIONAL),
-            {0},
-        },
+const struct field run_fields[] = {
+    FIELD(run, command, TEXT),
+    FIELD(run, host, TEXT),
+    FIELD(run, version, TEXT),
+    FIELD(run, started_unix_ns, INTEGER),
+    FIELD(run, elapsed_ns, INTEGER),
+    FIELD(run, cpus, INTEGER),
+    FIELD(run, exit_code, INTEGER),
+    FIELD(run, signal, INTEGER),
+    FIELD(run, rank, INTEGER),
+    FIELD(run, ranks, INTEGER),
+    FIELD(run, job, TEXT),
+    FIELD(run, sample_hz, INTEGER, FIELD_OPTIONAL),
+    {0},
 };
 
-const struct schema process_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(process, run, REFERENCE, 0, LIST_runs),
-            FIELD(process, parent, REFERENCE, 0, LIST_processes),
-            FIELD(process, host, TEXT),
-            FIELD(process, pid, INTEGER),
-            FIELD(process, name, TEXT, FIELD_REQUIRED),
-            FIELD(process, command, TEXT),
-            FIELD(process, rank, INTEGER),
-            FIELD(process, start_ns, INSTANT),
-            FIELD(process, elapsed_ns, INTEGER),
-            FIELD(process, time, BREAKDOWN),
-            FIELD(process, end, TEXT),
-            FIELD(process, exit_code, INTEGER),
-            FIELD(process, signal, INTEGER),
-            FIELD(process, entered, BOOLEAN),
-            FIELD(process, estimated, LINES, FIELD_OPTIONAL),
-            FIELD(process, title, TEXT, FIELD_OPTIONAL),
-            {0},
-        },
+const struct field process_fields[] = {
+    FIELD(process, run, REFERENCE, 0, LIST_runs),
+    FIELD(process, parent, REFERENCE, 0, LIST_processes),
+    FIELD(process, host, TEXT),
+    FIELD(process, pid, INTEGER),
+    FIELD(process, name, TEXT, FIELD_REQUIRED),
+    FIELD(process, command, TEXT),
+    FIELD(process, rank, INTEGER),
+    FIELD(process, start_ns, INSTANT),
+    FIELD(process, elapsed_ns, INTEGER),
+    FIELD(process, time, BREAKDOWN),
+    FIELD(process, end, TEXT),
+    FIELD(process, exit_code, INTEGER),
+    FIELD(process, signal, INTEGER),
+    FIELD(process, entered, BOOLEAN),
+    FIELD(process, estimated, LINES, FIELD_OPTIONAL),
+    FIELD(process, title, TEXT, FIELD_OPTIONAL),
+    {0},
 };
 
-const struct schema thread_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(thread, process, REFERENCE, FIELD_OWNER, LIST_processes),
-            FIELD(thread, tid, INTEGER),
-            FIELD(thread, name, TEXT, FIELD_REQUIRED),
-            FIELD(thread, count, INTEGER),
-            FIELD(thread, start_ns, INSTANT),
-            FIELD(thread, time, BREAKDOWN),
-            FIELD(thread, switch_check, TEXT),
-            FIELD(thread, estimated, LINES, FIELD_OPTIONAL),
-            {0},
-        },
+const struct field thread_fields[] = {
+    FIELD(thread, process, REFERENCE, FIELD_OWNER, LIST_processes),
+    FIELD(thread, tid, INTEGER),
+    FIELD(thread, name, TEXT, FIELD_REQUIRED),
+    FIELD(thread, count, INTEGER),
+    FIELD(thread, start_ns, INSTANT),
+    FIELD(thread, time, BREAKDOWN),
+    FIELD(thread, switch_check, TEXT),
+    FIELD(thread, estimated, LINES, FIELD_OPTIONAL),
+    {0},
 };
 
-const struct schema region_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(region, thread, REFERENCE, FIELD_OWNER, LIST_threads),
-            FIELD(region, parent, REFERENCE, FIELD_UNLISTED, LIST_regions),
-            FIELD(region, name, TEXT, FIELD_REQUIRED | FIELD_UNLISTED),
-            FIELD(region, calls, INTEGER, FIELD_REQUIRED),
-            FIELD(region, recursive_calls, INTEGER, FIELD_REQUIRED),
-            FIELD(region, open, INTEGER, FIELD_REQUIRED),
-            FIELD(region, time, BREAKDOWN),
-            FIELD(region, self_ns, INTEGER),
-            FIELD(region, min_ns, INTEGER),
-            FIELD(region, mean_ns, INTEGER),
-            FIELD(region, max_ns, INTEGER),
-            FIELD(region, p50_ns, INTEGER),
-            FIELD(region, p90_ns, INTEGER),
-            FIELD(region, p99_ns, INTEGER),
-            FIELD(region, slowest_call, INTEGER),
-            FIELD(region, slowest_start_ns, INSTANT),
-            FIELD(region, histogram, HISTOGRAM, FIELD_UNLISTED),
-            FIELD(region, open_ns, INTEGER, FIELD_OPTIONAL),
-            FIELD(region, estimated, LINES, FIELD_OPTIONAL),
-            {0},
-        },
+const struct field region_fields[] = {
+    FIELD(region, thread, REFERENCE, FIELD_OWNER, LIST_threads),
+    FIELD(region, parent, REFERENCE, FIELD_UNLISTED, LIST_regions),
+    FIELD(region, name, TEXT, FIELD_REQUIRED | FIELD_UNLISTED),
+    FIELD(region, calls, INTEGER, FIELD_REQUIRED),
+    FIELD(region, recursive_calls, INTEGER, FIELD_REQUIRED),
+    FIELD(region, open, INTEGER, FIELD_REQUIRED),
+    FIELD(region, time, BREAKDOWN),
+    FIELD(region, self_ns, INTEGER),
+    FIELD(region, min_ns, INTEGER),
+    FIELD(region, mean_ns, INTEGER),
+    FIELD(region, max_ns, INTEGER),
+    FIELD(region, p50_ns, INTEGER),
+    FIELD(region, p90_ns, INTEGER),
+    FIELD(region, p99_ns, INTEGER),
+    FIELD(region, slowest_call, INTEGER),
+    FIELD(region, slowest_start_ns, INSTANT),
+    FIELD(region, histogram, HISTOGRAM, FIELD_UNLISTED),
+    FIELD(region, open_ns, INTEGER, FIELD_OPTIONAL),
+    FIELD(region, estimated, LINES, FIELD_OPTIONAL),
+    {0},
 };
 
 bool thread_is_main(const struct thread *thread, const struct process *process)
@@ -127,7 +115,8 @@ bool region_merge(struct region *sum, struct pool *pool, const struct region *ot
     return histogram_merge(&sum->histogram, pool, &other->histogram);
 }
 
-int64_t region_percentile(const struct region *region, double percent)
+/* Kept between the exact minimum and maximum. */
+static int64_t region_percentile(const struct region *region, double percent)
 {
     int64_t ns = histogram_percentile(&region->histogram, percent);
     return known(ns) && known(region->max_ns) ? clamp64(ns, region->min_ns, region->max_ns) : ns;

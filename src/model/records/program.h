@@ -106,6 +106,3 @@ bool region_merge(struct region *sum, struct pool *pool, const struct region *ot
 
 /* Derives the percentiles from the histogram. */
 void region_finish(struct region *region);
-
-/* A percentile of the calls, kept between the exact minimum and maximum. */
-int64_t region_percentile(const struct region *region, double percent);

@@ -1,33 +1,26 @@
 #include "model/records/stack.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/profile.h"
 
 #include <assert.h>
 #include <string.h>
 
-const struct schema frame_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(frame, function, TEXT, FIELD_REQUIRED),
-            FIELD(frame, module, TEXT),
-            FIELD(frame, file, TEXT),
-            FIELD(frame, line, INTEGER),
-            FIELD(frame, offset, INTEGER),
-            FIELD(frame, kind, TEXT),
-            {0},
-        },
-    .shape = SHAPE_HIDDEN,
+const struct field frame_fields[] = {
+    FIELD(frame, function, TEXT, FIELD_REQUIRED),
+    FIELD(frame, module, TEXT),
+    FIELD(frame, file, TEXT),
+    FIELD(frame, line, INTEGER),
+    FIELD(frame, offset, INTEGER),
+    FIELD(frame, kind, TEXT),
+    {0},
 };
 
-const struct schema stack_schema = {
-    .fields =
-        (const struct field[]){
-            FIELD(stack, frame, REFERENCE, FIELD_REQUIRED, LIST_frames),
-            FIELD(stack, caller, REFERENCE, 0, LIST_stacks),
-            {0},
-        },
-    .shape = SHAPE_HIDDEN,
+const struct field stack_fields[] = {
+    FIELD(stack, frame, REFERENCE, FIELD_REQUIRED, LIST_frames),
+    FIELD(stack, caller, REFERENCE, 0, LIST_stacks),
+    {0},
 };
 
 /* Texts are interned, so records without padding are equal if their bytes are. */
@@ -75,14 +68,6 @@ int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller)
     return intern(profile, &profile->stack_index, LIST_stacks, &stack, sizeof(stack));
 }
 
-int64_t profile_stack_of(struct profile *profile, const struct frame *frames, size_t count)
-{
-    int64_t stack = UNKNOWN;
-    while (count-- > 0)
-        stack = profile_stack(profile, profile_frame(profile, &frames[count]), stack);
-    return stack;
-}
-
 const struct frame *stack_frame(const struct profile *profile, int64_t stack)
 {
     return &profile->frames.items[profile->stacks.items[stack].frame];
@@ -95,8 +80,8 @@ int64_t stack_caller(const struct profile *profile, int64_t stack)
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    for (; text && *prefixes; prefixes++) {
-        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+    for (; *prefixes; prefixes++) {
+        if (starts_with(text, *prefixes))
             return true;
     }
     return false;
@@ -160,10 +145,27 @@ static bool is_libc_function(const char *function)
     return false;
 }
 
-static bool is_in_mpi_library(const struct frame *frame)
+/* Without its folder; "" if it has none. */
+static const char *module_name(const struct frame *frame)
+{
+    return frame->module ? basename(frame->module) : "";
+}
+
+bool frame_is_marker(const struct frame *frame)
+{
+    return same_text(frame->kind, FRAME_MARKER);
+}
+
+bool frame_is_in_mpi_library(const struct frame *frame)
 {
     static const char *const modules[] = {"libmpi.", "libmpi_", "libmpich", "libmpifort", NULL};
-    return frame->module && starts_with_any(basename(frame->module), modules);
+    return starts_with_any(module_name(frame), modules);
+}
+
+bool frame_is_in_openmp_runtime(const struct frame *frame)
+{
+    static const char *const modules[] = {"libgomp", "libomp", "libiomp", NULL};
+    return starts_with_any(module_name(frame), modules);
 }
 
 bool frame_is_interpreted(const struct frame *frame)
@@ -189,9 +191,8 @@ static bool is_standard_library(const char *file)
 
 static bool is_in_node(const struct frame *frame)
 {
-    const char *file = frame->module ? basename(frame->module) : "";
-    return strcmp(file, "node") == 0 || strcmp(file, "nodejs") == 0 ||
-           strncmp(file, "libnode.", strlen("libnode.")) == 0;
+    const char *file = module_name(frame);
+    return same_text(file, "node") || same_text(file, "nodejs") || starts_with(file, "libnode.");
 }
 
 bool frame_is_own_code(const struct frame *frame)
@@ -226,13 +227,12 @@ bool frame_is_own_code(const struct frame *frame)
     static const char *const packages[] = {"java.",    "javax.",  "jdk.",   "sun.",
                                            "com.sun.", "kotlin.", "scala.", NULL};
 
-    if (frame->kind && strcmp(frame->kind, "java") == 0)
+    if (same_text(frame->kind, "java"))
         return !starts_with_any(frame->function, packages);
     if (frame_is_interpreted(frame))
         return !is_standard_library(frame->file);
-    const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
-    return !starts_with_any(frame->kind, kinds) && !is_in_mpi_library(frame) &&
-           !is_in_node(frame) && !starts_with_any(slash ? slash + 1 : frame->module, modules) &&
+    return !starts_with_any(frame->kind, kinds) && !frame_is_in_mpi_library(frame) &&
+           !is_in_node(frame) && !starts_with_any(module_name(frame), modules) &&
            !starts_with_any(frame->function, functions) && !starts_with_any(frame->file, files) &&
            strcmp(frame->function, "_start") != 0 && !is_libc_function(frame->function);
 }
@@ -244,7 +244,7 @@ static bool is_library_of_node(const struct profile *profile, int64_t stack)
         const struct frame *frame = stack_frame(profile, stack);
         if (is_in_node(frame))
             return true;
-        if (!frame->module || !strstr(basename(frame->module), ".so"))
+        if (!strstr(module_name(frame), ".so"))
             break;
     }
     return false;
@@ -276,7 +276,7 @@ int64_t stack_own_code(const struct profile *profile, int64_t stack)
 
     /* Whatever MPI calls, such as a network's driver, is part of MPI. */
     for (int64_t at = stack; known(at); at = stack_caller(profile, at))
-        stack = is_in_mpi_library(stack_frame(profile, at)) ? at : stack;
+        stack = frame_is_in_mpi_library(stack_frame(profile, at)) ? at : stack;
 
     int64_t second_best = stack;
     for (int64_t at = stack; known(at); at = stack_caller(profile, at)) {
@@ -288,11 +288,13 @@ int64_t stack_own_code(const struct profile *profile, int64_t stack)
     return second_best;
 }
 
+const char *stack_own_function(const struct profile *profile, int64_t stack)
+{
+    return known(stack) ? stack_frame(profile, stack_own_code(profile, stack))->function : NULL;
+}
+
 bool frame_is_of_openmp(const struct frame *frame)
 {
-    const char *file = frame->module ? basename(frame->module) : "";
-    return strncmp(file, "libgomp", strlen("libgomp")) == 0 ||
-           strncmp(file, "libomp", strlen("libomp")) == 0 ||
-           strncmp(file, "libiomp", strlen("libiomp")) == 0 ||
-           strstr(frame->function, "._omp_fn") || strstr(frame->function, "omp_outlined");
+    return frame_is_in_openmp_runtime(frame) || strstr(frame->function, "._omp_fn") ||
+           strstr(frame->function, "omp_outlined");
 }

@@ -38,9 +38,6 @@ struct profile;
 int64_t profile_frame(struct profile *profile, const struct frame *frame);
 int64_t profile_stack(struct profile *profile, int64_t frame, int64_t caller);
 
-/* The stack of `count` frames, innermost first. UNKNOWN for none. */
-int64_t profile_stack_of(struct profile *profile, const struct frame *frames, size_t count);
-
 /* A stack's innermost frame, and the rest of it. */
 const struct frame *stack_frame(const struct profile *profile, int64_t stack);
 int64_t stack_caller(const struct profile *profile, int64_t stack);
@@ -53,6 +50,13 @@ bool frame_is_interpreted(const struct frame *frame);
 
 /* The stack from its innermost frame of own code outward; all of it if it has none. */
 int64_t stack_own_code(const struct profile *profile, int64_t stack);
+
+/* The function of that frame, or NULL without a stack. */
+const char *stack_own_function(const struct profile *profile, int64_t stack);
+
+bool frame_is_marker(const struct frame *frame);
+bool frame_is_in_mpi_library(const struct frame *frame);
+bool frame_is_in_openmp_runtime(const struct frame *frame);
 
 /* Whether it is in an OpenMP runtime, or in the body of a parallel section. */
 bool frame_is_of_openmp(const struct frame *frame);

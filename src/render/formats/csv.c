@@ -121,7 +121,7 @@ static void write_record(struct writer *writer, const void *record, const struct
 
 static void write_list(struct writer *writer, enum list list)
 {
-    const struct field *fields = list_types[list].schema->fields;
+    const struct field *fields = list_types[list].fields;
     write_plain(writer, list == LIST_regions ? "path" : "id");
     write_titles(writer, fields);
     for (size_t i = 0; i < profile_count(writer->profile, list); i++) {
@@ -145,7 +145,7 @@ static void write_time_row(struct writer *writer, const struct region *region, i
     write_integer(writer, thread->tid);
     write_text(writer, thread->name);
     write_path(writer, index);
-    write_record(writer, region, region_schema.fields + 1);
+    write_record(writer, region, region_fields + 1);
 }
 
 /* A row for each thread, then one for each of its regions. */
@@ -153,10 +153,10 @@ static int write_times(struct writer *writer, struct error *error)
 {
     const struct profile *profile = writer->profile;
     struct children regions;
-    if (!children_index(&regions, profile, LIST_regions, region_schema.fields))
+    if (!children_index(&regions, profile, LIST_regions, region_fields))
         return FAIL(error, ENOMEM, "out of memory while writing CSV");
     write_plain(writer, "kind,process,pid,rank,program,tid,thread,path");
-    write_titles(writer, region_schema.fields + 1);
+    write_titles(writer, region_fields + 1);
     for (size_t thread = 0; thread < profile->threads.count; thread++) {
         struct region whole;
         record_clear(LIST_regions, &whole);
@@ -177,7 +177,7 @@ static int write_meter(struct writer *writer)
     const struct profile *profile = writer->profile;
     bool steps = profile->meter_steps.count;
     write_plain(writer, steps ? "cpu,name,mode,started_unix_ns" : "cpu");
-    write_titles(writer, (steps ? meter_step_schema : meter_entry_schema).fields + 1);
+    write_titles(writer, (steps ? meter_step_fields : meter_entry_fields) + 1);
     for (size_t i = 0; i < (steps ? profile->meter_steps.count : profile->meter_entries.count);
          i++) {
         const struct meter_step *step = steps ? &profile->meter_steps.items[i] : NULL;
@@ -185,13 +185,13 @@ static int write_meter(struct writer *writer)
             &profile->meter_entries.items[step ? (size_t)step->entry : i];
         write_integer(writer, profile->meter.items[entry->meter].cpu);
         if (!step) {
-            write_record(writer, entry, meter_entry_schema.fields + 1);
+            write_record(writer, entry, meter_entry_fields + 1);
             continue;
         }
         write_text(writer, entry->name);
         write_text(writer, entry->mode);
         write_integer(writer, add_known(profile_started_unix_ns(profile), step->start_ns));
-        write_record(writer, step, meter_step_schema.fields + 1);
+        write_record(writer, step, meter_step_fields + 1);
     }
     return 0;
 }

@@ -52,7 +52,7 @@ static void put_stack(struct writer *writer, int64_t stack)
 static void put_record(struct writer *writer, const void *record, const struct field *fields)
 {
     struct json_writer *json = &writer->json;
-    bool is_sum = fields == region_schema.fields; /* Its parent is one too. */
+    bool is_sum = fields == region_fields; /* Its parent is one too. */
     json_open(json, NULL, '[');
     for (const struct field *field = fields; field->name; field++) {
         if (field->type == FIELD_TEXT || field->type == FIELD_LINES)
@@ -155,7 +155,7 @@ static void put_groups(struct writer *writer)
     static const struct field program_fields[] = {
         FIELD(program_group, name, TEXT), FIELD(program_group, time, BREAKDOWN), {0}};
     PUT_ARRAY(writer, "programs", program_fields, writer->groups->programs);
-    PUT_ARRAY(writer, "regions", region_schema.fields, writer->groups->regions);
+    PUT_ARRAY(writer, "regions", region_fields, writer->groups->regions);
     put_thread_groups(writer);
     put_shares(writer);
 }
@@ -339,10 +339,10 @@ static void put_meter_steps(struct writer *writer)
 
 static void put_mpi_sites(struct writer *writer)
 {
-    struct mpi_sites sites = {0};
+    mpi_sites sites = {0};
     writer->json.out_of_memory |= !mpi_sites_sum(&sites, writer->profile);
-    PUT_ARRAY(writer, "mpi_sites", mpi_call_schema.fields, sites.sums);
-    ARRAY_FREE(&sites.sums);
+    PUT_ARRAY(writer, "mpi_sites", mpi_call_fields, sites);
+    ARRAY_FREE(&sites);
 }
 
 static void put_lists(struct writer *writer)
@@ -357,7 +357,7 @@ static void put_lists(struct writer *writer)
         const struct list_type *type = &list_types[list];
         size_t count = profile_count(writer->profile, list);
         if (!left_out[list])
-            put_records(writer, type->name, type->schema->fields,
+            put_records(writer, type->name, type->fields,
                         count ? profile_record(writer->profile, list, 0) : NULL, count,
                         type->record_size);
     }

@@ -14,6 +14,29 @@ enum {
     REAL_DIGITS = 15,
 };
 
+enum shape {
+    SHAPE_OBJECTS, /* A list of objects. */
+    SHAPE_VALUES,  /* A list of each record's first field. */
+    SHAPE_MAP,     /* An object, from the first field after the owner to the second. */
+    SHAPE_HIDDEN,
+};
+
+/* The lists that are not objects under their own name. */
+static const struct {
+    enum shape shape;
+    const char *key;
+} forms[LIST_COUNT] = {
+    [LIST_frames] = {SHAPE_HIDDEN},
+    [LIST_stacks] = {SHAPE_HIDDEN},
+    [LIST_region_counters] = {SHAPE_MAP, "counters"},
+    [LIST_rank_regions] = {SHAPE_HIDDEN},
+    [LIST_allocation] = {SHAPE_MAP},
+    [LIST_unselected_times] = {SHAPE_HIDDEN},
+    [LIST_meter_entries] = {SHAPE_OBJECTS, "entries"},
+    [LIST_meter_steps] = {SHAPE_OBJECTS, "steps"},
+    [LIST_warnings] = {SHAPE_VALUES},
+};
+
 struct writer {
     const struct profile *profile;
     struct json_writer json;
@@ -24,7 +47,7 @@ struct writer {
 
 static const struct field *owner_field(enum list list)
 {
-    const struct field *first = list_types[list].schema->fields;
+    const struct field *first = list_types[list].fields;
     return first->flags & FIELD_OWNER ? first : NULL;
 }
 
@@ -139,7 +162,7 @@ static void write_object(struct writer *writer, enum list list, int64_t index)
         write_path(writer, "path", index);
     else if (list == LIST_runs || list == LIST_processes || list == LIST_threads)
         json_put_integer(&writer->json, "id", index);
-    for (const struct field *field = list_types[list].schema->fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; field->name; field++) {
         if (is_listed(record, field))
             write_field(writer, field->name, record, field);
     }
@@ -161,25 +184,23 @@ static void write_object(struct writer *writer, enum list list, int64_t index)
 
 static void write_element(struct writer *writer, enum list list, int64_t index)
 {
-    const struct schema *schema = list_types[list].schema;
-    const struct field *field = schema->fields + (owner_field(list) != NULL);
+    const struct field *field = list_types[list].fields + (owner_field(list) != NULL);
     const void *record = profile_record(writer->profile, list, index);
-    if (schema->shape == SHAPE_OBJECTS) {
+    if (forms[list].shape == SHAPE_OBJECTS) {
         write_object(writer, list, index);
         return;
     }
-    if (schema->shape == SHAPE_MAP)
+    if (forms[list].shape == SHAPE_MAP)
         json_put_key(&writer->json, FIELD_IN(record, field++, const char *));
     write_field(writer, NULL, record, field);
 }
 
 static void write_list(struct writer *writer, enum list list, int64_t owner)
 {
-    const struct schema *schema = list_types[list].schema;
-    const char *brackets = schema->shape == SHAPE_MAP ? "{}" : "[]";
+    const char *brackets = forms[list].shape == SHAPE_MAP ? "{}" : "[]";
     const struct children *owned = known(owner) ? &writer->owned[list] : NULL;
     int64_t count = (int64_t)profile_count(writer->profile, list);
-    json_open(&writer->json, schema->json_key ? schema->json_key : list_types[list].name,
+    json_open(&writer->json, forms[list].key ? forms[list].key : list_types[list].name,
               brackets[0]);
     for (int64_t i = owned ? owned->first[owner] : 0; known(i) && i < count;
          i = owned ? owned->next[i] : i + 1)
@@ -192,8 +213,7 @@ static void write_lists(struct writer *writer, enum list owner_list, int64_t own
 {
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct field *field = owner_field(list);
-        if (list_types[list].schema->shape != SHAPE_HIDDEN &&
-            (field ? field->target : LIST_COUNT) == owner_list)
+        if (forms[list].shape != SHAPE_HIDDEN && (field ? field->target : LIST_COUNT) == owner_list)
             write_list(writer, list, owner);
     }
 }

@@ -78,13 +78,13 @@ void print_mpi_calls(struct page *page)
         {"max", COLUMN_DURATION, 2},
     };
     struct table table = TABLE_OF(columns);
-    struct mpi_sites sites = {0};
+    mpi_sites sites = {0};
     struct pool pool = {0};
     page->out_of_memory |= !mpi_sites_sum(&sites, page->profile);
 
     size_t limit = page->view->one_screen ? SCREEN_SITES : REPORT_SITES;
-    for (size_t i = 0; i < sites.sums.count && i < limit; i++) {
-        const struct mpi_call *sum = &sites.sums.items[i];
+    for (size_t i = 0; i < sites.count && i < limit; i++) {
+        const struct mpi_call *sum = &sites.items[i];
         struct frame site = known(sum->stack) ? *stack_frame(page->profile, sum->stack)
                                               : (struct frame){"[unknown]", .offset = UNKNOWN};
         site.offset = site.file ? UNKNOWN : site.offset;
@@ -98,9 +98,9 @@ void print_mpi_calls(struct page *page)
     }
     page_print_table(page, &table);
 
-    if (!page->view->one_screen && sites.sums.count > limit)
+    if (!page->view->one_screen && sites.count > limit)
         fprintf(page->stream, "(%s more; `--format csv --table mpi_calls` has them all)\n",
-                format_count((int64_t)(sites.sums.count - limit)).text);
+                format_count((int64_t)(sites.count - limit)).text);
     pool_free(&pool);
-    ARRAY_FREE(&sites.sums);
+    ARRAY_FREE(&sites);
 }

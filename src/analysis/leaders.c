@@ -1,4 +1,4 @@
-#include "analysis/locks/leaders.h"
+#include "analysis/leaders.h"
 
 int64_t leaders_add(struct leaders *leaders, uint64_t contest, uint64_t candidate, int64_t weight)
 {
