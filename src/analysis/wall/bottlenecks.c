@@ -82,8 +82,7 @@ static const char *function_of(const struct profile *profile, int64_t stack)
     return known(stack) ? stack_frame(profile, stack)->function : NULL;
 }
 
-/* The part of a stack from the outermost call of `function`, or UNKNOWN. */
-static int64_t find_call(const struct profile *profile, int64_t stack, const char *function)
+int64_t stack_find_call(const struct profile *profile, int64_t stack, const char *function)
 {
     int64_t found = UNKNOWN;
     for (; known(stack); stack = stack_caller(profile, stack))
@@ -154,7 +153,7 @@ static bool is_chosen(const struct profile *profile, const struct item *item, st
 {
     if (known(item->line) || choice.takes_all)
         return !known(item->line);
-    return choice.with_callees ? known(find_call(profile, item->own_stack, choice.function))
+    return choice.with_callees ? known(stack_find_call(profile, item->own_stack, choice.function))
                                : item->site == choice.site;
 }
 
@@ -189,7 +188,7 @@ static int64_t add_line(struct history *history, struct items group, struct choi
         if (!sum.charged_ns || (choice.function && !known(sum.sample.stack))) {
             sum.sample = *sample;
             if (choice.with_callees)
-                sum.sample.stack = find_call(profile, sample->stack, choice.function);
+                sum.sample.stack = stack_find_call(profile, sample->stack, choice.function);
         }
         item->line = (int64_t)profile->bottlenecks.count - 1;
         sum.charged_ns += item->activity->charged_ns;

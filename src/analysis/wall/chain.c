@@ -122,15 +122,6 @@ bool chain_share(struct walk *walk, uint32_t main, int64_t ns)
     return charged;
 }
 
-static bool stack_has(const struct profile *profile, int64_t stack, const char *function)
-{
-    for (; known(stack); stack = stack_caller(profile, stack)) {
-        if (stack_frame(profile, stack)->function == function)
-            return true;
-    }
-    return false;
-}
-
 /*
  * A lock that does not name its holder is held by whoever is inside the function that wants it. A
  * running thread's stack is a little old, so failing that, one will do that wants it at other
@@ -148,7 +139,7 @@ static uint32_t guess_holder(const struct walk *walk, const struct span *wait)
         if (walk->lock_users[span->activity] ||
             history_process(history, span->actor)->name != program)
             continue;
-        if (stack_has(history->profile, activity->sample.stack, function))
+        if (known(stack_find_call(history->profile, activity->sample.stack, function)))
             return span->actor;
         if (activity->state != STATE_SLEEP &&
             known(map_get(&walk->lock_rivals, span->actor, (uintptr_t)function)))

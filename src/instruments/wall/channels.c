@@ -195,19 +195,17 @@ struct channel *channel_of(struct wall_sampler *sampler, const struct polled_thr
 bool visit_descriptors(int64_t pid, descriptor_visitor *visit, void *context)
 {
     DIR *folder = opendir(task_path(pid, 0, "fd").text);
-    if (!folder)
-        return false;
-
-    bool found = false;
-    const struct dirent *entry;
-    for (size_t i = 0; !found && i < VISITED_DESCRIPTORS && (entry = readdir(folder)); i++) {
+    for (int64_t descriptor, count = 1; known(descriptor = task_next_number(folder)); count++) {
         char link[PATH_MAX];
-        int64_t descriptor;
-        if (!number_parse(entry->d_name, 0, INT_MAX, &descriptor))
-            continue;
-        link[max64(readlinkat(dirfd(folder), entry->d_name, link, sizeof(link) - 1), 0)] = '\0';
-        found = visit(context, pid, (int)descriptor, link);
+        ssize_t length =
+            readlinkat(dirfd(folder), format_integer(descriptor).text, link, sizeof(link) - 1);
+        link[max64(length, 0)] = '\0';
+
+        bool found = visit(context, pid, (int)descriptor, link);
+        if (found || count == VISITED_DESCRIPTORS) {
+            closedir(folder);
+            return found;
+        }
     }
-    closedir(folder);
-    return found;
+    return false;
 }

@@ -111,11 +111,11 @@ bool poll_interpreter(struct wall_sampler *sampler, struct polled_thread *thread
         settled && !inside_has_timer(sampler->inside, thread->pid, thread->tid)
             ? interpreter_of(sampler, thread)
             : NULL;
-    if (!interpreter || (!sampler->walk && !(sampler->walk = malloc(sizeof(*sampler->walk))))) {
+    if (!interpreter) {
         thread->frames_are_polled = false;
         return false;
     }
-    if (!interpreter_walk(interpreter, thread->tid, sampler->walk))
+    if (!interpreter_walk(interpreter, thread->tid, &sampler->walk))
         return false;
 
     struct thread_doing doing;
@@ -125,7 +125,7 @@ bool poll_interpreter(struct wall_sampler *sampler, struct polled_thread *thread
                                   thread->tid,
                                   sampler->now_ns,
                                   sampler->now_ns - thread->polled_ns,
-                                  stacks_intern(session_stacks(sampler->session), sampler->walk),
+                                  stacks_intern(session_stacks(sampler->session), &sampler->walk),
                                   doing.region,
                                   doing.state == STATE_GC ? STATE_GC : STATE_RUN};
     return true;

@@ -75,9 +75,9 @@ static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *t
                                        registers_at(call->sp, call->pc), .stopped = true};
     if (call->number >= 0)
         registers_set_arguments(&snapshot.registers, call->arguments);
-    if (!stacks || (!sampler->walk && !(sampler->walk = malloc(sizeof(*sampler->walk)))))
+    if (!stacks)
         return 0;
-    stacks_walk(stacks, &snapshot, sampler->walk);
+    stacks_walk(stacks, &snapshot, &sampler->walk);
 
     /* If it has run meanwhile the copy is torn, and an earlier walk from there has to do. */
     bool torn = has_run_since(thread);
@@ -85,12 +85,12 @@ static uint32_t take_stack(struct wall_sampler *sampler, struct polled_thread *t
     if (torn)
         return earlier ? (uint32_t)known_or(*earlier, 0) : 0;
 
-    uint32_t stack = stacks_intern(stacks, sampler->walk);
-    note_stack_kind(sampler, stack, sampler->walk);
+    uint32_t stack = stacks_intern(stacks, &sampler->walk);
+    note_stack_kind(sampler, stack, &sampler->walk);
     /* An interpreter waits in one place for all its functions. */
-    bool is_interpreted = walk_is_interpreted(sampler->walk);
+    bool is_interpreted = walk_is_interpreted(&sampler->walk);
     if (is_interpreted)
-        note_interpreter_stack(sampler, stack, sampler->walk);
+        note_interpreter_stack(sampler, stack, &sampler->walk);
     if (earlier)
         *earlier = is_interpreted ? 0 : stack;
     if (sampler->walked.count > REMEMBERED_WALKS)
@@ -363,6 +363,5 @@ void sampler_free(struct wall_sampler *sampler)
     map_free(&sampler->java_calls);
     map_free(&sampler->walked);
     channels_free(sampler->channels);
-    free(sampler->walk);
     tallies_free(&sampler->tallies);
 }

@@ -146,10 +146,10 @@ struct wall_sampler {
     struct map java_calls; /* By stack. */
     struct channels *channels;
     ARRAY(struct quota *) quotas;
-    struct walk *walk;
     int loadavg;
     int64_t last_pids[2];
     size_t open_threads; /* Further ones open their files at each poll. */
+    struct walk walk;
 };
 
 /* A wait, and what has been booked for it. */

@@ -60,8 +60,10 @@ static void ask_for_short_slices(void)
 
 static int open_sampler(struct wall *wall, struct session *session, struct error *error)
 {
-    if (!wall->sampler && (wall->sampler = calloc(1, sizeof(*wall->sampler))))
-        *wall->sampler = (struct wall_sampler){session, inside_open(session, wall->waits_only)};
+    if (!wall->sampler && (wall->sampler = calloc(1, sizeof(*wall->sampler)))) {
+        wall->sampler->session = session;
+        wall->sampler->inside = inside_open(session, wall->waits_only);
+    }
     return wall->sampler && wall->sampler->inside
                ? 0
                : FAIL(error, ENOMEM, "cannot start sampling: out of memory");

@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """Java's methods, threads and waits. SOJOURN_TEST_JAVA names another `java` to try."""
 
 import json

@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """Rust's, parking_lot's and Abseil's locks, which bypass libc; and Rust's other waits."""
 
 import pathlib

@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """Go: the verdict is the goroutine that has a thread, and threads without one are idle."""
 
 import pathlib

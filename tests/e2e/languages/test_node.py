@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """Node: JavaScript's functions on and off the CPU, workers, the thread pool and the idle loop."""
 
 import json

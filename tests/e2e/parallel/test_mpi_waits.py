@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """MPI calls of unchanged programs, under both implementations."""
 
 import re

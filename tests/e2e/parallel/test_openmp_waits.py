@@ -1,4 +1,4 @@
-# labels: plain
+# labels: plain alone
 """The same program gets the same verdict under GCC's OpenMP and LLVM's."""
 
 import unittest

@@ -1,5 +1,5 @@
 """Python's and Ruby's own functions and waits. TEST_PYTHON and TEST_RUBY choose other versions."""
-# labels: plain
+# labels: plain alone
 import json
 import os
 import pathlib

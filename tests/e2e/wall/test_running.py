@@ -1,5 +1,5 @@
 """Running threads' stacks, by a timer, and by perf where there can be none."""
-# labels: plain
+# labels: plain alone
 import json
 import unittest
 
