@@ -15,6 +15,12 @@ SHOP = SOURCE / "tests" / "programs" / "languages" / "shop.js"
 NODE = os.environ.get("SOJOURN_TEST_NODE", "node")
 
 
+def without_maglev():
+    """That compiler keeps no table of what it inlined where, not even for --cpu-prof."""
+    known = subprocess.check_output([NODE, "--v8-options"], text=True).split()
+    return ["--no-maglev"] if "--maglev" in known else []
+
+
 def on_cpu(profile, function):
     return total(inside(profile, function, "run"))
 
@@ -43,7 +49,7 @@ class Node(WallCase):
     def test_each_tier_and_inlined_functions(self):
         for options in [], ["--jitless"], ["--sparkplug", "--always-sparkplug", "--no-opt"]:
             with self.subTest(options=options):
-                profile = self.shop("inlined", *options).profile
+                profile = self.shop("inlined", *without_maglev(), *options).profile
                 self.assertGreater(on_cpu(profile, "mix"), 0.9 * on_cpu(profile, "repeat"))
                 self.assertAlmostEqual(on_cpu(profile, "heavy") / on_cpu(profile, "both"), 0.75,
                                        delta=0.2)
@@ -66,7 +72,7 @@ class Node(WallCase):
         self.assertNotEqual(line["tid"], profile["processes"][0]["pid"])
 
     def test_loop_leads_to_a_worker(self):
-        profile = self.shop("worker").profile
+        profile = self.shop("worker", *without_maglev()).profile
         line = self.assert_verdict(profile, "run", None, "mix", least_share=0.3)
         self.assertIn("running in mix (shop.js:7)", line["text"])
         self.assertNotEqual(line["tid"], profile["processes"][0]["pid"])
@@ -103,9 +109,11 @@ class Node(WallCase):
         copy.write_bytes(source.read_bytes().replace(b"_off_fp_function", b"_off_fp_renamed_"))
         copy.chmod(0o755)
 
-        command = (copy if source == node else node, "--perf-basic-prof", SHOP, "inlined")
-        profile = self.sample(*command, env={**self.agents_for(command),
-                                             "LD_LIBRARY_PATH": self.folder}).profile
+        # In its own folder, Node's RPATH would lead it to the original library.
+        program = copy if source == node else shutil.copy(node, self.folder)
+        command = (program, "--perf-basic-prof", SHOP, "inlined")
+        env = {**self.agents_for(command), "LD_LIBRARY_PATH": f"{self.folder}:{source.parent}"}
+        profile = self.sample(*command, env=env).profile
         os.unlink(f"/tmp/perf-{profile['processes'][0]['pid']}.map")
         self.assertEqual(" ".join(profile["warnings"]).count("does not know its build of V8"), 1)
         self.assertFalse(inside(profile, "mix"))
