@@ -18,6 +18,13 @@ struct stack_window {
     uint64_t top; /* How far up an earlier walk of the thread had to read, or 0. */
 };
 
+static inline struct stack_window stack_window_of(const struct thread_snapshot *snapshot,
+                                                  char *buffer)
+{
+    return (struct stack_window){snapshot, snapshot->bytes, snapshot->registers.values[REGISTER_SP],
+                                 snapshot->size, buffer};
+}
+
 struct cursor {
     struct space *space;
     struct stack_window *window;
@@ -33,6 +40,13 @@ struct cursor {
 };
 
 bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word);
+
+/* The same, with 0 for a word that cannot be read. */
+static inline uint64_t cursor_word(const struct cursor *cursor, uint64_t address)
+{
+    uint64_t word;
+    return cursor_read(cursor, address, &word) ? word : 0;
+}
 
 /* Finds the code at the pc. False if there is none, or if no call can have returned there. */
 bool cursor_locate(struct cursor *cursor);

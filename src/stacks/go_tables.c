@@ -1,6 +1,8 @@
 /* The layouts are those of pcHeader, _func, moduledata and inlinedCall in Go's runtime package. */
 #include "stacks/go_tables.h"
 
+#include "base/leb128.h"
+
 #include <string.h>
 
 #define MAGIC_1_18 0xfffffff0
@@ -190,31 +192,20 @@ bool go_function_at(const struct go_tables *tables, uint64_t address, struct go_
            field(tables, function, FUNCTION_FRAME_SIZES);
 }
 
-static uint32_t take_varint(const struct go_tables *tables, uint64_t *at)
-{
-    uint32_t value = 0;
-    for (unsigned shift = 0; shift < 32 && *at < tables->size; shift += 7) {
-        uint8_t byte = tables->bytes[(*at)++];
-        value |= (uint32_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
-
 /* A table is pairs of a change in the value and the length of code for which it holds. */
 static int64_t value_at(const struct go_tables *tables, const struct go_function *function,
                         uint64_t index, uint64_t address)
 {
     uint32_t table = field(tables, function, index);
-    uint64_t at = tables->header.values + table;
+    const uint8_t *at = (const uint8_t *)text_at(tables, tables->header.values + table);
+    const uint8_t *end = tables->bytes + tables->size;
     int64_t value = -1;
-    for (uint64_t pc = function->extent.start; table && at < tables->size;) {
-        uint32_t change = take_varint(tables, &at);
+    for (uint64_t pc = function->extent.start; table && at && at < end;) {
+        uint32_t change = (uint32_t)leb128_take(&at, end);
         if (!change && pc != function->extent.start)
             break;
         value += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
-        pc += (uint64_t)take_varint(tables, &at) * tables->header.quantum;
+        pc += (uint64_t)(uint32_t)leb128_take(&at, end) * tables->header.quantum;
         if (address < pc)
             return value;
     }

@@ -385,3 +385,9 @@ bool module_is_libc(const struct module *module)
     }
     return false;
 }
+
+bool module_is_system(const struct module *module)
+{
+    return module && (module_is_libc(module) ||
+                      strncmp(basename(module->path), "libsojourn", strlen("libsojourn")) == 0);
+}

@@ -117,3 +117,6 @@ static inline bool extent_has(const struct extent *extent, uint64_t address)
 }
 
 bool module_is_libc(const struct module *module);
+
+/* Whether it is the C library or one of ours. It may be NULL. */
+bool module_is_system(const struct module *module);

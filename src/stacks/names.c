@@ -4,7 +4,9 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fnmatch.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -218,6 +220,27 @@ void name_from_symbol(const char *symbol, bool brief, char *name, size_t size)
     }
     if (!full || !*name)
         text_copy(name, size, plain);
+}
+
+void name_from_units(const void *units, size_t count, size_t width, char *name, size_t size)
+{
+    static const char *const encodings[] = {[1] = "ISO-8859-1", [2] = "UTF-16LE", [4] = "UTF-32LE"};
+    static iconv_t converters[COUNT_OF(encodings)];
+    if (!converters[width])
+        converters[width] = iconv_open("UTF-8", encodings[width]);
+
+    char *at = (char *)units;
+    size_t left = count * width;
+    size_t room = size - 1;
+    while (iconv(converters[width], &at, &left, &name, &room) == (size_t)-1 && errno == EILSEQ) {
+        if (room && (uint8_t)at[1] == 0xdc && (uint8_t)at[0] >= 0x80) {
+            *name++ = at[0];
+            room--;
+        }
+        at += width;
+        left -= width;
+    }
+    *name = '\0';
 }
 
 static bool matches(const char *name, const char *const *patterns, size_t count, int flags)

@@ -12,6 +12,7 @@
 
 /* The text of a frame in code that is in no file. Its address is the one in the process. */
 extern const struct frame generated_code_frame;
+extern const struct frame unknown_frame;
 
 struct language_runtime {
     /* `*state` is its own for this process image, and NULL at first. */

@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-
     LEAF_LIMIT_BYTES = 256,
     CALLER_FRAME_LIMIT_BYTES = 16 << 10,
     STEP_LIMIT = 4 * WALK_DEPTH_LIMIT, /* For all that one search tries. */

@@ -172,9 +172,8 @@ void stacks_walk(struct stacks *stacks, const struct thread_snapshot *snapshot, 
         known_image(stacks, snapshot->pid, snapshot->tid, snapshot->replayed);
     image = image ? image : &nowhere;
     uint64_t *top = &stacks->tops[(uint64_t)snapshot->tid % TOP_SLOTS];
-    struct stack_window window = {
-        snapshot,       snapshot->bytes, snapshot->registers.values[REGISTER_SP],
-        snapshot->size, stacks->buffer,  *top};
+    struct stack_window window = stack_window_of(snapshot, stacks->buffer);
+    window.top = *top;
     bool is_lost = !walk_native(&image->space, &window, walk);
     if (image == &nowhere)
         return;

@@ -176,7 +176,7 @@ const char *symbols_variable(struct module *module, uint64_t address)
     return module_text(text);
 }
 
-uint64_t symbols_address(struct module *module, const char *name)
+static uint64_t search_by_name(struct module *module, const char *name)
 {
     if (!module->symbols_read)
         read_symbols(module);
@@ -185,4 +185,13 @@ uint64_t symbols_address(struct module *module, const char *name)
             return symbol->extent.start;
     }
     return 0;
+}
+
+uint64_t symbols_address(struct module *module, const char *name)
+{
+    static struct map addresses;
+    int64_t *address = map_at(&addresses, (uintptr_t)module, (uintptr_t)name);
+    if (address && !known(*address))
+        *address = (int64_t)search_by_name(module, name);
+    return address ? *address : 0;
 }

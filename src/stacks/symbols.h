@@ -26,5 +26,5 @@ size_t symbols_frames(struct module *module, uint64_t address, unsigned flags,
 /* The variable that covers the address, as "name" or "name+0x40". Or NULL. */
 const char *symbols_variable(struct module *module, uint64_t address);
 
-/* The address of the symbol with this very name, or 0. It searches them all, so keep the result. */
+/* The address of the symbol with this very name, or 0. `name` must be a literal. */
 uint64_t symbols_address(struct module *module, const char *name);

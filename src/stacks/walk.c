@@ -11,7 +11,7 @@
 const struct frame stack_cut_frame = {STACK_CUT_NAME, .kind = FRAME_MARKER};
 const struct frame generated_code_frame = {"[generated code]", .kind = FRAME_JIT};
 static const struct frame signal_frame = {"[signal]", .kind = FRAME_MARKER};
-static const struct frame unknown_frame = {"[unknown]", .kind = FRAME_MARKER};
+const struct frame unknown_frame = {"[unknown]", .kind = FRAME_MARKER};
 
 static struct raw_frame frame_at(const struct cursor *cursor)
 {

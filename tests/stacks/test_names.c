@@ -104,7 +104,32 @@ TEST(wrappers_are_told_from_their_users)
         assert_false(name_is_lock_wrapper(users[i]));
 }
 
-RUN_TESTS(cmocka_unit_test(symbols_are_written_as_in_the_source),
+TEST(strings_of_runtimes_become_utf8)
+{
+    static const struct {
+        const void *units;
+        size_t count, width, room;
+        const char *name;
+    } cases[] = {
+        {"gr\xf6\xdf", 4, 1, 32, "größ"},
+        {u"計算😀", 4, 2, 32, "計算😀"},
+        {U"a😀", 2, 4, 32, "a😀"},
+        {u"a\xdcffz", 3, 2, 32, "a\xffz"},
+        {U"😀\xdc80z", 3, 4, 32, "😀\x80z"},
+        {u"a\xd800z\xd800", 4, 2, 32, "az"},
+        {u"計算", 2, 2, 6, "計"},
+        {u"a\xdcff", 2, 2, 2, "a"},
+        {u"", 0, 2, 32, ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char name[32];
+        name_from_units(cases[i].units, cases[i].count, cases[i].width, name, cases[i].room);
+        assert_string_equal(name, cases[i].name);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(strings_of_runtimes_become_utf8),
+          cmocka_unit_test(symbols_are_written_as_in_the_source),
           cmocka_unit_test(instances_and_overloads_are_kept_apart),
           cmocka_unit_test(long_names_are_short_and_still_differ),
           cmocka_unit_test(a_long_name_is_cut),

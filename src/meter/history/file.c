@@ -1,5 +1,7 @@
 #include "meter/history/file.h"
 
+#include "base/leb128.h"
+
 #include <errno.h>
 
 #define MINUTE_MS INT64_C(60000)
@@ -7,9 +9,7 @@
 #define DAY_MS (24 * HOUR_MS)
 
 enum {
-    NUMBERS_PER_FIGURE = 4,
-    NUMBER_LIMIT_BYTES = 9, /* Of seven bits each. */
-    MORE = 0x80,
+    NUMBERS_PER_FIGURE = 4 /* The entry, and then its tally. */
 };
 
 const struct history_tier history_tiers[HISTORY_TIER_COUNT] = {
@@ -18,26 +18,13 @@ const struct history_tier history_tiers[HISTORY_TIER_COUNT] = {
     {HOUR_MS, 0, 0},
 };
 
-/* Unsigned LEB128. */
 static uint8_t *put_number(uint8_t *cursor, int64_t number)
 {
     uint64_t rest = (uint64_t)max64(number, 0);
-    for (; rest >= MORE; rest >>= 7)
-        *cursor++ = (uint8_t)rest | MORE;
+    for (; rest >= LEB128_MORE; rest >>= 7)
+        *cursor++ = (uint8_t)rest | LEB128_MORE;
     *cursor++ = (uint8_t)rest;
     return cursor;
-}
-
-static bool take_number(const uint8_t **cursor, const uint8_t *end, int64_t *number)
-{
-    *number = 0;
-    for (int i = 0; i < NUMBER_LIMIT_BYTES && *cursor < end; i++) {
-        uint8_t byte = *(*cursor)++;
-        *number |= (int64_t)(byte & ~MORE) << (7 * i);
-        if (!(byte & MORE))
-            return true;
-    }
-    return false;
 }
 
 int history_figures_add(struct history_figures *figures, sqlite3_stmt *row, int column)
@@ -47,26 +34,27 @@ int history_figures_add(struct history_figures *figures, sqlite3_stmt *row, int 
         return SQLITE_OK;
     const uint8_t *end = cursor + sqlite3_column_bytes(row, column);
     while (cursor < end) {
-        struct history_figure read;
-        if (!take_number(&cursor, end, &read.entry) ||
-            !take_number(&cursor, end, &read.tally.value) ||
-            !take_number(&cursor, end, &read.tally.elapsed_ns) ||
-            !take_number(&cursor, end, &read.tally.span_ns))
-            return SQLITE_CORRUPT;
+        int64_t numbers[NUMBERS_PER_FIGURE];
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            if (!known(numbers[i] = leb128_take(&cursor, end)))
+                return SQLITE_CORRUPT;
+        }
+
         size_t i = 0;
-        while (i < figures->count && figures->items[i].entry != read.entry)
+        while (i < figures->count && figures->items[i].entry != numbers[0])
             i++;
         if (i == figures->count && !ARRAY_PUSH(figures))
             return SQLITE_NOMEM;
-        figures->items[i].entry = read.entry;
-        meter_tally_add(&figures->items[i].tally, read.tally);
+        figures->items[i].entry = numbers[0];
+        meter_tally_add(&figures->items[i].tally,
+                        (struct meter_tally){numbers[1], numbers[2], numbers[3]});
     }
     return SQLITE_OK;
 }
 
 int history_insert(sqlite3_stmt *insert, const struct history_sample *sample)
 {
-    uint8_t *blob = malloc(sample->figure_count * NUMBERS_PER_FIGURE * NUMBER_LIMIT_BYTES + 1);
+    uint8_t *blob = malloc(sample->figure_count * NUMBERS_PER_FIGURE * LEB128_LIMIT_BYTES + 1);
     if (!blob)
         return SQLITE_NOMEM;
     uint8_t *end = blob;
@@ -83,6 +71,17 @@ int history_insert(sqlite3_stmt *insert, const struct history_sample *sample)
     sqlite3_bind_blob(insert, COUNT_OF(numbers) + 1, blob, (int)(end - blob), free);
     sqlite3_step(insert);
     return sqlite3_reset(insert);
+}
+
+int history_run(sqlite3 *database, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    int code = text ? sqlite3_exec(database, text, NULL, NULL, NULL) : SQLITE_NOMEM;
+    sqlite3_free(text);
+    return code;
 }
 
 int history_query(sqlite3 *database, const char *query, int64_t *value)

@@ -35,6 +35,9 @@ struct history_figures {
 /* Adds a blob's figures to those of the same entries. Gives an SQLite result. */
 int history_figures_add(struct history_figures *figures, sqlite3_stmt *row, int column);
 
+/* Runs statements. Gives an SQLite result. */
+int history_run(sqlite3 *database, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* The first column of a query's first row; UNKNOWN for null or no row. Gives an SQLite result. */
 int history_query(sqlite3 *database, const char *query, int64_t *value);
 

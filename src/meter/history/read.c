@@ -90,20 +90,12 @@ static int survey(struct reader *reader)
 
 static struct series *find_series(struct reader *reader, int64_t cpu, int64_t entry)
 {
-    int64_t *index = map_at(&reader->series_index, cpu, entry);
-    if (!index)
-        return NULL;
-    if (known(*index))
-        return &reader->series.items[*index];
-
-    struct meter_tally *steps =
-        pool_allocate(&reader->pool, (reader->step_count + 1) * sizeof(*steps));
-    struct series *series = steps ? ARRAY_PUSH(&reader->series) : NULL;
-    if (series) {
-        *index = (int64_t)reader->series.count - 1;
-        *series = (struct series){cpu, entry, .steps = steps};
-    }
-    return series;
+    int64_t index = ARRAY_INTERN(&reader->series, &reader->series_index, cpu, entry, {cpu, entry});
+    struct series *series = known(index) ? &reader->series.items[index] : NULL;
+    if (series && !series->steps)
+        series->steps =
+            pool_allocate(&reader->pool, (reader->step_count + 1) * sizeof(*series->steps));
+    return series && series->steps ? series : NULL;
 }
 
 static int add_sample(struct reader *reader, sqlite3_stmt *row, struct history_figures *figures)

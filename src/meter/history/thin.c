@@ -19,10 +19,8 @@ static int find_oldest(sqlite3 *database, int tier, int64_t *end_ms)
 
 static int delete_until(sqlite3 *database, int tier, int64_t end_ms)
 {
-    char query[QUERY_BYTES];
-    snprintf(query, sizeof(query), "DELETE FROM samples WHERE tier = %d AND end_ms <= %lld", tier,
-             (long long)end_ms);
-    return sqlite3_exec(database, query, NULL, NULL, NULL);
+    return history_run(database, "DELETE FROM samples WHERE tier = %d AND end_ms <= %lld", tier,
+                       (long long)end_ms);
 }
 
 /* Takes rows ordered by CPU, and inserts one sample for each CPU. */
@@ -121,6 +119,6 @@ int history_thin(sqlite3 *database, int64_t now_ms, int64_t page_limit)
 
     code = code == NOTHING_TO_DO ? SQLITE_OK : code;
     if (code == SQLITE_OK && pages > page_limit)
-        code = sqlite3_exec(database, "PRAGMA incremental_vacuum(64)", NULL, NULL, NULL);
+        code = history_run(database, "PRAGMA incremental_vacuum(64)");
     return code;
 }

@@ -29,36 +29,25 @@ static const char schema[] =
     " ticks INTEGER NOT NULL, figures BLOB NOT NULL, PRIMARY KEY (tier, end_ms, cpu))"
     " WITHOUT ROWID;";
 
-static int run(struct history *history, const char *format, ...) PRINTF_LIKE(2, 3);
-static int run(struct history *history, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = sqlite3_vmprintf(format, arguments);
-    va_end(arguments);
-    int code = text ? sqlite3_exec(history->database, text, NULL, NULL, NULL) : SQLITE_NOMEM;
-    sqlite3_free(text);
-    return code;
-}
-
 static int configure(struct history *history, bool is_new)
 {
     /* Readers who may not write can open the file only while its -wal and -shm files exist. */
     sqlite3_file_control(history->database, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
     int code =
-        is_new ? run(history, "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL", PAGE_BYTES)
+        is_new ? history_run(history->database,
+                             "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL", PAGE_BYTES)
                : SQLITE_OK;
     int log_pages = (int)min64(history->log_limit_bytes / PAGE_BYTES / 4, CHECKPOINT_PAGES_LIMIT);
     if (code == SQLITE_OK)
-        code = run(history,
-                   "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                   "PRAGMA cache_size = 64; PRAGMA temp_store = MEMORY;"
-                   "PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d",
-                   log_pages, log_pages * PAGE_BYTES);
+        code = history_run(history->database,
+                           "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                           "PRAGMA cache_size = 64; PRAGMA temp_store = MEMORY;"
+                           "PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = %d",
+                           log_pages, log_pages * PAGE_BYTES);
     if (code == SQLITE_OK && is_new)
-        code =
-            run(history, "BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-                schema, HISTORY_APPLICATION_ID, HISTORY_VERSION);
+        code = history_run(history->database,
+                           "BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+                           schema, HISTORY_APPLICATION_ID, HISTORY_VERSION);
     return code;
 }
 
@@ -83,7 +72,7 @@ static int query_entry(struct history *history, const char *query,
 
 static int find_ids(struct history *history, const struct history_entry *entries)
 {
-    int code = run(history, "BEGIN IMMEDIATE");
+    int code = history_run(history->database, "BEGIN IMMEDIATE");
     for (size_t i = 0; code == SQLITE_OK && i < history->entry_count; i++) {
         code = query_entry(history,
                            "SELECT id FROM entries WHERE (name, mode, condition, shared, scale, "
@@ -95,7 +84,7 @@ static int find_ids(struct history *history, const struct history_entry *entries
                            &entries[i], &history->ids[i]);
         history->ids[i] = sqlite3_last_insert_rowid(history->database);
     }
-    return code == SQLITE_OK ? run(history, "COMMIT") : code;
+    return code == SQLITE_OK ? history_run(history->database, "COMMIT") : code;
 }
 
 static int open_database(struct history *history, const struct history_entry *entries,
@@ -171,16 +160,16 @@ int history_append(struct history *history, const struct history_batch *batch, s
 {
     int code = bound_log(history);
     if (code == SQLITE_OK)
-        code = run(history, "BEGIN IMMEDIATE");
+        code = history_run(history->database, "BEGIN IMMEDIATE");
     if (code == SQLITE_OK)
         code = history_thin(history->database, batch->end_ms, history->page_limit);
     for (int cpu = 0; code == SQLITE_OK && cpu < batch->cpu_count; cpu++)
         code = insert_cpu(history, batch, cpu);
     if (code == SQLITE_OK)
-        code = run(history, "COMMIT");
+        code = history_run(history->database, "COMMIT");
     if (code == SQLITE_OK)
         return 0;
-    run(history, "ROLLBACK");
+    history_run(history->database, "ROLLBACK");
     return history_fail(code, "write", history->path, error);
 }
 

@@ -6,15 +6,6 @@
 
 #include <string.h>
 
-bool is_system_frame(const struct raw_frame *frame)
-{
-    if (!frame->module)
-        return false;
-    const char *name = basename(frame->module->path);
-    return module_is_libc(frame->module) || strncmp(name, "libsojourn", 10) == 0 ||
-           strncmp(name, "libpthread", 10) == 0;
-}
-
 /* Generated code is its JIT's, and nameless. */
 static bool is_inside(const struct interpreter *interpreter, const struct raw_frame *frame)
 {
@@ -35,7 +26,7 @@ static bool has_host(const struct interpreter *interpreter, const struct walk *w
 {
     for (size_t i = first; i + 1 < walk->count; i++) {
         const struct raw_frame *frame = &walk->frames[i];
-        if (frame->module && !is_inside(interpreter, frame) && !is_system_frame(frame) &&
+        if (frame->module && !is_inside(interpreter, frame) && !module_is_system(frame->module) &&
             strncasecmp(basename(frame->module->path), interpreter->language->name,
                         strlen(interpreter->language->name)) != 0)
             return true;

@@ -21,7 +21,6 @@ enum {
 static const struct language *const languages[] = {&python_language, &ruby_language};
 
 const struct frame hidden_frame;
-static const struct frame gone_frame = {"[unknown]", .kind = FRAME_MARKER};
 
 bool interpreter_read(const struct interpreter *interpreter, uint64_t address, void *to,
                       size_t size)
@@ -113,16 +112,11 @@ static bool find_threads(struct interpreter *interpreter)
 /* The language whose interpreter is in a module, or NULL. */
 static const struct language *language_in(struct module *module)
 {
-    static struct map found;
-    int64_t *language = module ? map_at(&found, (uintptr_t)module, 0) : NULL;
-    if (language && !known(*language)) {
-        *language = 0;
-        for (size_t i = 0; i < COUNT_OF(languages); i++) {
-            if (symbols_address(module, languages[i]->symbol))
-                *language = (intptr_t)languages[i];
-        }
+    for (size_t i = 0; module && i < COUNT_OF(languages); i++) {
+        if (symbols_address(module, languages[i]->symbol))
+            return languages[i];
     }
-    return language ? (const struct language *)*language : NULL;
+    return NULL;
 }
 
 /* An exec may pass unseen, so another interpreter takes the place of the one that was known. */
@@ -152,7 +146,7 @@ static bool has_language_name(const char *path)
     return strncmp(name, "python", 6) == 0 || strncmp(name, "ruby", 4) == 0;
 }
 
-static struct interpreter *look_in_space(void **state, struct stacks *stacks, struct space *space)
+static struct interpreter *find_in_space(void **state, struct stacks *stacks, struct space *space)
 {
     struct interpreter *interpreter = *state;
     if (!interpreter && (interpreter = *state = calloc(1, sizeof(*interpreter))))
@@ -174,7 +168,7 @@ static struct interpreter *look_in_space(void **state, struct stacks *stacks, st
 
 struct interpreter *interpreter_of(void **state, struct stacks *stacks, struct space *space)
 {
-    struct interpreter *interpreter = look_in_space(state, stacks, space);
+    struct interpreter *interpreter = find_in_space(state, stacks, space);
     if (!interpreter || !interpreter->layout || !find_threads(interpreter))
         return NULL;
     if (!interpreter->frames)
@@ -210,7 +204,7 @@ static const struct frame *name_frame(struct interpreter *interpreter,
         named && !is_passing(named) ? map_at(&interpreter->names, frame->code, key) : NULL;
     if (place)
         *place = (intptr_t)named;
-    return named ? named : &gone_frame;
+    return named ? named : &unknown_frame;
 }
 
 static size_t name_frames(struct interpreter *interpreter, const struct chain_frame *frames,
@@ -300,7 +294,7 @@ static void forget(void *state)
 }
 
 /* A program of any name may have an interpreter linked into it. */
-static void look_in_walk(struct interpreter *interpreter, struct space *space,
+static void find_in_walk(struct interpreter *interpreter, struct space *space,
                          const struct walk *walk)
 {
     for (size_t i = 0; i < walk->count; i++) {
@@ -318,9 +312,9 @@ static void revise(void **state, struct stacks *stacks, struct space *space,
                    const struct thread_snapshot *snapshot, struct walk *walk)
 {
     struct interpreter *interpreter =
-        snapshot->replayed ? NULL : look_in_space(state, stacks, space);
+        snapshot->replayed ? NULL : find_in_space(state, stacks, space);
     if (interpreter)
-        look_in_walk(interpreter, space, walk);
+        find_in_walk(interpreter, space, walk);
     if (!interpreter || !interpreter_of(state, stacks, space))
         return;
 

@@ -74,6 +74,3 @@ struct named_frame {
 };
 void interleave(const struct interpreter *interpreter, const struct named_frame *frames,
                 size_t count, bool whole, struct walk *walk);
-
-/* Whether it is the C library's or ours. */
-bool is_system_frame(const struct raw_frame *frame);

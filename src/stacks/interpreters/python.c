@@ -2,6 +2,7 @@
 #include "stacks/interpreters/language.h"
 
 #include "stacks/interpreters/python_lines.h"
+#include "stacks/names.h"
 #include "stacks/symbols.h"
 
 #include <pthread.h>
@@ -139,20 +140,6 @@ static bool is_state_of(const struct interpreter *interpreter, uint64_t state, u
            interpreter_word(interpreter, state, STATE_INTERPRETER);
 }
 
-/* A file's name that is not UTF-8 has its stray bytes as surrogates. */
-static char *put_character(char *to, uint32_t character)
-{
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-        *to = (char)character;
-        return to + 1;
-    }
-    int following = character < 0x800 ? 1 : (character < 0x10000 ? 2 : 3);
-    *to++ = (char)(0xff80 >> following | character >> 6 * following);
-    while (following-- > 0)
-        *to++ = (char)(0x80 | (character >> 6 * following & 0x3f));
-    return to;
-}
-
 static bool read_string(const struct interpreter *interpreter, uint64_t string,
                         char text[INTERPRETER_TEXT_BYTES])
 {
@@ -165,21 +152,18 @@ static bool read_string(const struct interpreter *interpreter, uint64_t string,
     bool is_compact = flags >> 5 & 1;
     bool is_ascii = flags >> 6 & 1;
 
-    uint8_t characters[INTERPRETER_TEXT_BYTES];
     size_t count =
         clamp64((int64_t)head[OBJECT_SIZE / sizeof(uint64_t)], 0, INTERPRETER_TEXT_BYTES / 4 - 1);
-    if (!is_compact || (width != 1 && width != 2 && width != 4) ||
-        !interpreter_read(interpreter,
-                          string + (is_ascii ? layout->ascii_text : layout->other_text), characters,
-                          count * width))
+    if (!is_compact || (width != 1 && width != 2 && width != 4))
         return false;
+    text[count] = '\0';
+    if (is_ascii)
+        return interpreter_read(interpreter, string + layout->ascii_text, text, count);
 
-    for (size_t i = 0; i < count; i++) {
-        uint32_t character = 0;
-        memcpy(&character, characters + i * width, width);
-        text = put_character(text, character);
-    }
-    *text = '\0';
+    uint8_t characters[INTERPRETER_TEXT_BYTES];
+    if (!interpreter_read(interpreter, string + layout->other_text, characters, count * width))
+        return false;
+    name_from_units(characters, count, width, text, INTERPRETER_TEXT_BYTES);
     return true;
 }
 
@@ -288,7 +272,7 @@ struct interpreter_wait python_describe_stack(const struct walk *walk)
 
     /* An extension's frame, as of queue.SimpleQueue, means that the wait is that extension's. */
     size_t at = 0;
-    while (at + 1 < walk->count && is_system_frame(&walk->frames[at]))
+    while (at + 1 < walk->count && module_is_system(walk->frames[at].module))
         at++;
     const struct frame *frame = walk->frames[at].text;
     if (!frame || !frame->kind || strcmp(frame->kind, FRAME_PYTHON) != 0)

@@ -1,6 +1,8 @@
 /* Objects in the JVM's heap. The collector may move one as it is read, so classes are checked. */
 #include "stacks/jvm/jvm.h"
 
+#include "stacks/names.h"
+
 #include <string.h>
 
 enum {
@@ -66,30 +68,6 @@ uint64_t jvm_object_member(struct jvm *jvm, uint64_t object, const char *name)
     return without_colour(jvm, jvm_member(jvm, object, name, 8));
 }
 
-static char *put_utf8(char *to, uint32_t point)
-{
-    int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    *to++ = (char)(following ? 0xff80U >> following | point >> 6 * following : point);
-    while (following-- > 0)
-        *to++ = (char)(0x80 | (point >> 6 * following & 0x3f));
-    return to;
-}
-
-/* From Latin-1 or UTF-16. */
-static void decode(const uint8_t *bytes, size_t size, bool is_wide, char *text)
-{
-    uint32_t high = 0;
-    for (size_t i = 0; i + is_wide < size; i += 1 + is_wide) {
-        uint32_t unit = is_wide ? bytes[i] | bytes[i + 1] << 8 : bytes[i];
-        if (unit < 0xd800 || unit >= 0xe000)
-            text = put_utf8(text, unit);
-        else if (unit >= 0xdc00 && high)
-            text = put_utf8(text, 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
-        high = unit >= 0xd800 && unit < 0xdc00 ? unit : 0;
-    }
-    *text = '\0';
-}
-
 bool jvm_string(struct jvm *jvm, uint64_t string, char text[JAVA_NAME_BYTES])
 {
     uint64_t array = jvm_object_member(jvm, string, "value");
@@ -106,6 +84,7 @@ bool jvm_string(struct jvm *jvm, uint64_t string, char text[JAVA_NAME_BYTES])
     uint8_t bytes[2 * STRING_LIMIT];
     bool is_wide = jvm_member(jvm, string, "coder", 1);
     size_t size = min64((int64_t)jvm_read(jvm, array + length_at, 4), STRING_LIMIT << is_wide);
-    decode(bytes, process_read(jvm->pid, array + data_at, bytes, size), is_wide, text);
+    size = process_read(jvm->pid, array + data_at, bytes, size);
+    name_from_units(bytes, size >> is_wide, 1 + is_wide, text, JAVA_NAME_BYTES);
     return *text;
 }

@@ -41,12 +41,6 @@ struct walker {
     bool is_cut;
 };
 
-static uint64_t word_at(const struct walker *walker, uint64_t address)
-{
-    uint64_t word;
-    return cursor_read(&walker->cursor, address, &word) ? word : 0;
-}
-
 /* The JVM's own stack traces leave out the classes that it spins for lambdas, too. */
 static bool is_glue(const struct frame *frame)
 {
@@ -75,23 +69,24 @@ static bool add_site(struct walker *walker, const struct code_site *site, uint64
 /* The caller of a frame that ends at `end`. */
 static struct position above(const struct walker *walker, uint64_t end)
 {
-    return (struct position){cursor_plain_address(word_at(walker, end - 8)), end,
-                             word_at(walker, end - 16)};
+    return (struct position){cursor_plain_address(cursor_word(&walker->cursor, end - 8)), end,
+                             cursor_word(&walker->cursor, end - 16)};
 }
 
 /* `bytecode` is from its register, which only the running frame has. */
 static bool leave_interpreted(struct walker *walker, struct position *at, uint64_t bytecode)
 {
-    uint64_t method = at->fp >= at->sp ? word_at(walker, at->fp + METHOD_AT) : 0;
+    uint64_t method = at->fp >= at->sp ? cursor_word(&walker->cursor, at->fp + METHOD_AT) : 0;
     const struct frame *frame =
         method && bytecode ? jvm_method_frame(walker->jvm, method, bytecode) : NULL;
     if (method && !frame)
-        frame = jvm_method_frame(walker->jvm, method, word_at(walker, at->fp + BYTECODE_AT));
+        frame = jvm_method_frame(walker->jvm, method,
+                                 cursor_word(&walker->cursor, at->fp + BYTECODE_AT));
     if (!add(walker, frame, at->sp))
         return false;
 
     /* The callee has stretched its caller's frame, for its arguments. */
-    uint64_t sp = word_at(walker, at->fp + CALLERS_SP_AT);
+    uint64_t sp = cursor_word(&walker->cursor, at->fp + CALLERS_SP_AT);
     *at = above(walker, at->fp + 16);
     at->sp = sp;
     return true;
@@ -101,7 +96,8 @@ static bool leave_compiled(struct walker *walker, struct position *at)
 {
     const struct code_site *site = jvm_code_site(walker->jvm, at->pc);
     if (site && site->original_pc_at)
-        site = jvm_code_site(walker->jvm, word_at(walker, at->sp + site->original_pc_at));
+        site =
+            jvm_code_site(walker->jvm, cursor_word(&walker->cursor, at->sp + site->original_pc_at));
     if (!site || (site->compile_id && !site->may_follow_call) || !add_site(walker, site, at->sp))
         return false;
     *at = above(walker, site->frame_bytes > 0 ? at->sp + site->frame_bytes : at->fp + 16);
@@ -171,7 +167,7 @@ static bool leave_running_method(struct walker *walker, struct code_site site, s
     }
 
     /* Frames are aligned to 16 bytes, and a return address alone is not. */
-    struct position frameless = {word_at(walker, at.sp), at.sp + 8, at.fp};
+    struct position frameless = {cursor_word(&walker->cursor, at.sp), at.sp + 8, at.fp};
     if (at.sp % 16 && try_callers(walker, frameless))
         return true;
     const uint8_t *code = site.code + CODE_BEFORE;
@@ -207,8 +203,9 @@ static bool walk_running(struct walker *walker, struct position at)
 
     /* A stub has a frame of a fixed size, or one with a frame pointer, or none. */
     caller = above(walker, at.sp + site->frame_bytes);
-    struct position frameless = IS_X86 ? (struct position){word_at(walker, at.sp), at.sp + 8, at.fp}
-                                       : (struct position){link, at.sp, at.fp};
+    struct position frameless =
+        IS_X86 ? (struct position){cursor_word(&walker->cursor, at.sp), at.sp + 8, at.fp}
+               : (struct position){link, at.sp, at.fp};
     if ((site->frame_bytes > 0 && try_callers(walker, caller)) || try_callers(walker, frameless))
         return true;
 
@@ -234,7 +231,8 @@ static bool find_anchor(struct walker *walker, uint64_t sp, bool is_java, struct
 
     noted.fp = jvm_pointer(jvm, anchor, JVM_ANCHOR_FP);
     noted.pc = jvm_pointer(jvm, anchor, JVM_ANCHOR_PC);
-    noted.pc = noted.pc ? noted.pc : cursor_plain_address(word_at(walker, noted.sp - 8));
+    noted.pc =
+        noted.pc ? noted.pc : cursor_plain_address(cursor_word(&walker->cursor, noted.sp - 8));
     *at = noted;
     return true;
 }
@@ -277,7 +275,7 @@ void jvm_walk(struct jvm *jvm, struct space *space, const struct thread_snapshot
 {
     char buffer[WINDOW_LIMIT_BYTES];
     uint64_t sp = snapshot->registers.values[REGISTER_SP];
-    struct stack_window window = {snapshot, snapshot->bytes, sp, snapshot->size, buffer};
+    struct stack_window window = stack_window_of(snapshot, buffer);
     struct walker walker = {jvm, {space, &window, snapshot->registers, sp}, walk};
     walk->count = 0;
     walk->whole = false;

@@ -1,6 +1,8 @@
 /* V8's optimized code says which functions it is made of, so that it can be deoptimized. */
 #include "stacks/v8/heap.h"
 
+#include "base/leb128.h"
+
 enum {
     PAGE_BYTES = 4096,
     CODE_LIMIT_BYTES = 256 << 10,
@@ -39,17 +41,6 @@ static uint64_t find_object(struct v8_heap *heap, const struct extent *mapping, 
     return 0;
 }
 
-static uint64_t take_number(const uint8_t **at, const uint8_t *end)
-{
-    uint64_t number = 0;
-    for (int shift = 0; *at < end && shift < 64; shift += 7) {
-        number |= (uint64_t)(**at & 0x7f) << shift;
-        if (!(*(*at)++ & 0x80))
-            break;
-    }
-    return number;
-}
-
 /* The table has pairs of differences: in the code's offset, with flags, and in the position. */
 static uint64_t position_at(struct v8_heap *heap, uint64_t table, uint64_t offset)
 {
@@ -60,9 +51,9 @@ static uint64_t position_at(struct v8_heap *heap, uint64_t table, uint64_t offse
         int flag_bits = heap->layout.major >= 14 ? 2 : 1;
         uint64_t reached = 0;
         for (const uint8_t *at = bytes; at < bytes + size;) {
-            if ((reached += take_number(&at, bytes + size) >> flag_bits) > offset)
+            if ((reached += (uint64_t)leb128_take(&at, bytes + size) >> flag_bits) > offset)
                 break;
-            uint64_t zigzag = take_number(&at, bytes + size);
+            uint64_t zigzag = leb128_take(&at, bytes + size);
             position += zigzag >> 1 ^ -(zigzag & 1);
         }
     }

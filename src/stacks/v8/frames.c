@@ -8,7 +8,8 @@
 #include "stacks/runtimes.h"
 
 #include "base/hash.h"
-#include "stacks/rule.h"
+#include "stacks/cursor.h"
+#include "stacks/symbols.h"
 #include "stacks/v8/heap.h"
 
 #include <string.h>
@@ -16,7 +17,6 @@
 enum {
     INLINING_LIMIT = 16,
     SITE_LIMIT = 100000, /* Then all are forgotten, and found again as they are needed. */
-    WINDOW_BYTES = 8 << 10,
     FRAME_LIMIT_BYTES = 64 << 20,
     RECORD_BYTES = 16, /* The caller's frame pointer, and the return address. */
     SHARED_CODE = 8,
@@ -42,14 +42,7 @@ struct v8 {
     struct map foreign_pages; /* Generated code that is not on the heap, such as WebAssembly. */
     ARRAY(struct site) sites;
     ARRAY(const struct frame *) functions;
-    char window[WINDOW_BYTES];
-};
-
-struct stack_reader {
-    const struct thread_snapshot *snapshot;
-    const char *bytes;
-    uint64_t start;
-    size_t size;
+    char window[WINDOW_LIMIT_BYTES];
 };
 
 struct slots {
@@ -58,35 +51,22 @@ struct slots {
     uint64_t bytecode; /* Anything, in optimized code. */
 };
 
-static uint64_t stack_word(struct v8 *v8, struct stack_reader *stack, uint64_t address)
-{
-    uint64_t word = 0;
-    bool has = stack->size >= sizeof(word) && address - stack->start <= stack->size - sizeof(word);
-    if (!has && stack->snapshot->stopped) {
-        stack->bytes = v8->window;
-        stack->start = address;
-        stack->size = process_read(v8->heap.pid, address, v8->window, sizeof(v8->window));
-        has = stack->size >= sizeof(word);
-    }
-    if (has)
-        memcpy(&word, stack->bytes + (address - stack->start), sizeof(word));
-    return word;
-}
-
 /* False unless a function's frame is there. V8's other frames have a number for a context. */
-static bool read_slots(struct v8 *v8, struct stack_reader *stack, const struct raw_frame *frame,
-                       struct slots *slots)
+static bool read_slots(const struct v8 *v8, struct stack_window *window,
+                       const struct raw_frame *frame, struct slots *slots)
 {
     const struct v8_layout *layout = &v8->heap.layout;
     uint64_t fp = frame[1].sp - RECORD_BYTES;
     if (!frame->sp || !frame[1].sp || fp + layout->frame_function < frame->sp)
         return false;
+
+    struct cursor cursor = {.window = window, .floor = frame->sp};
     bool has_bytecode = fp + layout->frame_bytecode >= frame->sp;
-    slots->bytecode = has_bytecode ? stack_word(v8, stack, fp + layout->frame_bytecode) : 0;
-    slots->closure = stack_word(v8, stack, fp + layout->frame_function);
-    slots->context = stack_word(v8, stack, fp + layout->frame_context);
+    slots->bytecode = has_bytecode ? cursor_word(&cursor, fp + layout->frame_bytecode) : 0;
+    slots->closure = cursor_word(&cursor, fp + layout->frame_function);
+    slots->context = cursor_word(&cursor, fp + layout->frame_context);
     return v8_is_object(slots->closure) && v8_is_object(slots->context) &&
-           stack_word(v8, stack, fp) - fp < FRAME_LIMIT_BYTES;
+           cursor_word(&cursor, fp) - fp < FRAME_LIMIT_BYTES;
 }
 
 static uint64_t stamp_of(const struct v8 *v8, uint64_t object)
@@ -243,7 +223,8 @@ static struct v8 *find_v8(struct stacks *stacks, int64_t pid, const struct walk 
 {
     for (const struct raw_frame *frame = walk->frames; frame < walk->frames + walk->count;
          frame++) {
-        if (frame->module && v8_is_in(frame->module) && !is_built_in(frame))
+        if (frame->module && !frame->module->is_go &&
+            symbols_address(frame->module, "_ZN2v82V810GetVersionEv") && !is_built_in(frame))
             return open_v8(stacks, pid, frame);
     }
     return NULL;
@@ -267,14 +248,13 @@ static void revise(void **state, struct stacks *stacks, struct space *space,
     if (v8->sites.count + v8->heap.functions.count > SITE_LIMIT)
         clear(v8);
 
-    struct stack_reader stack = {snapshot, snapshot->bytes, snapshot->registers.values[REGISTER_SP],
-                                 snapshot->size};
+    struct stack_window window = stack_window_of(snapshot, v8->window);
     for (size_t at = 0; at + 1 < walk->count;) {
         const struct raw_frame *frame = &walk->frames[at];
         bool generated = frame->text == &generated_code_frame;
         struct slots slots;
         if ((generated || (frame->module == v8->module && is_built_in(frame))) &&
-            read_slots(v8, &stack, frame, &slots))
+            read_slots(v8, &window, frame, &slots))
             at += name_frame(v8, space, walk, at, &slots);
         else /* Optimized code is known by its address, also before it has made its frame. */
             at += generated ? name_frame(v8, space, walk, at, &(struct slots){0}) : 1;

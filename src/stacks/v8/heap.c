@@ -1,9 +1,9 @@
 #include "stacks/v8/heap.h"
 
 #include "base/hash.h"
+#include "stacks/names.h"
 #include "stacks/symbols.h"
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,15 +65,6 @@ static const struct {
     {"type_InstructionStream__", AT(type_stream), UNKNOWN},
 #undef AT
 };
-
-bool v8_is_in(struct module *module)
-{
-    static struct map answers;
-    int64_t *answer = map_at(&answers, (uintptr_t)module, 0);
-    if (answer && !known(*answer))
-        *answer = !module->is_go && symbols_address(module, "_ZN2v82V810GetVersionEv");
-    return answer && *answer;
-}
 
 static bool is_published_as(const char *symbol, const char *name)
 {
@@ -209,15 +200,10 @@ static bool read_units(struct v8_heap *heap, uint64_t string, size_t first, size
 /* Empty if it is no string. */
 static void read_text(struct v8_heap *heap, uint64_t string, char text[TEXT_LIMIT])
 {
-    static iconv_t converter;
-    converter = converter ? converter : iconv_open("UTF-8", "UTF-16LE");
     uint16_t units[TEXT_LIMIT];
     size_t count = min64((int64_t)string_length(heap, string), TEXT_LIMIT);
-    if (converter != (iconv_t)-1 &&
-        read_units(heap, string, 0, count, units, &(int){STRING_PART_LIMIT}))
-        iconv(converter, &(char *){(char *)units}, &(size_t){count * sizeof(*units)}, &text,
-              &(size_t){TEXT_LIMIT - 1});
-    *text = '\0';
+    bool whole = read_units(heap, string, 0, count, units, &(int){STRING_PART_LIMIT});
+    name_from_units(units, whole ? count : 0, sizeof(*units), text, TEXT_LIMIT);
 }
 
 static void find_line_ends(struct v8_heap *heap, uint64_t source, size_t length, v8_line_ends *ends)

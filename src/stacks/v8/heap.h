@@ -63,9 +63,6 @@ static inline int64_t v8_integer(uint64_t word)
     return (uint32_t)word ? UNKNOWN : (int64_t)word >> 32;
 }
 
-/* Whether V8 is linked into the module. */
-bool v8_is_in(struct module *module);
-
 /* Fills the layout. False if this V8 is not one that we know, though its version is set. */
 bool v8_read_layout(struct v8_heap *heap, struct module *module, uint64_t bias);
 void v8_heap_clear(struct v8_heap *heap);
