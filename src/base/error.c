@@ -28,7 +28,9 @@ void complain(const char *format, ...)
     vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
 
+    flockfile(stderr);
     fputs("sojourn: ", stderr);
     text_print(stderr, line, INT_MAX);
     fputc('\n', stderr);
+    funlockfile(stderr);
 }

@@ -168,7 +168,7 @@ static void close_functions(struct probes *probes)
 int probes_open_functions(struct probes **probes, int cpu_count, struct error *error)
 {
     static const struct probes_type type = {attach, detach, close_functions};
-    loading_begin();
+    libbpf_set_print(NULL);
     struct functions *self = calloc(1, sizeof(*self));
     if (!self)
         return FAIL(error, ENOMEM, "out of memory");

@@ -44,7 +44,7 @@ static int load(struct holder_finder *finder)
 
 int holders_open(struct holder_finder **opened, struct error *error)
 {
-    loading_begin();
+    libbpf_set_print(NULL);
     if (access("/sys/kernel/btf/vmlinux", F_OK) != 0)
         return FAIL(error, ENOENT, "the kernel was built without BTF");
     struct holder_finder *finder = calloc(1, sizeof(*finder));

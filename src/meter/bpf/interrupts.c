@@ -100,7 +100,7 @@ static void find_timer_lines(int irqs[TIMER_IRQ_LIMIT])
 int probes_open_interrupts(struct probes **probes, int cpu_count, struct error *error)
 {
     static const struct probes_type type = {attach, detach, close_interrupts};
-    loading_begin();
+    libbpf_set_print(NULL);
     struct interrupts *self = calloc(1, sizeof(*self));
     if (!self)
         return FAIL(error, ENOMEM, "out of memory");

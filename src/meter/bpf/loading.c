@@ -4,11 +4,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-void loading_begin(void)
-{
-    libbpf_set_print(NULL);
-}
-
 int loading_fail(int result, struct error *error)
 {
     if (result == -EPERM || result == -EACCES)

@@ -5,9 +5,6 @@
 
 #include <bpf/libbpf.h>
 
-/* Call before opening a skeleton: libbpf's own messages are not for users. */
-void loading_begin(void);
-
 /* Explains a negative errno from loading or attaching. */
 int loading_fail(int result, struct error *error);
 

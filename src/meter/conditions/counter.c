@@ -167,9 +167,8 @@ static int read_clock(struct cumulative *cumulative, struct turn turn, struct re
 }
 
 /* The names that `stat` takes for what no PMU counts. */
-static int make_stand_in(struct machine *machine, struct table_line line, int slot,
-                         enum event_source source, struct condition **condition,
-                         struct error *error)
+static int make_clock(struct machine *machine, struct table_line line, int slot,
+                      enum event_source source, struct condition **condition, struct error *error)
 {
     if (source == SOURCE_USER_TIME || source == SOURCE_SYSTEM_TIME) {
         line.detail = source == SOURCE_USER_TIME ? "user" : "kernel";
@@ -246,7 +245,7 @@ int make_counter(struct machine *machine, const struct table_line *line, int slo
     if (source == SOURCE_PERF)
         result = prepare(counter, line, machine->cpu_count, error);
     else if (result == 0)
-        result = make_stand_in(machine, *line, slot, source, condition, error);
+        result = make_clock(machine, *line, slot, source, condition, error);
     if (source == SOURCE_PERF && result == 0) {
         *condition = &counter->condition;
         return 0;

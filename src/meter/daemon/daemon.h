@@ -1,6 +1,6 @@
 /*
  * The daemon has four threads: one answers the control socket, one keeps time for the rotation, one
- * writes history (recorder.h) and one serves HTTP (metrics.h). The first two hold `lock` whenever
+ * writes history (recorder.h) and one serves HTTP (metrics.c). The first two hold `lock` whenever
  * they are awake, and never wait for a client or for history; the HTTP thread takes it only to copy
  * the totals. The recorder's lock comes after it.
  */
@@ -23,6 +23,7 @@ struct daemon {
     int64_t history_due_tick;
     bool unremembered; /* Which CPUs are on could not be written. */
     struct cpus online;
+    struct MHD_Daemon *http;
     char metrics_url[128]; /* Empty if it does not listen. */
 };
 
@@ -45,5 +46,14 @@ int control_obey(struct daemon *daemon, const char *words, const char *refusal, 
 /* Whether the words would be obeyed from the operator. */
 int control_check(const struct daemon *daemon, const char *words, struct error *error);
 
+/* NULL if a socket's peer is root, our own user or in the group; else what control requires. */
+const char *operator_refusal(int socket);
+
 /* STATUS, as plain lines. */
 void status_print(struct daemon *daemon, FILE *stream);
+
+/* `address` is HOST:PORT, :PORT or PORT. Requests wait for the lock, so stop without holding it. */
+int metrics_start(struct daemon *daemon, const char *address, struct error *error);
+void metrics_stop(struct daemon *daemon);
+
+void prometheus_write(const struct profile *profile, FILE *stream);

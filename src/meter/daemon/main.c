@@ -3,8 +3,6 @@
 
 #include "base/clock.h"
 #include "base/meter_paths.h"
-#include "meter/daemon/log.h"
-#include "meter/daemon/metrics.h"
 #include "meter/daemon/server.h"
 #include "meter/invocation.h"
 #include "meter/wire.h"
@@ -29,7 +27,6 @@ enum {
 struct program {
     struct daemon daemon;
     struct server server;
-    struct MHD_Daemon *http;
     sigset_t waiting_mask;
     sem_t rescheduled;
     int64_t hotplug_due_tick;
@@ -106,7 +103,7 @@ static void obey_first_words(struct daemon *daemon, const char *words)
         if (*line == WIRE_OUTPUT)
             puts(line + 1);
         else
-            log_line("%s", line + 1);
+            complain("%s", line + 1);
     }
     fflush(stdout);
     free(text);
@@ -138,7 +135,7 @@ static int start(struct program *program, char **argv, struct error *error)
     if (result == 0)
         result = server_reserve(&program->server, error);
     if (result == 0 && *argv[ARGUMENT_LISTEN])
-        result = metrics_start(&program->http, argv[ARGUMENT_LISTEN], daemon, error);
+        result = metrics_start(daemon, argv[ARGUMENT_LISTEN], error);
     if (result == 0)
         result = recorder_start(&daemon->recorder, &daemon->rotation, size_mb * 1000000, error);
     if (result == 0)
@@ -163,7 +160,7 @@ static void announce(const struct program *program)
         if (daemon->rotation.cpus[cpu].enabled)
             cpus_add(&enabled, cpu);
     }
-    log_line("the meter is ready at %s%s%s; %s%s", program->server.address.sun_path,
+    complain("the meter is ready at %s%s%s; %s%s", program->server.address.sun_path,
              *daemon->metrics_url ? " and " : "", daemon->metrics_url,
              cpus_count(&enabled) ? "CPUs on: " : "all CPUs are off until `sojourn meter all`",
              cpus_count(&enabled) ? cpus_format(&enabled).text : "");
@@ -258,7 +255,7 @@ static void finish(struct program *program)
     if (daemon->recorder)
         recorder_take(daemon->recorder, &daemon->rotation);
     pthread_mutex_unlock(&daemon->lock);
-    metrics_stop(program->http);
+    metrics_stop(daemon);
     recorder_stop(daemon->recorder);
     yielding_free(&daemon->yielding);
     rotation_free(&daemon->rotation);
@@ -273,7 +270,7 @@ int main(int argc, char **argv)
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOLBF, sizeof(error_buffer));
     if (argc != ARGUMENT_COUNT) {
-        log_line("start the daemon with `sojourn meter serve`");
+        complain("start the daemon with `sojourn meter serve`");
         return EXIT_BAD_INPUT;
     }
 
@@ -284,7 +281,7 @@ int main(int argc, char **argv)
     if (result == 0)
         result = serve(&program, &error);
     if (result < 0)
-        log_line("%s", error.message);
+        complain("%s", error.message);
     finish(&program);
     return result == 0 ? 0 : EXIT_BAD_INPUT;
 }

@@ -1,11 +1,9 @@
-#include "meter/daemon/metrics.h"
+/* /metrics over HTTP, on a thread of its own. */
+#include "meter/daemon/daemon.h"
 
 #include <errno.h>
 
 #ifdef HAVE_MICROHTTPD
-#include "base/text.h"
-#include "meter/daemon/prometheus.h"
-
 #include <microhttpd.h>
 #include <netdb.h>
 #include <string.h>
@@ -153,36 +151,34 @@ static int open_listener(const char *address, struct error *error)
     return result;
 }
 
-int metrics_start(struct MHD_Daemon **http, const char *address, struct daemon *daemon,
-                  struct error *error)
+int metrics_start(struct daemon *daemon, const char *address, struct error *error)
 {
     int listener = open_listener(address, error);
     if (listener < 0)
         return listener;
     name_url(listener, daemon);
-    *http = MHD_start_daemon(
+    daemon->http = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, daemon,
         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
         IDLE_LIMIT_S, MHD_OPTION_NOTIFY_CONNECTION, make_room, NULL, MHD_OPTION_END);
-    return *http ? 0 : FAIL(error, EIO, "cannot start the HTTP server on %s", address);
+    return daemon->http ? 0 : FAIL(error, EIO, "cannot start the HTTP server on %s", address);
 }
 
-void metrics_stop(struct MHD_Daemon *http)
+void metrics_stop(struct daemon *daemon)
 {
-    if (http)
-        MHD_stop_daemon(http);
+    if (daemon->http)
+        MHD_stop_daemon(daemon->http);
 }
 #else
-int metrics_start(struct MHD_Daemon **http, const char *address, struct daemon *daemon,
-                  struct error *error)
+int metrics_start(struct daemon *daemon, const char *address, struct error *error)
 {
-    (void)http, (void)address, (void)daemon;
+    (void)address, (void)daemon;
     return FAIL(error, ENOSYS, "--listen needs a Sojourn built with libmicrohttpd");
 }
 
-void metrics_stop(struct MHD_Daemon *http)
+void metrics_stop(struct daemon *daemon)
 {
-    (void)http;
+    (void)daemon;
 }
 #endif

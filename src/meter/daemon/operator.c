@@ -1,4 +1,5 @@
-#include "meter/daemon/operator.h"
+/* Who may control the meter. */
+#include "meter/daemon/daemon.h"
 
 #include "base/clock.h"
 

@@ -1,6 +1,5 @@
-#include "meter/daemon/prometheus.h"
-
-#include "meter/words.h"
+/* The meter's totals in Prometheus's text format. */
+#include "meter/daemon/daemon.h"
 
 #include <math.h>
 #include <string.h>

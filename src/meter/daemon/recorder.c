@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/meter_paths.h"
-#include "meter/daemon/log.h"
 #include "meter/history/history.h"
 
 #include <errno.h>
@@ -73,9 +72,9 @@ static void note_result(struct recorder *recorder, int result, const struct erro
         recorder->failure = *error;
     pthread_mutex_unlock(&recorder->lock);
     if (result < 0 && !was_failing)
-        log_line("%s; the meter goes on, and will try again", error->message);
+        complain("%s; the meter goes on, and will try again", error->message);
     if (result == 0 && was_failing)
-        log_line("history is being written again");
+        complain("history is being written again");
 }
 
 static void write_batch(struct recorder *recorder)

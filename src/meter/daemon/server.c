@@ -1,7 +1,6 @@
 #include "meter/daemon/server.h"
 
 #include "base/meter_paths.h"
-#include "meter/daemon/operator.h"
 #include "meter/wire.h"
 
 #include <errno.h>

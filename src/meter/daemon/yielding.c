@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "linux/task.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -96,9 +97,7 @@ static bool has_ended(int pid)
 static bool may_have_events(int pid)
 {
     static const char wanted[] = "anon_inode:[perf_event]";
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-    DIR *folder = opendir(path);
+    DIR *folder = opendir(task_path(pid, 0, "fd").text);
     if (!folder)
         return true;
 
