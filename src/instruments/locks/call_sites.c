@@ -142,14 +142,14 @@ const char *lock_namer_address(struct lock_namer *namer, uint64_t address)
 const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
                             const struct lock_record *record)
 {
-    static const char *const stand_ins[PSEUDO_ADDRESSES] = {
+    static const char *const pseudo_names[PSEUDO_ADDRESSES] = {
         [ADDRESS_OF_OTHERS] = "(other locks)",      [ADDRESS_OF_CRITICAL] = "omp critical",
         [ADDRESS_OF_ATOMIC] = "omp atomic",         [ADDRESS_OF_TEAM_BARRIER] = "omp barrier",
         [ADDRESS_OF_TEAM_END] = "omp end parallel",
     };
     struct profile *profile = namer->profile;
     if (address < PSEUDO_ADDRESSES)
-        return profile_text(profile, stand_ins[address]);
+        return profile_text(profile, pseudo_names[address]);
 
     int64_t given = map_get(&namer->names, address, 0);
     if (known(given))

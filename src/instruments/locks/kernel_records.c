@@ -1,5 +1,6 @@
 #include "instruments/locks/kernel_records.h"
 
+#include "instruments/locks/read_locks.h"
 #include "model/records/call_site.h"
 #include "session/assemble.h"
 
@@ -131,14 +132,8 @@ static void add_trace(const struct reader *reader, const struct kernel_lock_reco
         return;
 
     *trace = (struct lock_trace){
-        .process = lock.process,
+        SAME_EVENT_AS(lock),
         .tid = wait->tid ? (int64_t)wait->tid : UNKNOWN,
-        .space = lock.space,
-        .event = lock.event,
-        .lock = lock.lock,
-        .address = lock.address,
-        .caller = lock.caller,
-        .stack = lock.stack,
         .start_ns = max64(sane((int64_t)wait->start_ns) - reader->assembly->epoch_ns, 0),
         .duration_ns = (int64_t)(wait->spin_ns + wait->block_ns),
         .spin_ns = (int64_t)wait->spin_ns,
@@ -154,14 +149,8 @@ static void add_open_wait(const struct reader *reader, const struct kernel_lock_
         return;
 
     *open = (struct lock_wait){
-        .process = lock.process,
+        SAME_EVENT_AS(lock),
         .tid = wait->tid ? (int64_t)wait->tid : UNKNOWN,
-        .space = lock.space,
-        .event = lock.event,
-        .lock = lock.lock,
-        .address = lock.address,
-        .caller = lock.caller,
-        .stack = lock.stack,
         .holder_tid = wait->holder_tid ? (int64_t)wait->holder_tid : UNKNOWN,
         .waited_ns = sane(reader->watch->saved_ns) - sane((int64_t)wait->start_ns),
         .deadlocked = UNKNOWN,

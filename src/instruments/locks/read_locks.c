@@ -203,15 +203,8 @@ static void add_trace(struct lock_reader *reader, const struct traced_event *eve
 
     bool waited = record->activity == ACTIVITY_WAIT && record->family != FAMILY_BARRIER;
     *trace = (struct lock_trace){
-        .process = like.process,
+        SAME_EVENT_AS(like),
         .tid = event->tid,
-        .space = like.space,
-        .event = like.event,
-        .lock = like.lock,
-        .address = like.address,
-        .caller = like.caller,
-        .holder = like.holder,
-        .stack = like.stack,
         .start_ns = sane(event->start_ns) - reader->segment->frame->epoch_ns,
         .duration_ns = record->activity <= ACTIVITY_HOLD ? sane(event->duration_ns) : UNKNOWN,
         .spin_ns = waited ? sane(event->spin_ns) : UNKNOWN,

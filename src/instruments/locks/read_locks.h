@@ -8,7 +8,13 @@
 /* For `read_locks` in struct segment_frame. */
 void read_user_locks(struct segment_reader *reader);
 
-/* The rest is shared with lock_waiters.c. */
+/* In the initializer of a lock_trace or a lock_wait: what it has in common with a struct lock. */
+#define SAME_EVENT_AS(like)                                                                       \
+    .process = (like).process, .space = (like).space, .event = (like).event, .lock = (like).lock, \
+    .address = (like).address, .caller = (like).caller, .holder = (like).holder,                  \
+    .stack = (like).stack
+
+/* The rest is shared with waiters.c. */
 struct lock_reader {
     struct segment_reader *segment;
     struct lock_namer namer;

@@ -125,16 +125,11 @@ static void add_wait(struct lock_reader *reader, const struct waiter *waiter)
     if (!wait)
         return;
 
+    like.lock = lock_namer_lock(&reader->namer, waiter->record->address, waiter->lock);
+    like.address = lock_namer_address(&reader->namer, waiter->record->address);
     *wait = (struct lock_wait){
-        .process = like.process,
+        SAME_EVENT_AS(like),
         .tid = profile->threads.items[waiter->thread].tid,
-        .space = like.space,
-        .event = like.event,
-        .lock = lock_namer_lock(&reader->namer, waiter->record->address, waiter->lock),
-        .address = lock_namer_address(&reader->namer, waiter->record->address),
-        .caller = like.caller,
-        .stack = like.stack,
-        .holder = like.holder,
         .holder_tid = waiter->record->holder_tid ? waiter->record->holder_tid : UNKNOWN,
         .waited_ns = waiter->waited_ns,
         .deadlocked = waiter->deadlocked,
