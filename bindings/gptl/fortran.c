@@ -14,11 +14,12 @@ struct text {
     char text[PATH_MAX + 1]; /* A path that is too long stays too long. */
 };
 
-static const char *terminate(struct text *copy, const char *text, int length)
+static struct text terminated(const char *text, int length)
 {
+    struct text copy;
     size_t size = min64((int64_t)trimmed_length(text, length), PATH_MAX);
-    *(char *)mempcpy(copy->text, text, size) = '\0';
-    return copy->text;
+    *(char *)mempcpy(copy.text, text, size) = '\0';
+    return copy;
 }
 
 EXPORTED int gptlinitialize_(void)
@@ -63,8 +64,7 @@ EXPORTED int gptlsetutr_(const int *clock)
 
 EXPORTED int gptlinit_handle_(const char *name, int *handle, int length)
 {
-    struct text copy;
-    return GPTLinit_handle(terminate(&copy, name, length), handle);
+    return GPTLinit_handle(terminated(name, length).text, handle);
 }
 
 EXPORTED int gptlstartstop_vals_(const char *name, const double *seconds, const int *calls,
@@ -75,8 +75,7 @@ EXPORTED int gptlstartstop_vals_(const char *name, const double *seconds, const 
 
 EXPORTED int gptlstartstop_val_(const char *name, const double *seconds, int length)
 {
-    struct text copy;
-    return GPTLstartstop_val(terminate(&copy, name, length), *seconds);
+    return GPTLstartstop_val(terminated(name, length).text, *seconds);
 }
 
 EXPORTED int gptlprefix_set_(const char *prefix, int length)
@@ -91,8 +90,7 @@ EXPORTED int gptlprefix_unset_(void)
 
 EXPORTED int gptlreset_timer_(const char *name, int length)
 {
-    struct text copy;
-    return GPTLreset_timer(terminate(&copy, name, length));
+    return GPTLreset_timer(terminated(name, length).text);
 }
 
 EXPORTED int gptlstamp_(double *wall, double *user, double *system)
@@ -121,8 +119,7 @@ EXPORTED int gptlpr_(const int *number)
 
 EXPORTED int gptlpr_file_(const char *path, int length)
 {
-    struct text copy;
-    return GPTLpr_file(terminate(&copy, path, length));
+    return GPTLpr_file(terminated(path, length).text);
 }
 
 EXPORTED int gptlpr_summary_(const int *world)
@@ -132,42 +129,36 @@ EXPORTED int gptlpr_summary_(const int *world)
 
 EXPORTED int gptlpr_summary_file_(const int *world, const char *path, int length)
 {
-    struct text copy;
     return GPTLpr_summary_file(gptl_communicator_from_fortran(*world),
-                               terminate(&copy, path, length));
+                               terminated(path, length).text);
 }
 
 EXPORTED int gptlbarrier_(const int *world, const char *name, int length)
 {
-    struct text copy;
-    return GPTLbarrier(gptl_communicator_from_fortran(*world), terminate(&copy, name, length));
+    return GPTLbarrier(gptl_communicator_from_fortran(*world), terminated(name, length).text);
 }
 
 EXPORTED int gptlquery_(const char *name, const int *thread, int *count, int *on, double *wall,
                         double *user, double *system, long long *counters, const int *counter_count,
                         int length)
 {
-    struct text copy;
-    return GPTLquery(terminate(&copy, name, length), *thread, count, on, wall, user, system,
+    return GPTLquery(terminated(name, length).text, *thread, count, on, wall, user, system,
                      counters, *counter_count);
 }
 
 EXPORTED int gptlget_wallclock_(const char *name, const int *thread, double *wall, int length)
 {
-    struct text copy;
-    return GPTLget_wallclock(terminate(&copy, name, length), *thread, wall);
+    return GPTLget_wallclock(terminated(name, length).text, *thread, wall);
 }
 
 EXPORTED int gptlget_count_(const char *name, const int *thread, int *count, int length)
 {
-    struct text copy;
-    return GPTLget_count(terminate(&copy, name, length), *thread, count);
+    return GPTLget_count(terminated(name, length).text, *thread, count);
 }
 
 EXPORTED int gptlget_threadwork_(const char *name, double *largest, double *imbalance, int length)
 {
-    struct text copy;
-    return GPTLget_threadwork(terminate(&copy, name, length), largest, imbalance);
+    return GPTLget_threadwork(terminated(name, length).text, largest, imbalance);
 }
 
 EXPORTED int gptlget_nregions_(const int *thread, int *count)
@@ -200,12 +191,10 @@ EXPORTED int gptlget_memusage_(void *first, int *resident, int *shared, int *tex
 
 EXPORTED int gptlprint_memusage_(const char *name, int length)
 {
-    struct text copy;
-    return GPTLprint_memusage(terminate(&copy, name, length));
+    return GPTLprint_memusage(terminated(name, length).text);
 }
 
 EXPORTED int gptlevent_name_to_code_(const char *name, int *code, int length)
 {
-    struct text copy;
-    return GPTLevent_name_to_code(terminate(&copy, name, length), code);
+    return GPTLevent_name_to_code(terminated(name, length).text, code);
 }

@@ -18,7 +18,7 @@ enum {
     SORTED_BATCH = 16
 };
 
-const char *sysfs_root(void)
+static const char *sysfs_root(void)
 {
     const char *root = secure_getenv("SOJOURN_SYSFS");
     return root && *root ? root : "/sys";

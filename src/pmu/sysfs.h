@@ -12,7 +12,6 @@ struct sysfs_path {
     char text[640]; /* Empty if it would not fit. */
 };
 
-const char *sysfs_root(void);
 struct sysfs_path sysfs_path(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A file in the folder of a PMU. */

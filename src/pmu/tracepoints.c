@@ -16,8 +16,7 @@ struct walk {
     char system_pattern[EVENT_NAME_BYTES];
     const char *name_pattern;
     const char *system;
-    int (*visit)(struct walk *walk, const char *name, int64_t id);
-    name_visitor *visit_name;
+    name_visitor *visit; /* Or NULL, to emit events to the resolution that `context` is. */
     void *context;
 };
 
@@ -34,6 +33,19 @@ static long mount_privately(void)
     return mount;
 }
 
+static int emit(struct resolution *resolution, const char *name, int64_t id)
+{
+    struct pmu_event event;
+    /* What a wildcard matches are events of their own, not instances of one. */
+    resolution->index += resolution->instances > 0;
+    event_begin(&event, resolution, "tracepoint");
+    if (strpbrk(resolution->typed, "*?["))
+        text_copy(event.name, sizeof(event.name), name);
+    event.attributes.type = PERF_TYPE_TRACEPOINT;
+    event.attributes.config = id;
+    return event_emit(&event, resolution);
+}
+
 static int visit_tracepoint(void *context, const char *name)
 {
     struct walk *walk = context;
@@ -44,7 +56,9 @@ static int visit_tracepoint(void *context, const char *name)
     snprintf(path, sizeof(path), "%s/%s/%s/id", walk->events.text, walk->system, name);
     snprintf(whole, sizeof(whole), "%s:%s", walk->system, name);
     int64_t id = file_read_integer(path);
-    return known(id) ? walk->visit(walk, whole, id) : 0;
+    if (!known(id))
+        return 0;
+    return walk->visit ? walk->visit(walk->context, whole) : emit(walk->context, whole, id);
 }
 
 static int visit_system(void *context, const char *system)
@@ -84,39 +98,17 @@ static int walk_tracefs(struct walk *walk)
     return result;
 }
 
-static int pass_name(struct walk *walk, const char *name, int64_t id)
-{
-    (void)id;
-    return walk->visit_name(walk->context, name);
-}
-
 int tracepoint_each(name_visitor *visit, void *context)
 {
-    return walk_tracefs(&(struct walk){.system_pattern = "*",
-                                       .name_pattern = "*",
-                                       .visit = pass_name,
-                                       .visit_name = visit,
-                                       .context = context});
-}
-
-static int emit(struct walk *walk, const char *name, int64_t id)
-{
-    struct resolution *resolution = walk->context;
-    struct pmu_event event;
-    /* What a wildcard matches are events of their own, not instances of one. */
-    resolution->index += resolution->instances > 0;
-    event_begin(&event, resolution, "tracepoint");
-    if (strpbrk(resolution->typed, "*?["))
-        text_copy(event.name, sizeof(event.name), name);
-    event.attributes.type = PERF_TYPE_TRACEPOINT;
-    event.attributes.config = id;
-    return event_emit(&event, resolution);
+    struct walk walk = {
+        .system_pattern = "*", .name_pattern = "*", .visit = visit, .context = context};
+    return walk_tracefs(&walk);
 }
 
 int resolve_tracepoints(struct resolution *resolution, const char *name)
 {
     size_t length = strcspn(name, ":");
-    struct walk walk = {.name_pattern = name + length + 1, .visit = emit, .context = resolution};
+    struct walk walk = {.name_pattern = name + length + 1, .context = resolution};
     text_copy(walk.system_pattern, length + 1, name);
     int result = walk_tracefs(&walk);
     if (result != -EACCES)

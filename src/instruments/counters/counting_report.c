@@ -12,20 +12,11 @@ void average_add(struct average *average, long double figure)
     average->squares += distance * (figure - average->mean);
 }
 
-/* Newton's method, so that this folder needs only libc. */
-static double square_root(double square)
-{
-    double root = square > 1 ? square : 1;
-    while (square > 0 && (root + square / root) / 2 < root)
-        root = (root + square / root) / 2;
-    return square > 0 ? root : 0;
-}
-
 double average_error(const struct average *average)
 {
     if (average->count < 2)
         return NAN;
-    return square_root((double)(average->squares / (average->count - 1) / average->count));
+    return sqrt((double)(average->squares / (average->count - 1) / average->count));
 }
 
 static int64_t rounded(long double figure)
