@@ -13,7 +13,8 @@
 /* Small, as this runs on the stack of a vfork child or a signal handler. */
 enum {
     NAME_BYTES = 24,
-    SECTION_LIMIT = 128
+    SECTION_LIMIT = 128,
+    ARGUMENTS_BYTES = 20,
 };
 
 static bool read_section(int descriptor, const Elf64_Ehdr *header, size_t index,
@@ -65,6 +66,32 @@ bool go_settings_ask_for_trace(const char *settings)
 }
 
 /*
+ * Every program has syscall.Syscall, so a dup2 or dup3 through it shows only in the caller's code:
+ * the call's number as the first argument, and then 2 as the third or 0 as the fourth.
+ */
+static bool has_raw_dup(const char *bytes, size_t size)
+{
+#ifdef __x86_64__
+    static const char loads[][5] = {"\xb8\x21\0\0", "\xb8\x24\x01\0"}; /* mov $N, %eax */
+    static const char third[5] = "\xb9\x02\0\0";                       /* mov $2, %ecx */
+    static const char fourth[2] = {'\x31', '\xff'};                    /* xor %edi, %edi */
+#else
+    static const uint32_t loads[][1] = {{0xb27d07e0}}; /* mov x0, #24 */
+    static const uint32_t third[] = {0xb27f03e2};      /* mov x2, #2 */
+    static const uint32_t fourth[] = {0xaa1f03e3};     /* mov x3, xzr */
+#endif
+    const char *end = bytes + size;
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        for (const char *at = bytes; (at = memmem(at, end - at, loads[i], sizeof(*loads))); at++) {
+            size_t near = min64(end - at, ARGUMENTS_BYTES);
+            if (memmem(at, near, third, sizeof(third)) || memmem(at, near, fourth, sizeof(fourth)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/*
  * The linker leaves out what a program cannot call, and keeps the name of every other function for
  * tracebacks. Whatever opens a file or a socket gets descriptor 2 once that has been closed.
  */
@@ -80,7 +107,7 @@ static bool keeps_its_stderr(int descriptor, size_t size)
     if (bytes == MAP_FAILED)
         return false;
 
-    bool keeps = true;
+    bool keeps = !has_raw_dup(bytes, size);
     for (size_t i = 0; keeps && i < COUNT_OF(risks); i++)
         keeps = !memmem(bytes, size, risks[i], strlen(risks[i]));
     /* In a program whose names were scrambled, their absence proves nothing. */

@@ -3,11 +3,14 @@
 #include "instruments/gc/go/filter.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A line's writes, parted by bars. */
 #define HEAD "gc |7| @|0.051|s |3|%: |0.02|+|1.1|+|0.01| ms clock, |0.04|+|0.1|/|0.5|/|0|+|0.02"
-#define TAIL " ms cpu, |4|->|5|->|2| MB, |5| MB goal, |0| MB stacks, |0| MB globals, |2| P|\n"
+#define SIZES " ms cpu, |4|->|5|->|2| MB, |5| MB goal, |0| MB stacks, |0| MB globals, |2| P"
+#define TAIL SIZES "|\n"
+#define FORCED_TAIL SIZES "| (forced)|\n"
 #define LINE                                                                                 \
     "gc 7 @0.051s 3%: 0.02+1.1+0.01 ms clock, 0.04+0.1/0.5/0+0.02 ms cpu, 4->5->2 MB, 5 MB " \
     "goal, 0 MB stacks, 0 MB globals, 2 P;"
@@ -33,7 +36,7 @@ static void feed(const char *writes)
 
 static void begin(void)
 {
-    memset(&filter, 0, sizeof(filter));
+    memset(&filter, 0, offsetof(struct go_filter, output));
     filter.on_line = note_line;
     *lines = '\0';
 }
@@ -91,6 +94,35 @@ TEST(tangled_lines_leave_nothing_behind)
     }
 }
 
+/* Up to four writers of three lines each, which lose their CPUs after long and short turns. */
+TEST(any_interleaving_leaves_nothing_behind)
+{
+    static const char three[] = HEAD "|" TAIL "|" HEAD "|" FORCED_TAIL "|" HEAD "|" TAIL;
+    unsigned seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        begin();
+        const char *next[] = {three, three, three, three};
+        int writers = 2 + round % 3;
+        for (int left = writers; left;) {
+            const char **at = &next[rand_r(&seed) % writers];
+            for (int turn = 1 + rand_r(&seed) % (rand_r(&seed) % 2 ? 3 : 60); turn && **at;
+                 turn--) {
+                size_t size = strcspn(*at, "|");
+                go_filter_feed(&filter, *at, size);
+                *at += size + ((*at)[size] == '|');
+                left -= !**at;
+            }
+        }
+
+        filter.output[filter.output_size] = '\0';
+        assert_string_equal(filter.output, "");
+        int count = 0;
+        for (const char *at = lines; (at = strchr(at, ';')); at++)
+            count++;
+        assert_int_equal(count, 3 * writers);
+    }
+}
+
 TEST(a_program_may_exit_in_mid_line)
 {
     check(HEAD "|" TAIL "|gc |8", "", LINE "lost;");
@@ -110,5 +142,6 @@ RUN_TESTS(cmocka_unit_test(a_line_is_taken_out),
           cmocka_unit_test(other_output_may_come_between_any_two_pieces),
           cmocka_unit_test(a_line_may_interrupt_another),
           cmocka_unit_test(tangled_lines_leave_nothing_behind),
+          cmocka_unit_test(any_interleaving_leaves_nothing_behind),
           cmocka_unit_test(a_program_may_exit_in_mid_line),
           cmocka_unit_test(doubtful_text_holds_back_what_follows_and_keeps_its_place))

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import unittest
 
 from support import BUILD, NOBODY, SOJOURN, SOURCE
@@ -142,6 +143,32 @@ class LiveGo(GcCase):
             self.execute("go", "build", "moves.go", env={"GOCACHE": BUILD / "go-cache"})
             self.trace("./moves")
             self.assertEqual((self.folder / "log").read_text(), "true\n")
+
+    def test_a_program_that_moves_its_stderr_by_a_raw_call(self):
+        self.save('package main\nimport ("runtime"; "syscall")\nfunc main() { '
+                  'syscall.RawSyscall(syscall.SYS_DUP3, 1, 2, 0); runtime.GC(); runtime.GC(); '
+                  'println("mine") }', "raw.go")
+        self.execute("go", "build", "raw.go", env={"GOCACHE": BUILD / "go-cache"})
+        self.assertEqual(self.trace("./raw").stdout, "mine\n")
+
+    def test_a_program_that_is_stopped_in_mid_line(self):
+        # No Go program can be stopped just there, so this one announces itself and prints as one.
+        script = r"""if True:
+            import os, re, signal, struct, time
+            os.write(2, struct.pack("16sqqq", b"\0\377sojourn-go\377", time.monotonic_ns(),
+                                    os.getpid(), 2))
+            os.write(2, b"gc ")
+            print(os.getpid(), flush=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+            rest = "1 @0.001s 3%: 1+1+1 ms clock, 1+1/1/1+1 ms cpu, 4->5->2 MB, 5 MB goal, 2 P"
+            for piece in re.split(r"([\d.]+)", rest)[1:] + ["\n"]:
+                os.write(2, piece.encode())"""
+        process, pid = self.converse(sys.executable, "-c", script)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        time.sleep(1.5)  # The relay's patience is a second.
+        os.kill(pid, signal.SIGCONT)
+        os.kill(process.pid, signal.SIGCONT)
+        self.assertEqual(process.communicate()[1], "")
 
     def converse(self, *command):
         """Starts a program that prints its pid and waits for a line."""

@@ -60,6 +60,7 @@ static bool is_piece_of_any_line(const char *piece)
                                            " MB globals, ",
                                            " P",
                                            " (forced)",
+                                           " (checking for goroutine leaks)",
                                            "\n"};
 
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
@@ -136,13 +137,20 @@ static void tangle(struct go_filter *filter)
     }
 }
 
-static bool any_line_is_certain(const struct go_filter *filter)
+/*
+ * Whether a piece that the newest line cannot take shows that two have advanced at once. One may
+ * even have ended with the other's last pieces, so words need no second line to be open.
+ */
+static bool shows_tangle(const struct go_filter *filter, const char *piece)
 {
+    bool shows = filter->open_count > 1 && strcmp(piece, " @") == 0;
+    bool can_be_anyones = is_number(piece) || strlen(piece) <= strlen("%: ");
     for (size_t i = 0; i < filter->open_count; i++) {
-        if (filter->open[i].pieces > GO_DOUBTFUL_PIECES)
-            return true;
+        size_t pieces = filter->open[i].pieces;
+        shows |= pieces > GO_DOUBTFUL_PIECES && (filter->open_count > 1 || !can_be_anyones);
+        shows |= pieces == 1 && is_number(piece);
     }
-    return false;
+    return shows;
 }
 
 /* Whether the piece is the runtime's for certain. */
@@ -183,9 +191,7 @@ static bool take_piece(struct go_filter *filter, const char *piece)
 
     if (!is_piece_of_any_line(piece))
         return false;
-    if (!filter->tangled && filter->open_count > 1 &&
-        (any_line_is_certain(filter) || strcmp(piece, " @") == 0 ||
-         (line[-1].pieces == 1 && is_number(piece))))
+    if (!filter->tangled && shows_tangle(filter, piece))
         tangle(filter);
     if (!filter->tangled)
         return false;

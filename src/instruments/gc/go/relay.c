@@ -185,7 +185,9 @@ static void serve(struct relay *relay)
         poll(polled, COUNT_OF(polled), patience_left(relay));
         drain(relay);
         if (relay->filter.open_count && !patience_left(relay)) {
-            go_filter_give_up(&relay->filter);
+            if (!go_writers_any_is_stopped(&relay->writers))
+                go_filter_give_up(&relay->filter);
+            relay->progress_ns = clock_now_ns();
             flush(relay);
         } else if (relay->filter.open_count && !polled[1].revents) {
             nanosleep(&(struct timespec){0, GATHER_NS}, NULL);

@@ -1,5 +1,7 @@
 #include "instruments/gc/go/writers.h"
 
+#include "linux/task.h"
+
 /* How far a birth worked out from a line may lie from the true one. */
 #define LATENESS_NS (200 * NS_PER_MS)
 #define TICK_NS (10 * NS_PER_MS)
@@ -10,15 +12,17 @@ struct go_writer {
     int64_t started_ns; /* As announced, or UNKNOWN. Its runtime began between this and the next. */
     int64_t born_ns;    /* By the line that came most promptly. */
     int64_t number;
+    bool has_first_line;
 };
 
-static struct go_writer *add_writer(struct go_writers *writers, int64_t started_ns, int64_t born_ns)
+static struct go_writer *add_writer(struct go_writers *writers, enum go_trace trace,
+                                    int64_t started_ns, int64_t born_ns)
 {
     struct go_writer *writer = ARRAY_PUSH(&writers->all);
     writers->log.failed |= !writer;
     if (writer)
-        *writer = (struct go_writer){
-            {(int64_t)writers->all.count, UNKNOWN}, GO_USERS_TRACE, started_ns, born_ns};
+        *writer =
+            (struct go_writer){{(int64_t)writers->all.count, UNKNOWN}, trace, started_ns, born_ns};
     return writer;
 }
 
@@ -33,7 +37,8 @@ void go_writers_announce(struct go_writers *writers, const struct go_announcemen
     FOR_EACH(each, &writers->all)
         writer = each->started_ns == announcement->started_ns ? each : writer;
     if (!writer)
-        writer = add_writer(writers, announcement->started_ns, announcement->started_ns);
+        writer = add_writer(writers, announcement->trace, announcement->started_ns,
+                            announcement->started_ns);
     if (!writer)
         return;
     writer->who.pid = announcement->pid;
@@ -57,6 +62,19 @@ static int64_t misfit(const struct go_writers *writers, const struct go_writer *
     return distance <= LATENESS_NS ? distance + LATENESS_NS : INT64_MAX;
 }
 
+/*
+ * Once lines were lost, one can go to the wrong process, whose own then fits nobody. A process that
+ * was not announced prints by the user's GODEBUG, and shows itself by a first line too many.
+ */
+static enum go_trace trace_of_stray(const struct go_writers *writers, int64_t number)
+{
+    FOR_EACH(writer, &writers->all) {
+        if (writer->trace == GO_OUR_TRACE && (number > 1 || !writer->has_first_line))
+            return GO_OUR_TRACE;
+    }
+    return GO_USERS_TRACE;
+}
+
 static struct go_writer *find_writer(struct go_writers *writers, int64_t number, int64_t born_ns)
 {
     struct go_writer *best = NULL;
@@ -76,8 +94,7 @@ static struct go_writer *find_writer(struct go_writers *writers, int64_t number,
         writers->unsure = true;
         go_log_notice(&writers->log, GO_NOTICE_UNSURE);
     }
-    /* With the user's own GODEBUG, a process that nobody announced may print. */
-    return best ? best : add_writer(writers, UNKNOWN, born_ns);
+    return best ? best : add_writer(writers, trace_of_stray(writers, number), UNKNOWN, born_ns);
 }
 
 bool go_writers_take_line(struct go_writers *writers, const char *text, bool timer_fired,
@@ -99,8 +116,20 @@ bool go_writers_take_line(struct go_writers *writers, const char *text, bool tim
 
     writer->born_ns = writer->number ? min64(writer->born_ns, born_ns) : born_ns;
     writer->number = line.number;
+    writer->has_first_line |= line.number == 1 || !known(writer->started_ns);
     go_log_line(&writers->log, writer->who, writer->born_ns, timer_fired, text);
     return writer->trace == GO_OUR_TRACE;
+}
+
+bool go_writers_any_is_stopped(const struct go_writers *writers)
+{
+    FOR_EACH(writer, &writers->all) {
+        struct task_status status;
+        if (known(writer->who.pid) && task_status(writer->who.pid, &status) &&
+            (status.state == 'T' || status.state == 't'))
+            return true;
+    }
+    return false;
 }
 
 void go_writers_settle(struct go_writers *writers)

@@ -21,5 +21,8 @@ void go_writers_announce(struct go_writers *writers, const struct go_announcemen
 bool go_writers_take_line(struct go_writers *writers, const char *text, bool timer_fired,
                           int64_t now_ns);
 
+/* As by Ctrl-Z or a debugger, perhaps in the middle of a line. */
+bool go_writers_any_is_stopped(const struct go_writers *writers);
+
 /* Logs the lost lines that were their process's last, and so left no gap. */
 void go_writers_settle(struct go_writers *writers);
