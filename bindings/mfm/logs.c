@@ -1,10 +1,10 @@
 /* The places that tables go to. A file is open only while it is written. */
 #include "mfm.h"
 
+#include "base/destination.h"
 #include "base/job.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -127,11 +127,8 @@ static int write_stream(FILE *stream, const char *text)
 }
 
 /* One append, so that the tables of ranks that share a file do not mix. */
-static int write_file(const char *path, const char *text)
+static int append_and_close(int descriptor, const char *text)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
-    if (descriptor < 0)
-        return errno;
     int code = 0;
     for (size_t left = strlen(text); left && !code;) {
         ssize_t written = write(descriptor, text, left);
@@ -140,6 +137,15 @@ static int write_file(const char *path, const char *text)
         left -= max64(written, 0);
     }
     return close(descriptor) != 0 && !code ? errno : code;
+}
+
+static int write_file(char *path, const char *text, struct error *error)
+{
+    struct destination file = {path, "the log", TAKEN_APPEND, .shareable = true};
+    int descriptor = destination_is_stream(path) ? destination_open_stream(&file, error)
+                                                 : destination_open(&file, error);
+    int code = descriptor < 0 ? -descriptor : append_and_close(descriptor, text);
+    return code && descriptor >= 0 ? -destination_fail(&file, code, error) : code;
 }
 
 /* Returns what is left unwritten. */
@@ -174,12 +180,16 @@ int mfm_log_write(MFM_LogHandle handle, char *text)
                                 "unit %d is not open for formatted writing, or its records are too "
                                 "short; using stderr",
                                 log->unit);
+    } else if (log->path) {
+        struct error error;
+        code = write_file(log->path, text, &error);
+        if (code)
+            mfm_mistake(code, function, NULL, "%s; using stderr", error.message);
     } else {
         FILE *standard = log == &standard_output ? stdout : stderr;
-        code = log->path ? write_file(log->path, text)
-                         : write_stream(log->stream ? log->stream : standard, text);
+        code = write_stream(log->stream ? log->stream : standard, text);
         if (code)
-            mfm_mistake(code, function, log->path, "cannot write the log: %s; using stderr",
+            mfm_mistake(code, function, NULL, "cannot write the log: %s; using stderr",
                         strerror(code));
     }
     if (code)

@@ -66,6 +66,20 @@ int destination_fail(const struct destination *destination, int code, struct err
     return refuse(destination, code, strerror(code), error);
 }
 
+bool destination_is_stream(const char *path)
+{
+    struct stat file;
+    return destination_inherited(path) >= 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode));
+}
+
+int destination_open_stream(const struct destination *destination, struct error *error)
+{
+    int inherited = destination_inherited(destination->path);
+    int descriptor = inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, 0)
+                                    : open(destination->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return descriptor < 0 ? destination_fail(destination, errno, error) : descriptor;
+}
+
 /* Why the file is too valuable to lose to a slip on the command line, or NULL. */
 static const char *why_protected(const struct destination *destination)
 {
@@ -199,8 +213,7 @@ static int create_draft(struct destination *destination, const struct stat *old)
 /* A file that we may write can lie in a folder that we may not, or be another's, or be mounted. */
 static bool must_overwrite(const struct destination *destination, const struct stat *old, int draft)
 {
-    return old->st_mode &&
-           (destination->if_taken == TAKEN_REPLACE || destination->if_taken == TAKEN_APPEND) &&
+    return old->st_mode && destination->if_taken == TAKEN_REPLACE &&
            (draft == -EACCES || draft == -EPERM || draft == -EROFS ||
             is_mounted(destination->target));
 }
@@ -223,6 +236,9 @@ static int prepare(struct destination *destination, struct stat *old, int *draft
         destination_begin(destination);
     if (!find_target(destination))
         return destination_fail(destination, ENAMETOOLONG, error);
+
+    if (destination->if_taken == TAKEN_APPEND && old->st_mode)
+        return 0;
 
     *draft = create_draft(destination, old);
     bool in_place = must_overwrite(destination, old, *draft);

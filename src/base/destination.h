@@ -48,6 +48,12 @@ struct destination {
 /* The descriptor of ours that `path` stands for, or -1. Opening it anew would empty a log. */
 int destination_inherited(const char *path);
 
+/* Whether it is one of those, a device or a FIFO: something to write to as it is. */
+bool destination_is_stream(const char *path);
+
+/* Gives a new descriptor of such a one, or a negative errno. There is nothing to commit. */
+int destination_open_stream(const struct destination *destination, struct error *error);
+
 /* Marks the start of the run. The next two do so if it has not been done. */
 void destination_begin(struct destination *destination);
 

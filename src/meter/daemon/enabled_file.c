@@ -1,29 +1,33 @@
 /* The file `enabled` has a line "CPU TICKS" for each CPU that is on. */
 #include "meter/daemon/daemon.h"
 
+#include "base/destination.h"
 #include "base/meter_paths.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 int remember_cpus(const struct rotation *rotation, struct error *error)
 {
     char path[PATH_MAX];
-    char draft[PATH_MAX];
     snprintf(path, sizeof(path), "%s/enabled", meter_history_folder());
-    snprintf(draft, sizeof(draft), "%s/enabled.new", meter_history_folder());
-    unlink(draft);
-    FILE *stream = fopen(draft, "wxe");
-    for (int cpu = 0; stream && cpu < rotation->cpu_count; cpu++) {
-        if (rotation->cpus[cpu].enabled)
-            fprintf(stream, "%d %d\n", cpu, rotation->cpus[cpu].ticks);
-    }
-    if (stream && fclose(stream) == 0 && rename(draft, path) == 0)
-        return 0;
+    struct destination file = {path, "the meter's state to", .shareable = true};
+    int descriptor = destination_open(&file, error);
+    if (descriptor < 0)
+        return descriptor;
 
-    int result = FAIL(error, errno, "cannot write %s: %s", path, strerror(errno));
-    unlink(draft);
+    int result = 0;
+    for (int cpu = 0; result == 0 && cpu < rotation->cpu_count; cpu++) {
+        if (rotation->cpus[cpu].enabled &&
+            dprintf(descriptor, "%d %d\n", cpu, rotation->cpus[cpu].ticks) < 0)
+            result = destination_fail(&file, errno, error);
+    }
+
+    if (result == 0)
+        result = destination_commit(&file, error);
+    else
+        destination_discard(&file);
+    close(descriptor);
     return result;
 }
 

@@ -11,7 +11,6 @@
 #include "segment/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -147,21 +146,17 @@ __attribute__((constructor)) static void note_report_wanted(void)
 /* Gives an errno. */
 static int print_and_close(int descriptor)
 {
-    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    FILE *stream = fdopen(descriptor, "w");
     int code = stream ? -sj_print(stream) : errno;
     return stream && fclose(stream) != 0 ? errno : code;
 }
 
 static int write_report(struct destination *destination, struct error *error)
 {
-    struct stat file;
-    int inherited = destination_inherited(destination->path);
-    bool streams =
-        inherited >= 0 || (stat(destination->path, &file) == 0 && !S_ISREG(file.st_mode));
-    int descriptor = inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, 0)
-                     : streams      ? open(destination->path, O_WRONLY | O_CLOEXEC | O_NOCTTY)
-                                    : destination_open(destination, error);
-    if (descriptor < 0 && !streams)
+    bool streams = destination_is_stream(destination->path);
+    int descriptor = streams ? destination_open_stream(destination, error)
+                             : destination_open(destination, error);
+    if (descriptor < 0)
         return descriptor;
 
     int code = print_and_close(descriptor);

@@ -194,6 +194,13 @@ class Logs(ScienceCase):
             with self.subTest(log):
                 self.assert_messages(self.script(f"pair:a log:{log} print:a"), says, "timer", "a")
 
+    def test_a_log_is_not_added_to_a_program_or_a_database(self):
+        for content in b"\x7fELF", b"SQLite format 3\0".ljust(100):
+            (self.folder / "precious").write_bytes(content)
+            self.assert_messages(self.script("pair:a log:precious print:a"), "would overwrite",
+                                 "timer", "a")
+            self.assertEqual((self.folder / "precious").read_bytes(), content)
+
 
 class Cpp(ScienceCase):
     def test_guards_end_their_regions_however_they_are_left(self):
