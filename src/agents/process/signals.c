@@ -4,6 +4,7 @@
 #include "agents/interpose.h"
 #include "runtime/guards/guards.h"
 #include "runtime/guards/raw.h"
+#include "runtime/stacks/bounds.h"
 
 #include <signal.h>
 #include <sys/time.h>
@@ -81,6 +82,8 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *earlier)
     int result = next_sigaltstack()(stack, earlier);
     if (result == 0)
         hide_stack(earlier);
+    if (result == 0 && stack)
+        sjp_stack_note_other(stack);
     if (stack)
         sjp_sampling_resume();
     return result;

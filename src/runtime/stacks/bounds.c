@@ -19,6 +19,9 @@ enum {
 
 __thread struct stack_bounds sjp_thread_stack __attribute__((tls_model("initial-exec")));
 
+/* Spans the stacks that are known to lie in frames of the thread's own. */
+static __thread struct stack_bounds carved __attribute__((tls_model("initial-exec")));
+
 extern void *__libc_stack_end;
 
 /* glibc keeps a thread's descriptor and its thread-local variables just above its stack. */
@@ -59,10 +62,23 @@ bool stack_can_read(uintptr_t sp, const uintptr_t *word)
     return raw_call(SYS_rt_sigprocmask, -1, (long)word, 0, sizeof(*word)) == -EINVAL;
 }
 
+void sjp_stack_note_other(const stack_t *stack)
+{
+    /* While the bounds are not known, any stack above this frame may be such a one. */
+    uintptr_t low = (uintptr_t)stack->ss_sp;
+    uintptr_t high = low + stack->ss_size;
+    if (sjp_thread_stack.high ? !is_on_thread_stack(low)
+                              : low < (uintptr_t)__builtin_frame_address(0))
+        return;
+    carved.low = carved.high && carved.low < low ? carved.low : low;
+    carved.high = carved.high > high ? carved.high : high;
+}
+
 bool with_stack_room(void (*work)(void *context), void *context)
 {
     uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
-    bool has_room = is_on_thread_stack(sp) && sp - sjp_thread_stack.low >= WORKING_ROOM_BYTES;
+    bool has_room = is_on_thread_stack(sp) && sp - sjp_thread_stack.low >= WORKING_ROOM_BYTES &&
+                    (sp >= carved.high || sp < carved.low);
     if (UNLIKELY(!has_room && !local.on_own_stack))
         return sjp_on_own_stack(work, context);
 

@@ -6,6 +6,8 @@
 
 #include "base/macros.h"
 
+#include <signal.h>
+
 enum {
     SMALLEST_PAGE_BYTES = 4096
 };
@@ -34,6 +36,9 @@ static ALWAYS_INLINE bool stack_is_known(uintptr_t sp, uintptr_t end)
 
 /* Whether a word above the live `sp` can be read. Asks the kernel if need be. */
 bool stack_can_read(uintptr_t sp, const uintptr_t *word);
+
+/* The thread is about to run on this one, which may be an array in one of its own frames. */
+EXPORTED void sjp_stack_note_other(const stack_t *stack);
 
 /* Runs `work` here if the thread's own stack has room for it, and else as sjp_on_own_stack does. */
 bool with_stack_room(void (*work)(void *context), void *context);

@@ -26,6 +26,11 @@ class Stacks(Case):
         self.assertEqual(sum(lock["count"] for lock in profile["locks"]
                              if lock["lock"] == "mutex"), 2)
 
+    def test_a_coroutines_stack_inside_the_threads_own(self):
+        profile = self.measure(program("small_stacks"), "carves").profile
+        self.assertEqual(sum(lock["count"] for lock in profile["locks"]
+                             if lock["lock"] == "mutex"), 1)
+
     def test_exec_wait_and_exit_on_a_full_stack(self):
         profile = self.measure(program("small_stacks"), "ends", status=7).profile
         self.assertEqual([(each["name"], each["exit_code"]) for each in profile["processes"]],

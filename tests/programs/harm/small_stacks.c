@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 enum {
     ROOM_BYTES = 1024
@@ -66,6 +67,31 @@ SCENARIO(locks)
     }
 }
 
+/* The stack is an array in this frame, with the program's data just below it. */
+SCENARIO(carves)
+{
+    struct {
+        char data[32 << 10];
+        _Alignas(16) char stack[ROOM_BYTES];
+    } frame;
+    memset(frame.data, 'x', sizeof(frame.data));
+    ucontext_t outer;
+    ucontext_t inner;
+    CHECK(getcontext(&inner) == 0);
+    inner.uc_stack = (stack_t){.ss_sp = frame.stack, .ss_size = sizeof(frame.stack)};
+    inner.uc_link = &outer;
+    makecontext(&inner, take_turn, 0);
+
+    pthread_t holder;
+    pthread_barrier_init(&barrier, NULL, 2);
+    CHECK(pthread_create(&holder, NULL, hold, NULL) == 0);
+    pthread_barrier_wait(&barrier);
+    CHECK(swapcontext(&outer, &inner) == 0);
+    pthread_join(holder, NULL);
+    for (size_t i = 0; i < sizeof(frame.data); i++)
+        CHECK(frame.data[i] == 'x');
+}
+
 static void reap_and_exit(void)
 {
     int status = 0;
@@ -84,4 +110,4 @@ SCENARIO(ends)
     on_small_stack(fork() ? reap_and_exit : become_shell, ROOM_BYTES);
 }
 
-RUN_SCENARIO(NAMED(locks), NAMED(ends))
+RUN_SCENARIO(NAMED(locks), NAMED(carves), NAMED(ends))
