@@ -75,7 +75,10 @@ enum sj_threads {
     SJ_ALL_THREADS
 };
 
-/* -ENOENT if no timer has that name. Not for signal handlers. */
+/*
+ * -ENOENT if no timer has that name, and -EPERM if a seccomp filter has ended the recording. Not
+ * for signal handlers.
+ */
 SJ_API int sj_query(const char *name, enum sj_threads threads, struct sj_stats *stats);
 
 /* Zero one timer, or all, in every thread. An open call goes on, and counts from now. */

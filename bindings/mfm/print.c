@@ -171,6 +171,8 @@ int MFM_TimerPrint(const char *name, MFM_LogHandle log)
     result = make_text(mfm_means_all(name) ? NULL : name, log, &text);
     if (result == -ENOMEM)
         mfm_mistake(ENOMEM, function, name, "out of memory; call ignored");
+    else if (result == -EPERM)
+        mfm_mistake(EPERM, function, name, "a seccomp filter has ended the recording");
     else if (result == 0 && !runtime_is_off())
         result = mfm_log_write(log, text);
     free(text);

@@ -20,6 +20,8 @@
 #include "runtime/regions/tree.h"
 #include "segment/writer.h"
 
+#include <errno.h>
+
 enum runtime_phase {
     RUNTIME_DORMANT,
     RUNTIME_RUNNING,
@@ -96,6 +98,12 @@ bool runtime_has_session(void);
 
 /* What a public call returns when runtime_enter refuses it. */
 int runtime_refusal(int result);
+
+/* The same for a call that gives figures, whose zeros must not pass for a measurement. */
+static inline int runtime_query_refusal(int result)
+{
+    return LOAD(runtime.silenced) ? -EPERM : runtime_refusal(result);
+}
 
 static inline bool runtime_is_off(void)
 {

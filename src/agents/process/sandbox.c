@@ -29,7 +29,7 @@
 DEFINE_NEXT(prctl)
 DEFINE_NEXT(syscall)
 
-/* All that the runtime and the agents make. perf_event_open is never tried under a filter. */
+/* All that the runtime and the agents make. perf_event_open is never tried under such a filter. */
 static const uint32_t our_calls[] = {
     SYS_clock_getres, SYS_clock_gettime,  SYS_close,     SYS_faccessat, SYS_flock,
     SYS_ftruncate,    SYS_futex,          SYS_getpid,    SYS_getppid,   SYS_getrusage,
@@ -208,10 +208,15 @@ static bool note_prctl(int option, long mode, long filter, void *caller)
 {
     if (option == PR_SET_SECCOMP)
         return note_filter((int)mode == SECCOMP_MODE_FILTER ? (void *)filter : NULL);
-    if (option != PR_SET_NO_NEW_PRIVS || dl_iterate_phdr(inspect_caller, caller) <= 0)
+    if (option != PR_SET_NO_NEW_PRIVS)
         return true;
-    fall_silent();
-    return false;
+
+    bool unseen = dl_iterate_phdr(inspect_caller, caller) > 0;
+    if (unseen)
+        fall_silent();
+    else
+        sjp_privileges_given_up();
+    return !unseen;
 }
 
 /* No timer may fire between a filter's going in and our reading it. Returns whether any stopped. */

@@ -318,7 +318,7 @@ int sj_query_event(const char *name, const char *event, enum sj_threads threads,
     *value = SJ_NOT_MEASURED;
     int result = runtime_enter();
     if (result < 0)
-        return runtime_refusal(result);
+        return runtime_query_refusal(result);
 
     const struct timer *timer = timer_find(name);
     int64_t sum = UNKNOWN;

@@ -13,6 +13,9 @@
 /* The program has installed a filter, and that tolerates all our calls. */
 EXPORTED void sjp_filter_is_tolerant(void);
 
+/* It has set PR_SET_NO_NEW_PRIVS, in code whose filter we would see go in. */
+EXPORTED void sjp_privileges_given_up(void);
+
 /* At the start: a filter that is there already is taken to be one that we can live with. */
 void seccomp_take_stock(void);
 

@@ -12,22 +12,27 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-static enum {
-    FILTER_UNASKED,
-    FILTER_NONE,
-    FILTER_INHERITED, /* As a container's, which `sojourn` itself lives with. */
-    FILTER_TOLERANT,
-} filter;
+static bool tightened;
 
-static ALWAYS_INLINE bool has_filter(void)
+/*
+ * What prctl answers with 0 until there may be a new filter; 0 if nothing does. Under a container's
+ * filter only the step before a second one shows, which is to give up new privileges.
+ */
+static int question;
+
+static ALWAYS_INLINE bool is_set(int option)
 {
-    return raw_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0) != 0;
+    return raw_call(SYS_prctl, option, 0, 0, 0) != 0;
 }
 
 void seccomp_take_stock(void)
 {
-    if (LOAD(filter) == FILTER_UNASKED)
-        STORE(filter, has_filter() ? FILTER_INHERITED : FILTER_NONE);
+    if (LOAD(tightened))
+        return;
+    if (!is_set(PR_GET_SECCOMP))
+        STORE(question, PR_GET_SECCOMP);
+    else if (!is_set(PR_GET_NO_NEW_PRIVS))
+        STORE(question, PR_GET_NO_NEW_PRIVS);
 }
 
 bool seccomp_has_unknown_filter(void)
@@ -38,19 +43,27 @@ bool seccomp_has_unknown_filter(void)
 
 void sjp_filter_is_tolerant(void)
 {
-    STORE(filter, FILTER_TOLERANT);
+    STORE(tightened, true);
+    STORE(question, 0);
+}
+
+void sjp_privileges_given_up(void)
+{
+    if (LOAD(question) == PR_GET_NO_NEW_PRIVS)
+        STORE(question, 0);
 }
 
 bool seccomp_was_tightened(void)
 {
-    return LOAD(filter) == FILTER_TOLERANT;
+    return LOAD(tightened);
 }
 
 bool sjp_may_call_kernel(void)
 {
     if (LOAD(runtime.silenced))
         return false;
-    if (LOAD(filter) != FILTER_NONE || !has_filter())
+    int option = LOAD(question);
+    if (!option || !is_set(option))
         return true;
     sjp_fall_silent();
     return false;

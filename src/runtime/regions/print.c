@@ -48,7 +48,7 @@ int sjp_take_profile(struct profile *profile)
 {
     int result = runtime_enter();
     if (result < 0)
-        return runtime_refusal(result);
+        return runtime_query_refusal(result);
     result = take_profile(profile);
     runtime_leave();
     return result;
@@ -60,7 +60,7 @@ static int make_report(struct style style, char **text)
     *text = NULL;
     int result = runtime_enter();
     if (result < 0)
-        return runtime_refusal(result);
+        return runtime_query_refusal(result);
 
     struct profile profile = {0};
     struct error error;

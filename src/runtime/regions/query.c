@@ -109,7 +109,7 @@ int sj_query(const char *name, enum sj_threads threads, struct sj_stats *stats)
     fill_stats(stats, &sum);
     int result = runtime_enter();
     if (result < 0)
-        return runtime_refusal(result);
+        return runtime_query_refusal(result);
 
     const struct timer *timer = timer_find(name);
     if (timer) {

@@ -2,6 +2,7 @@
 # labels: plain
 import os
 import pathlib
+import re
 import shutil
 import subprocess
 import unittest
@@ -102,6 +103,29 @@ class Seccomp(Case):
     def test_a_filter_installed_without_libc(self):
         self.assert_falls_silent("forbids_files")
         self.execute(CONFINED, "forbids_files")
+
+    def test_a_raw_filter_on_top_of_a_containers(self):
+        container = [program("launcher"), "container"]
+        if ("NoNewPrivs:\t1" in pathlib.Path("/proc/self/status").read_text()
+                or self.execute(*container, "true", status=None).returncode):
+            self.skipTest("a filter that leaves new privileges open needs CAP_SYS_ADMIN")
+        self.execute(*container, CONFINED, "forbids_files")
+        result = self.execute(*container, SOJOURN, "run", "--no-save", CONFINED, "forbids_files")
+        self.assertIn("confined itself with seccomp", result.stderr)
+        result = self.execute(*container, SOJOURN, "run", "--no-save", "setpriv", "--no-new-privs",
+                              CONFINED, "pauses")
+        self.assertNotIn("confined itself with seccomp", result.stderr)
+
+    @unittest.skipIf([int(part) for part in re.findall(r"\d+", os.uname().release)] < [5, 16],
+                     "before Linux 5.16 a core dump ends all that share the memory")
+    def test_an_inherited_filter_that_kills_for_perf(self):
+        launcher = program("launcher"), "no-perf"
+        self.execute(*launcher, CONFINED, "counts_faults")
+        self.execute(*launcher, SOJOURN, "run", "--no-save", "-o", "profile.json", CONFINED,
+                     "counts_faults")
+        profile = self.read_profile((self.folder / "profile.json").read_text())
+        self.assertEqual([each["calls"] for each in regions(profile)], [1])
+        self.assertEqual(list(self.folder.glob("core*")), [])
 
     def test_a_filter_left_by_a_static_launcher(self):
         launcher = program("launcher")

@@ -4,6 +4,7 @@
 
 #include <sojourn.h>
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -109,6 +110,18 @@ SCENARIO(forbids_files)
     contend();
     CHECK(raw_call(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0) == 0 && INSTALL_RAW(steps) == 0);
     contend();
+
+    struct sj_stats stats = {.size = sizeof(stats)};
+    CHECK(sj_query("serve", SJ_ALL_THREADS, &stats) == -EPERM && sj_print(stdout) == -EPERM);
+}
+
+SCENARIO(counts_faults)
+{
+    int64_t faults;
+    sj_set_events("page-faults");
+    contend();
+    CHECK(sj_query_event("serve", "page-faults", SJ_ALL_THREADS, &faults) == -ENODATA);
+    CHECK(waitpid(-1, NULL, __WALL) < 0);
 }
 
 SCENARIO(allows_only_exit)
@@ -119,4 +132,5 @@ SCENARIO(allows_only_exit)
 }
 
 RUN_SCENARIO(NAMED(preforks), NAMED(shells_out), NAMED(daemonizes), NAMED(pauses),
-             NAMED(needs_shared_memory), NAMED(forbids_files), NAMED(allows_only_exit))
+             NAMED(needs_shared_memory), NAMED(forbids_files), NAMED(counts_faults),
+             NAMED(allows_only_exit))
