@@ -81,7 +81,7 @@ function(sojourn_bpf target source)
 endfunction()
 
 # libsojourn-NAME.so, as the target sojourn_module_NAME, of C and *.bpf.c files. The command loads
-# it on demand (session/module.h), so that libbpf and libelf do not slow every start.
+# it on demand (session/installation.h), so that libbpf and libelf do not slow every start.
 function(sojourn_bpf_module name)
     set(target sojourn_module_${name})
     set(sources ${ARGN})

@@ -119,8 +119,8 @@ static bool keeps_its_stderr(int descriptor, size_t size)
 enum go_trace go_start_judge(const char *program, bool search, const char *settings)
 {
     char found[PRELOAD_PATH_BYTES];
-    if (search && !strchr(program, '/'))
-        program = preload_search_path(program, found) ? found : NULL;
+    if (search)
+        program = preload_search_path(program, found);
 
     /* Opening a device or a FIFO has effects. */
     struct stat status;

@@ -252,8 +252,11 @@ static void inspect(void *context)
     }
 }
 
-bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES])
+const char *preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES])
 {
+    if (strchr(name, '/'))
+        return name;
+
     const char *folder = getenv("PATH");
     folder = folder ? folder : "/bin:/usr/bin";
     for (size_t length; *folder; folder += length + (folder[length] != '\0')) {
@@ -262,9 +265,9 @@ bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES])
             continue;
         stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
         if (access(path, X_OK) == 0)
-            return true;
+            return path;
     }
-    return false;
+    return NULL;
 }
 
 bool preload_suits(const char *setting, const char *program, bool search)
@@ -274,7 +277,7 @@ bool preload_suits(const char *setting, const char *program, bool search)
 
     char found[PRELOAD_PATH_BYTES];
     if (search && !strchr(program, '/'))
-        program = preload_search_path(program, found) ? found : NULL;
+        program = preload_search_path(program, found);
     else if (access(program, X_OK) != 0) /* Opening a device has effects, but none is executable. */
         program = NULL;
 

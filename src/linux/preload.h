@@ -20,8 +20,8 @@ void preload_note_loader(void);
 /* The one that the loader would obey, if that has our libraries; or NULL. */
 const char *preload_find_setting(char *const *environment);
 
-/* The file that execvp would run for a name without a slash. */
-bool preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES]);
+/* The file that execvp would run: `name` if it has a slash, or else `path`. NULL if none. */
+const char *preload_search_path(const char *name, char path[PRELOAD_PATH_BYTES]);
 
 /* Whether this user, in this root, can read the libraries. */
 bool preload_is_readable(const char *setting);

@@ -111,11 +111,8 @@ static void table_add(struct socket_table *table, struct inet_socket socket)
          socket.connected ? ends_key(id->idiag_src, id->idiag_sport, id->idiag_dst, id->idiag_dport)
                           : id->idiag_sport},
     };
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        int64_t *index = map_at(&table->index, keys[i][0], keys[i][1]);
-        if (index)
-            *index = added - table->sockets.items;
-    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        map_put(&table->index, keys[i][0], keys[i][1], added - table->sockets.items);
 }
 
 static void take_inet_socket(const struct nlmsghdr *answer, void *table)

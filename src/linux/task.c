@@ -250,6 +250,15 @@ int64_t task_allowed_cpus(int64_t tid)
                : UNKNOWN;
 }
 
+bool task_name(int64_t pid, int64_t tid, char name[TASK_NAME_BYTES])
+{
+    char line[TASK_NAME_BYTES + 1];
+    bool found = file_read_line(task_path(pid, tid, "comm").text, line, sizeof(line)) >= 0;
+    if (found)
+        text_copy(name, TASK_NAME_BYTES, line);
+    return found;
+}
+
 ssize_t task_command(int64_t pid, char *words, size_t size)
 {
     ssize_t length = file_read(task_path(pid, 0, "cmdline").text, words, size);

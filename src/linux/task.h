@@ -104,6 +104,9 @@ int64_t task_birth_ns(int64_t born_tick, const struct task_sample *sample);
 /* How many CPUs a thread may use, or UNKNOWN. A tid of 0 is the caller. */
 int64_t task_allowed_cpus(int64_t tid);
 
+/* A thread's name. Leaves `name` alone if the thread is gone. */
+bool task_name(int64_t pid, int64_t tid, char name[TASK_NAME_BYTES]);
+
 /* A process's arguments, each ended by NUL. Gives their size; not positive if it has none. */
 ssize_t task_command(int64_t pid, char *words, size_t size);
 

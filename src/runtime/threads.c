@@ -1,6 +1,5 @@
 #include "runtime/threads.h"
 
-#include "base/file.h"
 #include "linux/switches.h"
 #include "runtime/guards/guards.h"
 #include "runtime/locks/hooks.h"
@@ -233,12 +232,12 @@ static void sample_others(void *self)
 {
     for (struct thread_state *thread = ACQUIRE(runtime.threads); thread; thread = thread->next) {
         struct task_sample sample;
-        char name[TASK_NAME_BYTES + 1] = "";
+        char name[TASK_NAME_BYTES] = "";
         int64_t tid = LOAD(thread->tid);
         if (thread == self || !ACQUIRE(thread->live) || !task_sample(0, tid, &sample))
             continue;
 
-        if (file_read_line(task_path(0, tid, "comm").text, name, sizeof(name)) >= 0)
+        if (task_name(0, tid, name))
             store_name(thread->record, name);
         store_sample(&thread->record->last, &sample);
     }

@@ -1,5 +1,7 @@
 #include "segment/image.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,11 +15,6 @@ bool segment_image_of(struct segment_image *image, const void *bytes, size_t siz
     return size >= FIRST_RECORD && image->header->magic == SEGMENT_MAGIC;
 }
 
-int segment_image_read(struct segment_image *image, int descriptor)
-{
-    return segment_image_read_at(image, descriptor, 0);
-}
-
 int64_t segment_held_bytes(int descriptor, int64_t start)
 {
     struct stat status;
@@ -27,7 +24,7 @@ int64_t segment_held_bytes(int descriptor, int64_t start)
     return max64(end - start, 0);
 }
 
-int segment_image_read_at(struct segment_image *image, int descriptor, int64_t start)
+int segment_image_read(struct segment_image *image, int descriptor, int64_t start)
 {
     struct segment_header header;
     ssize_t length = pread(descriptor, &header, sizeof(header), start);
@@ -110,11 +107,15 @@ const char *segment_text(const struct segment_image *image, size_t offset, size_
     return text->bytes;
 }
 
+char *segment_command(const struct segment_image *image, size_t offset)
+{
+    size_t size = 0;
+    const char *words = segment_text(image, offset, &size);
+    return words ? text_join_command(words, size) : NULL;
+}
+
 struct task_sample sane_sample(const struct task_sample *sample)
 {
-    return (struct task_sample){
-        .at_ns = sane(sample->at_ns),
-        .cpu_ns = known(sample->cpu_ns) ? sane(sample->cpu_ns) : UNKNOWN,
-        .ready_ns = known(sample->ready_ns) ? sane(sample->ready_ns) : UNKNOWN,
-    };
+    return (struct task_sample){sane(sample->at_ns), sane_if_known(sample->cpu_ns),
+                                sane_if_known(sample->ready_ns)};
 }

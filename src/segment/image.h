@@ -11,9 +11,9 @@ struct segment_image {
 /* Over bytes that the caller keeps. False if they are no segment. */
 bool segment_image_of(struct segment_image *image, const void *bytes, size_t size);
 
-/* Copies a file's used part; free `header` afterwards. -ENODATA if it is not published. */
-int segment_image_read(struct segment_image *image, int descriptor);
-int segment_image_read_at(struct segment_image *image, int descriptor, int64_t start);
+/* Copies the used part of one in a file; free `header` afterwards. -ENODATA if it is unpublished.
+ */
+int segment_image_read(struct segment_image *image, int descriptor, int64_t start);
 
 /* How far from `start` a sparse file has contents, at most. */
 int64_t segment_held_bytes(int descriptor, int64_t start);
@@ -43,10 +43,18 @@ size_t segment_damaged_bytes(const struct segment_image *image);
 /* A text record's bytes, which a NUL follows, or NULL. `size` is optional. */
 const char *segment_text(const struct segment_image *image, size_t offset, size_t *size);
 
+/* A text record of arguments, as a line that a shell would read back. To free; or NULL. */
+char *segment_command(const struct segment_image *image, size_t offset);
+
 /* Keeps a figure from a segment within what arithmetic can bear: 0 to 36 years in nanoseconds. */
 static inline int64_t sane(int64_t value)
 {
     return clamp64(value, 0, INT64_C(1) << 60);
+}
+
+static inline int64_t sane_if_known(int64_t value)
+{
+    return known(value) ? sane(value) : UNKNOWN;
 }
 
 /* The same for a sample; unknown totals stay unknown. */

@@ -20,11 +20,6 @@ bool collection_decode_label(const struct gc_label_record *record, struct pool *
     return kept;
 }
 
-static int64_t sane_if_known(int64_t value)
-{
-    return known(value) ? sane(value) : UNKNOWN;
-}
-
 void collection_decode_memory(const struct gc_memory *memory, struct collection *collection)
 {
 #define DECODE_FIGURE(name) collection->name##_bytes = sane_if_known(memory->name);

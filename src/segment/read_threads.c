@@ -123,11 +123,8 @@ void read_threads(struct segment_reader *reader)
 {
     const struct segment_frame *frame = reader->frame;
     struct map by_tid = {0};
-    for (size_t i = 0; i < frame->observed_count; i++) {
-        int64_t *index = map_at(&by_tid, frame->observed[i].own_tid, 0);
-        if (index)
-            *index = (int64_t)i;
-    }
+    for (size_t i = 0; i < frame->observed_count; i++)
+        map_put(&by_tid, frame->observed[i].own_tid, 0, (int64_t)i);
 
     bool shared_records = false;
     SEGMENT_FOR_EACH(thread_record, record, reader->image, RECORD_THREAD) {

@@ -1,7 +1,5 @@
 #include "segment/reader.h"
 
-#include "base/text.h"
-
 /* Below this span the writer's own anchors are too close to give the clock's rate. */
 #define SHORTEST_BASELINE_NS (10 * NS_PER_MS)
 
@@ -31,24 +29,17 @@ static struct timescale find_timescale(const struct segment_image *image)
 
 void reader_set_index(struct segment_reader *reader, const struct record *record, size_t index)
 {
-    int64_t *slot = map_at(&reader->indices, record->kind, record->offset);
-    if (slot)
-        *slot = (int64_t)index;
-    reader->profile->out_of_memory |= !slot;
-
-    bool wanted = reader->frame->regions && record->kind == RECORD_REGION;
-    slot = wanted ? map_at(reader->frame->regions, reader->process, record->offset) : NULL;
-    if (slot)
-        *slot = (int64_t)index;
+    reader->profile->out_of_memory |=
+        !map_put(&reader->indices, record->kind, record->offset, (int64_t)index);
+    if (reader->frame->regions && record->kind == RECORD_REGION)
+        map_put(reader->frame->regions, reader->process, record->offset, (int64_t)index);
 }
 
 static void describe_process(const struct segment_reader *reader, struct process *process)
 {
     const struct segment_header *header = reader->image->header;
     const struct segment_frame *frame = reader->frame;
-    size_t size = 0;
-    const char *words = segment_text(reader->image, header->command, &size);
-    char *command = words ? text_join_command(words, size) : NULL;
+    char *command = segment_command(reader->image, header->command);
     int64_t start_ns = frame->birth.at_ns ? frame->birth.at_ns : sane(header->started_ns);
     process->pid = frame->pid ? frame->pid : header->pid;
     process->name = profile_text_cut(reader->profile, header->name, sizeof(header->name));

@@ -109,9 +109,7 @@ static void note_title(struct assembly *assembly, const struct watched_process *
     if (!watched || strncmp(watched->name, process->name, sizeof(watched->name)) != 0)
         return;
 
-    size_t size = 0;
-    const char *words = segment_text(&assembly->table->journal, watched->title, &size);
-    char *title = words ? text_join_command(words, size) : NULL;
+    char *title = segment_command(&assembly->table->journal, watched->title);
     if (title && process->command && strcmp(title, process->command) != 0)
         process->title = profile_text(assembly->profile, title);
     free(title);
@@ -176,9 +174,7 @@ static int64_t add_outsider(struct assembly *assembly, const struct life *life,
     if (!process)
         return UNKNOWN;
 
-    size_t size = 0;
-    const char *words = segment_text(&assembly->table->journal, watched->command, &size);
-    char *command = words ? text_join_command(words, size) : NULL;
+    char *command = segment_command(&assembly->table->journal, watched->command);
     process->pid = life->pid;
     process->name = profile_text_cut(profile, watched->name, sizeof(watched->name));
     process->command = command ? profile_text(profile, command) : process->name;

@@ -111,11 +111,16 @@ void folders_visit(void (*visit)(const struct folder *folder, void *context), vo
         visit_parent(parents[i], visit, context);
 }
 
+struct folder_file folder_file(const struct folder *folder, const char *name)
+{
+    struct folder_file file;
+    snprintf(file.path, sizeof(file.path), "%s/%s", folder->path, name);
+    return file;
+}
+
 int folder_open_file(const struct folder *folder, const char *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%s", folder->path, name);
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return open(folder_file(folder, name).path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 void folder_visit_segments(const struct folder *folder, segment_visitor *visit, void *context)
@@ -146,7 +151,7 @@ int64_t folder_visit_slots(const struct folder *folder, slot_visitor *visit, voi
     bool read = pread(descriptor, &commons, sizeof(commons), 0) == sizeof(commons);
     for (int64_t slot = 0; read && slot < min64(commons.slots_taken, COMMONS_SLOTS); slot++) {
         struct segment_image image = {0};
-        int result = segment_image_read_at(&image, descriptor, commons_slot_offset(slot));
+        int result = segment_image_read(&image, descriptor, commons_slot_offset(slot));
         visit(result, image, context);
     }
     close(descriptor);
@@ -166,9 +171,7 @@ bool segment_is_live(int descriptor)
 
 void folder_remove_file(const struct folder *folder, const char *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%s", folder->path, name);
-    unlink(path);
+    unlink(folder_file(folder, name).path);
     upkeep_release(folder->upkeep, name);
 }
 

@@ -6,6 +6,8 @@
 #include "segment/image.h"
 #include "segment/writer.h"
 
+#include <limits.h>
+
 enum {
     FOLDER_PATH_BYTES = SEGMENT_PATH_BYTES - 80
 };
@@ -21,6 +23,12 @@ int folder_create(struct folder *folder, struct error *error);
 
 /* Calls `visit` for each of this user's folders in those. */
 void folders_visit(void (*visit)(const struct folder *folder, void *context), void *context);
+
+struct folder_file {
+    char path[FOLDER_PATH_BYTES + NAME_MAX + 1];
+};
+
+struct folder_file folder_file(const struct folder *folder, const char *name);
 
 /* Opens a file of the folder for reading, or gives -1. */
 int folder_open_file(const struct folder *folder, const char *name);

@@ -106,29 +106,25 @@ void keeper_start(struct keeper *keeper, struct session *session)
         !session_launches(session))
         return;
 
-    int channel[2];
     struct saved_file *saved =
         mmap(NULL, sizeof(*saved), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (saved == MAP_FAILED)
         return;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0) {
-        munmap(saved, sizeof(*saved));
-        return;
-    }
 
-    *keeper = (struct keeper){fork(), channel[0], saved};
+    keeper->saved = saved;
+    keeper->pid = fork_with_channel(&keeper->channel);
     if (keeper->pid == 0)
-        keep(session, saved, channel[1]);
-    close(channel[1]);
+        keep(session, saved, keeper->channel);
+    if (keeper->pid < 0)
+        munmap(saved, sizeof(*saved));
 }
 
 void keeper_stop(struct keeper *keeper, struct output *output)
 {
-    if (!keeper->saved)
+    if (keeper->pid <= 0)
         return;
     send(keeper->channel, "", 1, MSG_NOSIGNAL);
-    if (keeper->pid > 0)
-        waitpid(keeper->pid, NULL, 0);
+    waitpid(keeper->pid, NULL, 0);
 
     take_over(output, keeper->saved);
     close(keeper->channel);

@@ -105,6 +105,21 @@ static int hold_signals(void)
     return signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+pid_t fork_with_channel(int *channel)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+
+    pid_t pid = fork();
+    close(ends[pid != 0]);
+    if (pid < 0)
+        close(ends[0]);
+    else
+        *channel = ends[pid == 0];
+    return pid;
+}
+
 int launch_begin(struct launch *launch, struct error *error)
 {
     assert(!launch->pid && *launch->argv);
@@ -114,26 +129,17 @@ int launch_begin(struct launch *launch, struct error *error)
         return FAIL(error, ENOMEM, "cannot start %s: out of memory", launch->argv[0]);
 
     int signals = hold_signals();
-    int channel[2] = {-1, -1};
-    pid_t pid = -1;
-    if (signals >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0)
-        pid = fork();
-    if (pid == 0) {
-        close(channel[0]);
-        become_command(launch, channel[1]);
-    }
-
-    int code = errno;
-    close(channel[1]);
+    pid_t pid = signals >= 0 ? fork_with_channel(&launch->channel) : -1;
+    if (pid == 0)
+        become_command(launch, launch->channel);
     if (pid < 0) {
-        close(channel[0]);
+        int code = errno;
         close(signals);
         return FAIL(error, code, "cannot start %s: %s", launch->argv[0], strerror(code));
     }
 
     launch->pid = pid;
     launch->signals = signals;
-    launch->channel = channel[0];
     witness_start(&launch->witness, pid);
     return 0;
 }

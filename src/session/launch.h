@@ -56,6 +56,9 @@ void launch_setenv(struct launch *launch, const char *name, const char *value);
 void launch_append_env(struct launch *launch, const char *name, const char *separator,
                        const char *item);
 
+/* As fork, but each side gets its end of a new socket pair, which closes on exec. */
+pid_t fork_with_channel(int *channel);
+
 int launch_begin(struct launch *launch, struct error *error);
 
 /* On failure `exit_code` is 126 or 127, as for env. */

@@ -124,6 +124,15 @@ static bool are_one_file(const char *one, const char *other)
     return strcmp(names[0], names[1]) == 0 && is_same_file(&folders[0], &folders[1]);
 }
 
+static bool report_goes_to(const struct output *output, const char *path)
+{
+    if (output->is_file)
+        return are_one_file(output->report.target, output->recording.target);
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+           is_open_as(fileno(output->stream), &file);
+}
+
 static int check_recording(struct output *output, int64_t pid, struct error *error)
 {
     const char *pattern = output->save_pattern ? output->save_pattern : output->default_save;
@@ -150,8 +159,7 @@ static int check_recording(struct output *output, int64_t pid, struct error *err
         result = destination_check(&output->recording, error);
     if (result < 0)
         return result;
-    if (output->is_file ? are_one_file(output->report.target, output->recording.target)
-                        : output_is_file(output, path))
+    if (report_goes_to(output, path))
         return FAIL(error, EINVAL, "the report and the recording cannot both go to %s", path);
     if (format_for_path(path) != formats)
         return FAIL(error, EINVAL, "--save writes a recording, not %s; use -o %s",
@@ -188,15 +196,6 @@ int output_open(struct output *output, FILE *usual, int64_t pid, struct error *e
 
     int result = check_name(output, error);
     return result < 0 ? result : check_recording(output, pid, error);
-}
-
-bool output_is_file(const struct output *output, const char *path)
-{
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return false;
-    return output->is_file ? is_named(output->file_path, &file)
-                           : is_open_as(fileno(output->stream), &file);
 }
 
 /* `make clean all` may have removed the folder that we stand in, and made another. */

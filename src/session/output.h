@@ -62,9 +62,6 @@ int output_open(struct output *output, FILE *usual, int64_t pid, struct error *e
 /* The format that the options ask for, even before output_open. NULL if there is no such. */
 const struct format *output_format(const struct output *output);
 
-/* Whether the report would overwrite `path`. */
-bool output_is_file(const struct output *output, const char *path);
-
 /* Starts the report's file and returns its stream, for a command that prints as it goes. */
 FILE *output_begin(struct output *output);
 

@@ -78,7 +78,7 @@ static void add_file(const char *name, int descriptor, int64_t pid, void *contex
     (void)name;
     (void)pid;
     struct program_image image = {.live = segment_is_live(descriptor), .owned = true};
-    int result = segment_image_read(&image.image, descriptor);
+    int result = segment_image_read(&image.image, descriptor, 0);
     add_read(context, result, image);
 }
 

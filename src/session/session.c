@@ -27,6 +27,12 @@ enum {
     UNBORN_SECONDS = 10,
 };
 
+/* Whether what we measure is a command that we launch. */
+static bool owns_target(const struct session *session)
+{
+    return session_launches(session) && !session->target.attached;
+}
+
 static int create_journal(struct session *session, struct error *error)
 {
     if (folder_create(&session->folder, &session->folder_error) == 0) {
@@ -66,7 +72,7 @@ int session_open(struct session *session, struct error *error)
     segment_publish(&session->journal);
     /* The mapping holds the lock that says we are alive, so no child may keep it. */
     madvise(session->journal.chunks[0].mapping, session->journal.chunks[0].size, MADV_DONTFORK);
-    if (!session_launches(session) || session->target.attached)
+    if (!owns_target(session))
         return 0;
 
     offer_python_module(launch);
@@ -130,9 +136,7 @@ int session_start(struct session *session, const char *save_path, struct error *
     struct run_record *run = segment_append(&session->journal, sizeof(*run));
     if (!run)
         return FAIL(error, ENOSPC, "cannot start measuring: %s", strerror(ENOSPC));
-    char *command = session_launches(session) && !session->target.attached
-                        ? launch_command_line(session->launch.argv)
-                        : NULL;
+    char *command = owns_target(session) ? launch_command_line(session->launch.argv) : NULL;
     run->command = append_string(session, command);
     free(command);
 
@@ -206,7 +210,7 @@ static void tidy_segment(const char *name, int descriptor, int64_t pid, void *co
     if (known(index))
         session->watcher.processes.items[index].entered = false;
     struct segment_image image;
-    if (header.used > LARGEST_ARCHIVED_BYTES || segment_image_read(&image, descriptor) < 0)
+    if (header.used > LARGEST_ARCHIVED_BYTES || segment_image_read(&image, descriptor, 0) < 0)
         return;
 
     int64_t drops = session->journal.header->drops[DROP_NO_SPACE];
@@ -249,7 +253,7 @@ void session_finish(struct session *session)
 {
     assert(session->ended);
     const struct launch *launch = &session->launch;
-    bool is_ours = session_launches(session) && !session->target.attached;
+    bool is_ours = owns_target(session);
     session->run->exit_code = is_ours ? launch->exit_code : UNKNOWN;
     session->run->signal = is_ours ? launch->signal : UNKNOWN;
     session->run->family_cpu_ns = is_ours ? task_usage_cpu_ns(&launch->usage)
@@ -309,7 +313,7 @@ int session_collect(struct session *session, struct profile *profile, struct err
         return FAIL(error, ENOMEM, "out of memory while reading the measurements");
 
     segment_copy_out(&session->journal, copy, session->journal.used);
-    if (*session->folder_error.message && session_launches(session) && !session->target.attached)
+    if (*session->folder_error.message && owns_target(session))
         profile_warn(profile, "regions were not measured: %s.", session->folder_error.message);
     upkeep_poll(&session->folder);
     if (upkeep_saw_deletion(session->folder.upkeep))
@@ -349,7 +353,7 @@ int session_read(const struct folder *folder, const struct readers *readers,
     struct segment_image journal = {0};
     int descriptor = folder_open_file(folder, JOURNAL_NAME);
     int result = descriptor < 0 ? error_result(errno == ENOENT ? ENODATA : errno)
-                                : segment_image_read(&journal, descriptor);
+                                : segment_image_read(&journal, descriptor, 0);
     if (descriptor >= 0)
         close(descriptor);
     if (result == -EINVAL)

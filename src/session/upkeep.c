@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -77,10 +76,8 @@ static void restore(const struct folder *folder, const struct held_file *file)
         return;
 
     char target[64];
-    char path[PATH_MAX];
     snprintf(target, sizeof(target), "/proc/%d/fd/%d", getpid(), file->descriptor);
-    snprintf(path, sizeof(path), "%s/%s", folder->path, file->name);
-    if (symlink(target, path) != 0)
+    if (symlink(target, folder_file(folder, file->name).path) != 0)
         return; /* It is there from the last time. */
 }
 
@@ -126,11 +123,9 @@ int upkeep_open(struct folder *folder, struct segment_writer *journal)
         return -ENOMEM;
     upkeep->descriptor_limit = sysconf(_SC_OPEN_MAX) / 2;
 
-    char path[SEGMENT_PATH_BYTES];
-    snprintf(path, sizeof(path), "%s/" COMMONS_NAME, folder->path);
-    upkeep->commons = commons_create(path);
-    snprintf(path, sizeof(path), "%s/" JOURNAL_NAME, folder->path);
-    int result = upkeep->commons ? segment_create(journal, path) : -errno;
+    upkeep->commons = commons_create(folder_file(folder, COMMONS_NAME).path);
+    int result =
+        upkeep->commons ? segment_create(journal, folder_file(folder, JOURNAL_NAME).path) : -errno;
     if (result < 0 || !upkeep->commons) {
         upkeep_close(folder);
         return result;

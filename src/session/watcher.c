@@ -1,6 +1,5 @@
 #include "session/watcher.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "segment/decode.h"
@@ -109,12 +108,10 @@ static struct followed_thread *follow_thread(struct watcher *watcher,
 void watcher_update(struct watched_process *process, struct watched_thread *thread,
                     const struct task_sample *sample, bool name_too)
 {
-    char name[TASK_NAME_BYTES + 1];
     thread->previous = thread->latest;
     thread->latest = *sample;
-    if (name_too &&
-        file_read_line(task_path(process->pid, thread->tid, "comm").text, name, sizeof(name)) >= 0)
-        text_copy(thread->name, sizeof(thread->name), name);
+    if (name_too)
+        task_name(process->pid, thread->tid, thread->name);
 }
 
 static void poll_thread(struct watcher *watcher, struct followed_process *process,
@@ -182,11 +179,8 @@ static void retire_threads(struct watcher *watcher, struct followed_process *pro
 static struct map index_threads(const struct followed_process *process)
 {
     struct map by_tid = {0};
-    for (size_t i = 0; i < process->threads.count; i++) {
-        int64_t *place = map_at(&by_tid, process->threads.items[i].record->tid, 0);
-        if (place)
-            *place = (int64_t)i;
-    }
+    for (size_t i = 0; i < process->threads.count; i++)
+        map_put(&by_tid, process->threads.items[i].record->tid, 0, (int64_t)i);
     return by_tid;
 }
 
@@ -211,7 +205,7 @@ static void poll_threads(struct watcher *watcher, size_t index, int64_t polled_n
     bool lost_some = false;
     FOR_EACH(thread, &process->threads)
         lost_some |= thread->record->latest.at_ns < polled_ns;
-    if (lost_some && task_status(pid, &status) && (status.state != 'Z' || status.threads > 1))
+    if (lost_some && task_status(pid, &status) && !task_has_ended(&status))
         retire_threads(watcher, process, polled_ns);
 }
 
@@ -254,15 +248,13 @@ static void poll_process(struct watcher *watcher, size_t index, bool only_new)
         return;
     }
 
-    if (status.state == 'Z' && status.threads <= 1) {
+    if (task_has_ended(&status)) {
         if (strcmp(status.name, record->name) != 0)
             record->command = record->title = 0;
         text_copy(record->name, sizeof(record->name), status.name);
         poll_zombie(watcher, &watcher->processes.items[index]);
         record->gone_ns = polled_ns;
-        int64_t *ended = map_at(&watcher->zombies, record->pid, 0);
-        if (ended)
-            *ended = record->born_tick;
+        map_put(&watcher->zombies, record->pid, 0, record->born_tick);
         return;
     }
 
@@ -310,15 +302,11 @@ void watcher_poll(struct watcher *watcher, bool all)
 
     size_t kept = 0;
     FOR_EACH(process, &watcher->processes) {
-        int64_t *index = process->record->gone_ns
-                             ? NULL
-                             : map_at(&watcher->index_of_pid, process->record->pid, 0);
-        if (!index) {
+        if (!process->record->gone_ns &&
+            map_put(&watcher->index_of_pid, process->record->pid, 0, (int64_t)kept))
+            watcher->processes.items[kept++] = *process;
+        else
             ARRAY_FREE(&process->threads);
-            continue;
-        }
-        *index = (int64_t)kept;
-        watcher->processes.items[kept++] = *process;
     }
     watcher->processes.count = kept;
 }

@@ -1,6 +1,7 @@
 #include "session/witness.h"
 
 #include "linux/task.h"
+#include "session/launch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -64,17 +65,9 @@ static bool ask(const struct witness *witness, int request)
 void witness_start(struct witness *witness, pid_t child)
 {
     pid_t parent = getpid();
-    int channel[2];
-    *witness = (struct witness){0};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0)
-        return;
-
-    *witness = (struct witness){fork(), channel[0]};
+    witness->pid = fork_with_channel(&witness->channel);
     if (witness->pid == 0)
-        serve(channel[1], parent, child);
-    close(channel[1]);
-    if (witness->pid < 0)
-        close(channel[0]);
+        serve(witness->channel, parent, child);
 }
 
 bool witness_saw(const struct witness *witness, int signal, bool guess)

@@ -70,7 +70,7 @@ static struct segment_image read_back(const char *name, int64_t start)
 {
     struct segment_image image;
     int descriptor = open(name, O_RDONLY);
-    assert_int_equal(segment_image_read_at(&image, descriptor, start), 0);
+    assert_int_equal(segment_image_read(&image, descriptor, start), 0);
     close(descriptor);
     return image;
 }
@@ -111,7 +111,7 @@ TEST(an_unpublished_segment_is_not_read)
     struct segment_image image;
     assert_int_equal(segment_create(&writer, "segment"), 0);
     int descriptor = open("segment", O_RDONLY);
-    assert_int_equal(segment_image_read(&image, descriptor), -ENODATA);
+    assert_int_equal(segment_image_read(&image, descriptor, 0), -ENODATA);
     close(descriptor);
 }
 

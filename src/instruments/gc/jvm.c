@@ -36,9 +36,7 @@ struct live_jvm {
 
 static int open_index(struct live_jvms *live, const struct folder *folder, int flags)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/" JVM_INDEX_NAME, folder->path);
-    live->index = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
+    live->index = open(folder_file(folder, JVM_INDEX_NAME).path, O_RDWR | O_CLOEXEC | flags, 0600);
     live->folder = live->index < 0 ? NULL : folder;
     return live->index;
 }

@@ -2,7 +2,7 @@
 
 #include "instruments/locks/kernel_records.h"
 #include "linux/cpu_times.h"
-#include "session/module.h"
+#include "session/installation.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Kernel lock contention, traced with BPF. It lives in a module: see session/module.h. */
+/* Kernel lock contention, traced with BPF. It lives in a module: see session/installation.h. */
 #pragma once
 
 #include "base/error.h"

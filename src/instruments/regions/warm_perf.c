@@ -16,8 +16,7 @@ static bool seems_linked(const char *program)
 {
     static const char name[] = "libsojourn";
     char found[PRELOAD_PATH_BYTES];
-    if (!strchr(program, '/'))
-        program = preload_search_path(program, found) ? found : NULL;
+    program = preload_search_path(program, found);
     char head[HEAD_BYTES];
     ssize_t size =
         program && access(program, X_OK) == 0 ? file_read(program, head, sizeof(head)) : 0;

@@ -73,25 +73,17 @@ static void remove_name(const struct attached_jvm *jvm)
 /* If we are killed, this process turns the log off. */
 static void post_guard(struct attached_jvm *jvm)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return;
-
-    jvm->guard = fork();
+    jvm->guard = fork_with_channel(&jvm->lifeline);
     if (jvm->guard == 0) {
         char dismissed;
         struct error ignored;
-        close(ends[0]);
         setsid();
-        if (read(ends[1], &dismissed, 1) != 1) {
+        if (read(jvm->lifeline, &dismissed, 1) != 1) {
             jvm_stop_log(jvm->pid, jvm->path, &ignored);
             remove_name(jvm);
         }
         _exit(0);
     }
-
-    close(ends[1]);
-    jvm->lifeline = ends[0];
 }
 
 static void release(struct attached_jvm *jvm)

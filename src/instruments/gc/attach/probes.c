@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "instruments/gc/bpf/loader.h"
-#include "session/module.h"
+#include "session/installation.h"
 
 #include <stdio.h>
 

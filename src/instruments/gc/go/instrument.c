@@ -53,9 +53,8 @@ static void redirect(void *context)
 
 static bool open_log(struct live_go *live, const struct folder *folder, int flags)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/" LOG_NAME, folder->path);
-    live->log.descriptor = open(path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600);
+    live->log.descriptor =
+        open(folder_file(folder, LOG_NAME).path, O_RDWR | O_APPEND | O_CLOEXEC | flags, 0600);
     live->tail.descriptor = live->log.descriptor;
     live->reader.log = (struct gc_log){.profile = &live->findings.profile, .path = "Go's trace"};
     return live->log.descriptor >= 0;

@@ -1,7 +1,6 @@
 #include "instruments/gc/go/poller.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "instruments/gc/go/memstats.h"
 #include "linux/go_start.h"
 #include "linux/task.h"
@@ -49,7 +48,7 @@ static int64_t prints_to_relay(const struct go_poller *poller, int64_t pid)
         fclose(variables);
 
     char command[2];
-    if (!any && file_read(task_path(pid, 0, "cmdline").text, command, sizeof(command)) <= 0)
+    if (!any && task_command(pid, command, sizeof(command)) <= 0)
         return UNKNOWN;
     ino_t errors = inode_of(pid, "fd/2");
     if (asks && !errors)

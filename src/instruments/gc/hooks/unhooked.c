@@ -37,8 +37,7 @@ void unhooked_note_command(struct unhooked *unhooked, int64_t pid, const char *p
 {
     char found[PRELOAD_PATH_BYTES];
     char path[PATH_MAX];
-    if (!strchr(program, '/'))
-        program = preload_search_path(program, found) ? found : NULL;
+    program = preload_search_path(program, found);
     if (program && realpath(program, path))
         add(unhooked, pid, path, strlen(path));
 }
