@@ -63,12 +63,7 @@ int gptl_given_paths(const char *name, gptl_paths *paths)
     int result = 0;
     pthread_mutex_lock(&lock);
     FOR_EACH(path, &given) {
-        if (name && strcmp(name, path->name) != 0)
-            continue;
-        struct gptl_path *copy = ARRAY_PUSH(paths);
-        if (copy)
-            *copy = *path;
-        else
+        if ((!name || strcmp(name, path->name) == 0) && !ARRAY_APPEND(paths, *path))
             result = -ENOMEM;
     }
     pthread_mutex_unlock(&lock);

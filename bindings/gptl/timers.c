@@ -53,9 +53,7 @@ static bool in_parallel(void)
 
 static void note_number(int number)
 {
-    int64_t *place = map_at(&numbers, syscall(SYS_gettid), 0);
-    if (place)
-        *place = number;
+    map_put(&numbers, syscall(SYS_gettid), 0, number);
     self.number = number;
 }
 

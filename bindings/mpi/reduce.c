@@ -28,6 +28,7 @@ static void receive_tally(struct tally *tally, int from, MPI_Comm own)
     int size = 0;
     if (MPI_Probe(from, TAG, own, &status) == MPI_SUCCESS)
         MPI_Get_count(&status, MPI_BYTE, &size);
+
     char *bytes = malloc((size_t)size + sizeof(size_t));
     if (MPI_Recv(bytes, bytes ? size : 0, MPI_BYTE, from, TAG, own, &status) == MPI_SUCCESS &&
         bytes)
@@ -50,6 +51,7 @@ static int reduce(struct tally *tally, MPI_Comm own, int rank, char **text)
         if (rank + step < ranks)
             receive_tally(tally, (int)(rank + step), own);
     }
+
     *text = rank == ROOT ? tally_format(tally, ranks) : NULL;
     return rank == ROOT && !*text ? -ENOMEM : 0;
 }
@@ -79,12 +81,15 @@ static int print(MPI_Comm communicator, FILE *stream, sj_line_callback *callback
 {
     if (!is_usable(communicator))
         return -EINVAL;
+
     int saved_errno = errno;
     int rank;
     MPI_Comm_rank(communicator, &rank);
+
     /* Before the first collective call, whose wait would be added to the open timers. */
     struct tally tally = {0};
     tally_add_own(&tally, rank);
+
     /* A copy, so that no message of ours meets a receive of the program's. */
     MPI_Comm own;
     int result = MPI_Comm_dup(communicator, &own) == MPI_SUCCESS ? 0 : -EIO;
@@ -99,6 +104,7 @@ static int print(MPI_Comm communicator, FILE *stream, sj_line_callback *callback
             result = -EIO;
         MPI_Comm_free(&own);
     }
+
     tally_free(&tally);
     errno = saved_errno;
     return result;

@@ -36,6 +36,7 @@ void tally_add_own(struct tally *tally, int64_t rank)
     bool *failed = &tally->profile.out_of_memory;
     *failed |=
         sjp_take_profile(&own) < 0 || !profile_place_workers(&own) || !paths_build(&paths, &own);
+
     /* The tally is empty, so each path keeps its index. */
     for (size_t i = 0; i < paths.tree.count && !*failed; i++)
         find_path(tally, paths.tree.items[i].parent, paths.tree.items[i].name);
@@ -44,6 +45,7 @@ void tally_add_own(struct tally *tally, int64_t rank)
         tally->spreads.items[paths.of_region[share->region]] = (struct tally_path){
             spread_of_one(share->threads.calls, share->threads.max_ns, rank), rank, rank + 1};
     }
+
     paths_free(&paths);
     profile_free(&own);
 }
@@ -57,6 +59,7 @@ char *tally_pack(const struct tally *tally, size_t *size)
     char *bytes = profile->out_of_memory ? NULL : malloc(*size);
     if (!bytes)
         return NULL;
+
     char *end = mempcpy(bytes, &profile->regions.count, sizeof(profile->regions.count));
     for (size_t i = 0; i < profile->regions.count; i++) {
         struct packed_path path = {profile->regions.items[i].parent, tally->spreads.items[i]};
@@ -81,6 +84,7 @@ void tally_add_packed(struct tally *tally, const char *bytes, size_t size)
         memcpy(&count, bytes, sizeof(count));
     int64_t *moves = size >= sizeof(count) ? calloc(count + 1, sizeof(*moves)) : NULL;
     tally->profile.out_of_memory |= !moves;
+
     const char *at = bytes + sizeof(count);
     for (size_t i = 0; moves && i < count && !tally->profile.out_of_memory; i++) {
         struct packed_path path;
@@ -107,6 +111,7 @@ static bool print_tally(struct tally *tally, int ranks, FILE *stream)
                                        path->first_rank ? 0 : path->end_rank);
     }
     free(order);
+
     fprintf(stream, "sojourn: %s %s%s\n", format_count(ranks).text, plural(ranks, "rank", "ranks"),
             profile->imbalance.count ? "" : ", with no timers");
     struct view view = {0};

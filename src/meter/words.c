@@ -85,11 +85,7 @@ static int identify(const char *text, struct error *error)
 
 static int add_order(struct orders *orders, struct order order, struct error *error)
 {
-    struct order *slot = ARRAY_PUSH(orders);
-    if (!slot)
-        return FAIL(error, ENOMEM, "out of memory");
-    *slot = order;
-    return 0;
+    return ARRAY_APPEND(orders, order) ? 0 : FAIL(error, ENOMEM, "out of memory");
 }
 
 /* One number of a list, in which the word may be repeated: CPU0-CPU3. */

@@ -161,7 +161,7 @@ static int skip_event(struct parser *parser, bool is_breakpoint)
 static int parse_event(struct parser *parser)
 {
     const char *start = parser->at += strspn(parser->at, BLANKS);
-    bool is_breakpoint = strncmp(start, "mem:", strlen("mem:")) == 0;
+    bool is_breakpoint = starts_with(start, "mem:");
     if (skip_event(parser, is_breakpoint) < 0)
         return -EINVAL;
     size_t length = parser->at - start;

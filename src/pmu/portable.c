@@ -98,7 +98,7 @@ static void find_model(const char *pmu, char *model, size_t size)
     else if (file_read_line(sysfs_pmu_path(pmu, "caps/pmu_name").text, text, sizeof(text)) > 0)
         snprintf(model, size, " %s ", text);
     else if (file_read(sysfs_path("devices/system/cpu/modalias").text, text, sizeof(text)) > 0 &&
-             strncmp(text, amd, strlen(amd)) == 0)
+             starts_with(text, amd))
         snprintf(model, size, " amd_%.4s ", text + strlen(amd));
 }
 

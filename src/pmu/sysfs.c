@@ -162,8 +162,7 @@ bool sysfs_pmu_matches(const char *pmu, const char *word)
 {
     static const char uncore[] = "uncore_";
     return matches_but_for_number(pmu, word) ||
-           (strncmp(pmu, uncore, strlen(uncore)) == 0 &&
-            matches_but_for_number(pmu + strlen(uncore), word));
+           (starts_with(pmu, uncore) && matches_but_for_number(pmu + strlen(uncore), word));
 }
 
 static int add_if_core(void *context, const char *pmu)

@@ -42,7 +42,7 @@ bool terms_parse_number(const char *text, uint64_t *value)
 
 bool terms_parse_raw(const char *text, uint64_t *value)
 {
-    return *text == 'r' && parse_digits(text + (strncmp(text, "r0x", 3) == 0 ? 3 : 1), 16, value);
+    return *text == 'r' && parse_digits(text + (starts_with(text, "r0x") ? 3 : 1), 16, value);
 }
 
 static char *trim(char *text)

@@ -1,6 +1,7 @@
 #include "stacks/module.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "stacks/go_tables.h"
 
 #include <assert.h>
@@ -55,11 +56,10 @@ static bool is_still(const struct module *module, const struct stat *status)
 static struct module *make_module(const char *path)
 {
     struct module *module = module_allocate(sizeof(*module));
-    struct module **listed = module ? ARRAY_PUSH(&modules) : NULL;
-    if (!listed)
+    if (!module || !ARRAY_APPEND(&modules, module))
         return NULL;
     *module = (struct module){.path = module_text(path), .root = "", .descriptor = -1};
-    return *listed = module;
+    return module;
 }
 
 static int64_t *slot_of(const struct file_identity *identity)
@@ -210,9 +210,8 @@ static void read_functions(struct module *module, Elf *elf, Elf_Data *data, uint
             continue;
         memcpy(words, entry.fde.start, sizeof(words));
         uint64_t start = address + (entry.fde.start - (const uint8_t *)data->d_buf) + words[0];
-        struct extent *function = words[1] > 0 ? ARRAY_PUSH(&module->functions) : NULL;
-        if (function)
-            *function = (struct extent){start, start + words[1]};
+        if (words[1] > 0)
+            ARRAY_APPEND(&module->functions, {start, start + words[1]});
     }
     ARRAY_SORT(&module->functions, extent_compare);
 }
@@ -282,9 +281,8 @@ static bool read_elf(struct module *module, Elf *elf)
     uint64_t index_address = 0;
     GElf_Phdr segment;
     for (int i = 0; i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++) {
-        GElf_Phdr *kept = segment.p_type == PT_LOAD ? ARRAY_PUSH(&module->segments) : NULL;
-        if (kept)
-            *kept = segment;
+        if (segment.p_type == PT_LOAD)
+            ARRAY_APPEND(&module->segments, segment);
         if (segment.p_type == PT_NOTE && !module->build_id.size)
             read_build_id(module, elf, &segment);
         if (segment.p_type == PT_GNU_EH_FRAME)
@@ -380,7 +378,7 @@ bool module_is_libc(const struct module *module)
 {
     static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "ld-linux"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(basename(module->path), prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(basename(module->path), prefixes[i]))
             return true;
     }
     return false;
@@ -388,6 +386,5 @@ bool module_is_libc(const struct module *module)
 
 bool module_is_system(const struct module *module)
 {
-    return module && (module_is_libc(module) ||
-                      strncmp(basename(module->path), "libsojourn", strlen("libsojourn")) == 0);
+    return module && (module_is_libc(module) || starts_with(basename(module->path), "libsojourn"));
 }

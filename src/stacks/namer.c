@@ -89,10 +89,8 @@ static int64_t push(struct stack_namer *namer, const struct frame_record *record
         for (int64_t i = (int64_t)find_frames(namer, record, frames) - 1; i >= -1; i--) {
             if (i >= 0 && !exact)
                 frames[i].offset = UNKNOWN;
-            int64_t *frame = ARRAY_PUSH(&namer->expanded);
-            namer->profile->out_of_memory |= !frame;
-            if (frame)
-                *frame = i >= 0 ? profile_frame(namer->profile, &frames[i]) : UNKNOWN;
+            int64_t frame = i >= 0 ? profile_frame(namer->profile, &frames[i]) : UNKNOWN;
+            namer->profile->out_of_memory |= !ARRAY_APPEND(&namer->expanded, frame);
         }
     }
 

@@ -44,18 +44,13 @@ static bool demangle(int (*demangler)(const char *, int, demangle_callbackref, v
     return demangler(symbol, options, append, demangled) && demangled->length;
 }
 
-static bool begins(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* How many bytes at `at` are part of a name although they look like brackets or blanks. */
 static size_t literal_length(const char *start, const char *at)
 {
-    if (!begins(at, "operator") || (at > start && (isalnum(at[-1]) || at[-1] == '_')))
+    if (!starts_with(at, "operator") || (at > start && (isalnum(at[-1]) || at[-1] == '_')))
         return 0;
     const char *end = at + strlen("operator");
-    if (begins(end, "()") || begins(end, "[]"))
+    if (starts_with(end, "()") || starts_with(end, "[]"))
         return end + 2 - at;
     if (*end == ' ')
         return strcspn(at, "(<");
@@ -69,9 +64,9 @@ static void shorten(const char *full, char *name, size_t size)
     size_t length = 0;
     int depth = 0;
     for (const char *at = full; *at && length + 1 < size;) {
-        size_t skipped = begins(at, unnamed) ? strlen(unnamed) : 0;
+        size_t skipped = starts_with(at, unnamed) ? strlen(unnamed) : 0;
         for (size_t i = 0; !skipped && i < COUNT_OF(noise); i++) {
-            if (begins(at, noise[i]) && !islower(at[strlen(noise[i])]))
+            if (starts_with(at, noise[i]) && !islower(at[strlen(noise[i])]))
                 skipped = strlen(noise[i]);
         }
         size_t literal = skipped ? 0 : literal_length(full, at);
@@ -122,12 +117,13 @@ static void tidy(char *name)
     for (const char *at = name; *at;) {
         const char *before = at;
         for (size_t i = 0; i < COUNT_OF(noise); i++)
-            at += begins(at, noise[i]) && (to == name || !isalnum(to[-1])) ? strlen(noise[i]) : 0;
+            at += starts_with(at, noise[i]) && (to == name || !isalnum(to[-1])) ? strlen(noise[i])
+                                                                                : 0;
         for (size_t i = 0; i < COUNT_OF(bracketed); i++) {
-            if (begins(at, bracketed[i]) && (*at == ',' || begins(at, "[abi:")))
+            if (starts_with(at, bracketed[i]) && (*at == ',' || starts_with(at, "[abi:")))
                 at = skip_brackets(at + strlen(bracketed[i]) - 1);
         }
-        at += begins(at, " >");
+        at += starts_with(at, " >");
         if (at == before)
             *to++ = *at++;
     }
@@ -147,7 +143,7 @@ static size_t elide(char *name, int kept)
     char *to = name;
     int depth = 0;
     for (const char *at = name; *at;) {
-        size_t literal = begins(at, "->") ? 2 : literal_length(name, at);
+        size_t literal = starts_with(at, "->") ? 2 : literal_length(name, at);
         bool opens = !literal && strchr("<(", *at);
         const char *end = opens && depth == kept ? skip_brackets(at) : at;
         if (end - at > (ptrdiff_t)strlen("<...>")) {
@@ -185,7 +181,7 @@ static void make_readable(char *full, char *name, size_t size)
 
 bool name_is_mangled(const char *symbol)
 {
-    return begins(symbol, "_Z") || begins(symbol, "_R");
+    return starts_with(symbol, "_Z") || starts_with(symbol, "_R");
 }
 
 void name_from_symbol(const char *symbol, bool brief, char *name, size_t size)
@@ -209,7 +205,8 @@ void name_from_symbol(const char *symbol, bool brief, char *name, size_t size)
         plain[1 + strcspn(plain + 1, ".")] = '\0';
     int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
     char *full = is_wordy ? plain : NULL;
-    if (begins(plain, "_Z") && demangle(cplus_demangle_v3_callback, plain, options, &demangled))
+    if (starts_with(plain, "_Z") &&
+        demangle(cplus_demangle_v3_callback, plain, options, &demangled))
         full = demangled.text;
 
     if (full && brief) {
@@ -259,7 +256,7 @@ static bool is_guard(const char *name, const char *method)
                                          "*guard", "*_locker", "*LockHolder", "*[Mm]utex"};
     method += *method == '~';
     const char *first = strstr(name, method);
-    return first < method && begins(first + strlen(method), "::") &&
+    return first < method && starts_with(first + strlen(method), "::") &&
            matches(method, guards, COUNT_OF(guards), 0);
 }
 

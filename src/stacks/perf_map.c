@@ -75,11 +75,9 @@ static void add_line(struct perf_map *map, char *line)
          name && block <= (start + size - 1) >> BLOCK_SHIFT && map->entries.count < ENTRY_LIMIT;
          block++) {
         int64_t *latest = map_at(&map->latest_in_block, block, 0);
-        struct entry *entry = latest ? ARRAY_PUSH(&map->entries) : NULL;
-        if (!entry)
+        if (!latest || !ARRAY_APPEND(&map->entries, {{start, start + size}, name, *latest}))
             return;
-        *entry = (struct entry){{start, start + size}, name, *latest};
-        *latest = entry - map->entries.items;
+        *latest = (int64_t)map->entries.count - 1;
     }
 }
 

@@ -37,9 +37,8 @@ static void add_stretches(stretches *list, Dwarf_Die *die, struct unit *unit)
          (at = dwarf_ranges(die, at, &base, &found.extent.start, &found.extent.end)) > 0;) {
         /* The linker leaves code that it discarded at address 0. */
         bool is_real = found.extent.start > 1 && found.extent.start < found.extent.end;
-        struct stretch *kept = is_real ? ARRAY_PUSH(list) : NULL;
-        if (kept)
-            *kept = found;
+        if (is_real)
+            ARRAY_APPEND(list, found);
     }
 }
 

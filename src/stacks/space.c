@@ -1,6 +1,7 @@
 #include "stacks/space.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "linux/task.h"
 #include "stacks/memory_image.h"
 #include "stacks/symbols.h"
@@ -96,7 +97,7 @@ static void place(const struct space *space, struct mapping *mapping)
         find_module(space->pid, mapping, true);
     struct module *module = mapping->module;
     /* A JIT may keep its code in a memfd. */
-    if (!module || (!module_parse(module) && !strncmp(mapping->path, "/memfd:", 7))) {
+    if (!module || (!module_parse(module) && starts_with(mapping->path, "/memfd:"))) {
         if (module)
             module_release(module);
         *mapping = (struct mapping){mapping->extent};
@@ -122,7 +123,7 @@ static const char *file_path(const char *path)
     if (*path != '/')
         return strcmp(path, VDSO_PATH) == 0 ? VDSO_PATH : NULL;
     for (size_t i = 0; i < COUNT_OF(anonymous); i++) {
-        if (!strncmp(path, anonymous[i], strlen(anonymous[i])))
+        if (starts_with(path, anonymous[i]))
             return NULL;
     }
 

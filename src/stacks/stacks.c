@@ -98,13 +98,8 @@ static void remove_image(struct stacks *stacks, int64_t pid, bool replayed)
     if (!known(index))
         return;
     clear_image(&stacks->images.items[index]);
-
-    int64_t *slot = map_at(&stacks->image_of_pid, pid, replayed);
-    int64_t *unused = slot ? ARRAY_PUSH(&stacks->unused_images) : NULL;
-    if (unused) {
-        *unused = index;
-        *slot = UNKNOWN;
-    }
+    if (map_put(&stacks->image_of_pid, pid, replayed, UNKNOWN))
+        ARRAY_APPEND(&stacks->unused_images, index);
 }
 
 /* One that is new starts from /proc. */
@@ -194,17 +189,15 @@ uint32_t stacks_intern(struct stacks *stacks, const struct walk *walk)
     return journal && journal->header ? stack_table_add(&stacks->table, walk) : 0;
 }
 
-const char *stacks_symbol(struct stacks *stacks, const struct raw_frame *frame)
+const char *stacks_symbol(const struct raw_frame *frame)
 {
-    (void)stacks;
     if (frame->text || !frame->module)
         return frame->text ? frame->text->function : NULL;
     return symbols_function(frame->module, frame->address, frame->is_return ? SYMBOL_RETURN : 0);
 }
 
-const char *stacks_module(struct stacks *stacks, const struct raw_frame *frame)
+const char *stacks_module(const struct raw_frame *frame)
 {
-    (void)stacks;
     if (frame->text || !frame->module)
         return frame->text ? frame->text->module : NULL;
     return frame->module->path;

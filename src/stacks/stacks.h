@@ -73,10 +73,10 @@ void stacks_cut(struct walk *walk, size_t depth);
 uint32_t stacks_intern(struct stacks *stacks, const struct walk *walk);
 
 /* The function's name, without reading debugging data; cached. NULL if no symbol covers it. */
-const char *stacks_symbol(struct stacks *stacks, const struct raw_frame *frame);
+const char *stacks_symbol(const struct raw_frame *frame);
 
 /* The path of the frame's file, or NULL. */
-const char *stacks_module(struct stacks *stacks, const struct raw_frame *frame);
+const char *stacks_module(const struct raw_frame *frame);
 
 /* The variable at an address of a live process, as "name" or "name+0x8". Or NULL. */
 const char *stacks_variable(struct stacks *stacks, int64_t pid, uint64_t address);

@@ -73,9 +73,9 @@ static void read_symbols(struct module *module)
             dwfl_module_getsym_info(reported, i, &entry, &start, &section, NULL, NULL);
         size_t length = is_wanted(name, &entry, section) ? strnlen(name, SYMBOL_LIMIT_BYTES) : 0;
         char *copy = length ? module_allocate(length + 1) : NULL;
-        struct symbol *symbol = copy ? ARRAY_PUSH(&module->symbols) : NULL;
-        if (symbol)
-            *symbol = (struct symbol){{start, start + entry.st_size}, memcpy(copy, name, length)};
+        if (copy)
+            ARRAY_APPEND(&module->symbols,
+                         {{start, start + entry.st_size}, memcpy(copy, name, length)});
     }
     dwfl_end(session);
 

@@ -92,11 +92,11 @@ TEST(a_library_that_was_gone_before_it_was_seen_is_read_from_memory)
     assert_true(subject->walk.whole);
     /* How many frames libc has depends on its version. */
     const struct raw_frame *frame = subject->walk.frames;
-    while (strstr(stacks_module(subject->stacks, frame), "/libc."))
+    while (strstr(stacks_module(frame), "/libc."))
         frame++;
     assert_non_null(frame->module->image);
-    assert_null(stacks_symbol(subject->stacks, frame));
-    assert_string_equal(stacks_symbol(subject->stacks, frame + 1), "enter");
+    assert_null(stacks_symbol(frame));
+    assert_string_equal(stacks_symbol(frame + 1), "enter");
     assert_has(subject_name(subject, id), " main");
     subject_free(subject);
 }

@@ -7,9 +7,8 @@
 
 static const char *symbol_at(struct subject *subject, size_t index)
 {
-    const char *symbol = index < subject->walk.count
-                             ? stacks_symbol(subject->stacks, &subject->walk.frames[index])
-                             : NULL;
+    const char *symbol =
+        index < subject->walk.count ? stacks_symbol(&subject->walk.frames[index]) : NULL;
     return symbol ? symbol : "";
 }
 
@@ -139,7 +138,7 @@ static void walk_interrupted(int number, siginfo_t *information, void *context)
         getpid(), getpid(), 0, registers_from_context(&((ucontext_t *)context)->uc_mcontext),
         .stopped = true};
     stacks_walk(own_stacks, &snapshot, &own_walk);
-    const char *module = stacks_module(own_stacks, own_walk.frames);
+    const char *module = stacks_module(own_walk.frames);
     in_vdso += module && !strcmp(module, "[vdso]");
     broken += !own_walk.whole;
     interruptions++;

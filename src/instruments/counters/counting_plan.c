@@ -19,10 +19,7 @@ bool thread_ids_add(struct thread_ids *threads, int64_t tid)
         if (*listed == tid)
             return true;
     }
-    int *slot = ARRAY_PUSH(threads);
-    if (slot)
-        *slot = (int)tid;
-    return slot;
+    return ARRAY_APPEND(threads, (int)tid);
 }
 
 bool thread_ids_add_process(struct thread_ids *threads, int pid)

@@ -145,10 +145,7 @@ static int keep_if_wanted(void *context, const char *name)
     if (!is_wanted(survey, name))
         return 0;
     const char *copy = keep(survey, name);
-    const char **slot = copy ? ARRAY_PUSH(&survey->names) : NULL;
-    survey->out_of_memory |= !slot;
-    if (slot)
-        *slot = copy;
+    survey->out_of_memory |= !copy || !ARRAY_APPEND(&survey->names, copy);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "instruments/locks/call_sites.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "stacks/names.h"
 #include "stacks/symbols.h"
 
@@ -16,20 +17,14 @@ enum {
 void lock_namer_prepare(struct lock_namer *namer)
 {
     SEGMENT_FOR_EACH(module_record, module, namer->image, RECORD_MODULE) {
-        if (!memchr(module->path, '\0', record_bytes(&module->head) - sizeof(*module)))
-            continue;
-        const struct module_record **slot = ARRAY_PUSH(&namer->modules);
-        if (slot)
-            *slot = module;
-        namer->profile->out_of_memory |= !slot;
+        if (memchr(module->path, '\0', record_bytes(&module->head) - sizeof(*module)))
+            namer->profile->out_of_memory |= !ARRAY_APPEND(&namer->modules, module);
     }
 
     SEGMENT_FOR_EACH(lock_name_record, name, namer->image, RECORD_LOCK_NAME) {
-        int64_t *slot = map_at(&namer->names, name->address, 0);
-        if (slot)
-            *slot = (int64_t)profile_text_cut(namer->profile, name->text,
-                                              record_bytes(&name->head) - sizeof(*name));
-        namer->profile->out_of_memory |= !slot;
+        const char *text =
+            profile_text_cut(namer->profile, name->text, record_bytes(&name->head) - sizeof(*name));
+        namer->profile->out_of_memory |= !map_put(&namer->names, name->address, 0, (int64_t)text);
     }
 }
 
@@ -72,7 +67,7 @@ static size_t find_frames(struct lock_namer *namer, uint64_t pc, uint32_t as_of,
                           struct frame found[INLINE_LIMIT])
 {
     const struct module_record *module = module_at(namer, pc, as_of);
-    if (module && strncmp(basename(module->path), "libsojourn", strlen("libsojourn")) == 0)
+    if (module && starts_with(basename(module->path), "libsojourn"))
         return 0;
     struct module *file = module ? file_of(namer, module) : NULL;
     if (!file) {
@@ -121,9 +116,7 @@ int64_t lock_namer_stack(struct lock_namer *namer, const uint64_t *frames, size_
         return earlier;
 
     int64_t stack = describe_stack(namer, frames, count, depth, as_of);
-    int64_t *slot = map_at(&namer->texts, hash, depth);
-    if (slot)
-        *slot = stack;
+    map_put(&namer->texts, hash, depth, stack);
     return stack;
 }
 
@@ -158,7 +151,7 @@ const char *lock_namer_lock(struct lock_namer *namer, uint64_t address,
     const struct module_record *module = module_at(namer, address, record->head.offset);
     struct module *file = module ? file_of(namer, module) : NULL;
     const char *variable = file ? symbols_variable(file, address - module->bias) : NULL;
-    if (variable && strncmp(variable, CRITICAL_PREFIX, strlen(CRITICAL_PREFIX)) == 0)
+    if (starts_with(variable, CRITICAL_PREFIX))
         return profile_format(profile, "omp critical(%s)", variable + strlen(CRITICAL_PREFIX));
     if (variable)
         return profile_text(profile, variable);

@@ -234,9 +234,9 @@ static int add_selectors(struct lock_filter *filter, char letter, const struct t
         if (result == 0 && letter == 'f' && !*selector.name) {
             result = add_functions_in(filter, selector, &cause);
         } else if (result == 0) {
-            struct selector *kept =
-                letter == 'f' ? ARRAY_PUSH(&filter->functions) : ARRAY_PUSH(&filter->locks);
-            result = kept ? (*kept = selector, 0) : -ENOMEM;
+            bool kept = letter == 'f' ? ARRAY_APPEND(&filter->functions, selector)
+                                      : ARRAY_APPEND(&filter->locks, selector);
+            result = kept ? 0 : -ENOMEM;
         }
         if (result < 0)
             return FAIL(error, -result, "cannot use -%c '%.80s': %s", letter, *text, cause.message);

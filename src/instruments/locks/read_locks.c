@@ -164,11 +164,8 @@ static void read_records(struct lock_reader *reader)
     const struct segment_image *image = reader->segment->image;
     struct profile *profile = reader->segment->profile;
     struct map histograms = {0};
-    SEGMENT_FOR_EACH(lock_histogram_record, histogram, image, RECORD_LOCK_HISTOGRAM) {
-        int64_t *slot = map_at(&histograms, histogram->lock, 0);
-        if (slot)
-            *slot = (int64_t)histogram;
-    }
+    SEGMENT_FOR_EACH(lock_histogram_record, histogram, image, RECORD_LOCK_HISTOGRAM)
+        map_put(&histograms, histogram->lock, 0, (int64_t)histogram);
 
     SEGMENT_FOR_EACH(lock_record, record, image, RECORD_LOCK) {
         int64_t histogram = map_get(&histograms, record->head.offset, 0);

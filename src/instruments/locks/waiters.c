@@ -30,10 +30,9 @@ static void gather(const struct lock_reader *reader, waiter_list *waiters)
             continue;
         int64_t waited_ns =
             segment->contexts.items[thread - segment->first_thread].end_ns - sane(record->start_ns);
-        struct waiter *waiter = waited_ns > 0 ? ARRAY_PUSH(waiters) : NULL;
-        if (waiter)
-            *waiter = (struct waiter){record, lock, thread, waited_ns,
-                                      .stuck = !record->timed && waited_ns >= SETTLED_WAIT_NS};
+        if (waited_ns > 0)
+            ARRAY_APPEND(waiters, {record, lock, thread, waited_ns,
+                                   .stuck = !record->timed && waited_ns >= SETTLED_WAIT_NS});
     }
 }
 

@@ -49,13 +49,13 @@ static enum futex_use use_of(const char *function)
     return USE_UNKNOWN;
 }
 
-static bool is_in_go_runtime(struct stacks *stacks, const struct walk *walk)
+static bool is_in_go_runtime(const struct walk *walk)
 {
     static const char *const functions[] = {"runtime.findRunnable", "runtime.findrunnable",
                                             "runtime.stopm",        "runtime.stoplockedm",
                                             "runtime.sysmon",       "runtime.templateThread"};
     for (size_t i = 0; i < walk->count && i < TELLING_FRAMES; i++) {
-        const char *function = stacks_symbol(stacks, &walk->frames[i]);
+        const char *function = stacks_symbol(&walk->frames[i]);
         for (size_t each = 0; function && each < COUNT_OF(functions); each++) {
             if (strcmp(function, functions[each]) == 0)
                 return true;
@@ -66,7 +66,6 @@ static bool is_in_go_runtime(struct stacks *stacks, const struct walk *walk)
 
 void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct walk *walk)
 {
-    struct stacks *stacks = session_stacks(sampler->session);
     int64_t *kind = stack ? map_at(&sampler->stack_kinds, stack, 0) : NULL;
     if (!kind || known(*kind))
         return;
@@ -76,7 +75,7 @@ void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct 
     enum futex_use use = USE_UNKNOWN;
     const char *lock = NULL;
     for (size_t i = 0; i < walk->count && i < DEEPEST_LOCK_FRAME; i++) {
-        const char *function = stacks_symbol(stacks, &walk->frames[i]);
+        const char *function = stacks_symbol(&walk->frames[i]);
         const char *outer_lock = lock_function_kind(function);
         lock = outer_lock ? outer_lock : lock;
         /* Abseil waits for a condition in the same function as for the lock. */
@@ -85,12 +84,12 @@ void note_stack_kind(struct wall_sampler *sampler, uint32_t stack, const struct 
     }
 
     /* Other runtimes call the kernel themselves, or through libc's syscall(). */
-    const char *module = stacks_module(stacks, walk->frames);
-    const char *leaf = stacks_symbol(stacks, walk->frames);
+    const char *module = stacks_module(walk->frames);
+    const char *leaf = stacks_symbol(walk->frames);
     if (!use && module && (strstr(module, "/libc.") || strstr(module, "/libpthread")) &&
         !(leaf && strcmp(leaf, "syscall") == 0))
         use = USE_IN_LIBC;
-    if (is_in_go_runtime(stacks, walk))
+    if (is_in_go_runtime(walk))
         use = USE_GO_RUNTIME;
 
     struct doing name = {0};

@@ -22,15 +22,6 @@ struct search {
     struct error *error;
 };
 
-static int add_target(struct search *search, uint64_t address)
-{
-    uint64_t *target = ARRAY_PUSH(&search->targets);
-    if (!target)
-        return FAIL(search->error, ENOMEM, "out of memory");
-    *target = address;
-    return 0;
-}
-
 static int add_exit(struct search *search, uint64_t address, bool is_return)
 {
     struct exits *exits = search->exits;
@@ -56,17 +47,11 @@ static int note_flow(struct search *search, struct code_range range, uint64_t ad
     if (instruction->flow == FLOW_JUMP && target != search->entry &&
         (target - range.start < range.size || (known(program_file_offset(search->file, target)) &&
                                                program_file_range(search->file, target, &range))))
-        return add_target(search, target);
+        return ARRAY_APPEND(&search->targets, target)
+                   ? 0
+                   : FAIL(search->error, ENOMEM, "out of memory");
     /* With a frame it is a switch, which stays inside. */
     return program_file_is_frameless(search->file, address) ? add_exit(search, address, false) : 0;
-}
-
-static bool note_decoded(struct search *search, uint64_t address)
-{
-    int64_t *slot = map_at(&search->decoded, address, 0);
-    if (slot)
-        *slot = true;
-    return slot;
 }
 
 static int decode(struct search *search, struct code_range range, const uint8_t *code)
@@ -79,8 +64,8 @@ static int decode(struct search *search, struct code_range range, const uint8_t 
         if (!instruction_decode(code + at, range.size - at, address, &instruction))
             return FAIL(search->error, EINVAL, NOT_ALL_CODE);
         /* glibc jumps over that prefix while a program has one thread. */
-        if (!note_decoded(search, address) ||
-            (code[at] == X86_LOCK_PREFIX && !note_decoded(search, address + 1)))
+        if (!map_put(&search->decoded, address, 0, true) ||
+            (code[at] == X86_LOCK_PREFIX && !map_put(&search->decoded, address + 1, 0, true)))
             return FAIL(search->error, ENOMEM, "out of memory");
         int result = note_flow(search, range, address, &instruction);
         if (result < 0)

@@ -1,6 +1,7 @@
 #include "meter/daemon/server.h"
 
 #include "base/meter_paths.h"
+#include "base/text.h"
 #include "meter/wire.h"
 
 #include <errno.h>
@@ -81,7 +82,7 @@ void server_close(struct server *server)
 
 static const char *after(const char *request, const char *verb)
 {
-    return strncmp(request, verb, strlen(verb)) == 0 ? request + strlen(verb) : NULL;
+    return starts_with(request, verb) ? request + strlen(verb) : NULL;
 }
 
 static void send_tables(struct daemon *daemon, FILE *reply)

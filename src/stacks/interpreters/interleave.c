@@ -15,9 +15,7 @@ static bool is_inside(const struct interpreter *interpreter, const struct raw_fr
 static bool is_evaluator(const struct interpreter *interpreter, const struct raw_frame *frame)
 {
     const char *wanted = interpreter->language->evaluator;
-    const char *name = wanted && frame->module == interpreter->module
-                           ? stacks_symbol(interpreter->stacks, frame)
-                           : NULL;
+    const char *name = wanted && frame->module == interpreter->module ? stacks_symbol(frame) : NULL;
     return name && strcmp(name, wanted) == 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "stacks/symbols.h"
 
 #include <pthread.h>
@@ -142,8 +143,8 @@ static void consider(struct interpreter *interpreter, struct module *module, uin
 static bool has_language_name(const char *path)
 {
     const char *name = basename(path);
-    name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
-    return strncmp(name, "python", 6) == 0 || strncmp(name, "ruby", 4) == 0;
+    name += starts_with(name, "lib") ? 3 : 0;
+    return starts_with(name, "python") || starts_with(name, "ruby");
 }
 
 static struct interpreter *find_in_space(void **state, struct stacks *stacks, struct space *space)
@@ -185,8 +186,8 @@ const struct frame_chain *interpreter_chain(const struct interpreter *interprete
 static bool is_passing(const struct frame *frame)
 {
     const char *file = frame->file ? frame->file : "";
-    return *file == '(' || (*file == '<' && strncmp(file, "<frozen ", 8) != 0 &&
-                            strncmp(file, "<internal:", 10) != 0);
+    return *file == '(' ||
+           (*file == '<' && !starts_with(file, "<frozen ") && !starts_with(file, "<internal:"));
 }
 
 static const struct frame *name_frame(struct interpreter *interpreter,

@@ -1,6 +1,7 @@
 /* CPython: its frames, its code objects and its global lock. */
 #include "stacks/interpreters/language.h"
 
+#include "base/text.h"
 #include "stacks/interpreters/python_lines.h"
 #include "stacks/names.h"
 #include "stacks/symbols.h"
@@ -275,7 +276,7 @@ struct interpreter_wait python_describe_stack(const struct walk *walk)
     while (at + 1 < walk->count && module_is_system(walk->frames[at].module))
         at++;
     const struct frame *frame = walk->frames[at].text;
-    if (!frame || !frame->kind || strcmp(frame->kind, FRAME_PYTHON) != 0)
+    if (!frame || !same_text(frame->kind, FRAME_PYTHON))
         return (struct interpreter_wait){0};
 
     for (size_t i = 0; i < COUNT_OF(uses); i++) {

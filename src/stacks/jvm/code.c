@@ -122,11 +122,9 @@ static uint64_t find_point(const struct jvm *jvm, const struct extent *points, i
 
 static bool add_frame(struct jvm *jvm, struct code_site *site, const struct frame *frame)
 {
-    const struct frame **place = frame ? ARRAY_PUSH(&jvm->inlined) : NULL;
-    if (place)
-        *place = frame;
-    site->frame_count += place != NULL;
-    return place;
+    bool added = frame && ARRAY_APPEND(&jvm->inlined, frame);
+    site->frame_count += added;
+    return added;
 }
 
 static bool add_scopes(struct jvm *jvm, struct code_site *site, const struct compiled_method *parts,

@@ -150,10 +150,8 @@ static bool index_facts(struct reader *reader)
         reader->layout->facts[i] = UNKNOWN;
         for (size_t j = 0; j < COUNT_OF(facts[i].names) && facts[i].names[j]; j++) {
             const char *name = facts[i].names[j];
-            int64_t *place = map_at(&reader->fact_of_name, hash_bytes(name, strlen(name)), 0);
-            if (!place)
+            if (!map_put(&reader->fact_of_name, hash_bytes(name, strlen(name)), 0, (int64_t)i))
                 return false;
-            *place = (int64_t)i;
         }
     }
     return true;

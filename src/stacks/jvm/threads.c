@@ -2,6 +2,7 @@
 #include "stacks/jvm/jvm.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/records/stack.h"
 
 #include <fnmatch.h>
@@ -35,13 +36,6 @@ static const struct {
     {"java.*$ConditionObject", JAVA_WAIT_CONDITION, "Condition"},
 };
 
-static void add_thread(struct jvm *jvm, uint64_t address)
-{
-    struct java_thread *thread = ARRAY_PUSH(&jvm->threads);
-    if (thread)
-        thread->address = address;
-}
-
 /* Reads the list. Unless `at_any_cost`, one that looks unchanged is taken to be so. */
 static void read_threads(struct jvm *jvm, bool at_any_cost)
 {
@@ -60,9 +54,9 @@ static void read_threads(struct jvm *jvm, bool at_any_cost)
         jvm->threads.count = 0;
         map_free(&jvm->thread_of_tid);
         for (uint64_t i = 0; i < count; i++)
-            add_thread(jvm, addresses[i]);
+            ARRAY_APPEND(&jvm->threads, {addresses[i]});
         for (int i = 0; !count && first && i < THREAD_LIMIT; i++) {
-            add_thread(jvm, first);
+            ARRAY_APPEND(&jvm->threads, {first});
             first = jvm_pointer(jvm, first, JVM_THREAD_NEXT);
         }
     }
@@ -90,9 +84,7 @@ static void refresh_threads(struct jvm *jvm, bool at_any_cost)
             continue;
         thread->stack = stack_of(jvm, thread->address);
         thread->own_tid = tid_of(jvm, thread->address);
-        int64_t *place = map_at(&jvm->thread_of_tid, thread->own_tid, 0);
-        if (place)
-            *place = thread - jvm->threads.items;
+        map_put(&jvm->thread_of_tid, thread->own_tid, 0, thread - jvm->threads.items);
     }
 }
 
@@ -160,7 +152,7 @@ enum java_call java_call_of(const struct walk *walk)
 {
     for (size_t i = 0; i < walk->count; i++) {
         const struct frame *frame = walk->frames[i].text;
-        if (!frame || !frame->kind || strcmp(frame->kind, FRAME_JAVA) != 0)
+        if (!frame || !same_text(frame->kind, FRAME_JAVA))
             continue;
         for (size_t j = 0; j < COUNT_OF(calls); j++) {
             if (fnmatch(calls[j].pattern, frame->function, FNM_NOESCAPE) == 0)
@@ -171,7 +163,7 @@ enum java_call java_call_of(const struct walk *walk)
 
     for (size_t i = walk->count; walk->whole && i-- > 0;) {
         const struct module *module = walk->frames[i].module;
-        if (module && !module_is_libc(module) && !strstr(module->path, "/libsojourn"))
+        if (module && !module_is_system(module))
             return strcmp(basename(module->path), JVM_LIBRARY) == 0 ? JAVA_CALL_SERVICE
                                                                     : JAVA_CALL_NONE;
     }
@@ -256,7 +248,7 @@ static void describe_park(struct jvm *jvm, uint64_t thread, struct java_wait *wa
 
     /* Of java.util.concurrent.CountDownLatch$Sync, people know the middle. */
     const char *package = "java.util.concurrent.";
-    if (strncmp(wait->object, package, strlen(package)) == 0) {
+    if (starts_with(wait->object, package)) {
         const char *name = strrchr(wait->object, '.') + 1;
         size_t length = strcspn(name, "$");
         memmove(wait->object, name, length);

@@ -96,18 +96,12 @@ static void remember(struct v8 *v8, uint64_t pc, uint64_t bytecode, struct site 
     site.stamp = stamp_of(v8, site.object);
     site.first = v8->functions.count;
     for (size_t i = 0; i < site.count; i++) {
-        const struct frame **kept = ARRAY_PUSH(&v8->functions);
-        if (!kept)
+        if (!ARRAY_APPEND(&v8->functions, functions[i]))
             return;
-        *kept = functions[i];
     }
 
-    int64_t *index = map_at(&v8->site_index, pc, bytecode);
-    struct site *kept = index ? ARRAY_PUSH(&v8->sites) : NULL;
-    if (kept) {
-        *kept = site;
-        *index = kept - v8->sites.items;
-    }
+    if (ARRAY_APPEND(&v8->sites, site))
+        map_put(&v8->site_index, pc, bytecode, (int64_t)v8->sites.count - 1);
 }
 
 /* Baseline code stands between a function and its bytecode. */
@@ -138,9 +132,8 @@ static size_t name_optimized(struct v8 *v8, struct space *space, uint64_t pc, ui
 
     site.count = v8_optimized_functions(&v8->heap, &mapping->extent, pc, &site.object, functions,
                                         INLINING_LIMIT);
-    int64_t *foreign = site.object ? NULL : map_at(&v8->foreign_pages, pc >> PAGE_SHIFT, 0);
-    if (foreign)
-        *foreign = true;
+    if (!site.object)
+        map_put(&v8->foreign_pages, pc >> PAGE_SHIFT, 0, true);
     if (site.count)
         remember(v8, pc, 0, site, functions);
     return site.count;

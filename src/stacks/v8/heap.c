@@ -1,6 +1,7 @@
 #include "stacks/v8/heap.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "stacks/names.h"
 #include "stacks/symbols.h"
 
@@ -90,7 +91,7 @@ bool v8_read_layout(struct v8_heap *heap, struct module *module, uint64_t bias)
 
     uint64_t addresses[COUNT_OF(published)] = {0};
     FOR_EACH(symbol, &module->symbols) {
-        if (strncmp(symbol->name, PUBLISHED, strlen(PUBLISHED)) != 0)
+        if (!starts_with(symbol->name, PUBLISHED))
             continue;
         for (size_t i = 0; i < COUNT_OF(published); i++) {
             if (is_published_as(symbol->name + strlen(PUBLISHED), published[i].symbol))
@@ -211,9 +212,8 @@ static void find_line_ends(struct v8_heap *heap, uint64_t source, size_t length,
     uint16_t *units = length <= SOURCE_LIMIT ? malloc(length * sizeof(*units)) : NULL;
     bool whole = units && read_units(heap, source, 0, length, units, &(int){STRING_PART_LIMIT});
     for (size_t i = 0; whole && i <= length; i++) {
-        uint32_t *end = i == length || units[i] == '\n' ? ARRAY_PUSH(ends) : NULL;
-        if (end)
-            *end = (uint32_t)i;
+        if (i == length || units[i] == '\n')
+            ARRAY_APPEND(ends, (uint32_t)i);
     }
     free(units);
 }
@@ -229,7 +229,6 @@ static int64_t line_at(struct v8_heap *heap, uint64_t source, uint64_t script_ke
         v8_line_ends *added = ARRAY_PUSH(&heap->scripts);
         if (!added)
             return UNKNOWN;
-        *added = (v8_line_ends){0};
         *index = added - heap->scripts.items;
         find_line_ends(heap, source, length, added);
     }
@@ -286,7 +285,7 @@ static const struct frame *describe(struct v8_heap *heap, uint64_t scope, uint64
     char url[TEXT_LIMIT] = "";
     int64_t position = read_scope(heap, scope, name);
     read_text(heap, head.name, url);
-    const char *file = url + (strncmp(url, "file://", strlen("file://")) ? 0 : strlen("file://"));
+    const char *file = starts_with(url, "file://") ? url + strlen("file://") : url;
     int64_t line = line_at(heap, head.source, script ^ hash_bytes(url, strlen(url)), position);
     line += known(line) ? (int64_t)head.line_offset >> 32 : 0;
 

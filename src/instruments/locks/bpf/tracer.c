@@ -121,9 +121,8 @@ static int visit_tasks(struct lock_tracer *tracer, const struct bpf_link *link)
     ssize_t size;
     while ((size = read(descriptor, &wait, sizeof(wait))) == sizeof(wait) ||
            (size < 0 && errno == EAGAIN)) {
-        struct single_wait *kept = size > 0 ? ARRAY_PUSH(&tracer->open_waits) : NULL;
-        if (kept)
-            *kept = wait;
+        if (size > 0)
+            ARRAY_APPEND(&tracer->open_waits, wait);
     }
 
     int result = size < 0 ? -errno : 0;

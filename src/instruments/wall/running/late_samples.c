@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static bool is_in(struct stacks *stacks, const struct raw_frame *frame, const char *library)
+static bool is_in(const struct raw_frame *frame, const char *library)
 {
-    const char *path = stacks_module(stacks, frame);
+    const char *path = stacks_module(frame);
     return path && strncmp(basename(path), library, strlen(library)) == 0;
 }
 
@@ -16,18 +16,17 @@ static bool mentions(const char *symbol, const char *part)
 }
 
 /* Whether the thread was in the OpenMP runtime, and not there to start or fetch work. */
-static bool waits_in_openmp(struct stacks *stacks, const struct walk *walk)
+static bool waits_in_openmp(const struct walk *walk)
 {
     bool found = false;
     for (const struct raw_frame *frame = walk->frames; frame < walk->frames + walk->count;
          frame++) {
-        if (is_in(stacks, frame, "libc.") || is_in(stacks, frame, "libsojourn"))
+        if (is_in(frame, "libc.") || is_in(frame, "libsojourn"))
             continue;
-        if (!is_in(stacks, frame, "libgomp") && !is_in(stacks, frame, "libomp") &&
-            !is_in(stacks, frame, "libiomp"))
+        if (!is_in(frame, "libgomp") && !is_in(frame, "libomp") && !is_in(frame, "libiomp"))
             break;
 
-        const char *symbol = stacks_symbol(stacks, frame);
+        const char *symbol = stacks_symbol(frame);
         if (mentions(symbol, "_next") || mentions(symbol, "_start") ||
             mentions(symbol, "omp_get") || mentions(symbol, "_lock") ||
             mentions(symbol, "_critical"))
@@ -38,14 +37,13 @@ static bool waits_in_openmp(struct stacks *stacks, const struct walk *walk)
 }
 
 /* The outermost call: by the name of our wrapper, or of the library's function. */
-static enum mpi_function find_mpi_call(struct stacks *stacks, const struct walk *walk,
-                                       enum mpi_function now)
+static enum mpi_function find_mpi_call(const struct walk *walk, enum mpi_function now)
 {
     bool in_library = false;
     for (size_t i = walk->count; i-- > 0;) {
-        bool is_library = is_in(stacks, &walk->frames[i], "libmpi");
-        const char *symbol = is_library || is_in(stacks, &walk->frames[i], "libsojourn")
-                                 ? stacks_symbol(stacks, &walk->frames[i])
+        bool is_library = is_in(&walk->frames[i], "libmpi");
+        const char *symbol = is_library || is_in(&walk->frames[i], "libsojourn")
+                                 ? stacks_symbol(&walk->frames[i])
                                  : NULL;
         enum mpi_function function = mpi_function_named(symbol ? strstr(symbol, "MPI_") : NULL);
         if (function)
@@ -55,12 +53,11 @@ static enum mpi_function find_mpi_call(struct stacks *stacks, const struct walk 
     return in_library ? now : FUNCTION_NONE;
 }
 
-void activity_date_back(struct thread_activity *activity, int64_t at_ns, struct stacks *stacks,
-                        const struct walk *walk)
+void activity_date_back(struct thread_activity *activity, int64_t at_ns, const struct walk *walk)
 {
     if (!activity->barrier || activity->barrier_ns > at_ns)
         activity->barrier =
-            activity->team_barrier && waits_in_openmp(stacks, walk) ? activity->team_barrier : 0;
+            activity->team_barrier && waits_in_openmp(walk) ? activity->team_barrier : 0;
     if (activity->mpi_site)
-        activity->mpi_function = find_mpi_call(stacks, walk, activity->mpi_function);
+        activity->mpi_function = find_mpi_call(walk, activity->mpi_function);
 }

@@ -134,12 +134,12 @@ static bool is_blocking_lock(const char *symbol)
 }
 
 /* A wait may be long over when its sample is read, so the stack must tell of it. */
-static bool is_waiting_for_lock(struct stacks *stacks, const struct walk *walk)
+static bool is_waiting_for_lock(const struct walk *walk)
 {
     for (size_t i = 1; i < walk->count && i <= WAIT_FRAMES; i++) {
-        const char *module = stacks_module(stacks, &walk->frames[i]);
+        const char *module = stacks_module(&walk->frames[i]);
         if (module && strstr(module, "/libsojourn-"))
-            return is_blocking_lock(stacks_symbol(stacks, &walk->frames[i - 1]));
+            return is_blocking_lock(stacks_symbol(&walk->frames[i - 1]));
     }
     return false;
 }
@@ -177,9 +177,8 @@ static void take_sample(void *context, const struct stream_sample *taken)
     if (record) {
         struct thread_activity activity;
         copy_words(&activity, &record->activity, sizeof(activity));
-        activity.waiting =
-            activity.awaited && is_waiting_for_lock(inside->stream.stacks, inside->walk);
-        activity_date_back(&activity, user->at_ns, inside->stream.stacks, inside->walk);
+        activity.waiting = activity.awaited && is_waiting_for_lock(inside->walk);
+        activity_date_back(&activity, user->at_ns, inside->walk);
         cpu_sample_describe(&sample, &activity);
         sample.region = running_region(process, record);
     }
