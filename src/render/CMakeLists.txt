@@ -1,5 +1,5 @@
 # Plain text needs only libc, so that the library can print it from inside a program.
-file(GLOB text_sources CONFIGURE_DEPENDS text/*.c)
+file(GLOB_RECURSE text_sources CONFIGURE_DEPENDS text/*.c)
 sojourn_layer(text SOURCES ${text_sources} USES analysis model linux base)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)

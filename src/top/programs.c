@@ -16,8 +16,7 @@
 #define STUCK_NS NS_PER_S
 enum {
     STUCK_TIMES_LONGEST = 2,
-    STUCK_LINES = 4,
-    LINE_BYTES = 512
+    STUCK_LINES = 4
 };
 
 static bool involves(const struct profile *profile, int64_t pid)
@@ -82,6 +81,12 @@ static void poll_from_outside(struct programs *programs)
         profile_free(&profile);
 }
 
+static void forget(struct live_program *program)
+{
+    profile_free(&program->total);
+    profile_free(&program->recent);
+}
+
 void programs_poll(struct programs *programs)
 {
     FOR_EACH(program, &programs->list)
@@ -91,16 +96,11 @@ void programs_poll(struct programs *programs)
     if (programs->pid && (programs->outsider.run || !programs->list.count))
         poll_from_outside(programs);
 
-    size_t kept = 0;
     FOR_EACH(program, &programs->list) {
-        if (program->present) {
-            programs->list.items[kept++] = *program;
-        } else {
-            profile_free(&program->total);
-            profile_free(&program->recent);
-        }
+        if (!program->present)
+            forget(program);
     }
-    programs->list.count = kept;
+    ARRAY_KEEP(program, &programs->list, program->present);
 
     if (programs->pid)
         threads_poll(programs->pid, &programs->now);
@@ -138,14 +138,6 @@ static int64_t stuck_region(const struct profile *profile, const struct children
 static void print_stuck(const struct profile *profile, const struct profile *recent,
                         const struct style *style, FILE *stream)
 {
-    static const char *const doings[STATE_COUNT] = {
-        [STATE_RUN] = "running",
-        [STATE_SPIN] = "spinning on a lock",
-        [STATE_LOCK] = "blocked on a lock",
-        [STATE_GC] = "collecting garbage",
-        [STATE_READY] = "waiting for a CPU",
-        [STATE_SLEEP] = "asleep",
-    };
     struct children regions;
     if (!children_index(&regions, profile, LIST_regions, region_fields))
         return;
@@ -156,15 +148,15 @@ static void print_stuck(const struct profile *profile, const struct profile *rec
             const struct thread *thread = &profile->threads.items[i];
             int64_t region =
                 thread->tid == lately->tid ? stuck_region(profile, &regions, i) : UNKNOWN;
-            const char *end = profile->processes.items[thread->process].end;
-            if (!known(region) || !end || strcmp(end, END_RUNNING) != 0)
+            if (!known(region) || !same_text(thread_process(profile, (int64_t)i)->end, END_RUNNING))
                 continue;
-            char line[LINE_BYTES];
-            snprintf(line, sizeof(line), "%s (%s) has been in %s for %s, now %s.", thread->name,
-                     format_integer(thread->tid).text, region_label(profile, region).text,
-                     format_duration(profile->regions.items[region].open_ns).text,
-                     doings[main_state(&lately->time)]);
-            style_print_paragraph(stream, style, "Open: ", line);
+            struct sentence line = {0};
+            say(&line, "%s (%s) has been in %s for %s, now ", thread->name,
+                format_integer(thread->tid).text, region_label(profile, region).text,
+                format_duration(profile->regions.items[region].open_ns).text);
+            say_doing(&line, main_state(&lately->time), CAUSE_NONE);
+            say(&line, ".");
+            style_print_paragraph(stream, style, "Open: ", line.text);
             lines++;
         }
     }
@@ -217,10 +209,8 @@ void programs_print(const struct programs *programs, bool incremental, const str
 
 void programs_free(struct programs *programs)
 {
-    FOR_EACH(program, &programs->list) {
-        profile_free(&program->total);
-        profile_free(&program->recent);
-    }
+    FOR_EACH(program, &programs->list)
+        forget(program);
     ARRAY_FREE(&programs->list);
     profile_free(&programs->now);
     session_close(&programs->outsider, false);

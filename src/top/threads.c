@@ -4,7 +4,7 @@
 #include "instruments/readers.h"
 #include "instruments/wall/wall.h"
 #include "linux/switches.h"
-#include "render/text/bottlenecks.h"
+#include "render/text/sections/bottlenecks.h"
 #include "session/session.h"
 
 #include <string.h>
@@ -72,8 +72,7 @@ void threads_print(const struct profile *profile, const struct style *style, FIL
     if (!best)
         return;
     FOR_EACH(sample, &profile->wall_samples) {
-        if (known(sample->thread) &&
-            (!best[sample->thread] || tells_more(profile, sample, best[sample->thread])))
+        if (!best[sample->thread] || tells_more(profile, sample, best[sample->thread]))
             best[sample->thread] = sample;
     }
 

@@ -134,6 +134,19 @@ TEST(the_page_keeps_names_out_of_its_markup)
     assert_null(strstr(page, "</script><b>"));
 }
 
+TEST(the_page_tells_processes_of_one_name_apart_by_their_titles)
+{
+    static const char *const titles[] = {"db: writer", "db: reader"};
+    for (size_t i = 0; i < COUNT_OF(titles); i++) {
+        add_run(&profile, UNKNOWN, RUNNING(1));
+        profile.processes.items[i + 1].title = profile_text(&profile, titles[i]);
+    }
+
+    const char *page = rendered("html", (struct view){0});
+    assert_has(page, "\"name\":\"app: writer\"");
+    assert_has(page, "\"name\":\"app: reader\"");
+}
+
 TEST(the_json_writer_has_null_for_what_json_cannot_say)
 {
     struct json_writer json = {open_memstream(&output, &output_size)};
@@ -156,4 +169,5 @@ RUN_TESTS(WITH_PROFILE(json_has_names_for_wall_stacks_and_call_sites_for_locks),
           WITH_PROFILE(a_trace_is_in_microseconds),
           WITH_PROFILE(pprof_is_gzip_with_each_label_once),
           WITH_PROFILE(the_page_keeps_names_out_of_its_markup),
+          WITH_PROFILE(the_page_tells_processes_of_one_name_apart_by_their_titles),
           WITH_PROFILE(the_json_writer_has_null_for_what_json_cannot_say))

@@ -22,7 +22,7 @@ static double waiting_from(const struct losses *losses, const struct ranked_lock
 
 bool barrier_tells_of(const struct losses *losses, const struct imbalance *row)
 {
-    for (const struct loss *loss = losses->items; loss < losses->items + losses->count; loss++) {
+    FOR_EACH(loss, losses) {
         double ns = loss->kind == LOSS_BARRIER ? waiting_from(losses, &loss->lock, row) : 0;
         if (ns > 0 && (double)loss->ns >= ns / 2)
             return true;

@@ -47,7 +47,7 @@ void profile_blame_slowest_ranks(struct profile *profile)
     struct losses losses = {&groups, .only_imbalance = true};
     profile->out_of_memory |= !groups_build(&groups, profile, false) || !losses_find(&losses);
 
-    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
+    FOR_EACH(loss, &losses) {
         if (loss->mirror_waits)
             move_wait(profile, &groups, loss);
     }

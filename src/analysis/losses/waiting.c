@@ -20,7 +20,7 @@ static bool is_imbalance(const struct losses *losses, int64_t region, int64_t as
 {
     const int64_t *group_of = losses->groups->region_group_of;
     int64_t ns = 0;
-    for (const struct loss *loss = losses->items; loss < losses->items + losses->count; loss++) {
+    FOR_EACH(loss, losses) {
         bool at_barrier = loss->kind == LOSS_BARRIER;
         int64_t waits_in =
             at_barrier ? loss->lock.region : (loss->mirror ? loss->mirror->region : UNKNOWN);

@@ -7,7 +7,7 @@
 #include "instruments/gc/logs/read.h"
 #include "instruments/gc/pacing.h"
 #include "instruments/readers.h"
-#include "render/text/collections.h"
+#include "render/text/sections/collections.h"
 
 #include <errno.h>
 #include <stdio_ext.h>

@@ -18,7 +18,7 @@ static const struct ratio {
     const char *unit;
 } ratios[] = {
     {HARDWARE(CPU_CYCLES), CLOCK, 1, "GHz"},
-    {HARDWARE(INSTRUCTIONS), HARDWARE(CPU_CYCLES), 1, "insn per cycle"},
+    {HARDWARE(INSTRUCTIONS), HARDWARE(CPU_CYCLES), 1, METRIC_IPC},
     {HARDWARE(BRANCH_MISSES), HARDWARE(BRANCH_INSTRUCTIONS), 100, "% of all branches"},
     {HARDWARE(CACHE_MISSES), HARDWARE(CACHE_REFERENCES), 100, "% of all cache refs"},
     {HARDWARE(STALLED_CYCLES_FRONTEND), HARDWARE(CPU_CYCLES), 100, "% frontend cycles idle"},

@@ -3,6 +3,9 @@
 
 #include "base/macros.h"
 
+/* The one `metric_unit` that perf lays out in a way of its own. */
+#define METRIC_IPC "insn per cycle"
+
 struct counter {
     const char *event;
     int64_t cpu;   /* For a place of several, its first. */

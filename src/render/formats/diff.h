@@ -20,9 +20,6 @@ diff_function render_diff_html;
  */
 struct phrase change_size(const struct change *change);
 
-/* "running", "waiting for the disk" */
-void say_doing(struct sentence *line, enum state state, enum cause cause);
-
 /* Of a bottleneck: "fdatasync of orders.wal in commit". */
 void say_name(struct sentence *line, const struct change *change);
 

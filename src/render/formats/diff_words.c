@@ -25,23 +25,6 @@ struct phrase change_size(const struct change *change)
     return phrase_of("%s%s%%", sign, format_decimal(percent, percent < 9.95).text);
 }
 
-void say_doing(struct sentence *line, enum state state, enum cause cause)
-{
-    static const char *const doings[STATE_COUNT] = {
-        [STATE_RUN] = "running",
-        [STATE_SPIN] = "spinning on a lock",
-        [STATE_LOCK] = "waiting for a lock",
-        [STATE_GC] = "collecting garbage",
-        [STATE_READY] = "waiting for a CPU",
-        [STATE_SLEEP] = "asleep",
-    };
-    if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
-        say(line, "%s", doings[state]);
-    else
-        say(line, "%s for %s", state == STATE_RUN ? "spinning" : "waiting",
-            cause_types[cause].words);
-}
-
 static void say_activity(struct sentence *line, const struct change *change)
 {
     const char *object = change->object ? change->object->name : NULL;

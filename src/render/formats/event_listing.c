@@ -21,11 +21,7 @@ static const struct column columns[] = {
     {"", COLUMN_TEXT, .hide_if_empty = true},
 };
 
-struct footnotes {
-    const char **items;
-    size_t count;
-    size_t capacity;
-};
+typedef ARRAY(const char *) footnote_list;
 
 static struct figure hexadecimal(uint64_t value)
 {
@@ -34,25 +30,17 @@ static struct figure hexadecimal(uint64_t value)
     return figure;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
-static size_t number_footnote(struct footnotes *footnotes, const char *text)
+static size_t number_footnote(footnote_list *footnotes, const char *text)
 {
     for (size_t i = 0; i < footnotes->count; i++) {
         if (footnotes->items[i] == text)
             return i + 1;
     }
-    const char **slot = ARRAY_PUSH(footnotes);
-    if (slot)
-        *slot = text;
+    ARRAY_APPEND(footnotes, text);
     return footnotes->count;
 }
 
-static void add_row(struct table *table, const struct listed_event *event,
-                    struct footnotes *footnotes)
+static void add_row(struct table *table, const struct listed_event *event, footnote_list *footnotes)
 {
     const uint64_t *configs = event->configs;
     struct figure opens = event->kind ? (struct figure){"yes"} : (struct figure){""};
@@ -60,17 +48,17 @@ static void add_row(struct table *table, const struct listed_event *event,
         snprintf(opens.text, sizeof(opens.text), "no (%zu)",
                  number_footnote(footnotes, event->problem));
     table_add_row(table, (struct cell[]){
-                             {or_empty(event->name)},
-                             {or_empty(event->kind)},
-                             {or_empty(event->pmu)},
+                             {event->name},
+                             {event->kind},
+                             {event->pmu},
                              {format_integer(event->type).text},
                              {known(event->type) ? hexadecimal(configs[0]).text : "n/a"},
                              {configs[1] ? hexadecimal(configs[1]).text : ""},
                              {configs[2] ? hexadecimal(configs[2]).text : ""},
                              {configs[3] ? hexadecimal(configs[3]).text : ""},
-                             {or_empty(event->cpu_list)},
+                             {event->cpu_list},
                              {opens.text},
-                             {or_empty(event->meaning)},
+                             {event->meaning},
                          });
 }
 
@@ -78,7 +66,7 @@ void event_listing_print_text(const struct event_listing *listing, FILE *stream)
 {
     struct style style = style_for_stream(stream);
     struct table table = TABLE_OF(columns);
-    struct footnotes footnotes = {0};
+    footnote_list footnotes = {0};
     FOR_EACH(event, &listing->events)
         add_row(&table, event, &footnotes);
     table_print(&table, stream, &style);
@@ -97,8 +85,8 @@ static void put_event(struct json_writer *json, const struct listed_event *event
     static const char *const keys[CONFIG_COUNT] = {"config", "config1", "config2", "config3"};
     json_end_line(json);
     json_open(json, NULL, '{');
-    json_put_text(json, "event", or_empty(event->name));
-    json_put_text(json, "pmu", or_empty(event->pmu));
+    json_put_text(json, "event", event->name ? event->name : "");
+    json_put_text(json, "pmu", event->pmu ? event->pmu : "");
     json_put_integer(json, "type", event->type);
     for (size_t i = 0; i < CONFIG_COUNT; i++)
         json_put_text(json, keys[i],

@@ -1,4 +1,5 @@
 /* One file that needs nothing else: styles, data as JSON, and the script that draws it. */
+#include "base/text.h"
 #include "render/formats/diff.h"
 #include "render/formats/formats.h"
 #include "render/formats/html_data.h"
@@ -32,7 +33,7 @@ static void begin_page(FILE *stream, const char *data_id)
 static void write_modules(FILE *stream)
 {
     for (const char *line = html_modules, *end; *line; line = end + (*end != '\0')) {
-        bool is_import = strncmp(line, "import ", strlen("import ")) == 0;
+        bool is_import = starts_with(line, "import ");
         end = strchrnul(line, is_import ? ';' : '\n');
         if (!is_import)
             fprintf(stream, "%.*s\n", (int)(end - line), line);

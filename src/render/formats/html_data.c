@@ -7,8 +7,8 @@
 #include "analysis/flame.h"
 #include "analysis/job/job.h"
 #include "render/formats/json_writer.h"
-#include "render/text/bottlenecks.h"
 #include "render/text/page.h"
+#include "render/text/sections/bottlenecks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,9 +23,9 @@ struct writer {
     struct json_writer json;
 };
 
-static void put_breakdown(struct json_writer *json, const struct breakdown *time)
+static void put_breakdown(struct json_writer *json, const char *key, const struct breakdown *time)
 {
-    json_open(json, NULL, '[');
+    json_open(json, key, '[');
     json_put_integer(json, NULL, time->wall_ns);
     for (int state = 0; state < STATE_COUNT; state++)
         json_put_integer(json, NULL, time->state_ns[state]);
@@ -60,7 +60,7 @@ static void put_record(struct writer *writer, const void *record, const struct f
         else if (field->flags & FIELD_CALL_SITES)
             put_stack(writer, FIELD_IN(record, field, int64_t));
         else if (field->type == FIELD_BREAKDOWN)
-            put_breakdown(json, &FIELD_IN(record, field, struct breakdown));
+            put_breakdown(json, NULL, &FIELD_IN(record, field, struct breakdown));
         else if (field->type == FIELD_HISTOGRAM)
             put_histogram(json, &FIELD_IN(record, field, struct histogram));
         else if (field->type == FIELD_REAL)
@@ -86,6 +86,14 @@ static void open_list(struct writer *writer, const char *name, const struct fiel
     json_close(&writer->json, ']');
 }
 
+/* A list of values or objects that need no unpacking, which has null in place of field names. */
+static void open_column(struct writer *writer, const char *name)
+{
+    json_end_line(&writer->json);
+    json_open(&writer->json, name, '[');
+    json_put_integer(&writer->json, NULL, UNKNOWN);
+}
+
 static void close_list(struct writer *writer)
 {
     json_close(&writer->json, ']');
@@ -105,26 +113,17 @@ static void put_records(struct writer *writer, const char *name, const struct fi
 
 static void put_thread_groups(struct writer *writer)
 {
-    struct row {
-        int64_t program;
-        const char *name;
-        const char *label;
-        int64_t count;
-        int64_t main;
-        int64_t estimated;
-        struct breakdown time;
-    };
-    static const struct field fields[] = {
-        FIELD(row, program, INTEGER), FIELD(row, name, TEXT),
-        FIELD(row, label, TEXT),      FIELD(row, count, INTEGER),
-        FIELD(row, main, BOOLEAN),    FIELD(row, estimated, BOOLEAN),
-        FIELD(row, time, BREAKDOWN),  {0}};
-    open_list(writer, "thread_groups", fields);
+    struct json_writer *json = &writer->json;
+    open_column(writer, "thread_groups");
     FOR_EACH(group, &writer->groups->threads) {
-        struct row row = {group->program, group->name, thread_group_label(writer->groups, group),
-                          group->count,   group->main, group->estimated,
-                          group->time};
-        put_record(writer, &row, fields);
+        json_open(json, NULL, '{');
+        json_put_integer(json, "program", group->program);
+        json_put_text(json, "name", threads_label(writer->groups, group, false).text);
+        json_put_text(json, "label", thread_group_label(writer->groups, group));
+        json_put_integer(json, "count", group->count);
+        json_put_boolean(json, "estimated", group->estimated);
+        put_breakdown(json, "time", &group->time);
+        json_close(json, '}');
     }
     close_list(writer);
 }
@@ -198,19 +197,6 @@ static void put_samples(struct writer *writer)
     PUT_ARRAY(writer, "samples", cpu_fields, writer->profile->samples);
 }
 
-/* Opens a list of bare values, which has null in place of field names. */
-static void open_column(struct writer *writer, const char *name)
-{
-    json_end_line(&writer->json);
-    json_open(&writer->json, name, '[');
-    json_put_integer(&writer->json, NULL, UNKNOWN);
-}
-
-static int64_t own_code(const struct profile *profile, int64_t stack)
-{
-    return known(stack) ? stack_own_code(profile, stack) : UNKNOWN;
-}
-
 /* What the analysis knows of other lists' records, row for row. */
 static void put_columns(struct writer *writer)
 {
@@ -223,30 +209,27 @@ static void put_columns(struct writer *writer)
     open_column(writer, "own_code_of_sample");
     FOR_EACH(sample, &profile->wall_samples)
         json_put_integer(&writer->json, NULL,
-                         sample->critical_ns ? own_code(profile, sample->stack) : UNKNOWN);
+                         sample->critical_ns ? stack_own_code(profile, sample->stack) : UNKNOWN);
     close_list(writer);
 }
 
 /* Beside bottlenecks, row for row. */
 static void put_bottleneck_words(struct writer *writer)
 {
-    struct row {
-        const char *what;
-        const char *who;
-        int64_t own_code;
-    };
-    static const struct field fields[] = {
-        FIELD(row, what, TEXT), FIELD(row, who, TEXT), FIELD(row, own_code, INTEGER), {0}};
-    const struct profile *profile = writer->profile;
-    open_list(writer, "bottleneck_words", fields);
-    FOR_EACH(line, &profile->bottlenecks) {
+    struct json_writer *json = &writer->json;
+    open_column(writer, "bottleneck_words");
+    FOR_EACH(line, &writer->profile->bottlenecks) {
         struct sentence what = {0};
-        struct sentence whole = {0};
-        say_what_and_where(&what, profile, line);
-        say_bottleneck(&whole, profile, line);
-        const char *rest = whole.text + what.length;
-        struct row row = {what.text, rest + strspn(rest, ", "), own_code(profile, line->stack)};
-        put_record(writer, &row, fields);
+        struct sentence who = {0};
+        say_what_and_where(&what, writer->profile, line);
+        say(&who, "by ");
+        say_by_whom(&who, writer->profile, line);
+
+        json_open(json, NULL, '{');
+        json_put_text(json, "what", what.text);
+        json_put_text(json, "who", who.text);
+        json_put_integer(json, "own_code", stack_own_code(writer->profile, line->stack));
+        json_close(json, '}');
     }
     close_list(writer);
 }
@@ -282,21 +265,19 @@ static void put_collection_summary(struct writer *writer)
 static void put_losses(struct writer *writer, const struct groups *groups,
                        const struct filter *filter)
 {
-    struct row {
-        int64_t ns;
-        const char *state;
-        const char *text;
-    };
-    static const struct field fields[] = {
-        FIELD(row, ns, INTEGER), FIELD(row, state, TEXT), FIELD(row, text, TEXT), {0}};
+    struct json_writer *json = &writer->json;
     struct losses losses = {groups, filter};
-    writer->json.out_of_memory |= !losses_find(&losses);
-    open_list(writer, "losses", fields);
-    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
+    json->out_of_memory |= !losses_find(&losses);
+    open_column(writer, "losses");
+    FOR_EACH(loss, &losses) {
         struct sentence line = {0};
         say_loss(&line, groups->profile, loss);
-        put_record(writer, &(struct row){loss->ns, state_styles[loss->state].name, line.text},
-                   fields);
+
+        json_open(json, NULL, '{');
+        json_put_integer(json, "ns", loss->ns);
+        json_put_text(json, "state", state_styles[loss->state].name);
+        json_put_text(json, "text", line.text);
+        json_close(json, '}');
     }
     close_list(writer);
 }
@@ -304,15 +285,13 @@ static void put_losses(struct writer *writer, const struct groups *groups,
 /* Beside meter_entries, row for row. */
 static void put_meter_levels(struct writer *writer)
 {
-    struct row {
-        double level;
-        double coverage;
-    };
-    static const struct field fields[] = {FIELD(row, level, REAL), FIELD(row, coverage, REAL), {0}};
+    static const struct field fields[] = {
+        FIELD(meter_reading, level, REAL), FIELD(meter_reading, coverage, REAL), {0}};
     open_list(writer, "meter_entry_levels", fields);
-    FOR_EACH(entry, &writer->profile->meter_entries)
-        put_record(writer, &(struct row){meter_read(entry).level, meter_read(entry).coverage},
-                   fields);
+    FOR_EACH(entry, &writer->profile->meter_entries) {
+        struct meter_reading reading = meter_read(entry);
+        put_record(writer, &reading, fields);
+    }
     close_list(writer);
 }
 

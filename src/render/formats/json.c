@@ -4,7 +4,7 @@
 #include "analysis/causes.h"
 #include "model/ops/arrange.h"
 #include "render/formats/json_writer.h"
-#include "render/text/bottlenecks.h"
+#include "render/text/sections/bottlenecks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -175,7 +175,9 @@ static void write_object(struct writer *writer, enum list list, int64_t index)
         write_causes(&writer->json, writer->causes.of_region, index);
     if (list == LIST_bottlenecks) {
         struct sentence words = {0};
-        say_bottleneck(&words, writer->profile, record);
+        say_what_and_where(&words, writer->profile, record);
+        say(&words, ", by ");
+        say_by_whom(&words, writer->profile, record);
         json_put_text(&writer->json, "text", words.text);
     }
     write_lists(writer, list, index);

@@ -94,50 +94,29 @@ static void write_event(struct writer *writer, struct tracks *tracks, const stru
     trace_end_slice(&writer->trace);
 }
 
-static int compare_events(const void *left, const void *right, void *events)
+static int compare_collections(const void *left, const void *right)
 {
-    return event_compare((struct event *)events + *(const size_t *)left,
-                         (struct event *)events + *(const size_t *)right);
-}
-
-static int compare_collections(const void *left, const void *right, void *collections)
-{
-    const struct collection *a = (struct collection *)collections + *(const size_t *)left;
-    const struct collection *b = (struct collection *)collections + *(const size_t *)right;
+    const struct collection *a = left;
+    const struct collection *b = right;
     return a->process != b->process ? compare64(a->process, b->process)
                                     : compare64(a->start_ns, b->start_ns);
 }
 
-static int compare_lock_traces(const void *left, const void *right, void *traces)
+static int compare_lock_traces(const void *left, const void *right)
 {
-    const struct lock_trace *a = (struct lock_trace *)traces + *(const size_t *)left;
-    const struct lock_trace *b = (struct lock_trace *)traces + *(const size_t *)right;
+    const struct lock_trace *a = left;
+    const struct lock_trace *b = right;
     if (a->process != b->process)
         return compare64(a->process, b->process);
     return a->tid != b->tid ? compare64(a->tid, b->tid) : compare64(a->start_ns, b->start_ns);
-}
-
-/* A list's indices in order, to free. Or NULL. */
-static size_t *sorted(struct writer *writer, void *items, size_t count,
-                      int (*compare)(const void *, const void *, void *))
-{
-    size_t *order = calloc(count + 1, sizeof(*order));
-    writer->trace.json.out_of_memory |= !order;
-    bool in_order = true;
-    for (size_t i = 0; order && i < count; i++) {
-        order[i] = i;
-        in_order = in_order && (!i || compare(&order[i - 1], &order[i], items) <= 0);
-    }
-    if (!in_order)
-        qsort_r(order, count, sizeof(*order), compare, items);
-    return order;
 }
 
 static void write_events(struct writer *writer)
 {
     struct event *events = writer->profile->events.items;
     size_t count = writer->profile->events.count;
-    size_t *order = sorted(writer, events, count, compare_events);
+    size_t *order = ARRAY_ORDER(&writer->profile->events, event_compare);
+    writer->trace.json.out_of_memory |= !order;
     for (size_t i = 0; order && i < count;) {
         int64_t thread = events[order[i]].thread;
         struct tracks tracks = tracks_of_thread(writer, thread);
@@ -175,7 +154,8 @@ static void write_collections(struct writer *writer)
 {
     struct collection *collections = writer->profile->collections.items;
     size_t count = writer->profile->collections.count;
-    size_t *order = sorted(writer, collections, count, compare_collections);
+    size_t *order = ARRAY_ORDER(&writer->profile->collections, compare_collections);
+    writer->trace.json.out_of_memory |= !order;
     for (size_t i = 0; order && i < count;) {
         int64_t process = collections[order[i]].process;
         struct tracks tracks = {pid_of(writer, process), UNKNOWN, "collections"};
@@ -201,7 +181,8 @@ static void write_lock_traces(struct writer *writer)
 {
     struct lock_trace *traces = writer->profile->lock_traces.items;
     size_t count = writer->profile->lock_traces.count;
-    size_t *order = sorted(writer, traces, count, compare_lock_traces);
+    size_t *order = ARRAY_ORDER(&writer->profile->lock_traces, compare_lock_traces);
+    writer->trace.json.out_of_memory |= !order;
     for (size_t i = 0; order && i < count;) {
         const struct lock_trace *first = &traces[order[i]];
         char name[2 * sizeof(struct figure)];
@@ -257,20 +238,17 @@ static void write_wait(struct writer *writer, struct tracks *tracks, const struc
     json_put_text(json, "state", wait->state);
     json_put_text(json, "cause", wait->cause);
     json_put_text(json, "object", wait->object);
-    json_put_text(json, "function",
-                  known(wait->stack)
-                      ? stack_frame(profile, stack_own_code(profile, wait->stack))->function
-                      : NULL);
+    json_put_text(json, "function", stack_own_function(profile, wait->stack));
     json_put_boolean(json, "idle", wait->idle);
     json_put_boolean(json, "critical", wait->critical);
     json_close(json, '}');
     trace_end_slice(&writer->trace);
 }
 
-static int compare_intervals(const void *left, const void *right, void *intervals)
+static int compare_intervals(const void *left, const void *right)
 {
-    const struct interval *a = (struct interval *)intervals + *(const size_t *)left;
-    const struct interval *b = (struct interval *)intervals + *(const size_t *)right;
+    const struct interval *a = left;
+    const struct interval *b = right;
     return a->thread != b->thread ? compare64(a->thread, b->thread)
                                   : compare64(a->start_ns, b->start_ns);
 }
@@ -280,7 +258,8 @@ static void write_threads(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
     struct interval *intervals = profile->intervals.items;
-    size_t *order = sorted(writer, intervals, profile->intervals.count, compare_intervals);
+    size_t *order = ARRAY_ORDER(&profile->intervals, compare_intervals);
+    writer->trace.json.out_of_memory |= !order;
     size_t next = 0;
     for (int64_t i = 0; order && i < (int64_t)profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];

@@ -93,10 +93,7 @@ static const struct track *place_slice(struct trace_writer *trace, struct tracks
         if ((slice->aside && !i) ||
             (track->ends.count && track->ends.items[track->ends.count - 1] < end_ns))
             continue;
-        int64_t *end = ARRAY_PUSH(&track->ends);
-        if (end)
-            *end = end_ns;
-        return end ? track : NULL;
+        return ARRAY_APPEND(&track->ends, end_ns) ? track : NULL;
     }
 }
 

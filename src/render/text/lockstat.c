@@ -2,25 +2,9 @@
 
 #include "base/text.h"
 
-#include <string.h>
-
 enum {
     NAMED_OUTSIDERS = 3
 };
-
-static bool same(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-/* Merged recordings are taken to have run side by side, as ranks do. */
-static double seconds_of(const struct profile *profile)
-{
-    int64_t elapsed_ns = 0;
-    FOR_EACH(run, &profile->runs)
-        elapsed_ns = max64(elapsed_ns, run->elapsed_ns);
-    return (double)elapsed_ns / NS_PER_S;
-}
 
 /* Adds up the watches of a space. Its own `space` is NULL if there are none. */
 static struct lock_watch watch_of(const struct profile *profile, const char *space)
@@ -28,7 +12,7 @@ static struct lock_watch watch_of(const struct profile *profile, const char *spa
     struct lock_watch sum;
     record_clear(LIST_lock_watches, &sum);
     FOR_EACH(watch, &profile->lock_watches) {
-        if (!same(watch->space, space))
+        if (!same_text(watch->space, space))
             continue;
         sum.space = watch->space;
         sum.scope = watch->scope;
@@ -94,8 +78,8 @@ static size_t print_sections(struct page *page, const struct lock_sections *sect
 {
     size_t count = 0;
     FOR_EACH(section, &sections->each) {
-        if (same(section->key.space, space)) {
-            print_lock_section(page, section, seconds_of(page->profile));
+        if (same_text(section->key.space, space)) {
+            print_lock_section(page, section);
             count++;
         }
     }
@@ -105,15 +89,15 @@ static size_t print_sections(struct page *page, const struct lock_sections *sect
 static void print_space(struct page *page, const struct lock_sections *sections, const char *space)
 {
     struct lock_watch watch = watch_of(page->profile, space);
-    bool user = same(space, SPACE_USER);
+    bool user = same_text(space, SPACE_USER);
     bool has_events = false;
     FOR_EACH(section, &sections->each)
-        has_events |= same(section->key.space, space);
+        has_events |= same_text(section->key.space, space);
     if (!watch.space && !has_events && !(user && page->view->locks->user_wanted))
         return;
 
     fprintf(page->stream, "\n%s== %s locks%s ==%s\n", style_bold(page->style),
-            user ? "User" : "Kernel", same(watch.scope, SCOPE_SYSTEM) ? ", whole system" : "",
+            user ? "User" : "Kernel", same_text(watch.scope, SCOPE_SYSTEM) ? ", whole system" : "",
             style_plain(page->style));
     print_sections(page, sections, space);
     bool measured = !user || print_outsiders(page);
@@ -121,7 +105,7 @@ static void print_space(struct page *page, const struct lock_sections *sections,
         fputs("\nn/a: the lock agent did not start.\n", page->stream);
     else if (!has_events && measured)
         fprintf(page->stream, "\nNo events in %s seconds.\n",
-                format_decimal(seconds_of(page->profile), 3).text);
+                format_decimal(page_seconds(page), 3).text);
     if (!user && (has_events || watch.spin_ns > 0))
         print_spin_share(page, &watch);
 }
@@ -133,13 +117,13 @@ static void print_lockstat(struct page *page)
     page->out_of_memory |= sections.out_of_memory;
     if (page->view->locks->parsable) {
         FOR_EACH(section, &sections.each)
-            print_lock_lines(page, section, seconds_of(page->profile));
+            print_lock_lines(page, section);
     } else {
         print_space(page, &sections, SPACE_USER);
         print_space(page, &sections, SPACE_KERNEL);
         if (!print_sections(page, &sections, NULL) && page->view->locks->sampled)
             fprintf(page->stream, "\nProfiling interrupt: 0 events in %s seconds (0 events/sec)\n",
-                    format_decimal(seconds_of(page->profile), 3).text);
+                    format_decimal(page_seconds(page), 3).text);
     }
     lock_sections_free(&sections);
 }

@@ -1,8 +1,6 @@
 #include "render/text/lockstat.h"
 
-#include "base/number.h"
 #include "base/text.h"
-#include "render/text/table.h"
 
 #include <limits.h>
 #include <math.h>
@@ -44,6 +42,17 @@ struct sheet {
 static const char *or_unknown(const char *text)
 {
     return text ? text : "n/a";
+}
+
+static size_t shown_rows(const struct lock_section *section, const struct lock_view *view)
+{
+    return view->top ? (size_t)min64(view->top, (int64_t)section->rows.count) : section->rows.count;
+}
+
+/* The mean duration of a row's events; of a sampled row, which has none, all its time. */
+static int64_t row_nsec(const struct lock_row *row)
+{
+    return known(row->total_ns) && row->count > 0 ? row->total_ns / row->count : row->total_ns;
 }
 
 static struct figure format_rate(int64_t count, double seconds)
@@ -284,9 +293,9 @@ static int split_lines(char *text)
     return widest;
 }
 
-void print_lock_section(struct page *page, const struct lock_section *section, double seconds)
+void print_lock_section(struct page *page, const struct lock_section *section)
 {
-    struct sheet sheet = {page, page->view->locks, section, seconds,
+    struct sheet sheet = {page, page->view->locks, section, page_seconds(page),
                           .traced = page->view->locks->traces && section->key.space};
     char *text = draw_table(&sheet);
     page->out_of_memory |= !text;
@@ -336,11 +345,12 @@ static void print_powers(FILE *stream, const struct histogram *histogram)
                 format_integer(powers.counts[power]).text);
 }
 
-void print_lock_lines(struct page *page, const struct lock_section *section, double seconds)
+void print_lock_lines(struct page *page, const struct lock_section *section)
 {
     const struct lock_view *view = page->view->locks;
     const struct section_key *key = &section->key;
     FILE *stream = page->stream;
+    double seconds = page_seconds(page);
     for (size_t i = 0; i < shown_rows(section, view); i++) {
         const struct lock_row *row = &section->rows.items[i];
         fputs(key->event == EVENT_PROFILE ? "profile" : lock_event_types[key->event].name, stream);

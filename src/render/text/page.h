@@ -1,4 +1,4 @@
-/* The text report's sections, each in the file of its name. */
+/* The text report's sections, which are in sections/. */
 #pragma once
 
 #include "analysis/groups.h"

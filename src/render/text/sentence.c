@@ -21,6 +21,24 @@ void say(struct sentence *sentence, const char *format, ...)
     sentence->length = (size_t)clamp64((int64_t)sentence->length + length, 0, SENTENCE_BYTES - 1);
 }
 
+void say_doing(struct sentence *sentence, enum state state, enum cause cause)
+{
+    static const char *const doings[STATE_COUNT + 1] = {
+        [STATE_RUN] = "running",
+        [STATE_SPIN] = "spinning for a lock",
+        [STATE_LOCK] = "waiting for a lock",
+        [STATE_GC] = "collecting garbage",
+        [STATE_READY] = "waiting for a CPU",
+        [STATE_SLEEP] = "asleep",
+        [STATE_COUNT] = "waiting",
+    };
+    if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
+        say(sentence, "%s", doings[state]);
+    else
+        say(sentence, "%s for %s", state == STATE_RUN ? "spinning" : "waiting",
+            cause_types[cause].words);
+}
+
 struct phrase phrase_of(const char *format, ...)
 {
     struct phrase phrase;
@@ -34,6 +52,18 @@ struct phrase phrase_of(const char *format, ...)
 struct phrase format_counted(int64_t count, const char *noun)
 {
     return phrase_of("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
+}
+
+struct phrase threads_label(const struct groups *groups, const struct thread_group *group,
+                            bool under_main)
+{
+    const char *program = groups->programs.items[group->program].name;
+    if (group->main && !group->title)
+        return phrase_of("%s", program);
+
+    bool unnamed = !groups->each_thread && strcmp(group->name, program) == 0;
+    const char *name = unnamed ? "other threads" : group->name;
+    return under_main && !group->main ? phrase_of("%s", name) : phrase_of("%s: %s", program, name);
 }
 
 struct phrase region_label(const struct profile *profile, int64_t region)

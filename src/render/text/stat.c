@@ -67,7 +67,7 @@ static struct line line_of(const struct counter *counter, const struct stat_layo
         .is_percentage = *metric_unit == '%',
         .metric_unit = metric_unit + strspn(metric_unit, "% "),
     };
-    line.metric_decimals = line.is_percentage || strstr(metric_unit, "per cycle") ? 2 : 3;
+    line.metric_decimals = line.is_percentage || same_text(metric_unit, METRIC_IPC) ? 2 : 3;
     if (counter->enabled_ns > line.running_ns)
         line.running_percent = 100.0 * (double)line.running_ns / (double)counter->enabled_ns;
     const char *mode = *event && event[strlen(event) - 1] == '/' ? "u" : ":u";

@@ -1,7 +1,7 @@
 // Garbage collection: the heap and the pauses over time, and their sums by cause.
 import { chart } from './chart.js';
 import { processLabel } from './data.js';
-import { chooser, element, facts, fill, groupBy, largest, section, total } from './dom.js';
+import { element, facts, fill, groupBy, largest, picker, section, total } from './dom.js';
 import { bytes, count, duration } from './format.js';
 import { Grid, countColumn, figureColumn, minor } from './grid.js';
 
@@ -77,22 +77,23 @@ export function collectionsSection(profile) {
   const heaps = [...groupBy(profile.collections, (c) => `${c.process} ${c.runtime}`).values()];
   if (!heaps.length) return null;
   heaps.sort((a, b) => b.length - a.length);
-  const names = heaps.map(([{ process, runtime }]) =>
-    process === null ? (runtime ?? 'heap') : `${processLabel(profile, process)} (${runtime})`,
-  );
+  const named = heaps.map((collections) => {
+    const [{ process, runtime }] = collections;
+    const name =
+      process === null ? (runtime ?? 'heap') : `${processLabel(profile, process)} (${runtime})`;
+    return { name, collections };
+  });
   const content = element('div');
-  /** @param {number} index */
-  const show = (index) =>
+  const choice = picker('Which heap', named, ({ collections }) =>
     fill(content, [
-      element('div', { class: 'pair' }, ...collectionCharts(heaps[index])),
-      causesTable(heaps[index]),
-    ]);
-  const choice = chooser('Which heap', names, show);
-  show(0);
+      element('div', { class: 'pair' }, ...collectionCharts(collections)),
+      causesTable(collections),
+    ]),
+  );
   return section(
     'Garbage collection',
     summaryFacts(profile.collection_summary ?? ''),
-    element('div', { class: 'tools' }, choice ?? names[0]),
+    element('div', { class: 'tools' }, choice),
     content,
   );
 }

@@ -2,8 +2,8 @@
 import { chart } from './chart.js';
 import { regionPath } from './data.js';
 import { element, fill, groupBy, hint, section, total } from './dom.js';
-import { compact, count, duration, share } from './format.js';
-import { Grid, figureColumn, minor } from './grid.js';
+import { compact, count, duration } from './format.js';
+import { Grid, figureColumn, minor, shareColumn } from './grid.js';
 
 /** @typedef {import('./data.js').Counter} Counter */
 
@@ -72,13 +72,7 @@ function counterTotals(counters) {
         show: (row) => row.mark + inUnit(row.value, row.unit),
         width: 190,
       },
-      minor(
-        figureColumn(
-          'counted',
-          (row) => row.coverage,
-          (part) => share(part, 1),
-        ),
-      ),
+      minor(shareColumn('counted', (row) => row.coverage, 1)),
     ],
     rows,
     { onSelect: (row) => fill(detail, [counterCourse(row.readings)]) },

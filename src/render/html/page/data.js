@@ -11,8 +11,8 @@ import { completeSamples } from './samples.js';
  * @typedef {{name: string, command: Text, pid: Figure, rank: Figure, start_ns: Figure,
  *   elapsed_ns: Figure, time: Time}} Process
  * @typedef {{process: number, name: string, tid: Figure}} Thread
- * @typedef {{program: number, name: string, label: string, count: number, main: number,
- *   estimated: number, time: Time}} ThreadGroup
+ * @typedef {{program: number, name: string, label: string, count: number,
+ *   estimated: boolean, time: Time}} ThreadGroup
  * @typedef {{thread: number, parent: Figure, name: string, calls: number, open: number, time: Time,
  *   self_ns: Figure, min_ns: Figure, mean_ns: Figure, max_ns: Figure, p50_ns: Figure,
  *   p90_ns: Figure, p99_ns: Figure, histogram: number[], estimated: Text,
@@ -151,13 +151,4 @@ export function threadLabel(profile, index) {
   const { pid, rank } = profile.processes[process];
   if (rank === null) return `${name} ${tid ?? ''}`;
   return tid === pid ? `rank ${rank}` : `rank ${rank} · ${name} ${tid ?? ''}`;
-}
-
-/**
- * @param {Profile} profile
- * @param {ThreadGroup} group
- */
-export function groupLabel({ programs }, { program, name, main }) {
-  const owner = programs[program].name;
-  return main ? owner : `${owner}: ${name === owner ? 'other threads' : name}`;
 }

@@ -1,6 +1,6 @@
 // The differential flame graph. A box's time is [old + new, old, new], so its width shows what
 // only one side has, and the area of its colour is in proportion to its change.
-import { chooser, colour, element, fill, hint } from './dom.js';
+import { colour, element, fill, hint, picker } from './dom.js';
 import { FlameGraph, stacksOfFrames } from './flame.js';
 import { duration } from './format.js';
 
@@ -93,16 +93,9 @@ export function diffFlameSection(diff) {
   ].filter(({ frames }) => frames.length);
   if (!sources.length) return null;
   const graph = new DiffFlameGraph();
-  /** @param {number} index */
-  const show = (index) => graph.show(stacksOfFrames(sources[index].frames));
-  const choice = chooser(
-    'Source',
-    sources.map(({ name }) => name),
-    show,
-  );
-  show(0);
+  const choice = picker('Source', sources, ({ frames }) => graph.show(stacksOfFrames(frames)));
   return graph.section(
-    [choice ?? sources[0].name],
+    [choice],
     hint('Red is slower and blue faster. A width is the old time plus the new.'),
   );
 }

@@ -121,6 +121,20 @@ export function chooser(label, names, choose) {
 }
 
 /**
+ * Shows the first of some named things, and gives a list to choose another from; of one, its name.
+ * @template {{name: string}} Item
+ * @param {string} label
+ * @param {Item[]} items
+ * @param {(item: Item) => void} show
+ */
+export function picker(label, items, show) {
+  const names = items.map(({ name }) => name);
+  const choice = chooser(label, names, (index) => show(items[index]));
+  show(items[0]);
+  return choice ?? names[0];
+}
+
+/**
  * @param {string} label
  * @param {boolean} atFirst
  * @param {(checked: boolean) => void} choose

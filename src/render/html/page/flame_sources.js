@@ -1,6 +1,6 @@
 // What the flame graph shows of a profile: the sources of time, and the filters of samples.
 import { bottleneckBanner } from './bottlenecks.js';
-import { groupLabel, regionPath, threadLabel } from './data.js';
+import { regionPath, threadLabel } from './data.js';
 import { STATES, checkbox, chooser, element, groupBy } from './dom.js';
 import { FlameGraph, stacksOfFrames } from './flame.js';
 import { compareNames } from './format.js';
@@ -76,7 +76,7 @@ function sampleFilters(profile) {
     ),
     Thread: [
       ...sorted(crowds, ([group, { length }]) => [
-        `${groupLabel(profile, profile.thread_groups[group])} (${length})`,
+        `${profile.thread_groups[group].name} (${length})`,
         ({ thread }) => thread !== null && groupOf[thread] === group,
       ]),
       ...sorted(threads, (thread) => [
@@ -132,14 +132,11 @@ export function flameSection(profile) {
     bottleneck = chosen;
     update();
   });
-  const choice = chooser(
-    'Source',
-    sources.map(({ name }) => name),
-    (index) => {
-      source = sources[index];
-      update();
-    },
-  );
+  const names = sources.map(({ name }) => name);
+  const choice = chooser('Source', names, (index) => {
+    source = sources[index];
+    update();
+  });
   const filterBar = element(
     'div',
     { class: 'tools' },

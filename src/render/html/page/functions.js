@@ -1,8 +1,8 @@
 // Sampled time by function. As in the text report, a sample counts once for a function: for the
 // caller of its outermost call, and for the callee and the line of its innermost.
-import { chooser, element, fill, hint, section } from './dom.js';
+import { element, fill, hint, picker, section } from './dom.js';
 import { baseName, count, duration, share } from './format.js';
-import { Grid, figureColumn, minor } from './grid.js';
+import { Grid, figureColumn, minor, shareColumn } from './grid.js';
 
 /**
  * @typedef {import('./data.js').Profile} Profile
@@ -21,15 +21,10 @@ function functionsOfFrames({ frames, stacks }, samples) {
   const named = new Map();
   const functions = frames.map(({ function: name, module }) => {
     const key = `${module}\0${name}`;
-    /** @type {SampledFunction} */
-    const fresh = {
-      name,
-      module: baseName(module ?? ''),
-      self: 0,
-      within: 0,
-      count: 0,
-    };
-    return named.get(key) ?? (named.set(key, fresh) && fresh);
+    const file = baseName(module ?? '');
+    const entry = named.get(key) ?? { name, module: file, self: 0, within: 0, count: 0 };
+    named.set(key, entry);
+    return entry;
   });
   for (const sample of samples) {
     for (let at = sample.stack; at !== null; at = stacks[at].caller) {
@@ -130,11 +125,7 @@ function functionsTable(profile, samples) {
       { title: 'function', value: (entry) => entry.name },
       minor(figureColumn('samples', (entry) => entry.count, count)),
       figureColumn('self', (entry) => entry.self),
-      figureColumn(
-        'of all',
-        (entry) => entry.self,
-        (ns) => share(ns, all),
-      ),
+      shareColumn('of all', (entry) => entry.self, all),
       minor(figureColumn('with callees', (entry) => entry.within, duration, 110)),
       { title: 'module', value: (entry) => entry.module, minor: true },
     ],
@@ -157,17 +148,12 @@ export function functionsSection(profile) {
   ].filter(({ samples }) => samples.length);
   if (!sources.length) return null;
   const content = element('div');
-  /** @param {number} index */
-  const show = (index) => fill(content, functionsTable(profile, sources[index].samples));
-  const choice = chooser(
-    'Time of functions',
-    sources.map(({ name }) => name),
-    show,
+  const choice = picker('Time of functions', sources, ({ samples }) =>
+    fill(content, functionsTable(profile, samples)),
   );
-  show(0);
   return section(
     'Functions',
-    hint(choice ?? sources[0].name, ' by sampling. [name] is code without symbols.'),
+    hint(choice, ' by sampling. [name] is code without symbols.'),
     content,
   );
 }

@@ -348,6 +348,17 @@ export function countColumn(title, value) {
 
 /**
  * @template Item
+ * @param {string} title
+ * @param {(item: Item) => number | null} value
+ * @param {number} whole
+ * @param {number} [width]
+ */
+export function shareColumn(title, value, whole, width) {
+  return figureColumn(title, value, (part) => share(part, whole), width);
+}
+
+/**
+ * @template Item
  * @param {Column<Item>} column
  */
 export function minor(column) {

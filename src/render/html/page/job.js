@@ -1,7 +1,7 @@
 // A parallel job: what became of its allocation, and its MPI calls.
 import { hint, section } from './dom.js';
-import { bytes, share } from './format.js';
-import { Grid, countColumn, figureColumn, minor } from './grid.js';
+import { bytes } from './format.js';
+import { Grid, countColumn, figureColumn, minor, shareColumn } from './grid.js';
 
 /** @typedef {import('./data.js').Profile} Profile */
 
@@ -26,11 +26,7 @@ export function jobSection({ allocation }) {
     [
       { title: 'use', value: (part) => USE_WORDS[part.use] ?? part.use },
       figureColumn('time', (part) => part.ns),
-      figureColumn(
-        'share',
-        (part) => part.ns,
-        (ns) => share(ns, whole),
-      ),
+      shareColumn('share', (part) => part.ns, whole),
     ],
     parts,
     { sortBy: 'time' },

@@ -2,8 +2,8 @@
 import { histogram } from './chart.js';
 import { regionPath } from './data.js';
 import { element, fill, groupBy, hint, largest, section, total } from './dom.js';
-import { duration, share } from './format.js';
-import { Grid, countColumn, figureColumn, minor } from './grid.js';
+import { duration } from './format.js';
+import { Grid, countColumn, figureColumn, minor, shareColumn } from './grid.js';
 
 /**
  * @typedef {import('./data.js').Profile} Profile
@@ -155,14 +155,7 @@ function lockTable(profile, title, locks) {
     figureColumn('total', (row) => row.total_ns),
     minor(figureColumn('longest', (row) => row.max_ns)),
     locks.some((lock) => lock.spin_ns !== null) &&
-      minor(
-        figureColumn(
-          'spin',
-          (row) => row.spin_ns && row.spin_ns / (row.total_ns || 1),
-          (part) => share(part, 1),
-          60,
-        ),
-      ),
+      minor(shareColumn('spin', (row) => row.spin_ns && row.spin_ns / (row.total_ns || 1), 1, 60)),
   ];
   const grid = new Grid(
     title,

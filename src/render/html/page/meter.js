@@ -1,6 +1,5 @@
 // The meter: a heat map of CPUs by entry, and one of the chosen entry's CPUs over time.
 import {
-  chooser,
   colour,
   drawLabel,
   element,
@@ -11,6 +10,7 @@ import {
   keepDrawn,
   largest,
   onKeys,
+  picker,
   section,
 } from './dom.js';
 import { bytes, compact, share } from './format.js';
@@ -184,20 +184,16 @@ export function meterSection(profile) {
   if (!kept.length) return section('Meter', table, key);
   const originMs = Number(profile.runs[0]?.started_unix_ns ?? 0) / 1e6;
   const history = element('div');
-  /** @param {number} index */
-  const show = (index) => fill(history, meterHistory(kept[index], originMs));
-  const choice = chooser(
-    'Which entry',
-    kept.map(([{ name }]) => name),
-    show,
+  const named = kept.map((own) => ({ name: own[0].name, own }));
+  const choice = picker('Which entry', named, ({ own }) =>
+    fill(history, meterHistory(own, originMs)),
   );
-  show(0);
   return section(
     'Meter',
     table,
     key,
     element('h3', {}, 'Over time'),
-    element('div', { class: 'tools' }, choice ?? kept[0][0].name),
+    element('div', { class: 'tools' }, choice),
     history,
   );
 }

@@ -1,6 +1,6 @@
 // Where each kind of thread spent its time, and each process.
 import { bottleneckBanner } from './bottlenecks.js';
-import { groupLabel, isProcessTree, shortCommand } from './data.js';
+import { isProcessTree, shortCommand } from './data.js';
 import { element, fill, groupBy, section, sumTimes } from './dom.js';
 import { Grid, countColumn, figureColumn, minor, stateColumns } from './grid.js';
 import { shareBars } from './regions.js';
@@ -24,7 +24,7 @@ export function threadsSection(profile) {
   const groups = profile.thread_groups;
   if (!groups.length) return null;
   /** @param {import('./data.js').ThreadGroup} group */
-  const label = (group) => groupLabel(profile, group) + (group.estimated ? ' (estimated)' : '');
+  const label = (group) => group.name + (group.estimated ? ' (estimated)' : '');
   const grid = new Grid(
     'Threads',
     [

@@ -83,7 +83,7 @@ static void print_wait(const struct page *page, const struct lock_wait *wait)
 
 static void print_waits(const struct page *page, bool deadlocked, const char *title)
 {
-    int64_t limit = page->view && page->view->one_screen ? SCREEN_WAITS : INT64_MAX;
+    int64_t limit = page->view->one_screen ? SCREEN_WAITS : INT64_MAX;
     int64_t count = 0;
     FOR_EACH(wait, &page->profile->lock_waits) {
         if ((wait->deadlocked == true) != deadlocked ||

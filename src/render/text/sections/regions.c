@@ -56,13 +56,12 @@ size_t region_rows(const struct page *page)
 }
 
 /* Those left open come first: after a crash they are what the reader is looking for. */
-static int compare_importance(const void *left, const void *right, void *context)
+static int compare_importance(const void *left, const void *right)
 {
-    const struct region *a = (const struct region *)context + *(const size_t *)left;
-    const struct region *b = (const struct region *)context + *(const size_t *)right;
+    const struct region *a = left;
+    const struct region *b = right;
     int order = compare64(b->open > 0, a->open > 0);
-    order = order ? order : compare64(b->time.wall_ns, a->time.wall_ns);
-    return order ? order : (a > b) - (a < b);
+    return order ? order : compare64(b->time.wall_ns, a->time.wall_ns);
 }
 
 /* Shows a region with all that lies above it, if that fits. */
@@ -82,15 +81,12 @@ static void choose(struct choice *choice, const struct region *regions, int64_t 
 
 static bool choose_rows(const struct groups *groups, struct choice *choice)
 {
-    size_t count = groups->regions.count;
-    size_t *order = calloc(count + 1, sizeof(*order));
+    size_t *order = ARRAY_ORDER(&groups->regions, compare_importance);
     if (!order)
         return false;
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof(*order), compare_importance, groups->regions.items);
+
     bool sections = has_sections(groups);
-    for (size_t i = 0; i < count && choice->rows; i++)
+    for (size_t i = 0; i < groups->regions.count && choice->rows; i++)
         choose(choice, groups->regions.items, (int64_t)order[i], sections);
     free(order);
     return true;

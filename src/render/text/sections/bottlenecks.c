@@ -1,4 +1,4 @@
-#include "render/text/bottlenecks.h"
+#include "render/text/sections/bottlenecks.h"
 
 #include "analysis/wall/lock_functions.h"
 #include "base/mpi_functions.h"
@@ -39,7 +39,7 @@ static void say_cut(struct sentence *sentence, const char *text, int limit)
 static const char *called_function(const struct profile *profile, int64_t stack)
 {
     const char *called = NULL;
-    int64_t own = known(stack) ? stack_own_code(profile, stack) : UNKNOWN;
+    int64_t own = stack_own_code(profile, stack);
     for (; stack != own; stack = stack_caller(profile, stack))
         called = stack_frame(profile, stack)->function;
     return called && !strchr(called, '+') ? called + strspn(called, "_") : NULL;
@@ -48,31 +48,22 @@ static const char *called_function(const struct profile *profile, int64_t stack)
 static void say_activity(struct sentence *sentence, const struct profile *profile,
                          const struct bottleneck *line, int limit)
 {
-    static const char *const states[STATE_COUNT + 1] = {
-        [STATE_RUN] = "running",
-        [STATE_SPIN] = "spinning for a lock",
-        [STATE_LOCK] = "waiting for a lock",
-        [STATE_GC] = "collecting garbage",
-        [STATE_READY] = "waiting for a CPU",
-        [STATE_SLEEP] = "asleep",
-        [STATE_COUNT] = "waiting",
-    };
     enum cause cause = cause_named(line->cause);
     enum state state = state_named(line->state);
     if (cause == CAUSE_MPI && line->object) {
-        say(sentence, "%s inside %s", state == STATE_RUN ? "busy" : states[state],
-            mpi_function_named(line->object) ? line->object : "MPI");
+        if (state == STATE_RUN)
+            say(sentence, "busy");
+        else
+            say_doing(sentence, state, CAUSE_NONE);
+        say(sentence, " inside %s", mpi_function_named(line->object) ? line->object : "MPI");
         return;
     }
-    if (cause == CAUSE_NONE && line->object && strcmp(line->object, OPENMP_SERIAL) == 0) {
+    if (cause == CAUSE_NONE && same_text(line->object, OPENMP_SERIAL)) {
         say(sentence, "running the serial part");
         return;
     }
-    if (cause == CAUSE_NONE || cause == CAUSE_COUNT)
-        say(sentence, "%s", states[state]);
-    else
-        say(sentence, "%s for %s", state == STATE_RUN ? "spinning" : "waiting",
-            cause_types[cause].words);
+
+    say_doing(sentence, state, cause);
     if (!line->object)
         return;
 
@@ -90,7 +81,7 @@ static void say_function(struct sentence *sentence, const struct profile *profil
     int64_t stack =
         locks ? stack_outside_lock(profile, line->stack) : stack_own_code(profile, line->stack);
     const struct frame *frame = stack_frame(profile, stack);
-    if (frame->kind && strcmp(frame->kind, FRAME_MARKER) == 0)
+    if (frame_is_marker(frame))
         return;
 
     say(sentence, " in ");
@@ -104,8 +95,7 @@ static void say_function(struct sentence *sentence, const struct profile *profil
     while (callers > 0 && known(stack = stack_caller(profile, stack))) {
         const struct frame *caller = stack_frame(profile, stack);
         bool is_named = !strchr(caller->function, '+') && *caller->function != '[';
-        if (!frame_is_own_code(caller) || caller->function == frame->function || !is_named ||
-            strcmp(caller->function, "_start") == 0)
+        if (!frame_is_own_code(caller) || caller->function == frame->function || !is_named)
             continue;
         say(sentence, " < ");
         say_cut(sentence, caller->function, NAME_BYTES);
@@ -121,8 +111,7 @@ static void say_who(struct sentence *sentence, const struct profile *profile,
         return;
     const struct process *process = &profile->processes.items[line->process];
     const struct thread *thread = &profile->threads.items[line->thread];
-    const char *program = process->name ? process->name : "?";
-    bool has_own_name = thread->name && thread->name != process->name;
+    const char *program = process->name;
     if (known(line->rank) && line->threads > 1)
         say(sentence, "%s, most of all in rank %s", program, format_integer(line->rank).text);
     else if (known(line->rank) && thread_is_main(thread, process))
@@ -133,7 +122,7 @@ static void say_who(struct sentence *sentence, const struct profile *profile,
                 ? "processes"
                 : "threads",
             program);
-    else if (has_own_name)
+    else if (thread->name != program)
         say(sentence, "thread %s of %s", thread->name, program);
     else if (!thread_is_main(thread, process))
         say(sentence, "thread %s of %s", format_integer(thread->tid).text, program);
@@ -168,11 +157,9 @@ void say_what_and_where(struct sentence *sentence, const struct profile *profile
     say_function(sentence, profile, line, CALLERS);
 }
 
-void say_bottleneck(struct sentence *sentence, const struct profile *profile,
-                    const struct bottleneck *line)
+void say_by_whom(struct sentence *sentence, const struct profile *profile,
+                 const struct bottleneck *line)
 {
-    say_what_and_where(sentence, profile, line);
-    say(sentence, ", by ");
     say_who(sentence, profile, line);
     say_remarks(sentence, profile, line);
 }
@@ -209,8 +196,7 @@ static void print_line(const struct page *page, const struct bottleneck *line)
     print_part(page, what.text);
 
     struct sentence who = {0};
-    say_who(&who, page->profile, line);
-    say_remarks(&who, page->profile, line);
+    say_by_whom(&who, page->profile, line);
     fprintf(page->stream, "%*s%s", TEXT_COLUMN, "", style_dim(style));
     print_part(page, who.text);
     fputs(style_plain(style), page->stream);

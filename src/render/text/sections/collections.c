@@ -1,4 +1,4 @@
-#include "render/text/collections.h"
+#include "render/text/sections/collections.h"
 
 #include "analysis/collection_summary.h"
 #include "render/text/page.h"

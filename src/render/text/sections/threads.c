@@ -1,8 +1,6 @@
 /* A row for each group of like threads: a program's main threads, then its others beneath. */
 #include "render/text/page.h"
 
-#include <string.h>
-
 static const struct column columns[] = {
     {"thread", COLUMN_TEXT},
     {"rank", COLUMN_FIGURE, .hide_if_empty = true},
@@ -58,20 +56,14 @@ static void add_group(const struct page *page, struct table *table,
                       const struct thread_group *group, bool under_main)
 {
     const struct groups *groups = page->groups;
-    const char *program = groups->programs.items[group->program].name;
-    const char *name = strcmp(group->name, program) == 0 ? "other threads" : group->name;
-    if (groups->each_thread)
-        name = group->name;
-    struct phrase label = (group->main ? !group->title : under_main)
-                              ? phrase_of("%s", group->main ? program : name)
-                              : phrase_of("%s: %s", program, name);
+    struct phrase label = threads_label(groups, group, under_main);
     struct phrase causes = {""};
     if (groups->thread_sleep)
         causes =
             sleep_label(page, &groups->thread_sleep[group - groups->threads.items], &group->time);
     bool counted = groups->thread_count > (int64_t)groups->threads.count;
     const struct thread *thread = &page->profile->threads.items[group->first];
-    int64_t rank = page->profile->processes.items[thread->process].rank;
+    int64_t rank = thread_process(page->profile, group->first)->rank;
     table_add_row(
         table, (struct cell[]){
                    {.text = label.text, .indent = under_main && !group->main},

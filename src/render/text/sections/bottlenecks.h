@@ -7,6 +7,6 @@
 void say_what_and_where(struct sentence *sentence, const struct profile *profile,
                         const struct bottleneck *line);
 
-/* One sentence, without its time: what was done or waited for, where, by whom, and who waited. */
-void say_bottleneck(struct sentence *sentence, const struct profile *profile,
-                    const struct bottleneck *line);
+/* Whose time it was, in which region, and who waited. */
+void say_by_whom(struct sentence *sentence, const struct profile *profile,
+                 const struct bottleneck *line);

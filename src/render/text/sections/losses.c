@@ -64,17 +64,14 @@ static void say_imbalance(struct sentence *line, const struct profile *profile,
 
 void say_loss(struct sentence *line, const struct profile *profile, const struct loss *loss)
 {
-    static const char *const doings[STATE_COUNT] = {[STATE_GC] = "collecting garbage",
-                                                    [STATE_READY] = "waiting for a CPU",
-                                                    [STATE_SLEEP] = "asleep"};
     const struct step_imbalance *steps = loss->steps;
     switch (loss->kind) {
     case LOSS_IN_REGION:
-        say(line, "%s in %s", doings[loss->state], region_label(profile, loss->region).text);
-        break;
     case LOSS_GC:
     case LOSS_RUN_QUEUE:
-        say(line, "%s in %s", doings[loss->state], loss->name);
+        say_doing(line, loss->state, CAUSE_NONE);
+        say(line, " in %s",
+            loss->kind == LOSS_IN_REGION ? region_label(profile, loss->region).text : loss->name);
         break;
     case LOSS_STANDSTILL:
         say(line, "asleep in %s while nothing ran: input, output or a timer", loss->name);

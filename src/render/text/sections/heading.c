@@ -46,8 +46,7 @@ static int64_t count_processes(const struct profile *profile)
 {
     int64_t count = 0;
     FOR_EACH(process, &profile->processes)
-        count += !known(process->parent) ||
-                 profile->processes.items[process->parent].pid != process->pid;
+        count += !process_replaces(profile, process);
     return count;
 }
 

@@ -50,7 +50,7 @@ static struct figure format_sum(const struct sum *sum, const char *unit)
     if (!sum->present)
         return (struct figure){""};
     struct figure value =
-        unit && strcmp(unit, "ns") == 0 ? format_duration(sum->value) : format_count(sum->value);
+        same_text(unit, "ns") ? format_duration(sum->value) : format_count(sum->value);
     if (!known(sum->value) || sum->least_percent == 100)
         return value;
     struct figure marked;
