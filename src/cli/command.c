@@ -31,6 +31,21 @@ int command_fail(const struct command *command, const char *format, ...)
     return command->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
 }
 
+bool command_wants_json(const struct command *command, const char *format)
+{
+    if (format && strcmp(format, "json") != 0 && strcmp(format, "text") != 0)
+        exit(command_fail(command, "%s has no format '%s'; use text or json", command->name,
+                          format));
+    return same_text(format, "json");
+}
+
+int command_status(int result, const struct error *error)
+{
+    if (result < 0)
+        complain("%s", error->message);
+    return result < 0 ? EXIT_BAD_INPUT : 0;
+}
+
 int command_finish(int status)
 {
     int code = fflush(stdout) != 0 ? errno : ferror(stdout) ? EIO : 0;
@@ -133,10 +148,8 @@ static void set_option(const struct command *command, const struct option_spec *
     } else if (option->type == OPTION_COUNT) {
         ++*(int64_t *)setting;
     } else if (option->type == OPTION_TEXTS) {
-        const char **text = ARRAY_PUSH((struct texts *)setting);
-        if (!text)
+        if (!ARRAY_APPEND((struct texts *)setting, optarg))
             exit(command_fail(command, "out of memory"));
-        *text = optarg;
     } else if (option->type == OPTION_DURATION) {
         if (!number_parse_duration(add_value(command, option), setting))
             exit(command_fail(command,
@@ -155,7 +168,7 @@ static void set_option(const struct command *command, const struct option_spec *
 
 static int refuse_option(const struct command *command, const char *word)
 {
-    if (strncmp(word, "--", 2) != 0)
+    if (!starts_with(word, "--"))
         return command_fail(command, "%s has no option -%c; see `sojourn %s --help`", command->name,
                             optopt, command->name);
 
@@ -163,7 +176,7 @@ static int refuse_option(const struct command *command, const char *word)
     text_copy(typed, sizeof(typed), word + 2);
     typed[strcspn(typed, "=")] = '\0';
     for (const struct option_spec *option = command->options; option->help; option++) {
-        if (option->name && strcmp(typed, option->name) == 0)
+        if (same_text(typed, option->name))
             return command_fail(command, "--%s takes no value", typed);
     }
 

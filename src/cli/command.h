@@ -34,6 +34,12 @@ extern const struct command *const commands[];
  */
 char **command_parse(const struct command *command, int argc, char **argv, void *settings);
 
+/* For a --format of text or json: which it is. After any other it complains, and exits. */
+bool command_wants_json(const struct command *command, const char *format);
+
+/* The status after work that runs no program. Complains if `result` is a failure. */
+int command_status(int result, const struct error *error);
+
 /* The status to exit with: `status`, unless stdout could not be written. */
 int command_finish(int status);
 

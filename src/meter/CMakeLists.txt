@@ -1,6 +1,6 @@
-# What the command and the daemon share, and what can be tested without a machine to watch.
+# The command's side, what it shares with the daemon, and what can be tested without a machine to watch.
 file(GLOB sources CONFIGURE_DEPENDS *.c history/*.c)
-sojourn_layer(meter SOURCES ${sources} USES store model linux base)
+sojourn_layer(meter SOURCES ${sources} USES session store render analysis model pmu linux base)
 
 # The daemon is a program of its own, so that its libraries do not slow the command's start.
 file(GLOB sources CONFIGURE_DEPENDS daemon/*.c conditions/*.c)

@@ -4,7 +4,6 @@
 #include "render/formats/json_writer.h"
 #include "render/text/style.h"
 
-#include <string.h>
 #include <sys/utsname.h>
 
 enum {
@@ -76,14 +75,11 @@ static void tell(struct json_writer *json, const char *name, struct finding find
 
 static int doctor_main(int argc, char **argv)
 {
-    struct settings settings = {.format = "text"};
+    struct settings settings = {0};
     char **words = command_parse(&doctor_command, argc, argv, &settings);
     if (*words)
         return command_fail(&doctor_command, "doctor takes no argument, but got '%s'", *words);
-    bool as_json = strcmp(settings.format, "json") == 0;
-    if (!as_json && strcmp(settings.format, "text") != 0)
-        return command_fail(&doctor_command, "doctor has no format '%s'; use text or json",
-                            settings.format);
+    bool as_json = command_wants_json(&doctor_command, settings.format);
 
     struct json_writer *json = as_json ? &(struct json_writer){stdout} : NULL;
     struct utsname system = {0};

@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "instruments/gc/attach/instrument.h"
 #include "instruments/gc/go/instrument.h"
@@ -64,8 +65,7 @@ const struct command gc_command = {
         "non-copying collection, the pause, and how memory stands; ? is what the runtime does not "
         "tell. The exit status is the program's.\n"
         "--read takes the JVM's -Xlog:gc and JDK 8's logs, Go's gctrace, V8's --trace-gc and "
-        "Poplog's popgctrace, "
-        "gzipped or not, and rotated files in any order.",
+        "Poplog's popgctrace, gzipped or not, and rotated files in any order.",
     .options = options,
     .examples = "sojourn gc -- java -jar app.jar\n"
                 "sojourn gc --classic --level 2 -- swipl queens.pl\n"
@@ -140,9 +140,7 @@ static int read_logs(struct settings *settings, char **paths)
 
     result = output_conclude(output, &profile, render_collection_summary, result, &error);
     profile_free(&profile);
-    if (result < 0)
-        complain("%s", error.message);
-    return result < 0 ? EXIT_BAD_INPUT : 0;
+    return command_status(result, &error);
 }
 
 static void announce(void *context, const char *runtime)
@@ -222,8 +220,7 @@ static bool takes_value(const char *word)
 static bool runs_program(char **argv)
 {
     for (char **word = argv + 1; *word && strcmp(*word, "--") != 0; word++) {
-        if (strcmp(*word, "--read") == 0 || strncmp(*word, "--pid", strlen("--pid")) == 0 ||
-            strncmp(*word, "-p", strlen("-p")) == 0)
+        if (strcmp(*word, "--read") == 0 || starts_with(*word, "--pid") || starts_with(*word, "-p"))
             return false;
         if (**word != '-' && !takes_value(word[-1]))
             break;

@@ -3,7 +3,6 @@
 #include "render/formats/event_listing.h"
 
 #include <errno.h>
-#include <string.h>
 
 struct settings {
     const char *encode;
@@ -36,14 +35,11 @@ const struct command list_command = {
 
 static int list_main(int argc, char **argv)
 {
-    struct settings settings = {.format = "text"};
+    struct settings settings = {0};
     char **words = command_parse(&list_command, argc, argv, &settings);
     if (words[0] && (words[1] || settings.encode))
         return command_fail(&list_command, "list takes one pattern, or --encode; quote a wildcard");
-    bool as_json = strcmp(settings.format, "json") == 0;
-    if (!as_json && strcmp(settings.format, "text") != 0)
-        return command_fail(&list_command, "list has no format '%s'; use text or json",
-                            settings.format);
+    bool as_json = command_wants_json(&list_command, settings.format);
 
     const char *pattern = words[0] ? words[0] : "";
     struct event_listing listing = {0};
@@ -54,8 +50,6 @@ static int list_main(int argc, char **argv)
         result = 0; /* An empty list says as much. */
     if (result == 0)
         (as_json ? event_listing_print_json : event_listing_print_text)(&listing, stdout);
-    if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        result = FAIL(&error, errno, "cannot write the list: %s", strerror(errno));
     event_listing_free(&listing);
-    return result < 0 ? command_fail(&list_command, "%s", error.message) : 0;
+    return command_status(result, &error);
 }

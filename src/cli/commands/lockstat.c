@@ -1,6 +1,5 @@
 #include "render/text/lockstat.h"
 #include "cli/command.h"
-#include "cli/recordings.h"
 #include "instruments/locks/kernel_locks.h"
 #include "instruments/locks/lockstat_options.h"
 #include "instruments/locks/user_locks.h"
@@ -8,10 +7,6 @@
 #include "instruments/sampling/sampling.h"
 #include "instruments/wall/wall.h"
 #include "session/session.h"
-
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
 
 static int lockstat_main(int argc, char **argv);
 
@@ -127,76 +122,6 @@ static int watch(struct lockstat_settings *settings, char **command)
     return session_measure(&session);
 }
 
-/* So that what was never watched does not pass for having had no events. */
-static int check_watched(const struct lockstat_settings *settings, struct profile *profile,
-                         struct error *error)
-{
-    const char *path = settings->recordings.items[0];
-    const char *space = settings->filter.space;
-    uint32_t watched = profile->samples.count ? PROFILE_EVENTS : 0;
-    FOR_EACH(watch, &profile->lock_watches) {
-        if (!space || (watch->space && strcmp(watch->space, space) == 0))
-            watched |= lock_watch_events(watch);
-    }
-
-    if (!watched)
-        return FAIL(error, ENODATA, "no %s%slocks were watched in %s", space ? space : "",
-                    space ? " " : "", path);
-
-    uint32_t missing = settings->events == UINT32_MAX ? 0 : settings->events & ~watched;
-    if (watched & lock_events_of(LOCK_CONTENTION))
-        missing &= ~lock_events_of(LOCK_IMBALANCE); /* The kernel has no barriers. */
-
-    char names[256] = "";
-    for (int event = 0, length = 0; event <= EVENT_PROFILE; event++) {
-        if (missing >> event & 1)
-            length += snprintf(names + length, sizeof(names) - length, "%s%s", length ? ", " : "",
-                               event == EVENT_PROFILE ? "samples" : lock_event_types[event].name);
-    }
-    if (!(settings->events & watched))
-        return FAIL(error, ENODATA, "%s was recorded without %s", path,
-                    missing ? names : "those events");
-
-    if (missing)
-        profile_warn(profile, "%s was recorded without %s.", path, names);
-    if (settings->view.traces && profile->locks.count && !profile->lock_traces.count)
-        return FAIL(error, ENODATA, "%s was recorded without -T", path);
-    return 0;
-}
-
-static int read_recordings(struct lockstat_settings *settings, struct profile *profile,
-                           struct error *error)
-{
-    struct output *output = &settings->output;
-    if (!ARRAY_PUSH(&settings->recordings))
-        return FAIL(error, ENOMEM, "out of memory");
-
-    output->inputs = (char *const *)settings->recordings.items;
-    int result = output_open(output, stdout, getpid(), error);
-    if (result == 0)
-        result = recordings_load(profile, output->inputs, output, error);
-    settings->filter.unwanted_events = ~settings->events;
-    settings->filter.space = settings->user ? SPACE_USER : settings->kernel ? SPACE_KERNEL : NULL;
-    if (result == 0)
-        result = check_watched(settings, profile, error);
-    if (result == 0)
-        lock_filter_apply(&settings->filter, profile);
-    return result;
-}
-
-static int report(struct lockstat_settings *settings)
-{
-    struct profile profile = {0};
-    struct error error;
-    int result = read_recordings(settings, &profile, &error);
-    result = output_conclude(&settings->output, &profile, render_lockstat, result, &error);
-    profile_free(&profile);
-
-    if (result < 0)
-        complain("%s", error.message);
-    return result < 0 ? EXIT_BAD_INPUT : 0;
-}
-
 static int lockstat_main(int argc, char **argv)
 {
     struct lockstat_settings settings = {0};
@@ -207,8 +132,10 @@ static int lockstat_main(int argc, char **argv)
         lockstat_print_events(stdout);
     else if (lockstat_settle(&settings, *command, &error) < 0)
         status = command_fail(&lockstat_command, "%s", error.message);
+    else if (settings.recordings.count)
+        status = command_status(lockstat_read(&settings, &error), &error);
     else
-        status = settings.recordings.count ? report(&settings) : watch(&settings, command);
+        status = watch(&settings, command);
     lockstat_settings_free(&settings);
     return status;
 }

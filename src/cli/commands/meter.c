@@ -1,7 +1,7 @@
-#include "cli/commands/meter.h"
-
-#include "base/text.h"
+#include "cli/command.h"
 #include "meter/invocation.h"
+#include "meter/prompt.h"
+#include "meter/show.h"
 #include "meter/words.h"
 #include "session/installation.h"
 
@@ -16,6 +16,15 @@ enum {
     HISTORY_LIMIT_S = 120,
 };
 
+struct meter_settings {
+    struct output output;
+    struct meter_query query;
+    const char *table;
+    const char *listen;
+    int64_t history_mb; /* These two are 0 if not given. */
+    int64_t history_s;
+};
+
 #define SETTING(member) offsetof(struct meter_settings, member)
 
 static const struct option_spec options[] = {
@@ -28,12 +37,12 @@ static const struct option_spec options[] = {
     {"history-interval", 0, "SECONDS", "serve: how often history is written. Default: 10.",
      OPTION_INTEGER, SETTING(history_s), 1, HISTORY_LIMIT_S},
     {"since", 0, "TIME", "show: history from then on, as in 10m, 14:30 or '2026-03-01 14:30'.",
-     OPTION_TEXT, SETTING(since)},
-    {"until", 0, "TIME", "show: history up to then.", OPTION_TEXT, SETTING(until)},
+     OPTION_TEXT, SETTING(query.since)},
+    {"until", 0, "TIME", "show: history up to then.", OPTION_TEXT, SETTING(query.until)},
     {"step", 0, "LENGTH", "show: cut history into steps of at least this length, such as 5m.",
-     OPTION_TEXT, SETTING(step)},
+     OPTION_TEXT, SETTING(query.step)},
     {"cpu", 0, "LIST", "show: a table for each of these CPUs, such as 0,4-7.", OPTION_LIST,
-     SETTING(cpus)},
+     SETTING(query.cpus)},
     OUTPUT_OPTIONS(meter_settings, "stdout"),
     SAVE_OPTION(meter_settings),
     {0},
@@ -119,11 +128,12 @@ static int check_form(const struct meter_settings *settings, bool serving, bool 
                       struct error *error)
 {
     const struct output *output = &settings->output;
+    const struct meter_query *query = &settings->query;
     if (!serving &&
         (settings->table || settings->listen || settings->history_mb || settings->history_s))
         return FAIL(error, EINVAL,
                     "--table, --listen and the --history options are for `sojourn meter serve`");
-    if (!showing && (settings->since || settings->until || settings->step || settings->cpus ||
+    if (!showing && (query->since || query->until || query->step || query->cpus ||
                      output->format_name || output->path || output->save_pattern))
         return FAIL(error, EINVAL,
                     "options that choose and write a report are for `sojourn meter show`");
@@ -147,9 +157,9 @@ static int meter_main(int argc, char **argv)
     if (result == 0 && serving)
         result = serve(&settings, line, &error);
     else if (result == 0 && showing)
-        result = meter_show(&settings, &error);
+        result = meter_show(&settings.query, &settings.output, &error);
     else if (result == 0)
-        status = meter_control(*words ? line : NULL);
+        status = meter_control(*words ? line : NULL) ? 0 : EXIT_BAD_INPUT;
     free(line);
     return result < 0 ? command_fail(&meter_command, "%s", error.message) : status;
 }

@@ -34,8 +34,8 @@ const struct command recover_command = {
     .usage = "[OPTION...]",
     .description =
         "If sojourn is killed, or cannot write its recording, the measurements stay in shared "
-        "memory "
-        "until the machine restarts. This saves each such run of yours and frees the memory.\n"
+        "memory until the machine restarts. This saves each such run of yours and frees the "
+        "memory.\n"
         "No file is overwritten: a number is added to a name that is taken.",
     .options = options,
     .examples = "sojourn recover\nsojourn recover --save ~/rescued.sjr",

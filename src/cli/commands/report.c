@@ -2,13 +2,13 @@
 #include "analysis/job/job.h"
 #include "analysis/losses/losses.h"
 #include "cli/command.h"
-#include "cli/recordings.h"
 #include "model/ops/bottlenecks.h"
 #include "model/ops/filter.h"
 #include "model/ops/merge.h"
 #include "model/ops/order.h"
 #include "model/ops/ranks.h"
 #include "session/output.h"
+#include "session/recordings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,8 +23,7 @@ static const struct option_spec options[] = {
     OUTPUT_OPTIONS(settings, "stdout"),
     {"region", 0, "PATTERN",
      "Only regions whose name, or path such as step/solve, matches; with what lies above and below "
-     "them. "
-     "Wildcards are the shell's.",
+     "them. Wildcards are the shell's.",
      OPTION_TEXT, offsetof(struct settings, filter.region)},
     {"thread", 0, "PATTERN", "Only threads whose name or tid matches.", OPTION_TEXT,
      offsetof(struct settings, filter.thread)},
@@ -151,5 +150,5 @@ static int report_main(int argc, char **argv)
     globfree(&found);
     profile_free(&profile);
     profile_free(&whole);
-    return result < 0 ? command_fail(&report_command, "%s", error.message) : 0;
+    return command_status(result, &error);
 }

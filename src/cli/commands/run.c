@@ -108,12 +108,12 @@ static int run_main(int argc, char **argv)
     char **words = command_parse(&run_command, argc, argv, &settings);
     const char *conflict = find_conflict(&settings, *words);
     if (conflict)
-        exit(command_fail(&run_command, "%s", conflict));
+        return command_fail(&run_command, "%s", conflict);
     if (settings.gc && strcmp(settings.gc, "go") != 0)
-        exit(
-            command_fail(&run_command,
-                         "--gc takes only go, not \"%s\"; the other runtimes are traced without it",
-                         settings.gc));
+        return command_fail(
+            &run_command,
+            "--gc takes only go, not \"%s\"; the other runtimes are traced without it",
+            settings.gc);
 
     void *perf_page = NULL;
     const struct instrument instruments[] = {

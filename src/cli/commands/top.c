@@ -73,5 +73,5 @@ static int top_main(int argc, char **argv)
     int result = interactive && !settings.batch ? top_display(top, &error) : top_print(top, &error);
     programs_free(&top->programs);
     cpus_free(&top->cpus);
-    return result < 0 ? command_fail(&top_command, "%s", error.message) : 0;
+    return command_status(result, &error);
 }

@@ -1,5 +1,6 @@
 #include "cli/manual/manual.h"
 
+#include "base/text.h"
 #include "render/formats/formats.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ static bool takes_value(const struct option_spec *option)
 
 static bool takes(const struct option_spec *option, const char *value_name)
 {
-    return takes_value(option) && option->value_name && strcmp(option->value_name, value_name) == 0;
+    return takes_value(option) && same_text(option->value_name, value_name);
 }
 
 static void write_formats(FILE *stream)

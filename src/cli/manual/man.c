@@ -56,11 +56,11 @@ static void write_overview(FILE *stream)
           ".SH SYNOPSIS\n.B sojourn\n.IR COMMAND \" [\" OPTION ...]\n"
           ".SH DESCRIPTION\n"
           "For each thread and named region of a program, Sojourn splits wall time into running, "
-          "spinning on a lock, "
-          "blocked on a lock, collecting garbage, waiting for a CPU, and asleep.\n"
+          "spinning on a lock, blocked on a lock, collecting garbage, waiting for a CPU, and "
+          "asleep.\n"
           "Start with\n.BR \"sojourn run \\-\\- PROGRAM\" .\n"
-          "The guides and the library's reference are installed in share/doc/sojourn.\n.SH "
-          "COMMANDS\n",
+          "The guides and the library's reference are installed in share/doc/sojourn.\n"
+          ".SH COMMANDS\n",
           stream);
     for (const struct command *const *command = commands; *command; command++) {
         fprintf(stream, ".TP\n.BR sojourn\\-%s (1)\n", (*command)->name);

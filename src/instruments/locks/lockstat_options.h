@@ -47,4 +47,7 @@ int lockstat_settle(struct lockstat_settings *settings, bool has_command, struct
 bool lockstat_lists_events(const struct lockstat_settings *settings);
 void lockstat_print_events(FILE *stream);
 
+/* Reports on the recordings of --read. */
+int lockstat_read(struct lockstat_settings *settings, struct error *error);
+
 void lockstat_settings_free(struct lockstat_settings *settings);

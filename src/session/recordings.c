@@ -1,4 +1,4 @@
-#include "cli/recordings.h"
+#include "session/recordings.h"
 
 #include "base/clock.h"
 #include "base/number.h"

@@ -1,5 +1,4 @@
-/* Control words, from the arguments, the / prompt or stdin. */
-#include "cli/commands/meter.h"
+#include "meter/prompt.h"
 
 #include "base/decode.h"
 #include "base/text.h"
@@ -8,6 +7,7 @@
 #include "meter/words.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -96,17 +96,17 @@ static int obey_each(struct conversation *conversation, char *text, struct error
 }
 
 /* Goes on after a mistake, except that a script stops when there is no daemon to hear it. */
-static int converse(struct conversation *conversation)
+static bool converse(struct conversation *conversation)
 {
     int descriptor = STDIN_FILENO;
     FILE *input = decode_open(decode_read_descriptor, &descriptor);
     if (!input) {
         complain("out of memory");
-        return EXIT_BAD_INPUT;
+        return false;
     }
 
     bool prompting = isatty(STDIN_FILENO);
-    int status = 0;
+    bool obeyed = true;
     char *line = NULL;
     size_t size = 0;
     for (int number = 1; !conversation->ended; number++) {
@@ -125,32 +125,32 @@ static int converse(struct conversation *conversation)
             complain("%s", error.message);
         } else if (result < 0) {
             complain("line %d: %s", number, error.message);
-            status = EXIT_BAD_INPUT;
+            obeyed = false;
             conversation->ended |= result != -EINVAL;
         }
     }
 
     if (ferror(input)) {
         complain("cannot read the input: %s", strerror(errno));
-        status = EXIT_BAD_INPUT;
+        obeyed = false;
     }
     free(line);
     fclose(input);
-    return status;
+    return obeyed;
 }
 
-int meter_control(const char *line)
+bool meter_control(const char *line)
 {
     struct conversation conversation = {ENABLING_DEFAULTS};
     struct error error;
-    int status = line ? 0 : converse(&conversation);
+    bool obeyed = line || converse(&conversation);
     if (line && obey(&conversation, line, &error) < 0) {
         complain("%s", error.message);
-        status = EXIT_BAD_INPUT;
+        obeyed = false;
     }
 
-    if (status == 0 && conversation.unused_settings)
+    if (obeyed && conversation.unused_settings)
         complain("note: CLEAR and TICKS:n reach only CPUs that are enabled after them, as in "
                  "`sojourn meter ticks:5 all`");
-    return status;
+    return obeyed;
 }

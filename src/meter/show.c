@@ -1,4 +1,4 @@
-#include "cli/commands/meter.h"
+#include "meter/show.h"
 
 #include "base/clock.h"
 #include "base/meter_paths.h"
@@ -26,41 +26,40 @@ static int parse_timestamp(const char *option, const char *text, int64_t now_ms,
                 option, text);
 }
 
-static int parse_window(const struct meter_settings *settings, struct history_window *window,
-                        struct error *error)
+static int parse_window(const struct meter_query *query, render_function *render,
+                        struct history_window *window, struct error *error)
 {
     int64_t now_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
-    render_function *render = settings->output.format->render;
     bool wants_steps = render != render_json && render != render_csv;
     *window =
         (struct history_window){0, INT64_MAX, wants_steps ? HISTORY_ANY_STEP : HISTORY_NO_STEPS};
 
-    int result = parse_timestamp("--since", settings->since, now_ms, &window->since_ms, error);
+    int result = parse_timestamp("--since", query->since, now_ms, &window->since_ms, error);
     if (result == 0)
-        result = parse_timestamp("--until", settings->until, now_ms, &window->until_ms, error);
+        result = parse_timestamp("--until", query->until, now_ms, &window->until_ms, error);
     if (result < 0)
         return result;
-    if (settings->since && window->since_ms >= window->until_ms)
-        return FAIL(error, EINVAL, "--since %s is not before --until %s", settings->since,
-                    settings->until);
+    if (query->since && window->since_ms >= window->until_ms)
+        return FAIL(error, EINVAL, "--since %s is not before --until %s", query->since,
+                    query->until);
 
-    if (settings->step)
-        window->step_ms = duration_parse_ms(settings->step);
-    if (settings->step && window->step_ms <= 0)
+    if (query->step)
+        window->step_ms = duration_parse_ms(query->step);
+    if (query->step && window->step_ms <= 0)
         return FAIL(error, EINVAL, "--step takes a length of time such as 30s or 5m, not '%s'",
-                    settings->step);
+                    query->step);
     return 0;
 }
 
-static int read_history(const struct meter_settings *settings, struct profile *profile,
-                        struct error *error)
+static int read_history(const struct meter_query *query, render_function *render,
+                        struct profile *profile, struct error *error)
 {
     struct history_window window;
     char path[PATH_MAX];
     if (!meter_history_path(path))
         return FAIL(error, ENAMETOOLONG, "SOJOURN_METER_DIR is too long");
 
-    int result = parse_window(settings, &window, error);
+    int result = parse_window(query, render, &window, error);
     if (result == 0)
         result = history_read(path, window, profile, error);
     if (result == 0 && !profile->meter.count)
@@ -68,10 +67,10 @@ static int read_history(const struct meter_settings *settings, struct profile *p
     return result;
 }
 
-static int read_totals(const struct meter_settings *settings, struct profile *profile,
+static int read_totals(const struct meter_query *query, struct profile *profile,
                        struct error *error)
 {
-    if (settings->step)
+    if (query->step)
         return FAIL(error, EINVAL, "--step is for history; add --since");
     int result = meter_fetch(profile, METER_PATIENCE_MS, error);
     if (result == -ENOENT)
@@ -101,9 +100,8 @@ static int keep_cpus(struct profile *profile, const char *list, struct error *er
     return 0;
 }
 
-int meter_show(struct meter_settings *settings, struct error *error)
+int meter_show(const struct meter_query *query, struct output *output, struct error *error)
 {
-    struct output *output = &settings->output;
     struct profile profile = {0};
     output->shareable = true;
 
@@ -113,22 +111,14 @@ int meter_show(struct meter_settings *settings, struct error *error)
         result = FAIL(error, EINVAL, "%s has no place for the meter; use text, json, csv or html",
                       output->format->name);
     if (result == 0)
-        result = settings->since || settings->until ? read_history(settings, &profile, error)
-                                                    : read_totals(settings, &profile, error);
-    if (result == 0 && settings->cpus)
-        result = keep_cpus(&profile, settings->cpus, error);
-    output->view.each_thread = settings->cpus;
-    if (result == 0 && profile.out_of_memory)
-        result = FAIL(error, ENOMEM, "out of memory");
-    if (result == 0)
-        result = output_save(output, &profile, error);
-    if (result == 0)
-        result = output_render(output, &profile,
-                               settings->step ? render_meter_steps : render_meter_text, error);
-    profile_free(&profile);
+        result = query->since || query->until ? read_history(query, render, &profile, error)
+                                              : read_totals(query, &profile, error);
+    if (result == 0 && query->cpus)
+        result = keep_cpus(&profile, query->cpus, error);
+    output->view.each_thread = query->cpus;
 
-    struct error close_error;
-    if (output_close(output, &close_error) < 0 && result == 0)
-        result = FAIL(error, EIO, "%s", close_error.message);
+    result = output_conclude(output, &profile, query->step ? render_meter_steps : render_meter_text,
+                             result, error);
+    profile_free(&profile);
     return result;
 }

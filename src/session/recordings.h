@@ -1,7 +1,6 @@
 /* Reading many recordings into one profile. */
 #pragma once
 
-#include "cli/command.h"
 #include "session/output.h"
 
 #include <glob.h>
