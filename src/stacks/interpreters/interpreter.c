@@ -19,8 +19,6 @@ enum {
     TID_BEFORE_ROBUST = 16, /* In glibc's descriptor, from the tid to the list of robust mutexes. */
 };
 
-static const struct language *const languages[] = {&python_language, &ruby_language};
-
 const struct frame hidden_frame;
 
 bool interpreter_read(const struct interpreter *interpreter, uint64_t address, void *to,
@@ -113,11 +111,9 @@ static bool find_threads(struct interpreter *interpreter)
 /* The language whose interpreter is in a module, or NULL. */
 static const struct language *language_in(struct module *module)
 {
-    for (size_t i = 0; module && i < COUNT_OF(languages); i++) {
-        if (symbols_address(module, languages[i]->symbol))
-            return languages[i];
-    }
-    return NULL;
+    if (module && symbols_address(module, python_language.symbol))
+        return &python_language;
+    return module && symbols_address(module, ruby_language.symbol) ? &ruby_language : NULL;
 }
 
 /* An exec may pass unseen, so another interpreter takes the place of the one that was known. */
