@@ -108,6 +108,14 @@ void runtime_forget_memory(void)
     runtime.lock = UNLOCKED;
 }
 
+void *runtime_obtain(size_t size)
+{
+    runtime_lock();
+    void *memory = runtime_allocate(size);
+    runtime_unlock();
+    return memory;
+}
+
 void *runtime_append(size_t size)
 {
     runtime_lock();

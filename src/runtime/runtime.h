@@ -126,7 +126,8 @@ void runtime_unlock(void);
 /* Under the lock: zeroed private memory on a cache line of its own, or NULL with a drop counted. */
 void *runtime_allocate(size_t size);
 
-/* Takes the lock for segment_append. */
+/* These take the lock, for runtime_allocate and for segment_append. */
+void *runtime_obtain(size_t size);
 void *runtime_append(size_t size);
 
 void runtime_count_drop(enum segment_drop drop);

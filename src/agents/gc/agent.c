@@ -1,6 +1,7 @@
 #include "agents/gc/agent.h"
 
 #include "base/number.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -42,8 +43,7 @@ __attribute__((destructor)) static void warn_of_late_runtimes(void)
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
         const char *file = object->l_name ? strrchr(object->l_name, '/') : NULL;
         for (size_t i = 0; file && i < COUNT_OF(runtimes); i++) {
-            if (!runtimes[i].linked &&
-                strncmp(file, runtimes[i].file, strlen(runtimes[i].file)) == 0)
+            if (!runtimes[i].linked && starts_with(file, runtimes[i].file))
                 sjp_gc_warn("collections of %s were not traced, because it was loaded with dlopen.",
                             runtimes[i].name);
         }

@@ -3,6 +3,7 @@
  * Marking and sweeping go on in steps, and each entry into the collector is one pause.
  */
 #include "agents/gc/agent.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -225,7 +226,7 @@ void ruby_load_extension(void)
 static bool ignores_rubyopt(char **argv)
 {
     for (char **word = argv; *word; word++) {
-        if (strncmp(*word, "--disable", strlen("--disable")) != 0)
+        if (!starts_with(*word, "--disable"))
             continue;
         const char *features = (*word)[strlen("--disable")] || !word[1] ? *word : word[1];
         if (strstr(features, "rubyopt") || strstr(features, "all"))

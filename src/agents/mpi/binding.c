@@ -8,6 +8,7 @@
 #include "agents/mpi/dynamic.h"
 #include "agents/mpi/wrappers.h"
 #include "base/array.h"
+#include "base/text.h"
 #include "linux/object.h"
 
 #include <errno.h>
@@ -133,7 +134,7 @@ static bool is_within(const struct dl_phdr_info *info, uintptr_t address)
 /* Such as libmpichfort.so and libmpi_mpifh.so. */
 static bool is_part_of_mpi(const char *path)
 {
-    return strncmp(basename(path), "libmpi", strlen("libmpi")) == 0;
+    return starts_with(basename(path), "libmpi");
 }
 
 static int visit_object(struct dl_phdr_info *info, size_t size, void *context)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "linux/go_start.h"
 #include "linux/object.h"
 #include "runtime/guards/guards.h"
@@ -83,7 +84,7 @@ int go_start(const struct go_launch *launch, char *const *environment)
         return launch->start(launch->context, environment);
     const char *old = NULL;
     for (char *const *each = environment; !old && each && *each; each++)
-        old = strncmp(*each, GODEBUG, strlen(GODEBUG)) == 0 ? *each : NULL;
+        old = starts_with(*each, GODEBUG) ? *each : NULL;
 
     int saved_errno = errno;
     int cancellation;

@@ -91,7 +91,7 @@ static NEVER_INLINE int add_misspelt(struct metric_set *draft, const char *item,
 static size_t item_length(const char *text)
 {
     const char *start = text + strspn(text, " \t");
-    bool has_terms = strncmp(start, "mem:", strlen("mem:")) != 0;
+    bool has_terms = !starts_with(start, "mem:");
     bool in_terms = false;
     bool in_braces = false;
     size_t length = 0;

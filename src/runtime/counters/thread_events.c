@@ -245,9 +245,7 @@ static void open_untried(void *context)
 bool thread_events_open(struct thread_state *self, struct metric *metric)
 {
     if (UNLIKELY(!self->events)) {
-        runtime_lock();
-        self->events = runtime_allocate(sizeof(*self->events));
-        runtime_unlock();
+        self->events = runtime_obtain(sizeof(*self->events));
         if (!self->events)
             return false;
     }

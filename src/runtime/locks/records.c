@@ -49,14 +49,6 @@ static struct lock_entry **slot_of(const struct lock_tables *tables, uint64_t ha
     }
 }
 
-static void *allocate(size_t size)
-{
-    runtime_lock();
-    void *memory = runtime_allocate(size);
-    runtime_unlock();
-    return memory;
-}
-
 static bool make_room(struct lock_tables *tables)
 {
     if (tables->forks != locks.forks)
@@ -66,7 +58,7 @@ static bool make_room(struct lock_tables *tables)
 
     struct lock_tables old = *tables;
     size_t count = old.slots ? (old.mask + 1) * 2 : FIRST_SLOTS;
-    struct lock_entry **slots = allocate(count * sizeof(*slots));
+    struct lock_entry **slots = runtime_obtain(count * sizeof(*slots));
     if (!slots)
         return false;
 
@@ -95,7 +87,7 @@ static struct lock_entry *add_entry(const struct lock_key *key, uint32_t region)
     lock_modules_note(key->frames, key->depth);
     size_t stack_bytes = key->depth * sizeof(*key->frames);
     struct lock_record *record = runtime_append(sizeof(*record) + stack_bytes);
-    struct lock_entry *entry = record ? allocate(sizeof(*entry)) : NULL;
+    struct lock_entry *entry = record ? runtime_obtain(sizeof(*entry)) : NULL;
     if (!entry)
         return NULL;
 

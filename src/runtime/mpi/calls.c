@@ -56,14 +56,6 @@ static struct mpi_site **chain_of(struct mpi_thread *thread, uintptr_t pc)
     return &thread->sites[(pc ^ pc >> 9) % SITE_BUCKETS];
 }
 
-static void *allocate(size_t size)
-{
-    runtime_lock();
-    void *memory = runtime_allocate(size);
-    runtime_unlock();
-    return memory;
-}
-
 static NEVER_INLINE struct mpi_site *add_site(enum mpi_function function, uintptr_t pc)
 {
     if (runtime_enter() < 0)
@@ -71,10 +63,10 @@ static NEVER_INLINE struct mpi_site *add_site(enum mpi_function function, uintpt
     struct thread_state *self = thread_self();
     if (self && !self->mpi) {
         ticks_prepare();
-        self->mpi = allocate(sizeof(*self->mpi));
+        self->mpi = runtime_obtain(sizeof(*self->mpi));
     }
 
-    struct mpi_site *site = self && self->mpi ? allocate(sizeof(*site)) : NULL;
+    struct mpi_site *site = self && self->mpi ? runtime_obtain(sizeof(*site)) : NULL;
     if (site) {
         struct mpi_site **bucket = chain_of(self->mpi, pc);
         *site = (struct mpi_site){pc, function, self->mpi, *bucket};

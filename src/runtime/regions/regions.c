@@ -8,9 +8,7 @@
 static int skip_start(struct tree *tree, const struct timer *timer)
 {
     if (!tree->skipped) {
-        runtime_lock();
-        tree->skipped = runtime_allocate(TIMER_LIMIT * sizeof(*tree->skipped));
-        runtime_unlock();
+        tree->skipped = runtime_obtain(TIMER_LIMIT * sizeof(*tree->skipped));
     }
     if (tree->skipped && tree->skipped[timer->handle] < UINT32_MAX) {
         tree->skipped[timer->handle]++;

@@ -10,18 +10,10 @@ enum {
     REGION_LIMIT = 1 << 21
 };
 
-static void *allocate(size_t size)
-{
-    runtime_lock();
-    void *memory = runtime_allocate(size);
-    runtime_unlock();
-    return memory;
-}
-
 static bool grow_slots(struct tree *tree)
 {
     size_t count = tree->slots ? (tree->mask + 1) * 4 : FIRST_SLOTS;
-    struct node **slots = allocate(count * sizeof(*slots));
+    struct node **slots = runtime_obtain(count * sizeof(*slots));
     if (!slots)
         return false;
     tree->slots = slots;
@@ -38,7 +30,7 @@ bool tree_prepare_root(struct tree *tree)
         struct root {
             struct region_record record;
             struct node node;
-        } *root = grow_slots(tree) ? allocate(sizeof(*root)) : NULL;
+        } *root = grow_slots(tree) ? runtime_obtain(sizeof(*root)) : NULL;
         if (!root)
             return false;
         root->node = (struct node){.name = "", .record = &root->record, .after_start = &root->node};

@@ -42,32 +42,20 @@ static bool is_number(const char *piece)
     return is_digit(*piece) && !piece[strspn(piece, "0123456789.")];
 }
 
+/* A number, or all that stands between two figures or at the end of a choice. */
 static bool is_piece_of_any_line(const char *piece)
 {
-    static const char *const literals[] = {" @",
-                                           "s ",
-                                           "%: ",
-                                           "%",
-                                           ": ",
-                                           "+",
-                                           " ms clock, ",
-                                           "/",
-                                           " ms cpu, ",
-                                           "->",
-                                           " MB, ",
-                                           " MB goal, ",
-                                           " MB stacks, ",
-                                           " MB globals, ",
-                                           " P",
-                                           " (forced)",
-                                           " (checking for goroutine leaks)",
-                                           "\n"};
-
-    for (size_t i = 0; i < COUNT_OF(literals); i++) {
-        if (strcmp(piece, literals[i]) == 0)
-            return true;
+    size_t length = strlen(piece);
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        for (size_t i = 0; i < PART_CHOICES && parts[part][i]; i++) {
+            for (const char *at = parts[part][i]; at; at = strchr(at, '#')) {
+                at += *at == '#';
+                if (strcspn(at, "#") == length && memcmp(at, piece, length) == 0)
+                    return true;
+            }
+        }
     }
-    return is_number(piece);
+    return is_number(piece) || strcmp(piece, "%: ") == 0;
 }
 
 static bool extend(struct go_open_line *line, const char *piece)

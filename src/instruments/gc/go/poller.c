@@ -98,6 +98,8 @@ static struct go_process *find_process(struct go_poller *poller,
 
 static void scan_processes(struct go_poller *poller, const struct watcher *watcher)
 {
+    FOR_EACH(process, &poller->processes)
+        process->listed = false;
     FOR_EACH(watched, &watcher->processes) {
         struct go_process *process = find_process(poller, watched->record);
         if (!process)
@@ -108,16 +110,11 @@ static void scan_processes(struct go_poller *poller, const struct watcher *watch
             examine(poller, process, program);
     }
 
-    size_t kept = 0;
     FOR_EACH(process, &poller->processes) {
-        if (process->listed) {
-            process->listed = false;
-            poller->processes.items[kept++] = *process;
-        } else {
+        if (!process->listed)
             go_memstats_close(&process->memstats);
-        }
     }
-    poller->processes.count = kept;
+    ARRAY_KEEP(process, &poller->processes, process->listed);
 }
 
 /* Whether there is any to poll. */

@@ -130,18 +130,14 @@ void collection_feed_poll(struct collection_feed *feed, const struct folder *fol
     if (!entries)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
-        if (strncmp(entry->d_name, GC_LINK_PREFIX, strlen(GC_LINK_PREFIX)) == 0 &&
-            strlen(entry->d_name) < LINK_NAME_BYTES)
+        if (starts_with(entry->d_name, GC_LINK_PREFIX) && strlen(entry->d_name) < LINK_NAME_BYTES)
             follow(feed, entry->d_name);
     }
     closedir(entries);
-    size_t count = 0;
-    FOR_EACH(segment, &feed->segments) {
+
+    FOR_EACH(segment, &feed->segments)
         read_segment(feed, segment, folder, epoch_ns, last);
-        if (!segment->gone)
-            feed->segments.items[count++] = *segment;
-    }
-    feed->segments.count = count;
+    ARRAY_KEEP(segment, &feed->segments, !segment->gone);
 }
 
 void collection_feed_free(struct collection_feed *feed)
