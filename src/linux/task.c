@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -225,6 +226,17 @@ struct task_switches task_switches(int64_t pid, int64_t tid)
 int64_t task_own_id(int64_t pid, int64_t tid)
 {
     return known_or(read_status_number(pid, tid, "\nNSpid:"), tid);
+}
+
+int64_t task_pid_namespace(int64_t pid, int64_t own_pid)
+{
+    enum {
+        LOW_PIDS = 1000
+    };
+    struct stat link;
+    return own_pid < LOW_PIDS && stat(task_path(pid, 0, "ns/pid").text, &link) == 0
+               ? (int64_t)link.st_ino
+               : 0;
 }
 
 int64_t task_process_cpu_ns(int64_t pid)

@@ -92,6 +92,17 @@ int64_t task_seccomp_filters(void);
 /* The id by which a thread knows itself: another than `tid` in a pid namespace below ours. */
 int64_t task_own_id(int64_t pid, int64_t tid);
 
+/*
+ * A number for the pid namespace in which a process has `own_pid`, or 0. Sandboxes that start
+ * together give out the same low pids in the same tick; for a high one it is not worth asking.
+ */
+int64_t task_pid_namespace(int64_t pid, int64_t own_pid);
+
+static inline bool task_namespaces_differ(int64_t a, int64_t b)
+{
+    return a && b && a != b;
+}
+
 /* The CPU time of all the threads that a process has had, also as a zombie. Or UNKNOWN. */
 int64_t task_process_cpu_ns(int64_t pid);
 

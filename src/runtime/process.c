@@ -194,6 +194,7 @@ static bool start(struct task_sample *first)
         prctl(PR_GET_NAME, status.name);
     memcpy(header->name, status.name, sizeof(header->name));
     header->pid = runtime.pid;
+    header->pid_namespace = task_pid_namespace(0, runtime.pid);
     header->parent_pid = getppid();
     header->born_ns =
         runtime.forked_ns ? runtime.forked_ns : task_birth_ns(status.born_tick, first);

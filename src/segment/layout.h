@@ -130,9 +130,10 @@ struct segment_header {
     int64_t used; /* Bytes, with this header. */
     int64_t pid;
     int64_t parent_pid;
-    int64_t born_tick;  /* Without /proc, the latest that it can be, negated. */
-    int64_t born_ns;    /* Of the process, before any exec. */
-    int64_t started_ns; /* Of this image. */
+    int64_t pid_namespace; /* As task_pid_namespace gives it. */
+    int64_t born_tick;     /* Without /proc, the latest that it can be, negated. */
+    int64_t born_ns;       /* Of the process, before any exec. */
+    int64_t started_ns;    /* Of this image. */
     int64_t rank;
     uint32_t command;         /* A text: the arguments, each ended by NUL. */
     uint32_t measured_states; /* A bit for each of spin, lock and gc that an instrument fills. */

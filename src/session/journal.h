@@ -39,6 +39,7 @@ struct watched_process {
     uint32_t title;   /* The same, as they were last read. A server may write over them. */
     int64_t pid;
     int64_t own_pid; /* As in its segments; see task_own_id. */
+    int64_t pid_namespace;
     int64_t parent_pid;
     int64_t born_tick;
     int64_t born_ns;

@@ -13,16 +13,35 @@ struct gathering {
     struct map by_birth;
 };
 
-static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t born_tick,
-                            int64_t born_ns)
+static int64_t index_of(const struct gathering *gathering, int64_t pid, int64_t pid_namespace,
+                        int64_t born_tick)
+{
+    const struct life *lives = gathering->table->lives.items;
+    int64_t index = map_get(&gathering->by_birth, pid, born_tick);
+    while (known(index) && task_namespaces_differ(lives[index].pid_namespace, pid_namespace))
+        index = lives[index].twin;
+    return index;
+}
+
+static struct life *life_of(struct gathering *gathering, int64_t pid, int64_t pid_namespace,
+                            int64_t born_tick, int64_t born_ns)
 {
     struct process_table *table = gathering->table;
-    int64_t index = ARRAY_INTERN(
-        &table->lives, &gathering->by_birth, pid, born_tick,
-        {.pid = pid, .born_tick = born_tick, .born_ns = INT64_MAX, .process = UNKNOWN});
-    table->out_of_memory |= !known(index);
-    if (!known(index))
-        return NULL;
+    int64_t index = index_of(gathering, pid, pid_namespace, born_tick);
+    if (!known(index)) {
+        int64_t *first = map_at(&gathering->by_birth, pid, born_tick);
+        struct life *added = first ? ARRAY_PUSH(&table->lives) : NULL;
+        table->out_of_memory |= !added;
+        if (!added)
+            return NULL;
+        *added = (struct life){.pid = pid,
+                               .pid_namespace = pid_namespace,
+                               .twin = *first,
+                               .born_tick = born_tick,
+                               .born_ns = INT64_MAX,
+                               .process = UNKNOWN};
+        index = *first = added - table->lives.items;
+    }
 
     /* Every estimate of a birth is the latest that it can have been. */
     struct life *life = &table->lives.items[index];
@@ -43,7 +62,8 @@ static int64_t latest_birth_ns(const struct segment_header *header)
 static bool add_image(struct gathering *gathering, struct program_image image)
 {
     const struct segment_header *header = image.image.header;
-    struct life *life = life_of(gathering, header->pid, header->born_tick, latest_birth_ns(header));
+    struct life *life = life_of(gathering, header->pid, header->pid_namespace, header->born_tick,
+                                latest_birth_ns(header));
     if (!life)
         return false;
 
@@ -101,13 +121,13 @@ static void add_archived(struct gathering *gathering)
 static struct life *life_of_watched(struct gathering *gathering,
                                     const struct watched_process *record)
 {
-    int64_t index = map_get(&gathering->by_birth, record->own_pid, record->born_tick);
+    int64_t index = index_of(gathering, record->own_pid, record->pid_namespace, record->born_tick);
     /* One that could not read /proc knew only when it first ran. */
     for (int late = 0; !known(index) && late < LATEST_START_TICKS; late++)
         index = map_get(&gathering->by_birth, record->own_pid, -(record->born_tick + late));
 
     bool entered = known(index) && gathering->table->lives.items[index].images.count;
-    return life_of(gathering, entered ? record->own_pid : record->pid,
+    return life_of(gathering, entered ? record->own_pid : record->pid, record->pid_namespace,
                    entered ? gathering->table->lives.items[index].born_tick : record->born_tick,
                    record->born_ns);
 }
@@ -129,7 +149,7 @@ static void add_watched(struct gathering *gathering)
         const struct watched_process *owner = segment_record_at(
             &table->journal, record->process, RECORD_WATCHED_PROCESS, sizeof(*owner));
         struct life *life = owner ? life_of_watched(gathering, owner) : NULL;
-        /* Two namespaces can give out one pid in one tick. The segments then stand for both. */
+        /* Where their namespaces could not be read, two may have been taken for one. */
         if (!life || life->watched != owner)
             continue;
         const struct watched_thread **slot = ARRAY_PUSH(&life->watched_threads);
@@ -145,8 +165,9 @@ static int compare_births(const void *left, const void *right)
     return a->born_ns != b->born_ns ? compare64(a->born_ns, b->born_ns) : compare64(a->pid, b->pid);
 }
 
-struct life *process_table_find(const struct process_table *table, enum pid_view view, int64_t pid,
-                                int64_t at_ns)
+/* `view` is an enum pid_view, or the number of a namespace. */
+static struct life *find(const struct process_table *table, int64_t view, int64_t pid,
+                         int64_t at_ns)
 {
     const struct pid_use *uses = table->pid_uses.items;
     int64_t index = map_get(&table->latest_of_pid, pid, view);
@@ -154,6 +175,21 @@ struct life *process_table_find(const struct process_table *table, enum pid_view
     while (known(index) && uses[index].life->born_ns > at_ns && known(uses[index].earlier))
         index = uses[index].earlier;
     return known(index) ? uses[index].life : NULL;
+}
+
+struct life *process_table_find(const struct process_table *table, enum pid_view view, int64_t pid,
+                                int64_t at_ns)
+{
+    return find(table, view, pid, at_ns);
+}
+
+/* By a pid from a segment of `teller`. */
+static struct life *find_told(const struct process_table *table, const struct life *teller,
+                              int64_t pid, int64_t at_ns)
+{
+    struct life *life =
+        teller->pid_namespace ? find(table, teller->pid_namespace, pid, at_ns) : NULL;
+    return life ? life : find(table, PID_ANY, pid, at_ns);
 }
 
 bool life_is_named(const struct life *life, const char *name)
@@ -164,8 +200,7 @@ bool life_is_named(const struct life *life, const char *name)
            (life->watched && strncmp(life->watched->name, name, TASK_NAME_BYTES) == 0);
 }
 
-static void add_pid_use(struct process_table *table, struct life *life, enum pid_view view,
-                        int64_t pid)
+static void add_pid_use(struct process_table *table, struct life *life, int64_t view, int64_t pid)
 {
     int64_t *latest = map_at(&table->latest_of_pid, pid, view);
     struct pid_use *use = latest ? ARRAY_PUSH(&table->pid_uses) : NULL;
@@ -180,7 +215,7 @@ static void match_reaped(struct process_table *table, struct life *parent,
                          const struct segment_image *image)
 {
     SEGMENT_FOR_EACH(reaped_record, record, image, RECORD_REAPED) {
-        struct life *life = process_table_find(table, PID_ANY, record->pid, record->at_ns);
+        struct life *life = find_told(table, parent, record->pid, record->at_ns);
         if (life && !life->reaped)
             life->reaped = record;
         else if (!life_is_named(parent, OWN_NAME))
@@ -199,11 +234,15 @@ static void link_lives(struct process_table *table)
         add_pid_use(table, life, PID_ANY, life->pid);
         if (life->watched && life->watched->own_pid != life->pid && !table->run->attached)
             add_pid_use(table, life, PID_ANY, life->watched->own_pid);
+        if (life->pid_namespace)
+            add_pid_use(table, life, life->pid_namespace,
+                        life->watched ? life->watched->own_pid : life->pid);
     }
 
     table->root = process_table_find(table, PID_OURS, table->run->pid, table->run->started.at_ns);
     FOR_EACH(life, &table->lives) {
-        life->parent = process_table_find(table, PID_ANY, life->parent_pid, life->born_ns);
+        life->parent = life->watched ? find(table, PID_ANY, life->parent_pid, life->born_ns)
+                                     : find_told(table, life, life->parent_pid, life->born_ns);
         if (life->parent)
             life->parent->has_children = true;
         FOR_EACH(image, &life->images)

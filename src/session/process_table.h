@@ -19,6 +19,8 @@ struct program_image {
 struct life {
     int64_t pid; /* In our pid namespace if it was seen in /proc, and else in its own. */
     int64_t parent_pid;
+    int64_t pid_namespace;
+    int64_t twin; /* While gathering: the next with this pid and tick, in another namespace. */
     int64_t born_tick;
     int64_t born_ns;
     struct life *parent;

@@ -65,6 +65,7 @@ struct followed_process *watcher_follow(struct watcher *watcher, int64_t pid)
     process->record = record;
     record->pid = pid;
     record->own_pid = task_own_id(pid, pid);
+    record->pid_namespace = task_pid_namespace(pid, record->own_pid);
     record->parent_pid = status.parent_pid;
     record->born_tick = status.born_tick;
     record->seen_ns = record->born_ns = task_birth_ns(status.born_tick, &sample);

@@ -104,8 +104,8 @@ static struct running_process *add_process(struct inside *inside, int64_t pid)
     if (!process)
         return NULL;
     *place = process - inside->processes.items;
-    *process =
-        (struct running_process){pid, followed->record->own_pid, followed->record->born_tick};
+    *process = (struct running_process){pid, followed->record->own_pid, followed->record->born_tick,
+                                        followed->record->pid_namespace};
     inside->namespaced += process->own_pid != pid;
     return process;
 }

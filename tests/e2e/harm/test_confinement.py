@@ -48,6 +48,17 @@ class Workers(Case):
         self.assertEqual(drops(profile), {LOST: 1})
         self.assertIsNone(profile["processes"][-1]["time"]["lock_ns"])
 
+    def test_sandboxes_that_give_out_the_same_pids_at_once(self):
+        isolate = "unshare --map-root-user --pid --fork --mount-proc"
+        if self.execute(*isolate.split(), "true", status=None).returncode:
+            self.skipTest("no pid namespaces")
+        script = f'for i in 1 2 3 4; do {isolate} "$0" preforks "" "" & done; wait'
+        profile = self.measure("sh", "-c", script, CONFINED).profile
+        workers = [each for each in profile["processes"] if each["time"]["lock_ns"]]
+        self.assertEqual([each["end"] for each in workers], ["exit"] * 8)
+        parents = [each["parent"] for each in workers]
+        self.assertEqual([parents.count(parent) for parent in set(parents)], [2] * 4)
+
     def test_a_daemon_is_reported(self):
         process = self.start(SOJOURN, "run", "--no-save", "-o", "profile.json", "sh", "-c",
                              'echo $("$0" daemonizes)', CONFINED, stdin=subprocess.PIPE)

@@ -59,6 +59,7 @@ static void offer(struct inside *inside, struct running_process *process, const 
     /* A process that could not read its birth in /proc has a negative guess there. */
     int64_t born_tick = LOAD(segment.header->born_tick);
     if ((born_tick >= 0 && born_tick != process->born_tick) ||
+        task_namespaces_differ(LOAD(segment.header->pid_namespace), process->pid_namespace) ||
         (known(place->slot) && LOAD(segment.header->ending) != ENDING_NONE)) {
         live_segment_close(&segment);
         return;

@@ -16,6 +16,7 @@ struct running_process {
     int64_t pid;
     int64_t own_pid; /* Another in a pid namespace below ours, as are its tids then. */
     int64_t born_tick;
+    int64_t pid_namespace;
     struct live_segment segment;
     int64_t segment_ns; /* When that was made. */
     struct map tids;    /* In such a namespace: by (tid, 0) its own, and by (0, its own) the tid. */
