@@ -23,13 +23,22 @@
 /* The same where a helper thread must read it. */
 #define DEAR_SPLIT_NS (5 * NS_PER_MS)
 #define DISTURBED_NS (60 * NS_PER_US)
+/* A thread that uses less CPU time does not repay the 50 us that its page costs. */
+#define BRIEF_THREAD_NS NS_PER_MS
 
 enum {
     VIGILANT_SETTLES = 64,
     CLEAN_TIME_PER_BATCH = 256, /* Batches can misplace at most two such shares of the time. */
     SAMPLE_TRIES = 3,
     LONG_GAP_TICKS = 1 << 22, /* A millisecond or more, and less than any suspend. */
+    BRIEF_THREAD_LIMIT = 64,
 };
+
+/* The threads that ended last, if all were brief and of one start routine. Races do no harm. */
+static struct {
+    const void *routine;
+    int64_t count;
+} brief_threads;
 
 static void publish(struct thread_state *self)
 {
@@ -39,15 +48,29 @@ static void publish(struct thread_state *self)
     STORE(self->record->settled.ready_ns, settled->ready_ns);
 }
 
+/* Threads that take over a record come and go fast too. */
+static bool is_worth_a_page(const struct thread_state *self)
+{
+    bool likely_brief = self->routine == LOAD(brief_threads.routine) &&
+                        LOAD(brief_threads.count) >= BRIEF_THREAD_LIMIT;
+    return !time_sources_are_replaced() && LOAD(self->record->count) == 1 && !likely_brief;
+}
+
+static void note_length(const struct thread_state *self)
+{
+    bool is_brief = self->ledger.settled.cpu_ns < BRIEF_THREAD_NS;
+    int64_t earlier = self->routine == LOAD(brief_threads.routine) ? LOAD(brief_threads.count) : 0;
+    STORE(brief_threads.routine, self->routine);
+    STORE(brief_threads.count, is_brief ? earlier + 1 : 0);
+}
+
 void ledger_open(struct thread_state *self)
 {
     struct ledger *ledger = &self->ledger;
     gc_ledger_catch_up(self);
     ticks_prepare();
 
-    /* Threads that take over a record come and go too fast to repay the page's 50 us. */
-    bool worth_a_page = !time_sources_are_replaced() && LOAD(self->record->count) == 1;
-    if (worth_a_page && !ledger->page)
+    if (!ledger->page && is_worth_a_page(self))
         ledger->page = switches_map();
     ledger->switches = ledger->page ? switches_counter(ledger->page) : NULL;
     ledger->ns_per_tick = ticks_rough_ns();
@@ -70,6 +93,8 @@ void ledger_open(struct thread_state *self)
 
 void ledger_close(struct thread_state *self)
 {
+    if (self->ledger.open && self->routine)
+        note_length(self);
     if (self->ledger.page)
         switches_unmap(self->ledger.page);
     self->ledger.page = NULL;

@@ -73,6 +73,12 @@ class Lifecycle(Case):
         if not SANITIZER:
             self.assertLess(int(result.stdout), 40_000)
 
+    def test_a_series_of_brief_threads_stops_paying_for_perf_pages(self):
+        profile = self.measure(LIFECYCLE, "brief_threads", 2000).profile
+        checks = [thread["switch_check"] for thread in threads(profile)[1:]]
+        self.assertEqual(set(checks[:64]), {checks[0]})
+        self.assertIn("gap", checks)
+
     def test_children_that_waited_for_a_cpu_at_birth_keep_their_cpu_time(self):
         script = ("import os, resource\n"
                   "for _ in range(100): os.fork() or os._exit(0)\n"
