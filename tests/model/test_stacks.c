@@ -72,6 +72,12 @@ TEST(own_code_is_past_the_standard_libraries)
     profile_free(&profile);
 }
 
+TEST(the_functions_of_our_headers_are_not_own_code)
+{
+    assert_false(frame_is_own_code(&(struct frame){"sj_scope_begin_", "/bin/app"}));
+    assert_false(frame_is_own_code(&(struct frame){"sojourn::scope::stop", "/bin/app"}));
+}
+
 TEST(java_packages_are_not_taken_for_those_of_go)
 {
     assert_true(frame_is_own_code(&(struct frame){"net.shop.Cart.add", .kind = "java"}));
@@ -140,6 +146,7 @@ TEST(subtraction_matches_stacks_by_what_they_hold)
 
 RUN_TESTS(cmocka_unit_test(stacks_share_their_frames_and_outer_parts),
           cmocka_unit_test(own_code_is_past_the_standard_libraries),
+          cmocka_unit_test(the_functions_of_our_headers_are_not_own_code),
           cmocka_unit_test(java_packages_are_not_taken_for_those_of_go),
           cmocka_unit_test(the_threads_of_every_openmp_runtime_have_one_start),
           cmocka_unit_test(folded_ranks_take_no_more_room_than_one),

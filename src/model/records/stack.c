@@ -206,7 +206,8 @@ bool frame_is_own_code(const struct frame *frame)
         "libjvm.so",    "libjli.so",    "libjava.so", "libnio.so", "libnet.so",  "libzip.so",
         "libjimage.so", "libverify.so", NULL,
     };
-    /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc. */
+    /* What is compiled into programs: templates, Rust's and Go's libraries, a static libc, and
+     * our own headers' functions. */
     static const char *const functions[] = {
         "std::",      "<std::",      "core::",
         "<core::",    "alloc::",     "<alloc::",
@@ -220,7 +221,8 @@ bool frame_is_own_code(const struct frame *frame)
         "Absl",       "os.",         "os/",
         "io.",        "io/",         "net.",
         "net/",       "sync.",       "time.",
-        "bufio.",     "fmt.",        NULL,
+        "bufio.",     "fmt.",        "sj_scope_",
+        "sojourn::",  NULL,
     };
     static const char *const files[] = {"/rustc/", "/usr/src/rustc-", "/usr/include/", NULL};
     static const char *const kinds[] = {FRAME_KERNEL, FRAME_MARKER, NULL};

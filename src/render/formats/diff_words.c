@@ -69,6 +69,12 @@ void say_name(struct sentence *line, const struct change *change)
     say(line, "%s", change->in_kernel ? " (kernel)" : "");
 }
 
+/* Such a bottleneck would only repeat the reason. */
+static bool is_bare_state(const struct change *change)
+{
+    return change->subject == SUBJECT_BOTTLENECK && change->state == STATE_READY && !change->cause;
+}
+
 static void say_reason(struct sentence *line, const struct reason *reason, bool rose)
 {
     say(line, "%s%s", state_words[reason->state], reason->lock ? " on " : "");
@@ -77,8 +83,9 @@ static void say_reason(struct sentence *line, const struct reason *reason, bool 
     say(line, " %s by %s", rose ? "rose" : "fell", format_duration(reason->ns).text);
 
     const struct change *culprit = reason->culprit;
-    if (!culprit)
+    if (!culprit || is_bare_state(culprit))
         return;
+
     say(line, ", mostly ");
     if (culprit->subject != SUBJECT_BOTTLENECK)
         say(line, "in %s%s", culprit->subject == SUBJECT_FUNCTION ? "the function " : "",

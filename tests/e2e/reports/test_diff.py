@@ -130,6 +130,17 @@ class Diff(Case):
         self.assertEqual(self.json["bottlenecks"], [])
         self.assertIn("no bottlenecks", self.text)
 
+    def test_a_wait_for_a_cpu_is_not_its_own_reason(self):
+        def side(ready):
+            recording = Recording(500 + ready)
+            recording.tables["threads"][0].update(time_of(run=500, ready=ready))
+            recording.bottleneck("main solve", 500)
+            recording.bottleneck("main solve", ready, "ready")
+            return recording
+
+        self.diff(side(10), side(410), 1)
+        self.assertEqual(self.json["run"]["why"], "waiting for a CPU rose by 400 ms")
+
     def test_a_lock_that_was_hardly_waited_for_changes_by_a_time(self):
         sides = [solver(run=100), solver(run=100)]
         sides[0].lock("grid_lock", 0.5)
