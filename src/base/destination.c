@@ -286,7 +286,7 @@ int destination_open(struct destination *destination, struct error *error)
     return descriptor;
 }
 
-static bool is_in_place(const struct destination *destination)
+bool destination_is_in_place(const struct destination *destination)
 {
     return strcmp(destination->draft + folder_length(destination->draft),
                   destination->target + folder_length(destination->target)) == 0;
@@ -366,7 +366,7 @@ static int take_number(struct destination *destination)
 int destination_commit(struct destination *destination, struct error *error)
 {
     assert(*destination->draft);
-    int code = is_in_place(destination) ? 0 : replace(destination);
+    int code = destination_is_in_place(destination) ? 0 : replace(destination);
     if (code == EEXIST)
         code = take_number(destination);
     if (code == 0)
@@ -378,6 +378,6 @@ int destination_commit(struct destination *destination, struct error *error)
 
 void destination_discard(struct destination *destination)
 {
-    if (!is_in_place(destination))
+    if (!destination_is_in_place(destination))
         unlink(destination->draft);
 }

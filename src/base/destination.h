@@ -64,6 +64,9 @@ int destination_check(struct destination *destination, struct error *error);
 /* Gives a descriptor of the draft, to close after destination_commit, or a negative errno. */
 int destination_open(struct destination *destination, struct error *error);
 
+/* Whether what was opened is the file itself, which others can see before it is whole. */
+bool destination_is_in_place(const struct destination *destination);
+
 /* Gives the draft its name, or else discards it. More may be written afterwards. */
 int destination_commit(struct destination *destination, struct error *error);
 

@@ -133,7 +133,9 @@ int recording_save(const struct profile *profile, struct destination *destinatio
     if (descriptor < 0)
         return descriptor;
 
-    int has_tables = begin_with_blank(profile, descriptor);
+    /* A blank that was left in place by a failure would pass for a recording of nothing. */
+    int has_tables =
+        destination_is_in_place(destination) ? false : begin_with_blank(profile, descriptor);
     int code =
         has_tables < 0 ? -has_tables : write_database(profile, destination->draft, has_tables);
     close(descriptor);
