@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -107,6 +108,39 @@ static int fork_command(struct session *session, struct error *error)
     if (!session->target.attached)
         session->target.pid = session->launch.pid;
     return 0;
+}
+
+/* Checks that `pid` is a process that can be measured. */
+static int target_attach(struct target *target, struct error *error)
+{
+    int64_t pid = target->pid;
+    struct task_status status;
+    if (!task_status(pid, &status)) {
+        if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
+            return FAIL(error, ESRCH, "there is no process %" PRId64, pid);
+        return FAIL(error, EACCES, "/proc hides process %" PRId64 "; attach as its user or as root",
+                    pid);
+    }
+
+    int64_t process = task_process_of(pid);
+    if (known(process) && process != pid)
+        return FAIL(error, EINVAL, "%" PRId64 " is a thread; give its process's pid, %" PRId64, pid,
+                    process);
+    if (task_has_ended(&status))
+        return FAIL(error, ESRCH, "there is no process %" PRId64 ": it has ended", pid);
+    if (pid == getpid())
+        return FAIL(error, EINVAL, "process %" PRId64 " is this sojourn itself", pid);
+
+    target->attached = true;
+    target->born_tick = status.born_tick;
+    return 0;
+}
+
+static bool target_has_ended(const struct target *target)
+{
+    struct task_status status;
+    return !task_status(target->pid, &status) || status.born_tick != target->born_tick ||
+           task_has_ended(&status);
 }
 
 static int start(struct session *session, struct endings *endings, struct error *error)

@@ -16,10 +16,18 @@
 #include "session/instrument.h"
 #include "session/launch.h"
 #include "session/output.h"
-#include "session/target.h"
 #include "session/watcher.h"
 
 #include <poll.h>
+
+/* The process that is measured, with its descendants. To attach, set `pid`. */
+struct target {
+    int64_t pid;         /* From `attach` on it is also set for a launched command. 0 for none. */
+    int64_t duration_ns; /* Without a command: after how long to stop, or 0. */
+
+    bool attached; /* It was running already. */
+    int64_t born_tick;
+};
 
 /* Returns false when it wants no more calls, as at the end of a pipe. */
 typedef bool watch_callback(void *context);
