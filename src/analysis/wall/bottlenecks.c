@@ -3,9 +3,11 @@
  * state, cause, object, region and function. Time that is spread thinly over many functions goes to
  * the innermost function that they have in common, so that it is not lost among small lines.
  */
-#include "analysis/wall/history.h"
+#include "analysis/wall/bottlenecks.h"
 
+#include "analysis/wall/history.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -288,7 +290,7 @@ done:
 static struct item make_item(const struct profile *profile, const struct activity *activity)
 {
     const struct wall_sample *sample = &activity->sample;
-    int64_t own = known(sample->stack) ? stack_own_code(profile, sample->stack) : UNKNOWN;
+    int64_t own = stack_own_code(profile, sample->stack);
     /* Programs wrap their waits, and it is the wrapper's caller that tells them apart. */
     int64_t caller =
         known(own) && activity->state != STATE_RUN ? stack_caller(profile, own) : UNKNOWN;
@@ -326,4 +328,61 @@ void history_add_bottlenecks(struct history *history)
     name_waiters(history, all);
     free(all.items);
     ARRAY_SORT(&profile->bottlenecks, bottleneck_compare);
+}
+
+/* A group's lines are indexed by their site, or with their callees by their function; and by these.
+ */
+enum {
+    WITH_ALL_CALLEES, /* As for a function that is NULL. */
+    ANY_LINE,
+};
+
+static uint64_t group_key(struct item item, bool various)
+{
+    item.group[OBJECT] = various ? NULL : item.group[OBJECT];
+    return hash_pair(hash_bytes(item.group, sizeof(item.group)), various);
+}
+
+static bool index_line(const struct profile *profile, struct map *lines, int64_t index)
+{
+    const struct bottleneck *line = &profile->bottlenecks.items[index];
+    struct activity like = {.sample = {line->process, .state = line->state, .cause = line->cause,
+                                       .object = line->object, .stack = line->stack,
+                                       .region = line->region},
+                            .state = state_named(line->state)};
+    struct item item = make_item(profile, &like);
+    uint64_t group = group_key(item, same_text(line->object, VARIOUS_OBJECTS));
+    uint64_t key =
+        line->with_callees == true ? (uintptr_t)function_of(profile, line->stack) : item.site;
+    return map_put(lines, group, ANY_LINE, index) && map_put(lines, group, key, index);
+}
+
+static int64_t find_line(const struct profile *profile, const struct map *lines,
+                         const struct wall_sample *sample)
+{
+    struct activity like = {.sample = *sample, .state = state_named(sample->state)};
+    struct item item = make_item(profile, &like);
+    uint64_t group = group_key(item, !known(map_get(lines, group_key(item, false), ANY_LINE)));
+
+    int64_t line = map_get(lines, group, item.site);
+    for (int64_t at = item.own_stack; known(at) && !known(line); at = stack_caller(profile, at))
+        line = map_get(lines, group, (uintptr_t)function_of(profile, at));
+    return known_or(line, map_get(lines, group, WITH_ALL_CALLEES));
+}
+
+int64_t *bottlenecks_of_samples(const struct profile *profile)
+{
+    /* Backwards, so that of two like lines the larger stays. */
+    struct map lines = {0};
+    bool indexed = true;
+    for (int64_t i = (int64_t)profile->bottlenecks.count; indexed && i-- > 0;)
+        indexed = !known(profile->bottlenecks.items[i].process) || index_line(profile, &lines, i);
+
+    int64_t *found = indexed ? calloc(profile->wall_samples.count + 1, sizeof(*found)) : NULL;
+    for (size_t i = 0; found && i < profile->wall_samples.count; i++) {
+        const struct wall_sample *sample = &profile->wall_samples.items[i];
+        found[i] = sample->critical_ns ? find_line(profile, &lines, sample) : UNKNOWN;
+    }
+    map_free(&lines);
+    return found;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/flame.h"
 #include "analysis/job/job.h"
+#include "analysis/wall/bottlenecks.h"
 #include "render/formats/json_writer.h"
 #include "render/text/page.h"
 #include "render/text/sections/bottlenecks.h"
@@ -206,11 +207,13 @@ static void put_columns(struct writer *writer)
         json_put_integer(&writer->json, NULL, writer->groups->thread_group_of[i]);
     close_list(writer);
 
-    open_column(writer, "own_code_of_sample");
-    FOR_EACH(sample, &profile->wall_samples)
-        json_put_integer(&writer->json, NULL,
-                         sample->critical_ns ? stack_own_code(profile, sample->stack) : UNKNOWN);
+    int64_t *lines = bottlenecks_of_samples(profile);
+    writer->json.out_of_memory |= !lines;
+    open_column(writer, "bottleneck_of_sample");
+    for (size_t i = 0; lines && i < profile->wall_samples.count; i++)
+        json_put_integer(&writer->json, NULL, lines[i]);
     close_list(writer);
+    free(lines);
 }
 
 /* Beside bottlenecks, row for row. */
@@ -228,7 +231,6 @@ static void put_bottleneck_words(struct writer *writer)
         json_open(json, NULL, '{');
         json_put_text(json, "what", what.text);
         json_put_text(json, "who", who.text);
-        json_put_integer(json, "own_code", stack_own_code(writer->profile, line->stack));
         json_close(json, '}');
     }
     close_list(writer);

@@ -23,7 +23,7 @@ import { completeSamples } from './samples.js';
  *   region: Figure, idle: Figure, count: number, wall_ns: number, critical_ns: Figure,
  *   process?: Figure, tid?: Figure, caller?: Text, cpu_ns?: Figure}} Sample
  * @typedef {{ns: number, thread: Figure, state: string, cause: Text, object: Text, stack: Figure,
- *   region: Figure, with_callees: Figure}} Bottleneck
+ *   region: Figure}} Bottleneck
  * @typedef {{thread: number, start_ns: number, duration_ns: number, state: string, cause: Text,
  *   object: Text, stack: Figure, idle: Figure, critical: Figure, cutFrom?: Interval}} Interval
  * @typedef {{region: number, over: string, count: Figure, min_ns: Figure, mean_ns: Figure,
@@ -66,8 +66,8 @@ import { completeSamples } from './samples.js';
  * @property {Bottleneck[]} bottlenecks
  * @property {Interval[]} intervals
  * @property {number[]} group_of_thread
- * @property {Figure[]} own_code_of_sample Of those on the critical path.
- * @property {{what: string, who: string, own_code: Figure}[]} bottleneck_words
+ * @property {Figure[]} bottleneck_of_sample Of each wall sample.
+ * @property {{what: string, who: string}[]} bottleneck_words
  * @property {Record<string, Text | Figure>[]} filters None, or the options of `report` by name.
  * @property {number} shows_idle
  * @property {Text} collection_summary
