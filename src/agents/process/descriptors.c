@@ -1,6 +1,7 @@
 /*
  * Brackets the calls that give a program a descriptor whose number it could foresee, or that close
- * a whole range: see runtime/guards/descriptors.c. Not accept and recvmsg, which wait for long.
+ * a standard one or a whole range: see runtime/guards/descriptors.c. Not accept and recvmsg, which
+ * wait for long.
  */
 #include "agents/process/go.h"
 #include "runtime/guards/guards.h"
@@ -38,7 +39,10 @@
     X(eventfd, true)       \
     X(epoll_create1, true) \
     X(memfd_create, true)  \
-    X(close_range, true)   \
+    CLOSING_CALLS(X)
+#define CLOSING_CALLS(X)           \
+    X(close, (unsigned)first <= 2) \
+    X(close_range, true)           \
     X(closefrom, true)
 
 /* Both architectures pass these in the same registers whatever their types, and however many. */
@@ -51,17 +55,22 @@ static ALWAYS_INLINE any_call *find(any_call **found, const char *name)
     return LOAD(*found);
 }
 
+#define DECLARE_NEXT(name, takes_number) static any_call *next_##name;
+GATED_CALLS(DECLARE_NEXT)
+
 static NEVER_INLINE long call_gated(long first, long second, long third, long fourth,
                                     any_call *call)
 {
     sjp_descriptor_call_begin();
+#define IS_CALLED(name, takes_number) || call == LOAD(next_##name)
+    if (false CLOSING_CALLS(IS_CALLED))
+        sjp_standard_descriptor_closing();
     long result = call(first, second, third, fourth);
     sjp_descriptor_call_end();
     return result;
 }
 
 #define DEFINE_GATED(name, takes_number)                                                  \
-    static any_call *next_##name;                                                         \
     EXPORTED __attribute__((weak)) long gated_##name(long first, long second, long third, \
                                                      long fourth) __asm__(#name);         \
     long gated_##name(long first, long second, long third, long fourth)                   \

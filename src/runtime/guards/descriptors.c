@@ -8,6 +8,9 @@
  *           while none of those is under way, and those wait for ours to end.
  *   apart   Otherwise a brief thread does it, in a table of descriptors of its own. That takes
  *           some ten times as long, so the ledger then asks more seldom.
+ *
+ * A program that closes 0, 1 or 2 may fill it by a call that has no bracket, such as accept, so
+ * ours are made apart for as long as one of the three is closed.
  */
 #include "runtime/guards/guards.h"
 
@@ -18,6 +21,8 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -31,7 +36,8 @@
 
 static struct {
     bool exists;
-    int32_t ours; /* Calls under way, as is the next. */
+    bool standard_are_open; /* False if that is not known. */
+    int32_t ours;           /* Calls under way, as is the next. */
     int32_t theirs;
     int64_t pid; /* A child has a table of its own, and none of the threads that it would await. */
 } gate;
@@ -57,6 +63,24 @@ void sjp_descriptor_call_end(void)
 {
     if (!local.has_descriptor)
         __atomic_fetch_sub(&gate.theirs, 1, __ATOMIC_SEQ_CST);
+}
+
+void sjp_standard_descriptor_closing(void)
+{
+    STORE(gate.standard_are_open, false);
+}
+
+/* Inside the gate, where no other thread is closing one. */
+static bool standard_are_open(void)
+{
+    struct stat unused;
+    for (int descriptor = 0; !LOAD(gate.standard_are_open) && descriptor <= STDERR_FILENO;
+         descriptor++) {
+        if (raw_call(SYS_fstat, descriptor, (long)&unused, 0, 0) == -EBADF)
+            return false;
+    }
+    STORE(gate.standard_are_open, true);
+    return true;
 }
 
 static void leave_gate(void)
@@ -86,6 +110,7 @@ static bool enter_gate(void)
 void descriptors_after_fork(void)
 {
     gate.ours = gate.theirs = 0;
+    gate.standard_are_open = false;
 }
 
 struct errand {
@@ -132,6 +157,10 @@ static bool run_guarded(void (*work)(void *context), void *context, bool lasting
     uint64_t mask = prepared ? 0 : signals_block();
 
     bool gated = !__libc_single_threaded && enter_gate();
+    if (gated && !lasting && !standard_are_open()) {
+        leave_gate();
+        gated = false;
+    }
     bool apart = !__libc_single_threaded && !gated && !lasting;
     bool done = true;
     local.helper_ended_ns = 0;

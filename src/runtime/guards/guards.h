@@ -47,6 +47,9 @@ EXPORTED void sjp_descriptors_are_gated(void);
 EXPORTED void sjp_descriptor_call_begin(void);
 EXPORTED void sjp_descriptor_call_end(void);
 
+/* Between those two: the call may close descriptor 0, 1 or 2. */
+EXPORTED void sjp_standard_descriptor_closing(void);
+
 /* Runs `work`, which keeps descriptors that it opens, with the program's calls held if they can be.
  */
 void with_lasting_descriptor(void (*work)(void *context), void *context);

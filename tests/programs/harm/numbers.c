@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 enum {
     ROUNDS = 150
@@ -47,8 +48,25 @@ static void expect(int descriptor, int expected)
     CHECK(close(descriptor) == 0);
 }
 
+/* As inetd's children get their stdin. */
+static void accept_as_stdin(int listener, const struct sockaddr_un *address, socklen_t size)
+{
+    int client = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(connect(client, (const struct sockaddr *)address, size) == 0);
+    CHECK(close(STDIN_FILENO) == 0);
+    CHECK(accept(listener, NULL, NULL) == STDIN_FILENO);
+    CHECK(close(client) == 0);
+}
+
 int main(void)
 {
+    struct sockaddr_un address = {AF_UNIX};
+    socklen_t size = sizeof(address);
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(bind(listener, (struct sockaddr *)&address, sizeof(address.sun_family)) == 0);
+    CHECK(getsockname(listener, (struct sockaddr *)&address, &size) == 0);
+    CHECK(listen(listener, 1) == 0);
+
     int lowest = dup(STDOUT_FILENO);
     close(lowest);
     pthread_t starter;
@@ -62,6 +80,7 @@ int main(void)
         expect((int)syscall(SYS_dup, STDOUT_FILENO), lowest);
         FILE *stream = fopen("/dev/null", "r");
         CHECK(stream && fileno(stream) == lowest && fclose(stream) == 0);
+        accept_as_stdin(listener, &address, size);
     }
     pthread_join(starter, NULL);
 
