@@ -269,7 +269,7 @@ static void give_timer(const struct thread_state *thread, bool at_its_start)
     self->thread_pointer = (uintptr_t)pthread_self();
     self->stack_top = find_stack_top(at_its_start);
     self->tid = thread->tid;
-    self->sampled_cpu_ns = at_its_start ? 0 : sampling_clock_ns();
+    self->sampled = at_its_start ? (struct cpu_reading){0} : read_own_cpu();
     start_timer(self, at_its_start ? NEW_THREAD_GAP_NS : sampling_gap_ns());
 }
 
@@ -340,7 +340,7 @@ void sampling_after_fork(void)
     self->next = NULL;
     self->timer = -1;
     self->tid = runtime.pid;
-    self->sampled_cpu_ns = 0;
+    self->sampled = (struct cpu_reading){0};
     if (sjp_sampling_may_signal() && sjp_may_call_kernel())
         start_timer(self, sampling_gap_ns());
 }
@@ -418,7 +418,7 @@ void sjp_sampling_resume(void)
         return;
     int saved_errno = errno;
     if (self->state != TIMER_RUNNING)
-        self->sampled_cpu_ns = sampling_clock_ns();
+        self->sampled = read_own_cpu();
     start_timer(self, sampling_gap_ns());
     end_change();
     errno = saved_errno;

@@ -134,8 +134,8 @@ static size_t write_sample(struct sampler *self, const ucontext_t *context, stru
     if (!run)
         return 0;
 
-    int64_t cpu_ns = sampling_clock_ns();
-    struct stack_sample head = {self->tid, clock_now_ns(), cpu_ns - self->sampled_cpu_ns,
+    struct cpu_reading cpu = read_own_cpu();
+    struct stack_sample head = {self->tid, clock_now_ns(), sample_weight_ns(&self->sampled, &cpu),
                                 .slots = count, .chain_size = chain.iov_len};
     describe_thread(&head);
     copy_words(head.context, &context->uc_mcontext, sizeof(head.context));
@@ -155,7 +155,7 @@ static size_t write_sample(struct sampler *self, const ucontext_t *context, stru
 
     sample->size = copied - sizeof(head);
     __atomic_fetch_or(&header->slots_ready, run & -run, __ATOMIC_RELEASE);
-    self->sampled_cpu_ns = cpu_ns;
+    self->sampled = cpu;
     return copied - sizeof(head);
 }
 
