@@ -250,6 +250,9 @@ static void describe_call(struct wall_sampler *sampler, struct polled_thread *th
     bool listed = (uint64_t)call->number < COUNT_OF(calls);
     enum call_kind kind = listed ? calls[call->number].kind : CALL_OTHER;
     uint8_t argument = listed ? calls[call->number].argument : 0;
+    if (call->number == SYS_fcntl && (int)call->arguments[1] != F_SETLKW &&
+        (int)call->arguments[1] != F_OFD_SETLKW)
+        kind = CALL_OTHER;
     if (kind == CALL_FUTEX)
         describe_futex(sampler, thread, call, wait);
     else if (wait->doing.state != STATE_SLEEP || wait->doing.cause != CAUSE_NONE)

@@ -46,6 +46,7 @@ class Causes(WallCase):
                 ("on_futex", "sleep", "futex", "doorbell"),
                 ("on_mutex", "lock", None, "table_lock"),
                 ("on_flock", "sleep", "file-lock", f"{folder}/guard"),
+                ("on_record_lock", "sleep", "file-lock", f"{folder}/guard"),
                 ("on_signal", "sleep", "signal", ""),
                 ("on_message", "sleep", "other", "msgrcv"),
             ):

@@ -103,6 +103,10 @@ WAITER(on_flock)
 {
     THEN_RETURN(flock(open("guard", O_RDWR), LOCK_EX));
 }
+WAITER(on_record_lock)
+{
+    THEN_RETURN(fcntl(open("guard", O_RDWR), F_OFD_SETLKW, &(struct flock){F_WRLCK}));
+}
 WAITER(on_futex)
 {
     THEN_RETURN(syscall(SYS_futex, &doorbell, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0));
@@ -191,6 +195,7 @@ SCENARIO(all)
     int keyboard;
     start_child();
     CHECK(flock(guard, LOCK_EX) == 0 && mkfifo("fifo", 0600) == 0 && pipe(quiet_pipe) == 0);
+    CHECK(fcntl(guard, F_OFD_SETLK, &(struct flock){F_WRLCK}) == 0);
     CHECK(openpty(&keyboard, &terminal, NULL, NULL, NULL) == 0);
     CHECK((queue = msgget(IPC_PRIVATE, 0600)) >= 0);
     sem_init(&tickets, 0, 0);
@@ -198,9 +203,9 @@ SCENARIO(all)
     pthread_mutex_lock(&table_lock);
 
     void *(*const waiters[])(void *) = {
-        on_peer,   on_unix_peer, on_accept,     on_pipe,  on_fifo,  on_terminal, on_child,
-        on_join,   on_semaphore, on_barrier,    on_mutex, on_flock, on_futex,    on_message,
-        on_select, on_condition, on_mixed_poll, on_epoll, on_signal};
+        on_peer,   on_unix_peer, on_accept,     on_pipe,  on_fifo,   on_terminal,   on_child,
+        on_join,   on_semaphore, on_barrier,    on_mutex, on_flock,  on_futex,      on_message,
+        on_select, on_condition, on_mixed_poll, on_epoll, on_signal, on_record_lock};
     pthread_t threads[sizeof(waiters) / sizeof(*waiters)];
     CHECK(pthread_create(&sleeper, NULL, on_timer, NULL) == 0);
     for (size_t i = 0; i < sizeof(waiters) / sizeof(*waiters); i++)
