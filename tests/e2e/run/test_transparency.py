@@ -29,7 +29,12 @@ class Transparency(Case):
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         for prepare in (None, unusual):
-            self.assert_same("grep", "^Sig[BIC]", "/proc/self/status", preexec_fn=prepare)
+            self.assert_same("grep", "^Sig[BI]", "/proc/self/status", preexec_fn=prepare)
+
+    def test_only_a_signal_that_libc_keeps_for_itself_is_caught(self):
+        command = "sed", "-n", "s/^SigCgt://p", "/proc/self/status"
+        added = int(self.measure(*command).stdout, 16) ^ int(self.execute(*command).stdout, 16)
+        self.assertIn(added, (0, 1 << 32))
 
     def test_a_reader_sees_the_program_close_its_output(self):
         sojourn = self.start(SOJOURN, "run", "sh", "-c", "echo early; exec >&-; read line",
