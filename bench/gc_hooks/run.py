@@ -1,12 +1,9 @@
 """What tracing costs a program that only allocates, and what a Python region costs."""
 
 import os
-import pathlib
 import statistics
 import subprocess
-import sys
 import tempfile
-from typing import NamedTuple
 
 import harness
 
@@ -55,29 +52,14 @@ REGION_TIMING = """if True:
     print(*(min(times) / 20000 * 1e9 for times in zip(*rounds)))"""
 
 
-class Usage(NamedTuple):
-    """CPU seconds of a process with its children, and of its first thread."""
-
-    whole: float
-    own: float
-
-
-def run_together(commands: list[harness.Command], folder: str) -> list[Usage]:
+def run_together(commands: list[harness.Command], folder: str) -> list[harness.Usage]:
     """From run to run these programs vary by 10%, unless they share one CPU at the same time."""
     one_cpu = {max(os.sched_getaffinity(0))}
     processes = [subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL,
                                   stderr=subprocess.DEVNULL,
                                   preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
                  for command in commands]
-    usages = []
-    for process in processes:
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        own_ns = pathlib.Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            sys.exit(f"{process.args!r} failed")
-        usages.append(Usage(usage.ru_utime + usage.ru_stime, int(own_ns) / 1e9))
-    return usages
+    return [harness.reap(process) for process in processes]
 
 
 def extra_percent(alone: harness.Command, traced: harness.Command, folder: str,

@@ -9,14 +9,10 @@ import tempfile
 import time
 from typing import Any
 
-from harness import SOJOURN, Command, at_most, finish, program, seconds, show
+from harness import SOJOURN, Command, at_most, cpu_seconds, finish, program, seconds, show
 
 SETTLING_SECONDS = 2
 WINDOW_SECONDS = 8
-
-
-def cpu_seconds(pid: int) -> float:
-    return int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def own_cost(what: str, limit: float, *arguments: str) -> None:
