@@ -80,9 +80,11 @@ class PostgreSQL:
 
     def start(self, *before):
         """`before` may use the folder's copies: bin/sojourn and ./without_perf."""
-        return self.case.start(*before, self.bin / "postgres", "-D", "data", "-p", self.port, "-k",
-                               "", "-c", "listen_addresses=127.0.0.1", "-c", "jit=off", "-c",
-                               "log_min_messages=panic", **self.user)
+        return self.case.start(*before, *self.command("data", self.port), **self.user)
+
+    def command(self, data, port):
+        return (self.bin / "postgres", "-D", data, "-p", port, "-k", "", "-c",
+                "listen_addresses=127.0.0.1", "-c", "jit=off", "-c", "log_min_messages=panic")
 
     def wait_until_ready(self):
         wait_until(lambda: self.case.execute(*self.sql("SELECT 1"), status=None).returncode == 0,
