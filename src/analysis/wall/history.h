@@ -52,6 +52,7 @@ struct actor {
     /* From history_mark_idle. */
     bool serves;    /* It waits for connections or requests. */
     bool in_server; /* Some thread of its process, or of the parent process, does. */
+    bool parks;     /* Its process is Go's, where no thread has a job of its own. Main only. */
     bool rests;     /* It is idle at times. */
     bool waits;     /* It is asleep for a fair part of its life. */
 };

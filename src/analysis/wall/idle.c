@@ -44,6 +44,7 @@ static void find_servers(struct history *history)
         struct actor *actor = &actors[activity->actor];
         actor->serves |= activity->awaits_request;
         actors[actor->main].in_server |= activity->awaits_request;
+        actors[actor->main].parks |= activity->parked;
     }
 
     /* Last first, so that it passes down one generation only. */
@@ -106,7 +107,7 @@ static bool is_idle(const struct history *history, const struct activity *activi
     /* A housekeeping thread: it only ever sleeps between rounds, and nobody waits for its end. */
     if (activity->cause == CAUSE_TIMER)
         return !habits->waits_beyond_timers && !actor->has_client &&
-               !known(activity->sample.region) &&
+               !history->actors.items[actor->main].parks && !known(activity->sample.region) &&
                habits->running_ns < habits->asleep_ns / FAIR_SHARE_DIVISOR &&
                (actor->main != activity->actor || actor->in_server) &&
                lasted(history, activity->actor);
