@@ -36,8 +36,9 @@ class Summary(Case):
             f"\t({tools}; du; df; tr a b </dev/null; head /dev/null; seq 1; nproc) >/dev/null\n")
         screen = Terminal(self).run(SOJOURN, "run", "make", "-s", "-j4")
         self.assertTrue(screen.startswith("sojourn: make -s -j4\n"), screen)
-        self.assertRegex(screen, r"(?m)^cc1 +12 ")
+        self.assertRegex(screen, r"(?m)^cc1 ")
         self.assertRegex(screen, r"\(\d+ more kinds\)")
+        self.assertRegex(self.sojourn("report", "--summary").stdout, r"(?m)^cc1 +12 ")
 
     def test_on_a_full_screen_the_table_of_locks_gives_way_to_the_regions(self):
         def summary(region_count):
