@@ -30,7 +30,7 @@ extern const struct command *const commands[];
 /*
  * Fills `settings`, which holds the defaults, and returns the other words, ended by NULL. After
  * --help or a mistake it has said all there is to say, and exits. Two values for an option that
- * holds one are a mistake.
+ * holds one are a mistake. `settings` is static, as the lists that it gets are never freed.
  */
 char **command_parse(const struct command *command, int argc, char **argv, void *settings);
 

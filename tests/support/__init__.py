@@ -96,6 +96,8 @@ class Case(unittest.TestCase):
         if SANITIZER:
             # GCC 12's leak check misreads glibc 2.36's dynamic TLS, and then hangs.
             variables["ASAN_OPTIONS"] = "intercept_tls_get_addr=0:verify_asan_link_order=0"
+            # Or a leak would pass whenever some dead frame still happened to point at it.
+            variables["LSAN_OPTIONS"] = "use_stacks=0:use_registers=0"
             # Or it would call our instrumented sigaltstack before it is ready for that.
             variables["TSAN_OPTIONS"] = "use_sigaltstack=0"
         if SANITIZER and not ours:

@@ -122,7 +122,7 @@ static int diff(struct settings *settings, struct comparison *comparison, struct
 
 static int diff_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     char *const *paths = command_parse(&diff_command, argc, argv, &settings);
     if (!paths[0] || !paths[1] || paths[2])
         return command_fail(

@@ -75,7 +75,7 @@ static void tell(struct json_writer *json, const char *name, struct finding find
 
 static int doctor_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     char **words = command_parse(&doctor_command, argc, argv, &settings);
     if (*words)
         return command_fail(&doctor_command, "doctor takes no argument, but got '%s'", *words);

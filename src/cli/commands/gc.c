@@ -230,7 +230,7 @@ static bool runs_program(char **argv)
 
 static int gc_main(int argc, char **argv)
 {
-    struct settings settings = {.form = {.level = 1, .word_bytes = 8}};
+    static struct settings settings = {.form = {.level = 1, .word_bytes = 8}};
     struct command command = gc_command;
     command.runs_program = runs_program(argv);
     char **words = command_parse(&command, argc, argv, &settings);

@@ -35,7 +35,7 @@ const struct command list_command = {
 
 static int list_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     char **words = command_parse(&list_command, argc, argv, &settings);
     if (words[0] && (words[1] || settings.encode))
         return command_fail(&list_command, "list takes one pattern, or --encode; quote a wildcard");

@@ -124,7 +124,7 @@ static int watch(struct lockstat_settings *settings, char **command)
 
 static int lockstat_main(int argc, char **argv)
 {
-    struct lockstat_settings settings = {0};
+    static struct lockstat_settings settings;
     char **command = command_parse(&lockstat_command, argc, argv, &settings);
     struct error error;
     int status = 0;

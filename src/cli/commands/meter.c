@@ -142,7 +142,7 @@ static int check_form(const struct meter_settings *settings, bool serving, bool 
 
 static int meter_main(int argc, char **argv)
 {
-    struct meter_settings settings = {0};
+    static struct meter_settings settings;
     char *const *words = command_parse(&meter_command, argc, argv, &settings);
     bool serving = *words && strcasecmp(*words, "serve") == 0;
     bool showing = *words && strcasecmp(*words, "show") == 0;

@@ -95,7 +95,7 @@ static void recover(const struct folder *folder, void *context)
 
 static int recover_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     char **words = command_parse(&recover_command, argc, argv, &settings);
     if (*words)
         return command_fail(&recover_command,

@@ -137,7 +137,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
 
 static int report_main(int argc, char **argv)
 {
-    struct settings settings = {0};
+    static struct settings settings;
     char *const *paths = command_parse(&report_command, argc, argv, &settings);
     struct profile profile = {0};
     struct profile whole = {0};

@@ -100,7 +100,7 @@ static const char *find_conflict(const struct settings *settings, bool has_comma
 
 static int run_main(int argc, char **argv)
 {
-    struct settings settings = {
+    static struct settings settings = {
         .output.view.one_screen = true,
         .sampling = {.optional = true,
                      .options = {.rate_hz = SAMPLE_HZ, .depth = WALK_DEPTH_LIMIT}},

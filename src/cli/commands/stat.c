@@ -25,7 +25,7 @@ const struct command stat_command = {
 
 static int stat_main(int argc, char **argv)
 {
-    struct stat_settings settings = {.runs = 1};
+    static struct stat_settings settings = {.runs = 1};
     char **words = command_parse(&stat_command, argc, argv, &settings);
 
     struct stat_job job;

@@ -49,7 +49,7 @@ const struct command top_command = {
 
 static int top_main(int argc, char **argv)
 {
-    struct settings settings = {.delay = "1"};
+    static struct settings settings = {.delay = "1"};
     struct top *top = &settings.top;
     char **words = command_parse(&top_command, argc, argv, &settings);
     if (*words)

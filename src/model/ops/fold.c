@@ -5,6 +5,8 @@
 #include "model/ops/paths.h"
 #include "model/ops/roles.h"
 
+#include <assert.h>
+
 enum {
     SEEN_PROCESSES,
     SEEN_THREADS,
@@ -63,6 +65,7 @@ static int64_t fold_thread(struct folding *folding, size_t index)
     const struct thread *theirs = &folding->other->threads.items[index];
     bool main = thread_is_main(theirs, &folding->other->processes.items[theirs->process]);
     const char *start = main ? NULL : profile_text(folding->profile, folding->starts[index]);
+    assert(folding->moves[LIST_processes]);
     bool added;
     int64_t at = find_or_adopt(
         folding, SEEN_THREADS,
