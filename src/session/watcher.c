@@ -30,7 +30,8 @@ static void note_command(struct watcher *watcher, struct watched_process *record
 /* Ever more rarely: a server sets its title as it starts, and later changes only its details. */
 static void note_title(struct watcher *watcher, struct followed_process *process, int64_t now_ns)
 {
-    if (now_ns < process->title_due_ns)
+    process->title_is_owed = now_ns < process->title_due_ns;
+    if (process->title_is_owed)
         return;
     process->title_gap_ns = max64(2 * process->title_gap_ns, 10 * NS_PER_MS);
     process->title_due_ns = now_ns + process->title_gap_ns;
@@ -286,7 +287,7 @@ static bool is_due(struct followed_process *process, int64_t now_ns, int64_t gap
     int64_t cpu_ns = task_process_cpu_ns(record->pid);
     bool ran = !known(cpu_ns) || cpu_ns != process->polled_cpu_ns || !process->threads.count;
     process->polled_cpu_ns = cpu_ns;
-    return ran;
+    return ran || (process->title_is_owed && now_ns >= process->title_due_ns);
 }
 
 void watcher_poll(struct watcher *watcher, bool all)

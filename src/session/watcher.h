@@ -20,6 +20,7 @@ struct followed_process {
     int64_t ended_threads;
     int64_t due_ns; /* With a listener: of its next poll, and its CPU time at the last. */
     int64_t polled_cpu_ns;
+    bool title_is_owed; /* It has run since that was read, and may never again. */
     int64_t title_due_ns;
     int64_t title_gap_ns;
     uint64_t title_hash;

@@ -362,8 +362,11 @@ class RealRuns(WallCase):
     def test_threads_and_processes_are_grouped_by_what_they_do(self):
         self.sojourn("run", "-o", "profile.json", "--", program("roles"))
         profile = self.read_profile((self.folder / "profile.json").read_text())
-        self.assertCountEqual([process.get("title") for process in profile["processes"]],
-                              [None, "'roles: writer'", "'roles: reader 1'", "'roles: reader 2'"])
+        self.assertIsNone(profile["processes"][0].get("title"))
+        # One that had its title when it was first seen has that as its command.
+        self.assertCountEqual([process.get("title") or process["command"]
+                               for process in profile["processes"][1:]],
+                              ["'roles: writer'", "'roles: reader 1'", "'roles: reader 2'"])
         text = self.sojourn("report").stdout
         self.assertEqual(
             {row[0]: int(row[1]) for row in self.rows(text, "thread ")},
