@@ -46,20 +46,14 @@ static uint64_t describe(struct lock_key *key, const struct held_lock *hold, uin
     return hash_bytes(key->frames, key->depth * sizeof(*key->frames));
 }
 
-struct filing {
-    const struct lock_key *key;
-    int64_t waited_ns;
-};
-
-static NEVER_INLINE void file_stack(void *context)
+static void file_stack(const struct lock_key *key, int64_t waited_ns)
 {
-    const struct filing *filing = context;
     if (local.busy || !lock_enter())
         return;
 
-    struct lock_entry *entry = lock_entry_for(lock_thread_self(), filing->key);
+    struct lock_entry *entry = lock_entry_for(lock_thread_self(), key);
     if (entry)
-        BUMP(entry->record->tallies[false].total_ns, filing->waited_ns);
+        BUMP(entry->record->tallies[false].total_ns, waited_ns);
     runtime_leave();
 }
 
@@ -87,8 +81,15 @@ static bool has_acquisition(const struct lock_thread *thread, const struct held_
            memcmp(&thread->acquisition.holder, &hold->site, site_bytes) == 0;
 }
 
-void lock_study_release(const struct held_lock *hold, const struct call_frame *caller)
+struct release {
+    const struct held_lock *hold;
+    const struct call_frame *caller;
+};
+
+static NEVER_INLINE void study_release(void *context)
 {
+    const struct held_lock *hold = ((struct release *)context)->hold;
+    const struct call_frame *caller = ((struct release *)context)->caller;
     struct lock_thread *thread = lock_thread_self();
     size_t length = site_length(&hold->site);
     struct call_frame outer = *caller;
@@ -102,14 +103,18 @@ void lock_study_release(const struct held_lock *hold, const struct call_frame *c
         return;
 
     bool balanced = found && unwind_is_balanced(hold->site.frames, length);
-    struct filing filing = {is_taken ? &thread->acquisition : &thread->release,
-                            max64(time_sources.now_ns() - hold->wanted_ns, 1)};
     if (is_taken || balanced)
-        with_stack_room(file_stack, &filing);
+        file_stack(is_taken ? &thread->acquisition : &thread->release,
+                   max64(time_sources.now_ns() - hold->wanted_ns, 1));
     if (!balanced) {
         if (thread->stack.watched_pc != hold->site.frames[0])
             thread->acquisition_path = 0;
         thread->stack.watched_pc = hold->site.frames[0];
         thread->unasked_holds = 0;
     }
+}
+
+void lock_study_release(const struct held_lock *hold, const struct call_frame *caller)
+{
+    with_stack_room(study_release, &(struct release){hold, caller});
 }
