@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "store/recording.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -23,8 +24,14 @@ enum {
     LAST_LINGER_MS = 2560,
 };
 
+enum word {
+    PAUSE,
+    STOP
+};
+
 struct saved_file {
     bool exists;
+    bool is_final; /* It is `sojourn`'s own. */
     bool numbered;
     struct stat status;
     char path[PATH_MAX];
@@ -86,12 +93,17 @@ static _Noreturn void keep(struct session *session, struct saved_file *saved, in
         int64_t cost_ns = is_first ? 0 : clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
         gap_ms = clamp64(cost_ns * REST_PER_SAVE / NS_PER_MS, SAVE_GAP_MS, INT32_MAX);
     }
-    if (read(STDIN_FILENO, &(char){0}, 1) == 1)
-        _exit(0);
+
+    char word;
+    while (read(STDIN_FILENO, &word, 1) == 1) {
+        if (word == STOP)
+            _exit(0);
+        send(STDIN_FILENO, &word, 1, MSG_NOSIGNAL);
+    }
 
     for (int ms = FIRST_LINGER_MS; ms <= LAST_LINGER_MS; ms *= 4) {
         poll(NULL, 0, ms);
-        if (save(session, saved, true)) {
+        if (saved->is_final || save(session, saved, true)) {
             folder_remove(&session->folder);
             break;
         }
@@ -119,14 +131,28 @@ void keeper_start(struct keeper *keeper, struct session *session)
         munmap(saved, sizeof(*saved));
 }
 
-void keeper_stop(struct keeper *keeper, struct output *output)
+void keeper_pause(struct keeper *keeper, struct output *output)
 {
     if (keeper->pid <= 0)
         return;
-    send(keeper->channel, "", 1, MSG_NOSIGNAL);
+    send(keeper->channel, &(char){PAUSE}, 1, MSG_NOSIGNAL);
+    TEMP_FAILURE_RETRY(read(keeper->channel, &(char){0}, 1));
+    take_over(output, keeper->saved);
+}
+
+void keeper_note_saved(struct keeper *keeper)
+{
+    if (keeper->pid > 0)
+        keeper->saved->is_final = true;
+}
+
+void keeper_stop(struct keeper *keeper)
+{
+    if (keeper->pid <= 0)
+        return;
+    send(keeper->channel, &(char){STOP}, 1, MSG_NOSIGNAL);
     waitpid(keeper->pid, NULL, 0);
 
-    take_over(output, keeper->saved);
     close(keeper->channel);
     munmap(keeper->saved, sizeof(*keeper->saved));
     *keeper = (struct keeper){0};

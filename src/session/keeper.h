@@ -18,4 +18,10 @@ struct keeper {
 void keeper_start(struct keeper *keeper, struct session *session);
 
 /* Before the recording is saved, which then replaces the keeper's latest. */
-void keeper_stop(struct keeper *keeper, struct output *output);
+void keeper_pause(struct keeper *keeper, struct output *output);
+
+/* After that. If `sojourn` is killed now, only its folder is left to remove. */
+void keeper_note_saved(struct keeper *keeper);
+
+/* Last of all: a launcher kills the other ranks just when they are finishing. */
+void keeper_stop(struct keeper *keeper);

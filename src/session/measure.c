@@ -88,8 +88,10 @@ static void report(void *context, struct session *session)
     struct error error;
     struct error save_error;
     int status = session_launches(session) ? launch_exit_status(&session->launch) : 0;
-    keeper_stop(&outcome->keeper, output);
+    keeper_pause(&outcome->keeper, output);
     bool unsaved = output_save(output, &session->profile, &save_error) < 0;
+    if (!unsaved)
+        keeper_note_saved(&outcome->keeper);
     output->view.saved_to = *output->save_path && !unsaved ? output->save_path : NULL;
 
     int result = ranks_render(output, &session->profile, session->text, &error);
@@ -163,9 +165,9 @@ int session_measure(struct session *session)
         outcome.status = launch_exit_status(&session->launch);
     }
 
-    keeper_stop(&outcome.keeper, session->output);
     output_close(session->output, &error);
     session_close(session, outcome.unsaved);
+    keeper_stop(&outcome.keeper);
     profile_free(&session->profile);
     return outcome.status;
 }

@@ -1,6 +1,7 @@
 # labels: plain
 """Ranks leave their recordings however the job ends."""
 
+import fcntl
 import os
 import pathlib
 import signal
@@ -65,6 +66,23 @@ class OneRank(JobCase):
         self.assertGreater(profile["processes"][0]["causes"]["timer"], 0)
         self.assertIn("had not ended", " ".join(profile["warnings"]))
         self.sojourn("recover", "--discard")
+
+    def test_sojourn_is_killed_as_it_finishes(self):
+        """Its report cannot be written, since the pipe is full."""
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        self.sojourn("run", "--", "true", env={"PMI_RANK": 3})
+        self.earlier = (self.folder / "sojourn.3.sjr").read_bytes()
+        rank = self.start(SOJOURN, "run", "--format=json", "-o-", "--", "sleep", "0",
+                          env={"PMI_RANK": 3}, stdout=writer)
+        os.close(writer)
+        wait_until(lambda: "pipe" in pathlib.Path(f"/proc/{rank.pid}/wchan").read_text() and
+                   (self.folder / "sojourn.3.sjr.old").exists(), "it has saved")
+        rank.kill()
+        rank.communicate()
+        self.assertEqual(self.saved()["runs"][0]["command"], "sleep 0")
+        self.assertEqual(os.listdir(self.shared_memory), [])
 
     def test_the_last_recording_replaces_the_keepers(self):
         rank = self.start_rank()
