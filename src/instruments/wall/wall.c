@@ -19,7 +19,6 @@
 #define THREAD_COST_NS (10 * NS_PER_US) /* At worst, of polling an idle one. */
 #define TRAIL_PERIOD_NS (8 * NS_PER_MS)
 #define LATE_NS NS_PER_MS
-#define LATEST_NS (20 * NS_PER_MS)
 #define RETRY_NS (4 * NS_PER_MS)
 #define LONGEST_PERIOD_NS NS_PER_S
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
@@ -114,9 +113,7 @@ static int64_t next_period_ns(struct wall *wall)
      */
     int64_t usual_ns = min64(spent_ns, 4 * wall->cost_ns + 20 * NS_PER_US);
     int64_t reserved_ns = spent_ns > ONCE_NS ? min64(spent_ns - usual_ns, wall->reserve_ns) : 0;
-    /* Time for which we were stopped, or had no CPU, is not made up for by polling more. */
-    int64_t gap_ns = min64(sampler->now_ns, wall->next_ns + LATEST_NS) - sampler->last_ns;
-    int64_t allowed_ns = gap_ns * budget(wall) / 1000;
+    int64_t allowed_ns = (sampler->now_ns - sampler->last_ns) * budget(wall) / 1000;
     wall->reserve_ns -= reserved_ns;
     wall->cost_ns += (usual_ns - wall->cost_ns) / POLLS_AVERAGED;
     wall->balance_ns = clamp64(wall->balance_ns + allowed_ns - spent_ns + reserved_ns,
