@@ -2,40 +2,65 @@
 #include "print.h"
 
 #include "base/clock.h"
+#include "base/destination.h"
+#include "base/text.h"
 #include "totals.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     INDENT_STEP = 2,
     CLOCK_READS = 256,
 };
 
+static int write_file(struct destination *file, void (*print)(FILE *, const void *),
+                      const void *context, struct error *error)
+{
+    bool is_stream = destination_is_stream(file->path);
+    int descriptor =
+        is_stream ? destination_open_stream(file, error) : destination_open(file, error);
+    if (descriptor < 0)
+        return descriptor;
+
+    FILE *stream = fdopen(descriptor, "w");
+    if (stream)
+        print(stream, context);
+    bool written = stream && fflush(stream) == 0 && !ferror(stream);
+    int result = written ? 0 : destination_fail(file, errno, error);
+    if (!is_stream && written)
+        result = destination_commit(file, error);
+    else if (!is_stream)
+        destination_discard(file);
+
+    if ((stream ? fclose(stream) : close(descriptor)) != 0 && result == 0)
+        result = destination_fail(file, errno, error);
+    return result;
+}
+
 int print_to_file(const char *function, const char *path, void (*print)(FILE *, const void *),
                   const void *context)
 {
-    FILE *stream = fopen(path, gptl_settings.print_mode == PRINT_APPEND ? "ae" : "we");
-    int failure = stream ? 0 : errno;
+    char name[PATH_MAX];
+    text_copy(name, sizeof(name), path);
+    struct destination file = {
+        name, "the table to",
+        gptl_settings.print_mode == PRINT_APPEND ? TAKEN_APPEND : TAKEN_REPLACE, .shareable = true};
 
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     locale_t before = uselocale(plain);
-    if (stream) {
-        print(stream, context);
-        bool failed = ferror(stream);
-        failure = fclose(stream) != 0 || failed ? errno : 0;
-    }
-    if (failure)
+    struct error error;
+    int result = write_file(&file, print, context, &error);
+    if (result < 0)
         print(stderr, context);
     uselocale(before);
     if (plain)
         freelocale(plain);
 
-    return failure ? gptl_fail(function, "cannot write %s: %s; the table is above", path,
-                               strerror(failure))
-                   : 0;
+    return result < 0 ? gptl_fail(function, "%s; the table is above", error.message) : 0;
 }
 
 int print_name_width(const char *name)

@@ -77,9 +77,11 @@ class Process(GptlCase):
         self.script("option:3:1 init stop:a", status=1)
 
     def test_a_table_that_cannot_be_written_goes_to_stderr(self):
-        for path in ("missing/out", "/dev/full"):
+        self.execute("cp", "/bin/true", "model")
+        for path in ("missing/out", "/dev/full", "model"):
             result = self.script(f"init pair:kept print:{path}")
-            self.assertRegex(result.stderr, f"(?s)kept.*cannot write {path}")
+            self.assertRegex(result.stderr, f"(?s)kept.*cannot write the table to {path}")
+        self.execute("./model")
 
     def test_other_regions_are_in_the_report_alone(self):
         words = "init start:a enter:other pair:b leave:other stop:a print:out finalize".split()
