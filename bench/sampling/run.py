@@ -5,7 +5,7 @@ import subprocess
 
 from harness import SOJOURN, Command, at_most, finish, medians, program, show
 
-ROUNDS = 5
+ROUNDS = 15
 RUN: Command = [SOJOURN, "run", "--no-save"]
 WITHOUT_TIMERS: Command = ["prlimit", "--sigpending=3"]
 
