@@ -36,12 +36,14 @@ class Interpreter:
 
     def test_the_global_lock_leads_to_its_holder(self):
         profile = self.work("shares_the_gil").profile
-        waits = inside(profile, "answers", "lock")
-        self.assertEqual({each["cause"] for each in waits}, {"gil"})
+        locked = inside(profile, "answers", "lock")
+        waits = [each for each in locked if each["cause"] == "gil"]
+        # The rest are real, if brief: the mutexes that guard the global lock are contended too.
+        self.assertGreater(total(waits), 0.9 * total(locked), locked)
         self.assertGreater(total(waits), 0.6 * total(inside(profile, "answers", "lock", "sleep")))
         hog, = {each["tid"] for each in inside(profile, "hogs")}
         self.assertGreater(sum(line["ns"] for line in profile["bottlenecks"] if line["tid"] == hog),
-                           0.6 * total(waits))
+                           0.6 * total(waits), profile["bottlenecks"])
 
     def test_a_lock_leads_to_its_holder(self):
         result = self.work("shares_a_lock")
