@@ -59,6 +59,7 @@ static void end_wait(struct wall_sampler *sampler, struct polled_thread *thread)
     if (!thread->waiting)
         return;
     thread->waiting = false;
+    book_waking(sampler, thread);
 
     /* Over the polls that it skipped, it is as likely as not to have been waiting still. */
     int64_t skipped_ns = max64(sampler->last_ns - thread->polled_ns, 0);
@@ -90,7 +91,11 @@ static void note_runnable(struct wall_sampler *sampler, struct polled_thread *th
     int64_t ns = sampler->now_ns - thread->polled_ns;
     queued |= thread->turns == 0 || thread->unplaced_ready_ns > ns / 2;
     thread->unplaced_ready_ns -= queued ? ns : 0;
-    struct doing doing = queued ? ready_doing(thread) : thread->running;
+    bool waking = !queued && thread->waking.unplaced_ns > ns / 2;
+    thread->waking.unplaced_ns -= waking ? ns : 0;
+    struct doing doing = queued   ? ready_doing(thread)
+                         : waking ? thread->waking.doing
+                                  : thread->running;
     uint32_t tally = tallies_find(&sampler->tallies, &doing, sampler->now_ns);
     /* Without a stack, only its instant says which side of an exec it is on. */
     tallies_add(&sampler->tallies, tally, 0, 0, sampler->now_ns);
@@ -114,6 +119,7 @@ void book_cpu_sample(struct wall_sampler *sampler, struct polled_thread *thread,
     doing_set_cause(&thread->running, sample->cause, sample->object);
     uint32_t tally = tallies_find(&sampler->tallies, &thread->running, sample->at_ns);
     tallies_add(&sampler->tallies, tally, 1, sample->cpu_ns, sample->at_ns);
+    thread->waking.sampled_ns += sample->cpu_ns;
     if (!thread->live && !thread->ended_ns)
         sampler->tallies.actors.items[thread->actor]->polled_ns += sample->cpu_ns;
 }

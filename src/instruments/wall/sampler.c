@@ -197,7 +197,9 @@ static void check_thread(struct wall_sampler *sampler, struct polled_thread *thr
     bool ran = !read_totals(thread, &totals, &turns) || turns != thread->turns ||
                totals.cpu_ns != thread->totals.cpu_ns;
     int64_t ready_ns = known_or(totals.ready_ns, 0) - known_or(thread->totals.ready_ns, 0);
-    thread->main->process_cpu_ns += known_or(totals.cpu_ns, 0) - known_or(thread->totals.cpu_ns, 0);
+    int64_t cpu_ns = known_or(totals.cpu_ns, 0) - known_or(thread->totals.cpu_ns, 0);
+    thread->main->process_cpu_ns += cpu_ns;
+    thread->waking.cpu_ns += cpu_ns;
     thread->totals = totals;
     thread->turns = turns;
     thread->checked_ns = sampler->now_ns;

@@ -47,6 +47,18 @@ enum finding {
     FOUND_GONE,
 };
 
+/* The CPU time that a thread's wakings take. */
+struct waking {
+    int64_t cpu_ns; /* All that it has used since its first poll, and two parts of that. */
+    int64_t sampled_ns;
+    int64_t booked_ns;
+    int64_t window_start_ns; /* And its counts then. */
+    int64_t turns;
+    int64_t waits;
+    struct doing doing;  /* The last that was booked, */
+    int64_t unplaced_ns; /* and how much has yet to show in the spans. */
+};
+
 struct polled_thread {
     int64_t pid;
     int64_t tid;
@@ -92,6 +104,7 @@ struct polled_thread {
     struct thread_doing noted; /* By the agents, at its last poll. */
     bool
         frames_are_polled; /* An interpreter's, so perf's samples, which lack them, are not used. */
+    struct waking waking;
     int64_t unplaced_ready_ns;
     int64_t throttled_lead_ns;
     struct task_switches switches; /* When they were last read, */
@@ -146,6 +159,8 @@ struct wall_sampler {
     struct map java_calls; /* By stack. */
     struct channels *channels;
     ARRAY(struct quota *) quotas;
+    int64_t waking_ns; /* The CPU time of waking by a timer on this machine. */
+    int64_t calibration_due_ns;
     int loadavg;
     int64_t last_pids[2];
     size_t open_threads; /* Further ones open their files at each poll. */
@@ -241,6 +256,9 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended);
 /* ready.c: books the wait for a CPU that a poll has found. */
 void book_ready(struct wall_sampler *sampler, struct polled_thread *thread, int64_t ready_ns);
 struct doing ready_doing(const struct polled_thread *thread);
+
+/* waking.c: books the wakings of late to the wait that has just ended. */
+void book_waking(struct wall_sampler *sampler, struct polled_thread *thread);
 
 /* Takes over a cause that the agents have noted. */
 static inline void doing_set_cause(struct doing *doing, enum cause cause, uint64_t object)
