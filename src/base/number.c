@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,31 +36,63 @@ bool number_parse(const char *text, int64_t low, int64_t high, int64_t *value)
     return true;
 }
 
-bool number_parse_duration(const char *text, int64_t *ns)
+/* Any beginning of a unit's name will do. Without one, it is `bare_ns`. */
+static int64_t scan_unit(const char **cursor, int64_t bare_ns)
 {
     static const struct {
-        char name[4];
+        char names[2][8];
         int64_t ns;
-    } units[] = {{"", NS_PER_S},         {"ms", NS_PER_MS},      {"s", NS_PER_S},
-                 {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S},
-                 {"d", 86400 * NS_PER_S}};
+    } units[] = {
+        {{"seconds", "secs"}, NS_PER_S},       {{"minutes", "mins"}, 60 * NS_PER_S},
+        {{"hours", "hrs"}, 3600 * NS_PER_S},   {{"days", "d"}, 86400 * NS_PER_S},
+        {{"weeks", "wks"}, 604800 * NS_PER_S}, {{"msecs", "ms"}, NS_PER_MS},
+    };
+    const char *name = *cursor + strspn(*cursor, " \t");
+    size_t length = 0;
+    while (isalpha((unsigned char)name[length]))
+        length++;
+    *cursor = name + length + strspn(name + length, " \t");
 
-    /* Not strtod, which follows the locale. */
-    double value = 0;
-    double weight = 1;
-    for (; *text >= '0' && *text <= '9'; text++)
-        value = value * 10 + (*text - '0');
-    for (text += *text == '.'; *text >= '0' && *text <= '9'; text++)
-        value += (*text - '0') * (weight /= 10);
-
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        double exact = value * (double)units[i].ns;
-        if (strcmp(text, units[i].name) == 0 && exact >= 1 && exact < (double)(INT64_MAX / 2)) {
-            *ns = (int64_t)(exact + 0.5);
-            return true;
-        }
+    for (size_t i = 0; length && i < COUNT_OF(units); i++) {
+        if (strncasecmp(name, units[i].names[0], length) == 0 ||
+            strncasecmp(name, units[i].names[1], length) == 0)
+            return units[i].ns;
     }
-    return false;
+    return length ? 0 : bare_ns;
+}
+
+int64_t number_scan_duration(const char **cursor, int64_t bare_ns)
+{
+    double ns = 0;
+    const char *at = *cursor + strspn(*cursor, " \t");
+    do {
+        /* Not strtod, which follows the locale. */
+        double amount = 0;
+        double weight = 1;
+        if (!isdigit((unsigned char)at[*at == '.']))
+            return UNKNOWN;
+        for (; isdigit((unsigned char)*at); at++)
+            amount = amount * 10 + (*at - '0');
+        for (at += *at == '.'; isdigit((unsigned char)*at); at++)
+            amount += (*at - '0') * (weight /= 10);
+
+        int64_t unit_ns = scan_unit(&at, *at ? 0 : bare_ns);
+        ns += amount * (double)unit_ns;
+        if (!unit_ns || ns >= (double)(INT64_MAX / 2))
+            return UNKNOWN;
+        bare_ns = 0;
+    } while (isdigit((unsigned char)*at));
+    *cursor = at;
+    return (int64_t)(ns + 0.5);
+}
+
+bool number_parse_duration(const char *text, int64_t *ns)
+{
+    int64_t scanned_ns = number_scan_duration(&text, NS_PER_S);
+    if (*text || scanned_ns <= 0)
+        return false;
+    *ns = scanned_ns;
+    return true;
 }
 
 /* Either grouped or with decimals. */

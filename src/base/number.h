@@ -9,7 +9,13 @@ int64_t number_scan(const char **cursor);
 /* Whether all of `text` is a decimal integer from `low` to `high`. */
 bool number_parse(const char *text, int64_t low, int64_t high, int64_t *value);
 
-/* Whether all of `text` is a time above 0: seconds, or a number with ms, s, m, h or d. */
+/*
+ * Moves past a length of time, such as "200ms", "1h30m" or "2 days", and gives it in nanoseconds or
+ * as UNKNOWN. A number alone counts in `bare_ns`, or is refused if that is 0.
+ */
+int64_t number_scan_duration(const char **cursor, int64_t bare_ns);
+
+/* Whether all of `text` is such a length above 0, or a number of seconds. */
 bool number_parse_duration(const char *text, int64_t *ns);
 
 /* Returned by value, so that `format_duration(ns).text` can be an argument of printf. */

@@ -43,8 +43,9 @@ static int parse_window(const struct meter_query *query, render_function *render
         return FAIL(error, EINVAL, "--since %s is not before --until %s", query->since,
                     query->until);
 
-    if (query->step)
-        window->step_ms = duration_parse_ms(query->step);
+    int64_t step_ns;
+    if (query->step && number_parse_duration(query->step, &step_ns))
+        window->step_ms = step_ns / NS_PER_MS;
     if (query->step && window->step_ms <= 0)
         return FAIL(error, EINVAL, "--step takes a length of time such as 30s or 5m, not '%s'",
                     query->step);

@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
@@ -11,65 +10,11 @@ enum {
     FIRST_YEAR = 70, /* As struct tm counts. A year like 26 is a mistake. */
 };
 
-static const double LONGEST_S = 1e11;
-
-static const struct {
-    const char *names[2];
-    int seconds;
-} units[] = {
-    {{"seconds", "secs"}, 1}, {{"minutes", "mins"}, 60},  {{"hours", "hrs"}, 3600},
-    {{"days", "d"}, 86400},   {{"weeks", "wks"}, 604800},
-};
+#define LATEST_S INT64_C(100000000000)
 
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t");
-}
-
-static int scan_unit(const char **cursor)
-{
-    size_t length = 0;
-    while (isalpha((unsigned char)(*cursor)[length]))
-        length++;
-    for (size_t i = 0; length && i < COUNT_OF(units); i++) {
-        if (strncasecmp(*cursor, units[i].names[0], length) == 0 ||
-            strncasecmp(*cursor, units[i].names[1], length) == 0) {
-            *cursor += length;
-            return units[i].seconds;
-        }
-    }
-    return 0;
-}
-
-/* Moves past a length of time, and gives it in milliseconds. */
-static int64_t scan_length(const char **cursor)
-{
-    double seconds = 0;
-    *cursor = skip_blanks(*cursor);
-    if (!isdigit((unsigned char)**cursor))
-        return UNKNOWN;
-
-    while (isdigit((unsigned char)**cursor)) {
-        double amount = (double)number_scan(cursor);
-        double weight = 1;
-        if (**cursor == '.') {
-            while (isdigit((unsigned char)*++*cursor))
-                amount += (**cursor - '0') * (weight /= 10);
-        }
-        *cursor = skip_blanks(*cursor);
-        int unit = scan_unit(cursor);
-        seconds += amount * unit;
-        if (!unit || amount < 0 || seconds > LONGEST_S)
-            return UNKNOWN;
-        *cursor = skip_blanks(*cursor);
-    }
-    return (int64_t)(seconds * MS_PER_S);
-}
-
-int64_t duration_parse_ms(const char *text)
-{
-    int64_t ms = scan_length(&text);
-    return *text ? UNKNOWN : ms;
 }
 
 static bool take_word(const char **cursor, const char *word)
@@ -140,14 +85,13 @@ int64_t timestamp_parse(const char *text, int64_t now_ms)
     text = skip_blanks(text);
     int64_t seconds;
     if (*text == '@')
-        return number_parse(text + 1, 0, (int64_t)LONGEST_S, &seconds) ? seconds * MS_PER_S
-                                                                       : UNKNOWN;
+        return number_parse(text + 1, 0, LATEST_S, &seconds) ? seconds * MS_PER_S : UNKNOWN;
 
     const char *rest = text;
     if (take_word(&rest, "now"))
         return *rest ? UNKNOWN : now_ms;
     rest += *rest == '-';
-    int64_t ago_ms = scan_length(&rest);
+    int64_t ago_ns = number_scan_duration(&rest, 0);
     take_word(&rest, "ago");
-    return known(ago_ms) && !*rest ? now_ms - ago_ms : parse_date(text, now_ms);
+    return known(ago_ns) && !*rest ? now_ms - ago_ns / NS_PER_MS : parse_date(text, now_ms);
 }

@@ -1,10 +1,7 @@
-/* Timestamps and durations, as people type them. */
+/* Timestamps, as people type them. */
 #pragma once
 
 #include "base/macros.h"
-
-/* "90s", "10m", "1h30m", "2 days". In milliseconds, or UNKNOWN. */
-int64_t duration_parse_ms(const char *text);
 
 /*
  * A length of time before now; now, today or yesterday; a local "2026-03-01", "14:30" or both, with

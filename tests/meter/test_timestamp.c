@@ -22,7 +22,7 @@ TEST(lengths_count_back_from_now)
     assert_int_equal(seconds_ago("1h30m"), 5400);
     assert_int_equal(seconds_ago("1.5 Hours ago"), 5400);
     assert_int_equal(seconds_ago("2w"), 14 * 86400);
-    assert_int_equal(duration_parse_ms("90s"), 90000);
+    assert_int_equal(seconds_ago("2000ms"), 2);
 }
 
 TEST(dates_are_local_unless_they_name_a_zone)
@@ -40,7 +40,7 @@ TEST(dates_are_local_unless_they_name_a_zone)
 
 TEST(what_is_unclear_is_refused)
 {
-    static const char *const texts[] = {"",         "10",   "10ms",       "1 month",
+    static const char *const texts[] = {"",         "10",   "1m30",       "1 month",
                                         "25:00",    "soon", "2026-02-30", "01/02/2026",
                                         "26-07-02", "1e9s", "now 5",      "99999999999999999999d",
                                         "@-1",      "Z"};
