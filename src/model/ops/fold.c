@@ -5,8 +5,6 @@
 #include "model/ops/paths.h"
 #include "model/ops/roles.h"
 
-#include <assert.h>
-
 enum {
     SEEN_PROCESSES,
     SEEN_THREADS,
@@ -65,7 +63,6 @@ static int64_t fold_thread(struct folding *folding, size_t index)
     const struct thread *theirs = &folding->other->threads.items[index];
     bool main = thread_is_main(theirs, &folding->other->processes.items[theirs->process]);
     const char *start = main ? NULL : profile_text(folding->profile, folding->starts[index]);
-    assert(folding->moves[LIST_processes]);
     bool added;
     int64_t at = find_or_adopt(
         folding, SEEN_THREADS,
@@ -225,7 +222,9 @@ static void fold(struct merger *merger, const struct profile *other)
     for (int list = 0; list < LIST_COUNT && !profile->out_of_memory; list++) {
         size_t count = profile_count(other, list);
         int64_t *moves = folding.moves[list] = profile_calloc(profile, count, sizeof(*moves));
-        for (size_t i = 0; moves && i < count && !profile->out_of_memory; i++)
+        if (!moves)
+            break;
+        for (size_t i = 0; i < count && !profile->out_of_memory; i++)
             moves[i] = fold_record(&folding, list, i);
     }
     keep_shares(&folding);
