@@ -1,6 +1,7 @@
 #include "support/history.h"
 #include "support/unit.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define MS NS_PER_MS
@@ -71,6 +72,29 @@ TEST(a_server_shares_each_instant_among_those_with_work_and_leaves_out_the_idle_
     assert_int_equal(profile.bottlenecks.count, 2);
     assert_int_equal(charged_to(&profile, "store"), 300 * MS);
     assert_int_equal(charged_to(&profile, "parse"), 100 * MS);
+    profile_free(&profile);
+}
+
+TEST(a_watchdog_that_is_killed_a_poll_after_the_work_has_ended_is_passed_over)
+{
+    struct profile profile = {0};
+    struct history history;
+    history_begin(&history, &profile, 3, 1000 * MS);
+    for (uint32_t child = 1; child < 3; child++) {
+        struct process process = profile.processes.items[0];
+        process.signal = child == 2 ? SIGTERM : UNKNOWN;
+        *PROFILE_ADD(&profile, processes) = process;
+        profile.threads.items[child].process = history.actors.items[child].main = child;
+        history.actors.items[child].parent = 0;
+    }
+    history_span(&history, 0, history_activity(&history, 0, CAUSE_CHILD, "wait", 1000 * MS), 2);
+    history_span(&history, 0, history_activity(&history, 1, CAUSE_DISK, "work", 998 * MS), NOBODY);
+    history_span(&history, 0, history_activity(&history, 2, CAUSE_NONE, "watch", 999 * MS), NOBODY);
+    *ARRAY_PUSH(&history.spans) = (struct span){998 * MS, 1, NOBODY, NOBODY};
+    *ARRAY_PUSH(&history.spans) = (struct span){1000 * MS, 2, NOBODY, NOBODY};
+
+    history_conclude(&history);
+    assert_int_equal(charged_to(&profile, "work"), 998 * MS);
     profile_free(&profile);
 }
 
@@ -147,11 +171,13 @@ TEST(coarsening_keeps_what_was_the_case_at_each_grid_point)
     assert_memory_equal(latest, ((uint32_t[]){1, NOBODY, 3}), sizeof(latest));
 }
 
-RUN_TESTS(cmocka_unit_test(a_consumer_that_keeps_waiting_is_off_the_path_even_while_it_works),
-          cmocka_unit_test(a_thread_that_is_joined_briefly_at_the_end_gets_only_that),
-          cmocka_unit_test(
-              a_server_shares_each_instant_among_those_with_work_and_leaves_out_the_idle_ones),
-          cmocka_unit_test(a_deadlock_ends_the_trail),
-          cmocka_unit_test(many_small_functions_make_one_line_under_their_caller),
-          cmocka_unit_test(samples_are_scaled_to_the_ledger_but_not_over_time_that_was_not_covered),
-          cmocka_unit_test(coarsening_keeps_what_was_the_case_at_each_grid_point))
+RUN_TESTS(
+    cmocka_unit_test(a_consumer_that_keeps_waiting_is_off_the_path_even_while_it_works),
+    cmocka_unit_test(a_thread_that_is_joined_briefly_at_the_end_gets_only_that),
+    cmocka_unit_test(
+        a_server_shares_each_instant_among_those_with_work_and_leaves_out_the_idle_ones),
+    cmocka_unit_test(a_watchdog_that_is_killed_a_poll_after_the_work_has_ended_is_passed_over),
+    cmocka_unit_test(a_deadlock_ends_the_trail),
+    cmocka_unit_test(many_small_functions_make_one_line_under_their_caller),
+    cmocka_unit_test(samples_are_scaled_to_the_ledger_but_not_over_time_that_was_not_covered),
+    cmocka_unit_test(coarsening_keeps_what_was_the_case_at_each_grid_point))

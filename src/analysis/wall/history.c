@@ -3,11 +3,12 @@
 #include <assert.h>
 #include <string.h>
 
+/* A parent learns of one child's end, and kills another, within this. */
+#define KILLING_NS (20 * NS_PER_MS)
+
 void *history_allocate(const struct history *history, size_t count, size_t size)
 {
-    void *memory = calloc(count + 1, size);
-    history->profile->out_of_memory |= !memory;
-    return memory;
+    return profile_calloc(history->profile, count, size);
 }
 
 size_t spans_coarsen(struct span *spans, size_t count, int64_t grid_ns, uint32_t *latest,
@@ -61,29 +62,38 @@ static void fill_in_running_stacks(struct history *history)
 }
 
 /*
- * A child that was killed at the instant at which a sibling ended was most likely killed for that
- * reason, as a watchdog is. Then it is the sibling that the parent had been waiting for.
+ * A child that was killed just as a sibling had ended was most likely killed for that reason, as a
+ * watchdog is. Then it is the sibling that the parent had been waiting for.
  */
 static void pass_over_killed_children(struct history *history)
 {
-    struct map finishers = {0}; /* By parent and instant. */
+    struct map finishers = {0}; /* By parent, and instant in units of KILLING_NS. */
     int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+    if (!ends_ns)
+        return;
     FOR_EACH(span, &history->spans) {
         uint32_t parent = history->actors.items[span->actor].parent;
-        if (!ends_ns || span->activity != NOBODY || parent == NOBODY)
+        if (span->activity != NOBODY || parent == NOBODY)
             continue;
-        bool killed = known(history_process(history, span->actor)->signal);
-        int64_t *finisher = killed ? NULL : map_at(&finishers, parent, span->start_ns);
-        ends_ns[span->actor] = killed ? span->start_ns : 0;
+        ends_ns[span->actor] = span->start_ns;
+        int64_t *finisher = known(history_process(history, span->actor)->signal)
+                                ? NULL
+                                : map_at(&finishers, parent, span->start_ns / KILLING_NS);
         if (finisher)
             *finisher = span->actor;
     }
 
     FOR_EACH(span, &history->spans) {
-        if (ends_ns && span->link == LINK_RELEASER && ends_ns[span->peer])
-            span->peer = (uint32_t)known_or(
-                map_get(&finishers, history->actors.items[span->peer].parent, ends_ns[span->peer]),
-                span->peer);
+        if (span->link != LINK_RELEASER || !known(history_process(history, span->peer)->signal))
+            continue;
+        uint32_t parent = history->actors.items[span->peer].parent;
+        int64_t killed_ns = ends_ns[span->peer];
+        int64_t since_ns = max64(killed_ns - KILLING_NS, span->start_ns);
+        for (int64_t unit = since_ns / KILLING_NS; unit <= killed_ns / KILLING_NS; unit++) {
+            int64_t sibling = map_get(&finishers, parent, unit);
+            if (known(sibling) && ends_ns[sibling] > since_ns && ends_ns[sibling] <= killed_ns)
+                span->peer = (uint32_t)sibling;
+        }
     }
     map_free(&finishers);
     free(ends_ns);

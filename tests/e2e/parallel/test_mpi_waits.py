@@ -4,14 +4,14 @@
 import re
 import unittest
 
-from support import program, wait_until
+from support import MS, program, wait_until
 from support.browser import open_browser
 from support.parallel import OPEN_MPI, JobCase, build, calls_of
 from support.perf_events import WITHOUT_TIMERS, needs_cpus
 
 
 class Mpich(JobCase):
-    def check_late_rank(self, result):
+    def check_late_rank(self, result, unsampled_ns=0):
         profile = result.profile
         truth = dict(map(int, pair) for pair in re.findall(r"rank (\d) (\d+)", result.stdout))
         for rank in 0, 1:
@@ -20,7 +20,8 @@ class Mpich(JobCase):
             timed_ns = sum(call["wall_ns"] for call in profile["mpi_calls"]
                            if call["process"] == process["id"])
             self.assertAlmostEqual(timed_ns, truth[rank], delta=slack_ns)
-            self.assertAlmostEqual(process["causes"]["mpi"], truth[rank], delta=slack_ns)
+            self.assertAlmostEqual(process["causes"]["mpi"], truth[rank],
+                                   delta=slack_ns + unsampled_ns)
 
         early, = calls_of(profile, "MPI_Allreduce", 0)
         self.assertEqual((early["calls"], early["bytes"]), (8, 64000))
@@ -48,7 +49,8 @@ class Mpich(JobCase):
 
     @needs_cpus
     def test_samples_from_perf_are_dated_by_their_stacks(self):
-        self.check_late_rank(self.job(self.build("mpi_scenes.c"), before=WITHOUT_TIMERS))
+        """perf starts after a process's first 40 ms of work, which here is inside MPI_Init."""
+        self.check_late_rank(self.job(self.build("mpi_scenes.c"), before=WITHOUT_TIMERS), 40 * MS)
 
     def test_bytes_are_counted_only_from_arguments_that_apply(self):
         hardened = self.build("mpi_scenes.c", "-fno-plt", "-Wl,-z,now,-z,relro")

@@ -43,7 +43,8 @@ class Servers(WallCase):
             ends = collections.Counter()
             for sample in samples:
                 ends[sample["stack"][-1]] += sample["wall_ns"]
-            self.assertLessEqual(ends["[stack cut]"], 0.05 * total(samples), (name, ends))
+            # One sample is much of the work of a server that has little.
+            self.assertLessEqual(ends["[stack cut]"], 0.05 * total(samples) + 15 * MS, (name, ends))
         self.assertGreater(total(sampled), 0.9 * total(profile["wall_samples"]))
 
     def assert_syncs(self, profile, function, pattern):
