@@ -72,12 +72,13 @@ enum {
     WAKER_KIND_BITS = 2,
 };
 
-/* The last wake at each address, unless one at another address has taken its place since. */
+/* The last wake at each address, unless two others have taken its place since. */
 struct wakers_record {
     struct record head;
     struct waker {
         uint64_t key_and_tid;
         int64_t shared_ns; /* When, if other processes may be waiting there. Else 0. */
+        uint64_t earlier;  /* The key and tid that these replaced. */
     } places[WAKER_PLACES];
 };
 

@@ -135,6 +135,7 @@ static void resolve_socket(struct wall_sampler *sampler, int64_t pid, struct cha
         snprintf(facts->name, sizeof(facts->name), "a %s socket", protocol);
         channel->resolved = *protocol;
     }
+    channel->resolved_ns = channel->resolved ? sampler->now_ns : 0;
     channel->name = channel->resolved && *facts->name ? facts->name : NULL;
 }
 

@@ -15,6 +15,7 @@ struct channel {
     bool resolved; /* A socket is not until a table of sockets has had it. */
     struct socket_facts socket;
     int64_t found_ns;
+    int64_t resolved_ns;
     uint32_t users[2]; /* The last actors that waited to read and to write, or NOBODY. */
 
     /* For a reader and a writer. */

@@ -295,6 +295,14 @@ int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address)
     return known(last.own_tid) ? our_tid(waker, last.own_tid) : UNKNOWN;
 }
 
+int64_t inside_earlier_waker(struct inside *inside, int64_t pid, uint64_t futex_address)
+{
+    struct running_process *process = running_process_of(inside, pid);
+    return process && process->segment.header
+               ? our_tid(process, live_segment_waker(&process->segment, futex_address).earlier_tid)
+               : UNKNOWN;
+}
+
 bool inside_has_timer(struct inside *inside, int64_t pid, int64_t tid)
 {
     struct running_process *process = running_process_of(inside, pid);

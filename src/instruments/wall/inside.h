@@ -65,6 +65,8 @@ struct thread_doing inside_cause(struct inside *inside, int64_t pid, int64_t tid
  * object is shared. With CAUSE_BARRIER, pass the `object` as the address.
  */
 int64_t inside_waker(struct inside *inside, int64_t pid, uint64_t futex_address);
+/* The thread of that process that did so before it, or UNKNOWN. */
+int64_t inside_earlier_waker(struct inside *inside, int64_t pid, uint64_t futex_address);
 
 /* Why a process, or a thread of it, has no running stacks; or NULL. Ask before inside_forget.
  * The text lasts until the next call. */

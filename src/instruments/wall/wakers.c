@@ -55,6 +55,23 @@ static const struct polled_thread *guess_waker(const struct wall_sampler *sample
     return counts[best] == 1 || habitual ? found[best] : NULL;
 }
 
+/*
+ * Java has one condition for all of a thread's waits, so by now the note may be of its next. That
+ * shows if the writer slept through this wait, and was only woken by the waiter.
+ */
+static int64_t noted_waker(struct wall_sampler *sampler, const struct ended_wait *ended)
+{
+    const struct polled_thread *thread = ended->thread;
+    int64_t tid = inside_waker(sampler->inside, thread->pid, ended->wait.futex);
+    const struct polled_thread *writer =
+        known(tid) ? threads_find_recent(sampler, thread->pid, tid) : NULL;
+    if (!writer || !writer->waiting || !writer->wait.futex || ended->ns < REAPING_NS ||
+        writer->wait_ns < ended->ns - REAPING_NS ||
+        inside_waker(sampler->inside, thread->pid, writer->wait.futex) != thread->tid)
+        return tid;
+    return known_or(inside_earlier_waker(sampler->inside, thread->pid, ended->wait.futex), tid);
+}
+
 void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
 {
     struct polled_thread *thread = ended->thread;
@@ -71,9 +88,7 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
     }
 
     /* The agent's note may be old, if the wait timed out; then its writer is likely asleep. */
-    int64_t tid = wait->hindsight == HINDSIGHT_WAKER
-                      ? inside_waker(sampler->inside, thread->pid, wait->futex)
-                      : UNKNOWN;
+    int64_t tid = wait->hindsight == HINDSIGHT_WAKER ? noted_waker(sampler, ended) : UNKNOWN;
     const struct polled_thread *waker = known(tid) ? threads_find_recent(sampler, 0, tid) : NULL;
     if (waker && waker != thread && has_just_run(sampler, waker)) {
         lead_to(wait, waker, LINK_RELEASER, false);

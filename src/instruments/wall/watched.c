@@ -254,26 +254,31 @@ static bool describe_list(struct wall_sampler *sampler, struct polled_thread *th
     return resolved;
 }
 
-/* Takes what was last found at this stack, but keeps the region. */
-static bool recall(const struct polled_thread *thread, struct wait *wait)
+/* Takes an earlier description if it is of this stack, but keeps the region. */
+static bool recall(const struct wait *earlier, struct wait *wait)
 {
     uint32_t region = wait->doing.region;
-    if (!wait->doing.stack || thread->on_descriptors.doing.stack != wait->doing.stack)
+    if (!wait->doing.stack || earlier->doing.stack != wait->doing.stack)
         return false;
-    *wait = thread->on_descriptors;
+    *wait = *earlier;
     wait->doing.region = region;
     return true;
 }
 
-/* Connections can come and go faster than they are looked up. Those that were stand for the rest.
+/*
+ * Connections can come and go faster than they are looked up. The last that was stands for the
+ * rest, and not a wait since then that had no new one, such as an idle server's.
  */
 static void describe_or_recall(struct wall_sampler *sampler, struct polled_thread *thread,
                                struct watch_list *list, struct wait *wait)
 {
-    if (describe_list(sampler, thread, list, wait))
-        thread->on_descriptors = *wait;
-    else
-        recall(thread, wait);
+    if (!describe_list(sampler, thread, list, wait) && !recall(&thread->on_new_socket, wait))
+        return;
+    thread->on_descriptors = *wait;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].channel->resolved_ns == sampler->now_ns)
+            thread->on_new_socket = *wait;
+    }
 }
 
 void describe_descriptor(struct wall_sampler *sampler, struct polled_thread *thread, int descriptor,
@@ -289,7 +294,7 @@ void describe_descriptor(struct wall_sampler *sampler, struct polled_thread *thr
 void describe_watched(struct wall_sampler *sampler, struct polled_thread *thread,
                       const struct blocked_call *call, enum watch_call kind, struct wait *wait)
 {
-    if (sampler->now_ns < thread->on_descriptors_until_ns && recall(thread, wait))
+    if (sampler->now_ns < thread->on_descriptors_until_ns && recall(&thread->on_descriptors, wait))
         return;
 
     struct watch_list list;

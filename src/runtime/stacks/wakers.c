@@ -43,8 +43,10 @@ static ALWAYS_INLINE void note(uintptr_t address, enum waker_kind kind, bool sha
     /* Read first: a producer that signals again and again leaves the line shared. */
     struct waker *place = &record->places[waker_place(address)];
     uint64_t word = waker_key(address, kind) | (uint64_t)(tid ? tid : local.self->tid);
-    if (LOAD(place->key_and_tid) == word && !shared)
+    uint64_t earlier = LOAD(place->key_and_tid);
+    if (earlier == word && !shared)
         return;
+    STORE(place->earlier, earlier);
     STORE(place->key_and_tid, word);
     STORE(place->shared_ns, shared ? clock_now_ns() : 0);
     if (shared && !LOAD(runtime.segment.header->wakes_others))

@@ -78,16 +78,19 @@ class Servers(WallCase):
         server = self.serve(*servers.nginx(self.folder, port, f"proxy_pass http://{address}"))
         servers.wait_for_port(port)
         time.sleep(1)
-        began_ns = time.monotonic_ns()
-        for _ in range(30):
+        busy_ns = 0
+        # More connections than can be looked up, with idle moments that must not stand for them.
+        for _ in range(40):
+            time.sleep(0.01)
+            busy_ns -= time.monotonic_ns()
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
                 f"http://127.0.0.1:{port}/").close()
-        busy_ns = time.monotonic_ns() - began_ns
+            busy_ns += time.monotonic_ns()
         time.sleep(1)
 
         line = verdict(self.finish(server))
         self.assertEqual((line["state"], line["object"]), ("sleep", address), line)
-        self.assertGreater(line["ns"], 30 * 50 * MS * 0.7)
+        self.assertGreater(line["ns"], 40 * 50 * MS * 0.7)
         self.assertLess(line["ns"], busy_ns + 300 * MS, "its idle seconds are no bottleneck")
 
     def start_postgresql(self):

@@ -185,12 +185,22 @@ void live_segment_drain(struct live_segment *segment, stack_sample_taker *take, 
     }
 }
 
-struct last_wake live_segment_waker(struct live_segment *segment, uint64_t futex_address)
+/* The tid in a waker's word, if that is of an object which begins `back` bytes before the futex. */
+static int64_t waker_in(uint64_t word, uint64_t futex_address, size_t back)
 {
     static const size_t sizes[] = {[WAKER_WORD] = sizeof(uint32_t),
                                    [WAKER_BARRIER] = sizeof(pthread_barrier_t),
                                    [WAKER_CONDITION] = sizeof(pthread_cond_t)};
-    const uint64_t tid_mask = (UINT64_C(1) << WAKER_TID_BITS) - 1;
+    uint64_t tid = word & ((UINT64_C(1) << WAKER_TID_BITS) - 1);
+    for (enum waker_kind kind = 0; tid && kind < COUNT_OF(sizes); kind++) {
+        if (back < sizes[kind] && word - tid == waker_key(futex_address - back, kind))
+            return (int64_t)tid;
+    }
+    return UNKNOWN;
+}
+
+struct last_wake live_segment_waker(struct live_segment *segment, uint64_t futex_address)
+{
     uint32_t offset = ACQUIRE(segment->header->wakers);
     struct segment_image image = image_of(segment);
     const struct wakers_record *record =
@@ -198,12 +208,12 @@ struct last_wake live_segment_waker(struct live_segment *segment, uint64_t futex
 
     for (size_t back = 0; record && back < sizeof(pthread_cond_t); back += sizeof(uint32_t)) {
         const struct waker *place = &record->places[waker_place(futex_address - back)];
-        uint64_t word = LOAD(place->key_and_tid);
-        for (enum waker_kind kind = 0; kind < COUNT_OF(sizes); kind++) {
-            if (back < sizes[kind] && (word & tid_mask) &&
-                (word & ~tid_mask) == waker_key(futex_address - back, kind))
-                return (struct last_wake){(int64_t)(word & tid_mask), LOAD(place->shared_ns)};
-        }
+        int64_t tid = waker_in(LOAD(place->key_and_tid), futex_address, back);
+        int64_t earlier_tid = waker_in(LOAD(place->earlier), futex_address, back);
+        if (known(tid))
+            return (struct last_wake){tid, LOAD(place->shared_ns), earlier_tid};
+        if (known(earlier_tid))
+            return (struct last_wake){earlier_tid, 0, UNKNOWN};
     }
-    return (struct last_wake){UNKNOWN};
+    return (struct last_wake){UNKNOWN, 0, UNKNOWN};
 }

@@ -41,6 +41,7 @@ void live_segment_drain(struct live_segment *segment, stack_sample_taker *take, 
 struct last_wake {
     int64_t own_tid; /* Or UNKNOWN. */
     int64_t shared_ns;
+    int64_t earlier_tid; /* Of the other thread that did so before it, or UNKNOWN. */
 };
 
 struct last_wake live_segment_waker(struct live_segment *segment, uint64_t futex_address);
