@@ -95,8 +95,8 @@ void find_waker(struct wall_sampler *sampler, struct ended_wait *ended)
     } else if (thread->live &&
                (known(tid) ? waker == thread && wait->doing.state == STATE_LOCK
                            : !wait->wakers_are_noted || wait->hindsight == HINDSIGHT_TIMING)) {
-        waker = guess_waker(sampler, ended);
-        lead_to(wait, waker, LINK_RELEASER, true);
+        if ((waker = guess_waker(sampler, ended)) || wait->link != LINK_PROCESS)
+            lead_to(wait, waker, LINK_RELEASER, true);
     }
     if (wait->doing.cause == CAUSE_JOIN && wait->link == LINK_RELEASER && !wait->inferred)
         name_after(wait, waker);

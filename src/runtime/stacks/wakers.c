@@ -30,6 +30,11 @@ static NEVER_INLINE struct wakers_record *add_record(void)
     return record;
 }
 
+static bool have_one_key(uint64_t a, uint64_t b)
+{
+    return (a ^ b) >> WAKER_TID_BITS == 0;
+}
+
 static ALWAYS_INLINE void note(uintptr_t address, enum waker_kind kind, bool shared, int64_t tid)
 {
     /* A process with one thread and no shared objects has nobody to wake. */
@@ -43,10 +48,13 @@ static ALWAYS_INLINE void note(uintptr_t address, enum waker_kind kind, bool sha
     /* Read first: a producer that signals again and again leaves the line shared. */
     struct waker *place = &record->places[waker_place(address)];
     uint64_t word = waker_key(address, kind) | (uint64_t)(tid ? tid : local.self->tid);
-    uint64_t earlier = LOAD(place->key_and_tid);
-    if (earlier == word && !shared)
+    uint64_t last = LOAD(place->key_and_tid);
+    if (last == word && !shared)
         return;
-    STORE(place->earlier, earlier);
+    /* An address that many signal, such as a global lock's, must not push out another's note. */
+    uint64_t earlier = LOAD(place->earlier);
+    if (!earlier || !have_one_key(last, word) || have_one_key(earlier, word))
+        STORE(place->earlier, last);
     STORE(place->key_and_tid, word);
     STORE(place->shared_ns, shared ? clock_now_ns() : 0);
     if (shared && !LOAD(runtime.segment.header->wakes_others))

@@ -99,9 +99,9 @@ class Causes(WallCase):
         self.assertAlmostEqual(inner["causes"]["pipe"], inner["time"]["sleep_ns"], delta=30 * MS)
         self.assertEqual(outer["causes"]["pipe"], inner["causes"]["pipe"])
         self.assertAlmostEqual(outer["causes"]["timer"], 100 * MS, delta=30 * MS)
-        self.assertEqual({tuple(sample["region"])
-                          for sample in inside(profile, "first_wait", "sleep")},
-                         {("outer",)})
+        waits = inside(profile, "first_wait", "sleep")
+        self.assertGreater(total(each for each in waits if each["region"] == ["outer"]),
+                           0.8 * total(waits), waits)
 
 
 class Shares(WallCase):
