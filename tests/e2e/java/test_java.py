@@ -34,7 +34,7 @@ def on_path_ns(profile, function):
 
 class Frames(WallCase):
     def check_shares(self, rounds, *options):
-        result = self.sample(*java(*options, "Scenes", "shares", "2000", rounds), flags=STEADY)
+        result = self.sample(*java(*options, "Scenes", "shares", "4000", rounds), flags=STEADY)
         profile, truth = result.profile, json.loads(result.stdout)
         main, = (thread for thread in threads(profile) if thread["name"] == "main")
         # A sleeper's own clock also counts its wait for a CPU afterwards.

@@ -49,11 +49,11 @@ SCENARIO(idles)
 static void *take_turns(void *unused)
 {
     int64_t start_ns = cpu_ns();
-    computes(500000);
+    computes(1000000);
     int64_t middle_ns = cpu_ns();
-    calls_kernel(500000);
+    calls_kernel(1000000);
     int64_t kernel_ns = cpu_ns() - middle_ns;
-    computes(200000);
+    computes(400000);
     printf("{\"computes\":%ld,\"calls_kernel\":%ld}\n", cpu_ns() - start_ns - kernel_ns, kernel_ns);
     fflush(stdout);
     return unused;
