@@ -95,7 +95,8 @@ struct polled_thread {
     int64_t cpu_at_wait_ns;
     struct wait on_descriptors; /* The last such wait, which is costly to describe. */
     int64_t on_descriptors_until_ns;
-    struct wait on_new_socket; /* The last for which one was looked up. */
+    struct wait on_new_socket; /* The last for which one was looked up, */
+    size_t with_new_socket;    /* and how many descriptors it watched. */
     uint32_t last_waker;
     int64_t named_ns;  /* When its JVM last gave its name, */
     int64_t naming_ns; /* and when it may be asked again. */

@@ -267,17 +267,24 @@ static bool recall(const struct wait *earlier, struct wait *wait)
 
 /*
  * Connections can come and go faster than they are looked up. The last that was stands for the
- * rest, and not a wait since then that had no new one, such as an idle server's.
+ * rest. A server's idle moments, in which it watches fewer, do not take its place.
  */
 static void describe_or_recall(struct wall_sampler *sampler, struct polled_thread *thread,
                                struct watch_list *list, struct wait *wait)
 {
-    if (!describe_list(sampler, thread, list, wait) && !recall(&thread->on_new_socket, wait))
+    bool resolved = describe_list(sampler, thread, list, wait);
+    bool fewer = list->count < thread->with_new_socket;
+    if (!resolved && !recall(fewer ? &thread->on_descriptors : &thread->on_new_socket, wait))
         return;
+
     thread->on_descriptors = *wait;
+    if (!resolved || (fewer && wait->doing.flags & DOING_AWAITS_REQUEST))
+        return;
     for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].channel->resolved_ns == sampler->now_ns)
+        if (list->items[i].channel->resolved_ns == sampler->now_ns) {
             thread->on_new_socket = *wait;
+            thread->with_new_socket = list->count;
+        }
     }
 }
 
