@@ -53,7 +53,7 @@ void book_waking(struct wall_sampler *sampler, struct polled_thread *thread)
     const struct doing *wait = &thread->wait.doing;
     int64_t window_ns = sampler->now_ns - waking->window_start_ns;
     /* A wait that lasted for several polls is not of the kind that there are many of. */
-    if (window_ns < WINDOW_NS || !wait->stack || thread->wait_count > 1)
+    if (window_ns < WINDOW_NS || !wait->stack || thread->wait_count > 1 || !known(thread->turns))
         return;
 
     int64_t turns = waking->window_start_ns ? thread->turns - waking->turns : 0;
@@ -64,7 +64,7 @@ void book_waking(struct wall_sampler *sampler, struct polled_thread *thread)
         thread->frames_are_polled)
         return;
 
-    int64_t waits = task_switches(thread->pid, thread->tid).voluntary;
+    int64_t waits = known_or(task_switches(thread->pid, thread->tid).voluntary, waking->waits);
     int64_t ns = clamp64(waits - waking->waits, 0, turns) * timed_waking_ns(sampler);
     ns = wait->cause == CAUSE_TIMER ? ns : untimed_part_ns(waking, ns);
     waking->waits = waits;
