@@ -64,7 +64,7 @@ void book_waking(struct wall_sampler *sampler, struct polled_thread *thread)
         thread->frames_are_polled)
         return;
 
-    int64_t waits = known_or(task_switches(thread->pid, thread->tid).voluntary, waking->waits);
+    int64_t waits = task_switches(thread->pid, thread->tid).voluntary;
     int64_t ns = clamp64(waits - waking->waits, 0, turns) * timed_waking_ns(sampler);
     ns = wait->cause == CAUSE_TIMER ? ns : untimed_part_ns(waking, ns);
     waking->waits = waits;
