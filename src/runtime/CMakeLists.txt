@@ -33,6 +33,11 @@ set_target_properties(sojourn PROPERTIES
 # symbolic-functions: or else every measured process would look up our calls of ourselves.
 target_link_options(sojourn PRIVATE
     LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions ${SOJOURN_INJECTED_LINK_OPTIONS})
+# See guards/mappings.c. A sanitizer has to know of every mapping.
+if(NOT SOJOURN_SANITIZE)
+    target_link_options(sojourn PRIVATE
+        LINKER:--wrap=mmap,--wrap=mremap,--wrap=munmap,--wrap=mprotect,--wrap=madvise)
+endif()
 
 install(TARGETS sojourn EXPORT Sojourn-main)
 install(FILES ${PROJECT_SOURCE_DIR}/include/sojourn_lock.h TYPE INCLUDE)

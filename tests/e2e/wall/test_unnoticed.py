@@ -49,6 +49,9 @@ class Unnoticed(Case):
         self.assert_sampled(WARY, "profiles_itself")
         self.assert_left_alone(WARY, "profiles_itself", "threaded", because="timer of its own")
 
+    def test_hooks_on_mapping_calls_are_not_entered(self):
+        self.assert_sampled(program("hooks_mappings"))
+
     def test_seccomp(self):
         self.assert_sampled(WARY, "confines_itself", threads=2)
         self.assert_left_alone(WARY, "confines_itself", "strictly", because="seccomp")

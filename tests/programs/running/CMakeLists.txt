@@ -11,6 +11,9 @@ target_compile_definitions(program_busy_static PRIVATE WITHOUT_REGIONS)
 target_compile_options(program_busy_static PRIVATE -fno-sanitize=all)
 target_link_options(program_busy_static PRIVATE -static -fno-sanitize=all)
 
+sojourn_test_program(hooks_mappings hooks_mappings.c)
+set_target_properties(program_hooks_mappings PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+
 sojourn_test_program(wakes wakes.c)
 target_link_libraries(program_wakes PRIVATE Sojourn::sojourn)
 target_compile_options(program_wakes PRIVATE -fopenmp)
