@@ -76,7 +76,8 @@ class Lifecycle(Case):
     def test_a_series_of_brief_threads_stops_paying_for_perf_pages(self):
         profile = self.measure(LIFECYCLE, "brief_threads", 2000).profile
         checks = [thread["switch_check"] for thread in threads(profile)[1:]]
-        self.assertEqual(set(checks[:64]), {checks[0]})
+        # They come 20 at a time, so the 64th can end before some of its batch have begun.
+        self.assertEqual(set(checks[:60]), {checks[0]})
         self.assertIn("gap", checks)
 
     def test_children_that_waited_for_a_cpu_at_birth_keep_their_cpu_time(self):
