@@ -253,8 +253,10 @@ static int compare_crowds(const void *left, const void *right)
 static void name_waiters(struct history *history, struct items all)
 {
     struct profile *profile = history->profile;
-    int64_t *line_of = history_allocate(history, history->activities.count, sizeof(*line_of));
-    struct crowd *crowds = history_allocate(history, history->waiters.count, sizeof(*crowds));
+    int64_t *line_of =
+        profile_calloc(history->profile, history->activities.count, sizeof(*line_of));
+    struct crowd *crowds =
+        profile_calloc(history->profile, history->waiters.count, sizeof(*crowds));
     struct map index = {0};
     if (!line_of || !crowds)
         goto done;
@@ -308,7 +310,8 @@ static struct item make_item(const struct profile *profile, const struct activit
 void history_add_bottlenecks(struct history *history)
 {
     struct profile *profile = history->profile;
-    struct items all = {history_allocate(history, history->activities.count, sizeof(struct item))};
+    struct items all = {
+        profile_calloc(history->profile, history->activities.count, sizeof(struct item))};
     if (!all.items)
         return;
     FOR_EACH(activity, &history->activities) {

@@ -6,11 +6,6 @@
 /* A parent learns of one child's end, and kills another, within this. */
 #define KILLING_NS (20 * NS_PER_MS)
 
-void *history_allocate(const struct history *history, size_t count, size_t size)
-{
-    return profile_calloc(history->profile, count, size);
-}
-
 size_t spans_coarsen(struct span *spans, size_t count, int64_t grid_ns, uint32_t *latest,
                      size_t actors)
 {
@@ -44,7 +39,7 @@ size_t spans_coarsen(struct span *spans, size_t count, int64_t grid_ns, uint32_t
 /* A thread runs for a while before its first CPU sample comes. That stands for the time before. */
 static void fill_in_running_stacks(struct history *history)
 {
-    uint32_t *later = history_allocate(history, history->actors.count, sizeof(*later));
+    uint32_t *later = profile_calloc(history->profile, history->actors.count, sizeof(*later));
     for (size_t i = history->spans.count; later && i-- > 0;) {
         struct span *span = &history->spans.items[i];
         if (span->activity == NOBODY)
@@ -68,7 +63,7 @@ static void fill_in_running_stacks(struct history *history)
 static void pass_over_killed_children(struct history *history)
 {
     struct map finishers = {0}; /* By parent, and instant in units of KILLING_NS. */
-    int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+    int64_t *ends_ns = profile_calloc(history->profile, history->actors.count, sizeof(*ends_ns));
     if (!ends_ns)
         return;
     FOR_EACH(span, &history->spans) {

@@ -116,9 +116,6 @@ void history_add_intervals(struct history *history);
 void history_add_samples(struct history *history);
 void history_add_lock_rows(struct history *history);
 
-/* Zeroed memory for `count` elements; else NULL, and the profile is marked. */
-void *history_allocate(const struct history *history, size_t count, size_t size);
-
 /* The part of a stack from the outermost call of `function`, which is the profile's. Or UNKNOWN. */
 int64_t stack_find_call(const struct profile *profile, int64_t stack, const char *function);
 

@@ -121,7 +121,8 @@ static bool is_idle(const struct history *history, const struct activity *activi
 
 void history_mark_idle(struct history *history)
 {
-    struct habits *habits = history_allocate(history, history->actors.count, sizeof(*habits));
+    struct habits *habits =
+        profile_calloc(history->profile, history->actors.count, sizeof(*habits));
     if (!habits)
         return;
     find_servers(history);

@@ -21,7 +21,7 @@ static bool look_alike(const struct history *history, const struct span *a, cons
 /* With the walk done, a span's link is free to say whether it was on the critical path. */
 static void mark_critical(struct history *history)
 {
-    int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+    int64_t *ends_ns = profile_calloc(history->profile, history->actors.count, sizeof(*ends_ns));
     for (size_t i = 0; ends_ns && i < history->actors.count; i++)
         ends_ns[i] = history->end_ns;
     for (size_t i = history->spans.count; ends_ns && i-- > 0;) {
@@ -70,8 +70,8 @@ static void add_interval(struct history *history, const struct span *span, int64
 void history_add_intervals(struct history *history)
 {
     size_t actors = history->actors.count;
-    uint32_t *latest = history_allocate(history, actors, sizeof(*latest));
-    int64_t *ends_ns = history_allocate(history, history->spans.count, sizeof(*ends_ns));
+    uint32_t *latest = profile_calloc(history->profile, actors, sizeof(*latest));
+    int64_t *ends_ns = profile_calloc(history->profile, history->spans.count, sizeof(*ends_ns));
     if (!latest || !ends_ns || !history->spans.count)
         goto done;
     mark_critical(history);

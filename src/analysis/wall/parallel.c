@@ -105,7 +105,7 @@ static void mark_ranks(struct history *history)
 {
     const struct profile *profile = history->profile;
     struct mpi_account *accounts =
-        history_allocate(history, profile->threads.count, sizeof(*accounts));
+        profile_calloc(history->profile, profile->threads.count, sizeof(*accounts));
     if (!accounts)
         return;
 

@@ -163,12 +163,13 @@ void history_walk(struct history *history)
     struct walk walk = {
         .history = history,
         .rank = NOBODY,
-        .positions = history_allocate(history, actors, sizeof(*walk.positions)),
-        .working = history_allocate(history, actors, sizeof(*walk.working)),
-        .earlier_span = history_allocate(history, history->spans.count, sizeof(uint32_t)),
-        .lock_users = history_allocate(history, history->activities.count, sizeof(char *)),
+        .positions = profile_calloc(history->profile, actors, sizeof(*walk.positions)),
+        .working = profile_calloc(history->profile, actors, sizeof(*walk.working)),
+        .earlier_span = profile_calloc(history->profile, history->spans.count, sizeof(uint32_t)),
+        .lock_users = profile_calloc(history->profile, history->activities.count, sizeof(char *)),
     };
-    history->span_charged_ns = history_allocate(history, history->spans.count, sizeof(int64_t));
+    history->span_charged_ns =
+        profile_calloc(history->profile, history->spans.count, sizeof(int64_t));
     if (walk.positions && walk.working && walk.earlier_span && walk.lock_users &&
         history->span_charged_ns)
         walk_back(&walk);

@@ -48,8 +48,8 @@ void history_fit_path(struct history *history)
 {
     const struct profile *profile = history->profile;
     struct path_account *accounts =
-        history_allocate(history, profile->threads.count, sizeof(*accounts));
-    int64_t *ends_ns = history_allocate(history, history->actors.count, sizeof(*ends_ns));
+        profile_calloc(history->profile, profile->threads.count, sizeof(*accounts));
+    int64_t *ends_ns = profile_calloc(history->profile, history->actors.count, sizeof(*ends_ns));
     if (!accounts || !ends_ns)
         goto done;
 
@@ -217,8 +217,10 @@ static void add_fitted(struct history *history, struct account *accounts, enum s
 void history_add_samples(struct history *history)
 {
     struct profile *profile = history->profile;
-    struct account *accounts = history_allocate(history, profile->threads.count, sizeof(*accounts));
-    enum state *booked = history_allocate(history, history->activities.count, sizeof(*booked));
+    struct account *accounts =
+        profile_calloc(history->profile, profile->threads.count, sizeof(*accounts));
+    enum state *booked =
+        profile_calloc(history->profile, history->activities.count, sizeof(*booked));
     if (!accounts || !booked)
         goto done;
 
