@@ -38,7 +38,6 @@ class Interpreter:
         profile = self.work("shares_the_gil").profile
         locked = inside(profile, "answers", "lock")
         waits = [each for each in locked if each["cause"] == "gil"]
-        # The rest are real, if brief: the mutexes that guard the global lock are contended too.
         self.assertGreater(total(waits), 0.9 * total(locked), locked)
         self.assertGreater(total(waits), 0.6 * total(inside(profile, "answers", "lock", "sleep")))
         hog, = {each["tid"] for each in inside(profile, "hogs")}
