@@ -1,17 +1,14 @@
-#include "base/number.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "instruments/gc/attach/instrument.h"
 #include "instruments/gc/go/instrument.h"
 #include "instruments/gc/hooks/instrument.h"
 #include "instruments/gc/jvm.h"
-#include "instruments/gc/logs/read.h"
 #include "instruments/gc/pacing.h"
+#include "instruments/gc/printer.h"
 #include "instruments/readers.h"
 #include "render/text/sections/collections.h"
 
-#include <errno.h>
-#include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,10 +19,6 @@ struct settings {
     int64_t pid;
     int64_t duration_ns;
     bool no_go;
-
-    const struct launch *launch;
-    bool traced;
-    bool several;
 };
 
 static const struct option_spec options[] = {
@@ -75,88 +68,11 @@ const struct command gc_command = {
     .main = gc_main,
 };
 
-static bool is_text(const struct output *output)
+static int trace(struct settings *settings, struct gc_printer *printer, char **words)
 {
-    return output->format == formats;
-}
-
-/* The command's own process goes unnamed for as long as it is the only one that collects. */
-static void print_collection(void *context, const struct collection *collection, int64_t pid)
-{
-    struct settings *settings = context;
-    if (!settings->form.level || !is_text(&settings->output))
-        return;
-    settings->several |= settings->launch && known(pid) && pid != settings->launch->pid;
-    char text[TRACE_TEXT_BYTES];
-    size_t length =
-        trace_format(text, collection, &settings->form, settings->several ? pid : UNKNOWN);
-    FILE *stream = output_begin(&settings->output);
-    /* The program writes to the same place, and must not land in the middle of a line. */
-    if (__fpending(stream) + length > PIPE_BUF)
-        fflush(stream);
-    fwrite(text, 1, length, stream);
-    settings->traced = true;
-}
-
-static int64_t flush_trace(void *context, struct session *session)
-{
-    (void)context;
-    fflush(session->output->stream);
-    return NEVER;
-}
-
-static void end_trace(void *context, struct session *session)
-{
-    (void)session;
-    struct settings *settings = context;
-    if (settings->output.format == format_named("csv"))
-        settings->output.view.table = "collections";
-    if (settings->traced)
-        fputc('\n', settings->output.stream);
-}
-
-static int read_logs(struct settings *settings, char **paths)
-{
-    struct output *output = &settings->output;
-    struct profile profile = {0};
-    struct error error;
-    output->inputs = paths;
-    int result = output_open(output, stdout, getpid(), &error);
-    /* A log has no threads, of which these formats make their stacks. */
-    if (result == 0 &&
-        (output->format->render == render_folded || output->format->render == render_pprof))
-        result =
-            FAIL(&error, EINVAL,
-                 "--read gives no stacks for the format %s; use text, json, csv, html or trace",
-                 output->format->name);
-    if (result == 0)
-        result = gc_read_logs(paths, settings->form.word_bytes, &profile, &error);
-
-    settings->traced = result == 0 && is_text(output) && settings->form.level;
-    if (settings->traced)
-        collections_print_trace(&profile, &settings->form, output_begin(output));
-    if (result == 0)
-        end_trace(settings, NULL);
-
-    result = output_conclude(output, &profile, render_collection_summary, result, &error);
-    profile_free(&profile);
-    return command_status(result, &error);
-}
-
-static void announce(void *context, const char *runtime)
-{
-    struct settings *settings = context;
-    if (is_text(&settings->output))
-        fprintf(output_begin(&settings->output),
-                "Attached to process %s (%s). Ctrl-C ends the trace.\n",
-                format_integer(settings->pid).text, runtime);
-}
-
-static int trace(struct settings *settings, char **words)
-{
-    struct collection_listener listener = {settings->form.level ? print_collection : NULL,
-                                           settings};
-    struct gc_attachment attachment = {.findings.listener = listener, .on_attached = announce};
+    struct collection_listener listener = gc_printer_listener(printer);
+    struct gc_attachment attachment = {.findings.listener = listener,
+                                       .on_attached = gc_printer_announce};
     struct unhooked unhooked = {0};
     struct gc_pacing pacing = {0};
     const struct instrument none = {0};
@@ -168,7 +84,7 @@ static int trace(struct settings *settings, char **words)
         attaches ? none : gc_jvm_instrument(&listener),
         attaches || settings->no_go ? none : gc_go_instrument(&listener),
         attaches ? none : gc_unhooked_instrument(&unhooked),
-        {.context = settings, .poll = flush_trace, .collect = end_trace},
+        gc_printer_instrument(printer),
     };
 
     struct session session = {.target = {settings->pid, settings->duration_ns},
@@ -180,7 +96,6 @@ static int trace(struct settings *settings, char **words)
                               .usual_stream = stderr,
                               .text = render_collection_summary,
                               .quiet = true};
-    settings->launch = attaches ? NULL : &session.launch;
     int status = session_measure(&session);
     return attaches && status ? EXIT_BAD_INPUT : status;
 }
@@ -237,5 +152,9 @@ static int gc_main(int argc, char **argv)
     const char *mistake = find_mistake(&settings, words);
     if (mistake)
         return command_fail(&command, "%s", mistake);
-    return settings.read ? read_logs(&settings, words) : trace(&settings, words);
+
+    struct gc_printer printer = {&settings.output, settings.form};
+    struct error error;
+    return settings.read ? command_status(gc_printer_read_logs(&printer, words, &error), &error)
+                         : trace(&settings, &printer, words);
 }
