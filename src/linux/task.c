@@ -280,3 +280,22 @@ ssize_t task_command(int64_t pid, char *words, size_t size)
     /* A process that sets its title pads it with NULs. One more NUL is an empty argument. */
     return length - end > 2 ? end + (end > 0) : length;
 }
+
+bool task_getenv(int64_t pid, const char *name, char **value)
+{
+    FILE *settings = fopen(task_path(pid, 0, "environ").text, "re");
+    size_t length = strlen(name);
+    char *setting = NULL;
+    bool any = false;
+    *value = NULL;
+    for (size_t size = 0; settings && !*value && getdelim(&setting, &size, '\0', settings) > 0;) {
+        any = true;
+        if (strncmp(setting, name, length) == 0 && setting[length] == '=')
+            *value = strdup(setting + length + 1);
+    }
+
+    free(setting);
+    if (settings)
+        fclose(settings);
+    return any;
+}

@@ -121,6 +121,12 @@ bool task_name(int64_t pid, int64_t tid, char name[TASK_NAME_BYTES]);
 /* A process's arguments, each ended by NUL. Gives their size; not positive if it has none. */
 ssize_t task_command(int64_t pid, char *words, size_t size);
 
+/*
+ * A variable that a process was started with, for the caller to free, or NULL. False if it shows no
+ * environment at all.
+ */
+bool task_getenv(int64_t pid, const char *name, char **value);
+
 /* User and system time together. */
 static inline int64_t task_usage_cpu_ns(const struct rusage *usage)
 {

@@ -63,6 +63,20 @@ static int character_after(const char *path, const char *text)
     return character;
 }
 
+static bool was_given(int64_t pid, const char *option)
+{
+    static const char *const variables[] = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+                                            "_JAVA_OPTIONS"};
+    bool found = character_after(task_path(pid, 0, "cmdline").text, option) >= 0;
+    for (size_t i = 0; !found && i < COUNT_OF(variables); i++) {
+        char *options;
+        task_getenv(pid, variables[i], &options);
+        found = options && strstr(options, option);
+        free(options);
+    }
+    return found;
+}
+
 /* The JVM's counters tell, unless they are off. Then its options are all there is to go by. */
 static bool allows_attaching(const struct target *target)
 {
@@ -74,11 +88,7 @@ static bool allows_attaching(const struct target *target)
     if (glob(pattern, 0, NULL, &found) == 0)
         capable = character_after(found.gl_pathv[0], "sun.rt.jvmCapabilities");
     globfree(&found);
-    static const char option[] = "+DisableAttachMechanism";
-    return capable == '1' ||
-           (capable != '0' &&
-            character_after(task_path(target->pid, 0, "cmdline").text, option) < 0 &&
-            character_after(task_path(target->pid, 0, "environ").text, option) < 0);
+    return capable == '1' || (capable != '0' && !was_given(target->pid, "+DisableAttachMechanism"));
 }
 
 /* The socket, or -1. Anyone can make a file in /tmp, so the peer is checked. */

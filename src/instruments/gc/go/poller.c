@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,20 +31,10 @@ static ino_t inode_of(int64_t pid, const char *link)
 /* UNKNOWN in the middle of an exec or an exit, when a process shows no environment. */
 static int64_t prints_to_relay(const struct go_poller *poller, int64_t pid)
 {
-    static const char name[] = "GODEBUG=";
-    FILE *variables = fopen(task_path(pid, 0, "environ").text, "re");
-    char *variable = NULL;
-    size_t size = 0;
-    bool any = false;
-    bool found = false;
-    while (variables && !found && getdelim(&variable, &size, '\0', variables) > 0) {
-        any = true;
-        found = begins_with(variable, name);
-    }
-    bool asks = found && go_settings_ask_for_trace(variable + strlen(name));
-    free(variable);
-    if (variables)
-        fclose(variables);
+    char *settings;
+    bool any = task_getenv(pid, "GODEBUG", &settings);
+    bool asks = settings && go_settings_ask_for_trace(settings);
+    free(settings);
 
     char command[2];
     if (!any && task_command(pid, command, sizeof(command)) <= 0)
