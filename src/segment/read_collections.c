@@ -82,8 +82,10 @@ static void read_records(struct segment_reader *reader, const struct collection 
 void read_collections(struct segment_reader *reader)
 {
     struct profile *profile = reader->profile;
-    SEGMENT_FOR_EACH(gc_warning_record, record, reader->image, RECORD_GC_WARNING)
+    SEGMENT_FOR_EACH(gc_warning_record, record, reader->image, RECORD_GC_WARNING) {
         profile_warn(profile, "%.*s", (int)sizeof(record->text), record->text);
+        profile->processes.items[reader->process].gc_hook_warned = true;
+    }
     if (!(reader->image->header->measured_states & 1U << STATE_GC))
         return;
 

@@ -38,6 +38,8 @@ struct process {
     int64_t entered; /* Whether the library was inside it, and not just /proc outside. */
     const char *estimated;
     const char *title; /* What it has made of its command since, if anything. */
+
+    bool gc_hook_warned; /* Not saved. Its hook has said why it missed collections. */
 };
 
 #define END_EXIT "exit"

@@ -15,7 +15,7 @@ struct noted_program {
 };
 
 static const struct {
-    const char *name; /* As a hook's own warning has it. */
+    const char *name;
     const char *mark;
 } runtimes[] = {
     {"Boehm GC", "GC_INITIAL_HEAP_SIZE"},
@@ -58,17 +58,7 @@ void unhooked_note(struct unhooked *unhooked, const struct watcher *watcher)
     }
 }
 
-static bool was_warned_of(const struct profile *profile, size_t hook_warnings, const char *runtime)
-{
-    for (size_t i = 0; i < hook_warnings; i++) {
-        const char *text = profile->warnings.items[i].text;
-        if (strstr(text, "not traced") && strstr(text, runtime))
-            return true;
-    }
-    return false;
-}
-
-static void search(const char *path, struct profile *profile, size_t hook_warnings)
+static void search(const char *path, struct profile *profile)
 {
     struct stat status;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -85,8 +75,7 @@ static void search(const char *path, struct profile *profile, size_t hook_warnin
     bool candidate = strncmp(bytes, "\177ELF", strlen("\177ELF")) == 0 &&
                      strcmp(strrchr(path, '/'), "/sojourn") != 0;
     for (size_t i = 0; candidate && i < COUNT_OF(runtimes); i++) {
-        if (!was_warned_of(profile, hook_warnings, runtimes[i].name) &&
-            memmem(bytes, status.st_size, runtimes[i].mark, strlen(runtimes[i].mark)))
+        if (memmem(bytes, status.st_size, runtimes[i].mark, strlen(runtimes[i].mark)))
             profile_warn(profile,
                          "%s seems to have %s linked into it, where no hook can reach. Its "
                          "collections were not traced.",
@@ -105,9 +94,8 @@ static void mark(struct map *marks, int64_t pid, const char *path)
 void unhooked_warn(const struct unhooked *unhooked, struct profile *profile)
 {
     struct map settled = {0}; /* Processes, and programs. */
-    size_t hook_warnings = profile->warnings.count;
     FOR_EACH(process, &profile->processes) {
-        if (known(process->time.state_ns[STATE_GC]))
+        if (known(process->time.state_ns[STATE_GC]) || process->gc_hook_warned)
             mark(&settled, process->pid, NULL);
     }
     FOR_EACH(collection, &profile->collections) {
@@ -122,7 +110,7 @@ void unhooked_warn(const struct unhooked *unhooked, struct profile *profile)
     }
     FOR_EACH(program, &unhooked->programs) {
         if (!known(map_get(&settled, 0, (uintptr_t)program->path)))
-            search(program->path, profile, hook_warnings);
+            search(program->path, profile);
         mark(&settled, 0, program->path);
     }
     map_free(&settled);
