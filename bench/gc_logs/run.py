@@ -52,8 +52,7 @@ def measure_reading(folder: pathlib.Path) -> None:
     path.write_text(line * (LOG_BYTES // len(line)) + logs["JVM, gc"])
     best = min(harness.seconds([*READ, path]) for _ in range(3))
     harness.at_least("reading: the program's own output", LOG_BYTES / best / 1e6, 200, "MB/s")
-    # 32 MiB are held until the order of the lines is known.
-    harness.at_most("memory that 100 MB of it adds", peak_megabytes(path) - alone, 33, "MiB")
+    harness.at_most("memory that 100 MB of it adds", peak_megabytes(path) - alone, 1, "MiB")
 
 
 def main() -> None:

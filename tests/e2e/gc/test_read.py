@@ -202,6 +202,21 @@ class Read(GcCase):
                 profile = self.read("-", input=backwards)
                 self.assertEqual(profile["collections"], self.collections(logs[log]))
 
+    def test_much_other_output_hides_neither_the_order_nor_a_line(self):
+        chatter = "10:00:00 INFO [http-8] served /index.html in 12 ms\n"
+        restarted = "".join(logs["Serial-plain"].splitlines(True)[:8]) * 2
+        for step in 1, -1:
+            with self.subTest(step):
+                noisy = (chatter * 100_000).join(restarted.splitlines(True)[::step])
+                self.assertEqual(self.collections(noisy), self.collections(restarted))
+
+    def test_lines_that_mean_nothing_alone_survive_amid_other_output(self):
+        wrapped = POPLOG.replace(" + stack 0", "\n+ stack 0")
+        for count in range(2040, 2050):
+            noise = "served /index.html\n" * count
+            self.assertEqual(self.collections(noise + wrapped + noise * 2),
+                             self.collections(POPLOG))
+
     def heaps(self, profile):
         return [[{**each, "process": None} for each in profile["collections"]
                  if each["process"] == process["id"]] for process in profile["processes"]]

@@ -7,6 +7,9 @@
 enum {
     STEPS_TO_DECIDE = 64,
     UNDECIDED_LIMIT_BYTES = 32 << 20,
+    UNDECIDED_LIMIT_COLLECTIONS = 10000, /* Poplog's have no numbers or times. */
+    /* A line that no format takes by itself may continue one this near, in either direction. */
+    NEIGHBOURS = 256,
 };
 
 struct held_message {
@@ -53,12 +56,13 @@ static int64_t exchange(struct sorter *sorter, uint64_t heap, uint64_t which, in
 }
 
 /* One step back may be a restart, unless it leads to the very collection before. */
-static void count_step(struct sorter *sorter, const struct message *message)
+static void count_step(struct sorter *sorter, const char *stream, const char *text)
 {
     struct gc_position now;
-    if (!gc_line_position(message->text, &now))
+    if (!gc_line_position(text, &now))
         return;
-    uint64_t heap = hash_bytes(message->stream, strlen(message->stream)) ^ now.heap;
+
+    uint64_t heap = hash_bytes(stream, strlen(stream)) ^ now.heap;
     int64_t earlier_ns = exchange(sorter, heap, 0, now.at_ns);
     int64_t earlier_number = exchange(sorter, heap, 1, now.number);
     if (known(now.number) && now.number == earlier_number)
@@ -87,7 +91,45 @@ void sorter_finish(struct sorter *sorter)
     ARRAY_FREE(&sorter->held);
     map_free(&sorter->latest);
     free(sorter->texts.text);
+    gc_log_free(&sorter->trial);
+    profile_free(&sorter->trial_profile);
     *sorter = (struct sorter){.log = sorter->log, .forwards = true};
+}
+
+/* Whether any format takes it, or finds it unreadable. This changes its text. */
+static bool concerns_collector(struct sorter *sorter, const struct message *message)
+{
+    struct gc_log *trial = &sorter->trial;
+    int64_t before = trial->lines_taken + trial->unreadable.count;
+    trial->profile = &sorter->trial_profile;
+    sorter->log->profile->out_of_memory |= !hand_on(trial, message);
+    return trial->lines_taken + trial->unreadable.count != before;
+}
+
+/* Of the foreign messages that were held last, keeps only the first and the last NEIGHBOURS. */
+static void forget_foreign(struct sorter *sorter)
+{
+    struct held_message *kept = sorter->held.items + sorter->held.count - NEIGHBOURS;
+    struct held_message *gone = kept - (sorter->foreign_count - 2 * (size_t)NEIGHBOURS);
+    size_t gap = kept->offset - gone->offset;
+    memmove(sorter->texts.text + gone->offset, sorter->texts.text + kept->offset,
+            sorter->texts.length - kept->offset);
+    sorter->texts.length -= gap;
+
+    for (size_t i = 0; i < NEIGHBOURS; i++) {
+        gone[i] = kept[i];
+        gone[i].offset -= gap;
+    }
+    sorter->held.count -= kept - gone;
+    sorter->foreign_count -= kept - gone;
+}
+
+static bool is_decided(const struct sorter *sorter)
+{
+    return sorter->steps_forwards + sorter->steps_backwards >= STEPS_TO_DECIDE ||
+           sorter->trial_profile.collections.count > UNDECIDED_LIMIT_COLLECTIONS ||
+           sorter->texts.length + sorter->held.count * sizeof(struct held_message) >
+               UNDECIDED_LIMIT_BYTES;
 }
 
 bool sorter_take(void *context, const struct message *message)
@@ -105,12 +147,19 @@ bool sorter_take(void *context, const struct message *message)
     if (!place)
         return false;
     *place = held;
+    if (sorter->backwards)
+        return true;
 
-    if (sorter->steps_forwards + sorter->steps_backwards < STEPS_TO_DECIDE)
-        count_step(sorter, message);
-    bool decided = sorter->steps_forwards + sorter->steps_backwards >= STEPS_TO_DECIDE ||
-                   sorter->texts.length + sorter->held.count * sizeof(held) > UNDECIDED_LIMIT_BYTES;
-    if (decided && !runs_backwards(sorter))
+    if (concerns_collector(sorter, message)) {
+        const char *stream = sorter->texts.text + held.offset;
+        count_step(sorter, stream, stream + strlen(stream) + 1);
+        sorter->foreign_count = 0;
+    } else if (++sorter->foreign_count == 8 * (size_t)NEIGHBOURS) {
+        forget_foreign(sorter);
+    }
+
+    sorter->backwards = is_decided(sorter) && runs_backwards(sorter);
+    if (is_decided(sorter) && !sorter->backwards)
         sorter_finish(sorter);
     return true;
 }

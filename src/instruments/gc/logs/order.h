@@ -1,7 +1,8 @@
 /*
  * Puts a file's messages oldest first, and hands their lines to the readers. Log viewers export the
  * newest first, so the start of a file is held until its collections have shown which way they
- * run. Only a file that runs backwards is held whole.
+ * run. A trial reading tells the program's own output apart meanwhile, and little of that is held.
+ * Only a file that runs backwards is held whole.
  */
 #pragma once
 
@@ -11,12 +12,16 @@
 /* Set `log` and zero the rest. One for each file. */
 struct sorter {
     struct gc_log *log;
-    bool forwards; /* It has been decided so. */
+    bool forwards; /* It has been decided so, or the next. */
+    bool backwards;
     int64_t steps_forwards;
     int64_t steps_backwards;
     struct map latest; /* Each heap's time and number. */
     struct text_buffer texts;
     ARRAY(struct held_message) held;
+    size_t foreign_count; /* How many of those, at their end, no format took. */
+    struct gc_log trial;
+    struct profile trial_profile;
 };
 
 /* Takes a message for the `struct sorter` that is the context. */
