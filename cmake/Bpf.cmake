@@ -80,25 +80,15 @@ function(sojourn_bpf target source)
     target_link_libraries(${target} PRIVATE PkgConfig::LIBBPF)
 endfunction()
 
-# libsojourn-NAME.so, as the target sojourn_module_NAME, of C and *.bpf.c files. The command loads
-# it on demand (session/installation.h), so that libbpf and libelf do not slow every start.
+# A sojourn_module of an instrument's C and *.bpf.c files.
 function(sojourn_bpf_module name)
-    set(target sojourn_module_${name})
     set(sources ${ARGN})
     set(programs ${ARGN})
     list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
     list(FILTER programs INCLUDE REGEX "\\.bpf\\.c$")
-    add_library(${target} MODULE ${sources})
-    set_target_properties(${target} PROPERTIES
-        OUTPUT_NAME sojourn-${name}
-        C_VISIBILITY_PRESET hidden
-        LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
-    target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
-    sojourn_asserts(${target})
-    sojourn_sees(${target} instruments)
-    sojourn_uses(${target} model linux base)
+    sojourn_module(${name} ${sources})
+    sojourn_sees(sojourn_module_${name} instruments)
     foreach(program ${programs})
-        sojourn_bpf(${target} ${program})
+        sojourn_bpf(sojourn_module_${name} ${program})
     endforeach()
-    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
 endfunction()

@@ -79,6 +79,21 @@ function(sojourn_layer name)
     target_link_libraries(sojourn_${name} PUBLIC ${ARG_LIBRARIES})
 endfunction()
 
+# libsojourn-NAME.so, as the target sojourn_module_NAME. The command loads it on demand
+# (session/installation.h), so that its libraries do not slow every start.
+function(sojourn_module name)
+    set(target sojourn_module_${name})
+    add_library(${target} MODULE ${ARGN})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME sojourn-${name}
+        C_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
+    target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+    sojourn_asserts(${target})
+    sojourn_uses(${target} model linux base)
+    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
+endfunction()
+
 # The library sojourn_agent_NAME, which is injected into measured programs.
 function(sojourn_agent name)
     set(target sojourn_agent_${name})

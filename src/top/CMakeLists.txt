@@ -1,6 +1,10 @@
-pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET GLOBAL ncursesw)
-# Only ncurses' own flags for compiling: they include an _XOPEN_SOURCE that others must not inherit.
-sojourn_layer(top USES meter instruments session text segment analysis model linux base
-    LIBRARIES ${NCURSES_LINK_LIBRARIES})
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+sojourn_layer(top SOURCES ${sources} USES meter instruments session text segment analysis model linux base)
 sojourn_sees(sojourn_top render)
-target_compile_definitions(sojourn_top PRIVATE NCURSES_WIDECHAR=1)
+
+pkg_check_modules(NCURSES REQUIRED ncursesw)
+sojourn_module(screen screen/display.c screen/pane.c)
+sojourn_sees(sojourn_module_screen top session segment render)
+# Without ncurses' flags for compiling, which include an _XOPEN_SOURCE.
+target_link_libraries(sojourn_module_screen PRIVATE sojourn_text ${NCURSES_LINK_LIBRARIES})
+target_compile_definitions(sojourn_module_screen PRIVATE NCURSES_WIDECHAR=1)

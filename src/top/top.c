@@ -1,5 +1,8 @@
 #include "top/top.h"
 
+#include "session/installation.h"
+#include "top/screen/display.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -36,4 +39,11 @@ int top_print(struct top *top, struct error *error)
         nanosleep(&(struct timespec){top->interval_ns / NS_PER_S, top->interval_ns % NS_PER_S},
                   NULL);
     }
+}
+
+int top_display(struct top *top, struct error *error)
+{
+    const struct screen_module *screen = module_load("screen", "screen_module", error);
+    const struct top_calls calls = {top_poll, cpus_print, programs_print};
+    return screen ? screen->display(top, &calls, error) : -ENOENT;
 }

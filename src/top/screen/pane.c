@@ -1,4 +1,4 @@
-#include "top/pane.h"
+#include "top/screen/pane.h"
 
 #include "base/number.h"
 #include "model/records/breakdown.h"

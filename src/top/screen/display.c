@@ -1,6 +1,6 @@
-#include "top/top.h"
+#include "top/screen/display.h"
 
-#include "top/pane.h"
+#include "top/screen/pane.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -21,6 +21,7 @@ enum {
 
 struct display {
     struct top *top;
+    const struct top_calls *calls;
     struct style style;
     struct pane panes[PANE_COUNT];
     int focus;
@@ -38,9 +39,11 @@ static void fill_panes(struct display *display)
         if (!stream)
             continue;
         if (pane == PANE_PROGRAMS)
-            programs_print(&top->programs, top->incremental, &display->style, stream);
+            display->calls->print_programs(&top->programs, top->incremental, &display->style,
+                                           stream);
         else if (!top->programs.pid)
-            cpus_print(&top->cpus, top->incremental, &display->entries, &display->style, stream);
+            display->calls->print_cpus(&top->cpus, top->incremental, &display->entries,
+                                       &display->style, stream);
         fclose(stream);
         pane_fill(&display->panes[pane], text);
     }
@@ -140,7 +143,7 @@ static void interact(struct display *display)
         if (clock_now_ns() >= next_poll_ns) {
             if (top->frame_limit && frames++ == top->frame_limit)
                 return;
-            top_poll(top);
+            display->calls->poll(top);
             next_poll_ns = clock_now_ns() + top->interval_ns;
         }
         draw(display);
@@ -150,10 +153,10 @@ static void interact(struct display *display)
     }
 }
 
-int top_display(struct top *top, struct error *error)
+static int take_terminal(struct top *top, const struct top_calls *calls, struct error *error)
 {
-    struct display display = {top, style_for_stream(stdout), .panes[PANE_CPUS].fixed_lines = 1,
-                              .focus = PANE_PROGRAMS};
+    struct display display = {top, calls, style_for_stream(stdout),
+                              .panes[PANE_CPUS].fixed_lines = 1, .focus = PANE_PROGRAMS};
     if (!setlocale(LC_CTYPE, "") && !setlocale(LC_CTYPE, "C.UTF-8"))
         display.style.unicode = false;
     SCREEN *screen = newterm(NULL, stdout, stdin);
@@ -174,3 +177,5 @@ int top_display(struct top *top, struct error *error)
         pane_fill(&display.panes[pane], NULL);
     return 0;
 }
+
+const struct screen_module screen_module = {take_terminal};
