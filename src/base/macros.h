@@ -13,7 +13,11 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 
-/* Linked last, so that the small variables, which every measured process writes, share a page. */
+/*
+ * Linked last, so that the small variables, which every measured process writes, share a page.
+ * Keep these few: a conservative collector scans them, and paces itself by their size. A larger
+ * table is mapped when it is first needed.
+ */
 #define LARGE_TABLE __attribute__((section(".bss.zz_large")))
 
 /* For words with one writer and other readers: no ordering, no tearing, no cost. */

@@ -5,8 +5,11 @@
  */
 #include "agents/gc/agent.h"
 
+#include "base/text.h"
+
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 enum event {
     EVENT_START,
@@ -25,6 +28,7 @@ enum event {
 typedef void collection_callback(enum event event);
 typedef void thread_callback(enum event event, void *thread);
 typedef int stop_function(void);
+typedef int root_filter(const char *path, void *start, size_t size);
 
 #define BOEHM_API(X)                     \
     X(size_t, GC_get_heap_size, (void))  \
@@ -32,15 +36,16 @@ typedef int stop_function(void);
     X(size_t, GC_get_bytes_since_gc, (void))
 
 /* What we wrap: to see a collector that is loaded late, a request, and other callbacks. */
-#define BOEHM_WRAPPERS(X)                                        \
-    X(void, GC_init, (void))                                     \
-    X(void, GC_gcollect, (void))                                 \
-    X(void, GC_gcollect_and_unmap, (void))                       \
-    X(int, GC_try_to_collect, (stop_function *))                 \
-    X(void, GC_set_stop_func, (stop_function *))                 \
-    X(void, GC_set_on_collection_event, (collection_callback *)) \
-    X(collection_callback *, GC_get_on_collection_event, (void)) \
-    X(void, GC_set_on_thread_event, (thread_callback *))         \
+#define BOEHM_WRAPPERS(X)                                           \
+    X(void, GC_init, (void))                                        \
+    X(void, GC_gcollect, (void))                                    \
+    X(void, GC_gcollect_and_unmap, (void))                          \
+    X(int, GC_try_to_collect, (stop_function *))                    \
+    X(void, GC_register_has_static_roots_callback, (root_filter *)) \
+    X(void, GC_set_stop_func, (stop_function *))                    \
+    X(void, GC_set_on_collection_event, (collection_callback *))    \
+    X(collection_callback *, GC_get_on_collection_event, (void))    \
+    X(void, GC_set_on_thread_event, (thread_callback *))            \
     X(thread_callback *, GC_get_on_thread_event, (void))
 
 #define DECLARE_STAND_IN(result, name, parameters) EXPORTED result name parameters;
@@ -56,6 +61,7 @@ static bool tried;
 static bool hooked;
 static collection_callback *their_collection_callback;
 static thread_callback *their_thread_callback;
+static root_filter *their_root_filter;
 static struct gc_cycle cycle;
 static bool has_stop_function;
 static THREAD_LOCAL const char *request;
@@ -123,6 +129,16 @@ static void on_thread_event(enum event event, void *thread)
         theirs(event, thread);
 }
 
+/* The collector would scan our libraries' variables, and collect less often for their size. */
+static int has_roots(const char *path, void *start, size_t size)
+{
+    const char *file = path ? strrchr(path, '/') : NULL;
+    if (file && (starts_with(file, "/libsojourn.so") || starts_with(file, "/libsojourn-")))
+        return false;
+    root_filter *theirs = LOAD(their_root_filter);
+    return theirs ? theirs(path, start, size) : true;
+}
+
 static void attach(const void *caller)
 {
     if (__atomic_exchange_n(&tried, true, __ATOMIC_ACQ_REL))
@@ -152,6 +168,8 @@ static void attach(const void *caller)
         their_thread_callback = api.GC_get_on_thread_event();
         api.GC_set_on_thread_event(on_thread_event);
     }
+    if (api.GC_register_has_static_roots_callback)
+        api.GC_register_has_static_roots_callback(has_roots);
     RELEASE(hooked, true);
 }
 
@@ -201,6 +219,19 @@ int GC_try_to_collect(stop_function *stop)
     trying = false;
     request = NULL;
     return finished;
+}
+
+/* No call gives the filter back, so we must be hooked before the program sets one. */
+void GC_register_has_static_roots_callback(root_filter *filter)
+{
+    void (*real)(root_filter *) = REAL(GC_register_has_static_roots_callback);
+    if (!real)
+        return;
+    attach(__builtin_return_address(0));
+    if (IS_HOOKED(real, GC_register_has_static_roots_callback))
+        STORE(their_root_filter, filter);
+    else
+        real(filter);
 }
 
 void GC_set_stop_func(stop_function *stop)

@@ -43,7 +43,7 @@ static __thread struct {
 static struct gate {
     _Alignas(64) int32_t wanting;
     uintptr_t named;
-} gates[GATES] LARGE_TABLE;
+} * gates;
 
 /* The functions that only try a lock. Before LLVM 15 their callbacks do not say so. */
 static struct extent {
@@ -240,6 +240,8 @@ void locks_set_callbacks(callback_setter *set, const void *runtime)
 
     set(CALLBACK_WAIT, (any_function *)on_wait);
     set(CALLBACK_TASK_SCHEDULE, (any_function *)on_task_switch);
+    if (!map_table(&gates, GATES * sizeof(*gates)))
+        return;
     set(CALLBACK_LOCK_INIT, (any_function *)on_lock_init);
     set(CALLBACK_MUTEX_ACQUIRE, (any_function *)on_acquire);
     set(CALLBACK_MUTEX_ACQUIRED, (any_function *)on_acquired);

@@ -1,6 +1,7 @@
 /* The same as openmp.c for LLVM's and Intel's OpenMP, through the interface that libgomp lacks. */
 #include "agents/process/openmp_tool.h"
 
+#include "agents/process/provider.h"
 #include "runtime/regions/teams.h"
 
 #include <dlfcn.h>
@@ -14,7 +15,7 @@ struct tool {
     union tool_data data;
 };
 
-static struct section sections[TOOL_SECTIONS] LARGE_TABLE;
+static struct section *sections;
 static uint64_t sections_taken;
 
 static struct section *take_section(void)
@@ -71,7 +72,7 @@ static int initialize(function_lookup *lookup, int device, union tool_data *data
     (void)device;
     (void)data;
     callback_setter *set_callback = (callback_setter *)lookup("ompt_set_callback");
-    if (!set_callback)
+    if (!set_callback || !map_table(&sections, TOOL_SECTIONS * sizeof(*sections)))
         return false;
     set_callback(CALLBACK_PARALLEL_BEGIN, (any_function *)on_parallel_begin);
     set_callback(CALLBACK_IMPLICIT_TASK, (any_function *)on_implicit_task);

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <sys/mman.h>
 
 enum {
     BINDINGS = 4096,
@@ -132,4 +133,14 @@ void *provider_find(struct provider *provider, const void *caller)
     if (slot < BINDINGS)
         STORE(definitions[slot], definition);
     return definition;
+}
+
+bool map_table(void *table, size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    if (!__sync_bool_compare_and_swap((void **)table, NULL, memory))
+        munmap(memory, bytes);
+    return true;
 }

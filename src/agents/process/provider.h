@@ -17,5 +17,11 @@ struct provider {
 /* `caller` is an address in the calling library. NULL if there is no definition. */
 void *provider_find(struct provider *provider, const void *caller);
 
+/*
+ * Sets `table`, the address of a pointer, to zeroed memory unless it is set. See LARGE_TABLE. False
+ * without memory.
+ */
+bool map_table(void *table, size_t bytes);
+
 /* The slot of a key, which is not 0, in a table that only grows. `count` if there is no room. */
 size_t claim_slot(uintptr_t *keys, size_t count, uintptr_t key);

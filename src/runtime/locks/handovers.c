@@ -27,11 +27,20 @@ static struct lock_queue {
         struct lock_site site;
         int64_t held_ns;
     } holders[QUEUE_HOLDERS];
-} queues[QUEUES] LARGE_TABLE;
+} * queues;
 
+bool lock_queues_prepare(void)
+{
+    if (!queues)
+        RELEASE(queues, runtime_allocate(QUEUES * sizeof(*queues)));
+    return queues;
+}
+
+/* NULL for as long as only one thread has used locks. */
 static struct lock_queue *queue_of(uintptr_t address)
 {
-    return &queues[hash_pair(address, 0) % QUEUES];
+    struct lock_queue *table = ACQUIRE(queues);
+    return table ? &table[hash_pair(address, 0) % QUEUES] : NULL;
 }
 
 static bool take(struct lock_queue *queue)
@@ -76,7 +85,7 @@ void lock_queue_join(struct lock_thread *thread, uintptr_t address, const struct
                      int64_t now_ns)
 {
     struct lock_queue *queue = queue_of(address);
-    if (thread->queue.address || !take(queue))
+    if (!queue || thread->queue.address || !take(queue))
         return;
 
     if (LOAD(queue->waiters) <= 0 || queue->forks != locks.forks) {
@@ -101,7 +110,7 @@ void lock_queue_join(struct lock_thread *thread, uintptr_t address, const struct
 void lock_queue_note_release(struct held_lock *hold, uintptr_t address)
 {
     struct lock_queue *queue = queue_of(address);
-    if (!is_awaited(queue, address) || runtime_is_off() || !take(queue))
+    if (!queue || !is_awaited(queue, address) || runtime_is_off() || !take(queue))
         return;
 
     int64_t since_ns = queue->credited_ns;
@@ -118,7 +127,7 @@ size_t lock_queue_leave(struct lock_thread *thread, uintptr_t address,
                         struct holder_share shares[QUEUE_HOLDERS])
 {
     struct lock_queue *queue = queue_of(address);
-    if (!address || thread->queue.address != address)
+    if (!queue || !address || thread->queue.address != address)
         return 0;
     thread->queue.address = 0;
     if (thread->queue.forks != locks.forks)

@@ -140,6 +140,9 @@ struct holder_share {
     int64_t held_ns;
 };
 
+/* Under the runtime's lock, before a second thread uses locks. False without memory. */
+bool lock_queues_prepare(void);
+
 void lock_queue_join(struct lock_thread *thread, uintptr_t address, const struct lock_site *holder,
                      int64_t now_ns);
 

@@ -20,7 +20,8 @@ __thread struct lock_stack *sjp_lock_stack __attribute__((tls_model("initial-exe
 
 static struct lock_thread *all_threads;
 static struct lock_thread *spare_threads;
-static struct lock_thread *by_tid[TID_HINTS] LARGE_TABLE;
+static struct lock_thread *first_thread;
+static struct lock_thread **by_tid; /* Made for the second, so it lacks the first. */
 static int culprits;
 
 void locks_take_settings(void)
@@ -92,11 +93,19 @@ static void take_tid(struct lock_thread *thread)
 {
     int32_t tid = gettid();
     STORE(thread->stack.tid, tid);
-    RELEASE(by_tid[tid % TID_HINTS], thread);
+    if (thread != first_thread)
+        RELEASE(by_tid[tid % TID_HINTS], thread);
     thread->split = (struct lock_split){0};
     thread->marked.start_ns = 0;
     thread->stack.watched_pc = 0;
     lock_thread_update(thread);
+}
+
+static bool prepare_for_several(void)
+{
+    if (!by_tid)
+        RELEASE(by_tid, runtime_allocate(TID_HINTS * sizeof(struct lock_thread *)));
+    return by_tid && lock_queues_prepare();
 }
 
 static struct lock_thread *new_thread(void)
@@ -105,11 +114,14 @@ static struct lock_thread *new_thread(void)
     struct lock_thread *thread = spare_threads;
     if (thread) {
         spare_threads = thread->next_spare;
-    } else if ((thread = runtime_allocate(sizeof(*thread)))) {
+    } else if ((!first_thread || prepare_for_several()) &&
+               (thread = runtime_allocate(sizeof(*thread)))) {
         thread->stack.checks_errors = locks.settings.events & lock_events_of(LOCK_ERROR);
         thread->stack.times_holds = locks.settings.events & lock_events_of(LOCK_HOLD);
         thread->next = all_threads;
         RELEASE(all_threads, thread);
+        if (!first_thread)
+            RELEASE(first_thread, thread);
     }
     runtime_unlock();
     return thread;
@@ -198,7 +210,12 @@ static struct held_lock *read_site(struct lock_thread *thread, uint32_t count, u
 
 static struct lock_thread *thread_of(int32_t tid)
 {
-    struct lock_thread *thread = ACQUIRE(by_tid[(uint32_t)tid % TID_HINTS]);
+    struct lock_thread *thread = ACQUIRE(first_thread);
+    if (thread && LOAD(thread->stack.tid) == tid)
+        return thread;
+
+    struct lock_thread **hints = ACQUIRE(by_tid);
+    thread = hints ? ACQUIRE(hints[(uint32_t)tid % TID_HINTS]) : NULL;
     if (!thread || LOAD(thread->stack.tid) == tid)
         return thread;
     for (thread = ACQUIRE(all_threads); thread && LOAD(thread->stack.tid) != tid;)

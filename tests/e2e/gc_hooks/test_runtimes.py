@@ -57,6 +57,18 @@ class Boehm(Runtime):
         self.assert_in_ledger(self.region(profile, "allocate")["time"],
                               [each for each in collections if each["region"] == ["allocate"]])
 
+    def test_it_collects_as_often_as_it_does_alone(self):
+        for words in [], ["with its own filter of roots"]:
+            alone = json.loads(self.execute(program("boehm_paced"), *words).stdout)
+            truth, collections, _ = self.trace(program("boehm_paced"), *words)
+            self.assertAlmostEqual(len(collections), alone["count"], delta=alone["count"] / 20)
+            self.assertEqual(truth["filter_calls"] > 0, bool(words))
+
+    def test_a_collector_that_no_hook_reaches_has_little_of_ours_to_scan(self):
+        alone = json.loads(self.execute(program("boehm_inside")).stdout)
+        measured = json.loads(self.measure(program("boehm_inside")).stdout)
+        self.assertGreater(measured["count"], alone["count"] / 3)
+
     def test_incremental_mode(self):
         truth, collections, _ = self.trace(program("boehm_user"), "incremental")
         self.assertEqual(len(collections), truth["count"])

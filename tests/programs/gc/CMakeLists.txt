@@ -10,7 +10,11 @@ add_library(boehm_plugin MODULE boehm_plugin.c)
 set_target_properties(boehm_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_TEST_PROGRAMS})
 target_link_libraries(boehm_plugin PRIVATE PkgConfig::BOEHM)
 
-sojourn_test_program(boehm_inside boehm_inside.c)
+sojourn_test_program(boehm_paced boehm_paced.c)
+target_link_libraries(program_boehm_paced PRIVATE PkgConfig::BOEHM)
+
+# It has its own copy of the collector, which it does not export.
+sojourn_test_program(boehm_inside boehm_paced.c)
 find_library(SOJOURN_BOEHM_ARCHIVE libgc.a REQUIRED)
 target_link_libraries(program_boehm_inside PRIVATE ${SOJOURN_BOEHM_ARCHIVE})
 
