@@ -91,6 +91,25 @@ static bool has_raw_dup(const char *bytes, size_t size)
     return false;
 }
 
+struct span {
+    const char *bytes;
+    size_t size;
+};
+
+/* All of the file, if it has no such section. */
+static struct span section_of(int descriptor, struct span file, const char *name)
+{
+    Elf64_Shdr section;
+    bool found = go_file_section(descriptor, name, &section) && section.sh_offset < file.size &&
+                 section.sh_size <= file.size - section.sh_offset;
+    return found ? (struct span){file.bytes + section.sh_offset, section.sh_size} : file;
+}
+
+static bool mentions(struct span span, const char *text)
+{
+    return memmem(span.bytes, span.size, text, strlen(text));
+}
+
 /*
  * The linker leaves out what a program cannot call, and keeps the name of every other function for
  * tracebacks. Whatever opens a file or a socket gets descriptor 2 once that has been closed.
@@ -100,18 +119,22 @@ static bool keeps_its_stderr(int descriptor, size_t size)
     static const char *const risks[] = {
         "os.OpenFile",      "os.openFile",  "os.Pipe",      "syscall.socket",
         "syscall.forkExec", "syscall.Exec", "syscall.Dup",  "syscall.Creat",
-        "syscall.Openat",   "x/sys/unix.",  "runtime/cgo.", "x_cgo_init",
+        "syscall.Openat",   "x/sys/unix.",  "runtime/cgo.",
     };
-    static const char witness[] = "runtime.gcMarkTermination";
     const char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return false;
 
-    bool keeps = !has_raw_dup(bytes, size);
+    struct span file = {bytes, size};
+    struct span names = section_of(descriptor, file, ".gopclntab");
+    bool keeps = true;
     for (size_t i = 0; keeps && i < COUNT_OF(risks); i++)
-        keeps = !memmem(bytes, size, risks[i], strlen(risks[i]));
+        keeps = !mentions(names, risks[i]);
+
     /* In a program whose names were scrambled, their absence proves nothing. */
-    keeps = keeps && memmem(bytes, size, witness, strlen(witness));
+    struct span code = section_of(descriptor, file, ".text");
+    keeps = keeps && mentions(names, "runtime.gcMarkTermination") &&
+            !has_raw_dup(code.bytes, code.size) && !mentions(file, "x_cgo_init");
     munmap((void *)bytes, size);
     return keeps;
 }
