@@ -1,12 +1,38 @@
 #include "instruments/gc/pacing.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/number.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #define SHORTEST_REST_NS (10 * NS_PER_MS)
 #define CHECK_NS (50 * NS_PER_MS)
 /* The end of a process that nobody reports is known no better than this. */
 #define LONGEST_REST_NS (500 * NS_PER_MS)
+
+/* Kept open, as finding the file costs ten times as much as reading it. */
+static int open_last_pid(void *context, struct session *session, struct error *error)
+{
+    (void)session;
+    (void)error;
+    ((struct gc_pacing *)context)->file =
+        open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+    return 0;
+}
+
+static int64_t read_last_pid(const struct gc_pacing *pacing)
+{
+    char text[sizeof(struct figure)] = "";
+    const char *cursor = text;
+    return pread(pacing->file, text, sizeof(text) - 1, 0) > 0 ? number_scan(&cursor) : UNKNOWN;
+}
+
+static void close_last_pid(void *context, struct session *session)
+{
+    (void)session;
+    close(((struct gc_pacing *)context)->file);
+}
 
 static int64_t put_off(void *context, struct session *session)
 {
@@ -17,16 +43,17 @@ static int64_t put_off(void *context, struct session *session)
     int64_t epoch_ns = session_epoch_ns(session);
     int64_t rest_ns = clamp64(now_ns - epoch_ns, SHORTEST_REST_NS, CHECK_NS);
     int64_t rested_ns = now_ns - max64(pacing->polled_ns, epoch_ns);
-    int64_t last_pid = file_read_integer("/proc/sys/kernel/ns_last_pid");
+    int64_t last_pid = read_last_pid(pacing);
     bool births = !known(last_pid) || last_pid != pacing->last_pid;
     if (rested_ns < (births ? rest_ns / 2 : LONGEST_REST_NS))
         session->next_poll_ns = now_ns + rest_ns;
     else
-        *pacing = (struct gc_pacing){last_pid, now_ns};
+        *pacing = (struct gc_pacing){pacing->file, last_pid, now_ns};
     return NEVER;
 }
 
 struct instrument gc_pacing_instrument(struct gc_pacing *pacing)
 {
-    return (struct instrument){.context = pacing, .poll = put_off};
+    return (struct instrument){
+        .context = pacing, .attach = open_last_pid, .poll = put_off, .stop = close_last_pid};
 }

@@ -8,6 +8,7 @@
 
 /* Zero it. */
 struct gc_pacing {
+    int file;
     int64_t last_pid;
     int64_t polled_ns;
 };

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "instruments/gc/go/poller.h"
 #include "instruments/gc/go/relay.h"
+#include "instruments/gc/hooks/instrument.h"
 #include "instruments/gc/tail.h"
 #include "linux/go_start.h"
 
@@ -116,13 +117,15 @@ static int64_t poll_programs(void *context, struct session *session)
     struct live_go *live = context;
     if (!live || !live->open)
         return NEVER;
-    if (clock_now_ns() < live->next_poll_ns && !session->ended)
-        return live->next_poll_ns;
 
-    live->next_poll_ns = go_poller_poll(&live->poller, &session->watcher);
-    gc_tail_read(&live->tail, go_log_read, &live->reader);
-    gc_findings_tell(&live->findings, true);
-    return live->next_poll_ns;
+    if (clock_now_ns() >= live->next_poll_ns || session->ended) {
+        live->next_poll_ns = go_poller_poll(&live->poller, &session->watcher);
+        gc_tail_read(&live->tail, go_log_read, &live->reader);
+        gc_findings_tell(&live->findings, true);
+    }
+
+    /* A scan is not worth a wake-up of its own. */
+    return live->poller.has_programs ? live->next_poll_ns : clock_now_ns() + GC_LISTENING_PERIOD_NS;
 }
 
 static void read_to_end(struct live_go *live, struct profile *profile, int64_t epoch_ns)

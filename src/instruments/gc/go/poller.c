@@ -12,6 +12,7 @@
 
 #define SHORTEST_POLL_NS NS_PER_MS
 #define SHORTEST_SCAN_NS (5 * NS_PER_MS)
+#define LONGEST_SCAN_NS (40 * NS_PER_MS) /* Less than the session rests. */
 #define LONGEST_POLL_NS (50 * NS_PER_MS)
 
 struct go_process {
@@ -125,10 +126,11 @@ int64_t go_poller_poll(struct go_poller *poller, const struct watcher *watcher)
     if (now_ns >= poller->next_scan_ns) {
         scan_processes(poller, watcher);
         int64_t age_ns = now_ns - poller->started_ns;
-        poller->next_scan_ns = now_ns + clamp64(age_ns / 4, SHORTEST_SCAN_NS, LONGEST_POLL_NS);
+        poller->next_scan_ns = now_ns + clamp64(age_ns / 4, SHORTEST_SCAN_NS, LONGEST_SCAN_NS);
     }
 
-    if (!poll_processes(poller))
+    poller->has_programs = poll_processes(poller);
+    if (!poller->has_programs)
         return poller->next_scan_ns;
     return now_ns + clamp64((now_ns - poller->active_ns) / 4, SHORTEST_POLL_NS, LONGEST_POLL_NS);
 }

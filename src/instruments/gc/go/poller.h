@@ -14,9 +14,10 @@ struct go_poller {
     int64_t examined_count;
     int64_t active_ns; /* When a Go program was last found, or collected. */
     int64_t next_scan_ns;
+    bool has_programs;
 };
 
-/* Returns the instant at which it wants to be called again. */
+/* Returns the instant from which it has work again. Without programs, that is only a scan. */
 int64_t go_poller_poll(struct go_poller *poller, const struct watcher *watcher);
 
 void go_poller_close(struct go_poller *poller);
