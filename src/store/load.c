@@ -106,13 +106,19 @@ static int64_t integer_at(sqlite3_stmt *select, int column)
     return sqlite3_value_type(value) == SQLITE_NULL ? UNKNOWN : sqlite3_value_int64(value);
 }
 
+/* Not strspn, which is slow for two or three characters. */
+static int64_t next_number(const char **text)
+{
+    while (**text == '[' || **text == ']' || **text == ',' || **text == ' ')
+        ++*text;
+    return number_scan(text);
+}
+
 static void read_histogram(struct profile *profile, struct histogram *histogram, const char *text)
 {
     while (text && *text) {
-        text += strspn(text, "[], ");
-        int64_t ns = number_scan(&text);
-        text += strspn(text, ", ");
-        int64_t count = number_scan(&text);
+        int64_t ns = next_number(&text);
+        int64_t count = next_number(&text);
         if (!known(ns) || !known(count))
             return;
         profile->out_of_memory |= !histogram_add(histogram, &profile->pool, ns, count);

@@ -47,7 +47,9 @@ bool histogram_add(struct histogram *histogram, struct pool *pool, int64_t ns, i
     if (count <= 0)
         return true;
     ns = on_grid(ns);
-    uint32_t at = first_at_or_above(histogram, ns);
+    /* Points mostly come in order. */
+    bool is_last = !histogram->count || histogram->points[histogram->count - 1].ns < ns;
+    uint32_t at = is_last ? histogram->count : first_at_or_above(histogram, ns);
     if (at < histogram->count && histogram->points[at].ns == ns) {
         histogram->points[at].count = add_known(histogram->points[at].count, count);
         return true;
@@ -55,7 +57,9 @@ bool histogram_add(struct histogram *histogram, struct pool *pool, int64_t ns, i
     if (!reserve(histogram, pool, histogram->count + 1))
         return false;
     struct histogram_point *point = &histogram->points[at];
-    memmove(point + 1, point, (histogram->count++ - at) * sizeof(*point));
+    if (!is_last)
+        memmove(point + 1, point, (histogram->count - at) * sizeof(*point));
+    histogram->count++;
     *point = (struct histogram_point){ns, count};
     return true;
 }

@@ -167,7 +167,7 @@ bool jvm_read_phrase(const char *text, struct jvm_phrase *phrase)
     *phrase = (struct jvm_phrase){text, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     const char *at = text;
     int depth = 0;
-    for (; *(at += strcspn(at, "()0123456789")); at++) {
+    for (; *at; at++) {
         if (!depth && is_digit(*at) && at > text && at[-1] == ' ')
             break;
         depth += (*at == '(') - (*at == ')');
