@@ -27,7 +27,7 @@ void wire_write_profile(const struct profile *profile, FILE *stream)
         for (size_t i = 0; is_carried(list) && i < profile_count(profile, list); i++) {
             const void *record = profile_record(profile, list, i);
             fputs(list_types[list].name, stream);
-            for (const struct field *field = list_types[list].fields; field->name; field++) {
+            for (const struct field *field = list_types[list].fields; *field->name; field++) {
                 if (!field_is_null(record, field))
                     write_field(record, field, stream);
             }
@@ -40,9 +40,9 @@ static void read_field(struct profile *profile, enum list list, void *record, ch
 {
     const char *name = strsep(&value, "=");
     const struct field *field = list_types[list].fields;
-    while (field->name && strcmp(field->name, name) != 0)
+    while (*field->name && strcmp(field->name, name) != 0)
         field++;
-    if (!field->name || !value)
+    if (!*field->name || !value)
         return;
 
     if (field->type == FIELD_REAL)

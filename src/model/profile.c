@@ -207,7 +207,7 @@ int profile_validate(const struct profile *profile, struct error *error)
     for (int list = 0; list < LIST_COUNT; list++) {
         const struct list_type *type = &list_types[list];
         for (size_t i = 0; i < profile_count(profile, list); i++) {
-            for (const struct field *field = type->fields; field->name; field++) {
+            for (const struct field *field = type->fields; *field->name; field++) {
                 if (!field_is_valid(profile, profile_record(profile, list, i), field))
                     return FAIL(error, EINVAL, "row %zu of %s has an impossible %s", i, type->name,
                                 field->name);

@@ -37,7 +37,7 @@ bool field_is_null(const void *record, const struct field *field)
 void record_clear(enum list list, void *record)
 {
     memset(record, 0, list_types[list].record_size);
-    for (const struct field *field = list_types[list].fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; *field->name; field++) {
         if (field->type <= FIELD_REFERENCE)
             FIELD_IN(record, field, int64_t) = UNKNOWN;
         else if (field->type == FIELD_REAL)

@@ -66,7 +66,8 @@ enum field_flags {
 };
 
 struct field {
-    const char *name; /* NULL ends a table. */
+    /* Empty at a table's end. A pointer would have to be relocated in every measured process. */
+    char name[32];
     size_t offset;
     enum field_type type;
     unsigned flags;

@@ -93,7 +93,7 @@ static int column_named(sqlite3_stmt *select, const char *name)
 /* For each value of each field in turn, the column that holds it. */
 static void find_columns(sqlite3_stmt *select, const struct field *fields, int *columns)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct field *field = fields; *field->name; field++) {
         *columns++ = column_named(select, field->type == FIELD_BREAKDOWN ? "wall_ns" : field->name);
         for (int state = 0; field->type == FIELD_BREAKDOWN && state < STATE_COUNT; state++)
             *columns++ = column_named(select, state_styles[state].key);
@@ -146,7 +146,7 @@ static int64_t read_stack_text(struct profile *profile, const char *text)
 static void read_record(struct profile *profile, sqlite3_stmt *select, const int *columns,
                         void *record, const struct field *fields)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct field *field = fields; *field->name; field++) {
         int column = *columns++;
         if (field->flags & FIELD_CALL_SITES &&
             sqlite3_column_type(select, column) != SQLITE_INTEGER) {

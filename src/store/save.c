@@ -67,7 +67,7 @@ static int write_list(sqlite3 *database, const struct profile *profile, enum lis
         int column = 1;
         status = bind_integer(insert, column++, (int64_t)i);
         const struct field *field = list_types[list].fields;
-        for (; status == SQLITE_OK && field->name; field++)
+        for (; status == SQLITE_OK && *field->name; field++)
             status = bind_field(insert, &column, profile_record(profile, list, i), field);
         if (status == SQLITE_OK) {
             sqlite3_step(insert);

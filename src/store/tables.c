@@ -36,7 +36,7 @@ int tables_create(sqlite3 *database)
                         RECORDING_APPLICATION_ID, RECORDING_VERSION);
     for (const struct list_type *type = list_types; type < list_types + LIST_COUNT; type++) {
         sqlite3_str_appendf(sql, "CREATE TABLE %s (id INTEGER PRIMARY KEY", type->name);
-        for (const struct field *field = type->fields; field->name; field++)
+        for (const struct field *field = type->fields; *field->name; field++)
             append_columns(sql, field);
         sqlite3_str_appendall(sql, ");");
     }
@@ -52,7 +52,7 @@ int tables_prepare_insert(sqlite3 *database, enum list list, sqlite3_stmt **inse
 {
     sqlite3_str *sql = sqlite3_str_new(database);
     sqlite3_str_appendf(sql, "INSERT INTO %s VALUES (?", list_types[list].name);
-    for (const struct field *field = list_types[list].fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; *field->name; field++) {
         for (int more = field->type == FIELD_BREAKDOWN ? STATE_COUNT : 0; more >= 0; more--)
             sqlite3_str_appendall(sql, ",?");
     }

@@ -54,7 +54,7 @@ static void add_stack(struct profile *profile)
 {
     struct frame frame;
     record_clear(LIST_frames, &frame);
-    for (const struct field *field = frame_fields; field->name; field++)
+    for (const struct field *field = frame_fields; *field->name; field++)
         fill_field(profile, &frame, field, LIST_frames);
 
     int64_t caller = draw((int64_t)profile->stacks.count + 1) - 1;
@@ -71,7 +71,7 @@ static struct profile profile_of_size(unsigned seed, size_t records)
         for (size_t i = profile_count(&profile, list); i < records; i++) {
             void *record = profile_add(&profile, list);
             require(record);
-            for (const struct field *field = list_types[list].fields; field->name; field++)
+            for (const struct field *field = list_types[list].fields; *field->name; field++)
                 fill_field(&profile, record, field, list);
         }
     }
@@ -115,7 +115,7 @@ static void assert_same_and_free(struct profile *a, struct profile *b)
     for (int list = 0; list < LIST_COUNT; list++) {
         assert_int_equal(profile_count(a, list), profile_count(b, list));
         for (size_t i = 0; i < profile_count(a, list); i++) {
-            for (const struct field *field = list_types[list].fields; field->name; field++)
+            for (const struct field *field = list_types[list].fields; *field->name; field++)
                 assert_same_field(profile_record(a, list, i), profile_record(b, list, i), field);
         }
     }

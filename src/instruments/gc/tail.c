@@ -87,7 +87,7 @@ static void copy_collection(struct profile *profile, struct collection *to,
                             const struct collection *from)
 {
     *to = *from;
-    for (const struct field *field = collection_fields; field->name; field++) {
+    for (const struct field *field = collection_fields; *field->name; field++) {
         if (field->type == FIELD_TEXT || field->type == FIELD_LINES)
             FIELD_IN(to, field, const char *) =
                 profile_text(profile, FIELD_IN(from, field, const char *));

@@ -6,7 +6,7 @@
 static bool follow_moves(enum list list, void *record, int64_t *const *moves)
 {
     bool whole = true;
-    for (const struct field *field = list_types[list].fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; *field->name; field++) {
         if (field->type != FIELD_REFERENCE || !moves[field->target])
             continue;
         int64_t *index = &FIELD_IN(record, field, int64_t);
@@ -55,7 +55,7 @@ static void keep_used(struct profile *profile, enum list target)
 
     /* Backwards, since a stack is used if a later one that it calls is. */
     for (int list = LIST_COUNT; used && list-- > 0;) {
-        for (const struct field *field = list_types[list].fields; field->name; field++) {
+        for (const struct field *field = list_types[list].fields; *field->name; field++) {
             if (field->type != FIELD_REFERENCE || field->target != target)
                 continue;
             for (size_t i = profile_count(profile, list); i-- > 0;) {

@@ -5,7 +5,7 @@
 static void shift_instants(struct profile *profile, int64_t shift_ns)
 {
     for (int list = 0; shift_ns && list < LIST_COUNT; list++) {
-        for (const struct field *field = list_types[list].fields; field->name; field++) {
+        for (const struct field *field = list_types[list].fields; *field->name; field++) {
             if (field->type != FIELD_INSTANT)
                 continue;
             for (size_t i = 0; i < profile_count(profile, list); i++) {
@@ -51,7 +51,7 @@ int64_t profile_adopt(struct profile *profile, enum list list, const void *their
     if (!record)
         return UNKNOWN;
     memcpy(record, theirs, list_types[list].record_size);
-    for (const struct field *field = list_types[list].fields; field->name; field++)
+    for (const struct field *field = list_types[list].fields; *field->name; field++)
         adopt_field(profile, record, field, moves, shift_ns);
     return (int64_t)profile_count(profile, list) - 1;
 }

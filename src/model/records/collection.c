@@ -31,7 +31,7 @@ const struct field collection_fields[] = {
     FIELD(collection, continuation_bytes, INTEGER, FIELD_OPTIONAL),
     FIELD(collection, region, REFERENCE, 0, LIST_regions),
     FIELD(collection, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 struct collection collection_unknown(void)

@@ -22,7 +22,7 @@ const struct field counter_fields[] = {
     FIELD(counter, metric_unit, TEXT, FIELD_OPTIONAL),
     FIELD(counter, noise_percent, REAL, FIELD_OPTIONAL),
     FIELD(counter, range, TEXT, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field region_counter_fields[] = {
@@ -32,5 +32,5 @@ const struct field region_counter_fields[] = {
     FIELD(region_counter, unit, TEXT),
     FIELD(region_counter, enabled_ns, INTEGER),
     FIELD(region_counter, running_ns, INTEGER),
-    {0},
+    {""},
 };

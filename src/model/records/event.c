@@ -14,7 +14,7 @@ const struct field event_fields[] = {
     FIELD(event, open, BOOLEAN, FIELD_OPTIONAL),
     FIELD(event, lock_id, REFERENCE, FIELD_OPTIONAL, LIST_locks),
     FIELD(event, collection_id, REFERENCE, FIELD_OPTIONAL, LIST_collections),
-    {0},
+    {""},
 };
 
 enum state event_state(const struct event *event)

@@ -18,7 +18,7 @@ const struct field imbalance_fields[] = {
     FIELD(imbalance, lost_ns, INTEGER),
     FIELD(imbalance, in_step, BOOLEAN),
     FIELD(imbalance, absent, INTEGER, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field step_imbalance_fields[] = {
@@ -34,7 +34,7 @@ const struct field step_imbalance_fields[] = {
     FIELD(step_imbalance, worst_step, INTEGER),
     FIELD(step_imbalance, worst_rank, INTEGER),
     FIELD(step_imbalance, waiting, BOOLEAN),
-    {0},
+    {""},
 };
 
 #define THREADS_AT(member) offsetof(struct rank_region, threads.member)
@@ -51,7 +51,7 @@ const struct field rank_region_fields[] = {
     {"max_ns", THREADS_AT(max_ns), FIELD_INTEGER, FIELD_REQUIRED},
     {"min_tid", THREADS_AT(min_at), FIELD_INTEGER},
     {"max_tid", THREADS_AT(max_at), FIELD_INTEGER},
-    {0},
+    {""},
 };
 
 void spread_add(struct spread *sum, const struct spread *other)

@@ -17,13 +17,13 @@ const struct field mpi_call_fields[] = {
     FIELD(mpi_call, max_ns, INTEGER),
     FIELD(mpi_call, least_mean_ns, INTEGER, FIELD_UNLISTED),
     FIELD(mpi_call, wait_ns, INTEGER),
-    {0},
+    {""},
 };
 
 const struct field allocation_part_fields[] = {
     FIELD(allocation_part, use, TEXT, FIELD_REQUIRED),
     FIELD(allocation_part, ns, INTEGER),
-    {0},
+    {""},
 };
 
 static int64_t least_known(int64_t a, int64_t b)

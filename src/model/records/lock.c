@@ -29,7 +29,7 @@ const struct field lock_fields[] = {
     FIELD(lock, readers, INTEGER, FIELD_OPTIONAL),
     FIELD(lock, histogram, HISTOGRAM, FIELD_OPTIONAL),
     FIELD(lock, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field lock_trace_fields[] = {
@@ -45,7 +45,7 @@ const struct field lock_trace_fields[] = {
     FIELD(lock_trace, start_ns, INSTANT),
     FIELD(lock_trace, duration_ns, INTEGER),
     FIELD(lock_trace, spin_ns, INTEGER),
-    {0},
+    {""},
 };
 
 const struct field lock_wait_fields[] = {
@@ -61,7 +61,7 @@ const struct field lock_wait_fields[] = {
     FIELD(lock_wait, holder_tid, INTEGER),
     FIELD(lock_wait, waited_ns, INTEGER),
     FIELD(lock_wait, deadlocked, BOOLEAN),
-    {0},
+    {""},
 };
 
 const struct field lock_watch_fields[] = {
@@ -74,7 +74,7 @@ const struct field lock_watch_fields[] = {
     FIELD(lock_watch, untraced_spin_ns, INTEGER),
     FIELD(lock_watch, untraced_samples, INTEGER),
     FIELD(lock_watch, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 enum lock_event lock_event_named(const char *name)

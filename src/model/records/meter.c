@@ -10,7 +10,7 @@
 const struct field meter_cpu_fields[] = {
     FIELD(meter_cpu, cpu, INTEGER),     FIELD(meter_cpu, enabled, BOOLEAN),
     FIELD(meter_cpu, yielded, BOOLEAN), FIELD(meter_cpu, ticks, INTEGER),
-    FIELD(meter_cpu, online, BOOLEAN),  {0},
+    FIELD(meter_cpu, online, BOOLEAN),  {""},
 };
 
 const struct field meter_entry_fields[] = {
@@ -23,7 +23,7 @@ const struct field meter_entry_fields[] = {
     FIELD(meter_entry, shared, BOOLEAN),
     FIELD(meter_entry, scale, REAL, FIELD_OPTIONAL),
     FIELD(meter_entry, unit, TEXT, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field meter_step_fields[] = {
@@ -32,7 +32,7 @@ const struct field meter_step_fields[] = {
     FIELD(meter_step, end_ns, INSTANT),
     FIELD(meter_step, value, INTEGER),
     FIELD(meter_step, elapsed_ns, INTEGER),
-    {0},
+    {""},
 };
 
 static bool is_duration(const struct meter_entry *entry)

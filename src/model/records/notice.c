@@ -6,10 +6,10 @@ const struct field drop_fields[] = {
     FIELD(drop, what, TEXT, FIELD_REQUIRED),
     FIELD(drop, count, INTEGER),
     FIELD(drop, remedy, TEXT),
-    {0},
+    {""},
 };
 
 const struct field warning_fields[] = {
     FIELD(warning, text, TEXT, FIELD_REQUIRED),
-    {0},
+    {""},
 };

@@ -17,7 +17,7 @@ const struct field run_fields[] = {
     FIELD(run, ranks, INTEGER),
     FIELD(run, job, TEXT),
     FIELD(run, sample_hz, INTEGER, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field process_fields[] = {
@@ -37,7 +37,7 @@ const struct field process_fields[] = {
     FIELD(process, entered, BOOLEAN),
     FIELD(process, estimated, LINES, FIELD_OPTIONAL),
     FIELD(process, title, TEXT, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field thread_fields[] = {
@@ -49,7 +49,7 @@ const struct field thread_fields[] = {
     FIELD(thread, time, BREAKDOWN),
     FIELD(thread, switch_check, TEXT),
     FIELD(thread, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field region_fields[] = {
@@ -72,7 +72,7 @@ const struct field region_fields[] = {
     FIELD(region, histogram, HISTOGRAM, FIELD_UNLISTED),
     FIELD(region, open_ns, INTEGER, FIELD_OPTIONAL),
     FIELD(region, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 bool thread_is_main(const struct thread *thread, const struct process *process)

@@ -12,5 +12,5 @@ const struct field sample_fields[] = {
     FIELD(sample, count, INTEGER),
     FIELD(sample, cpu_ns, INTEGER),
     FIELD(sample, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };

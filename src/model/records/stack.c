@@ -14,13 +14,13 @@ const struct field frame_fields[] = {
     FIELD(frame, line, INTEGER),
     FIELD(frame, offset, INTEGER),
     FIELD(frame, kind, TEXT),
-    {0},
+    {""},
 };
 
 const struct field stack_fields[] = {
     FIELD(stack, frame, REFERENCE, FIELD_REQUIRED, LIST_frames),
     FIELD(stack, caller, REFERENCE, 0, LIST_stacks),
-    {0},
+    {""},
 };
 
 /* Texts are interned, so records without padding are equal if their bytes are. */

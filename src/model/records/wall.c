@@ -21,7 +21,7 @@ const struct field wall_sample_fields[] = {
     FIELD(wall_sample, wall_ns, INTEGER, FIELD_REQUIRED),
     FIELD(wall_sample, critical_ns, INTEGER),
     FIELD(wall_sample, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field unselected_time_fields[] = {
@@ -31,7 +31,7 @@ const struct field unselected_time_fields[] = {
     FIELD(unselected_time, cause, TEXT),
     FIELD(unselected_time, idle, BOOLEAN),
     FIELD(unselected_time, wall_ns, INTEGER, FIELD_REQUIRED),
-    {0},
+    {""},
 };
 
 const struct field bottleneck_fields[] = {
@@ -51,7 +51,7 @@ const struct field bottleneck_fields[] = {
     FIELD(bottleneck, trail_lost, BOOLEAN),
     FIELD(bottleneck, waiters, LINES),
     FIELD(bottleneck, estimated, LINES, FIELD_OPTIONAL),
-    {0},
+    {""},
 };
 
 const struct field interval_fields[] = {
@@ -64,7 +64,7 @@ const struct field interval_fields[] = {
     FIELD(interval, stack, REFERENCE, 0, LIST_stacks),
     FIELD(interval, idle, BOOLEAN),
     FIELD(interval, critical, BOOLEAN),
-    {0},
+    {""},
 };
 
 int bottleneck_compare(const void *left, const void *right)

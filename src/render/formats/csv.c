@@ -74,7 +74,7 @@ static bool is_listed(const struct field *field)
 
 static void write_titles(struct writer *writer, const struct field *fields)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct field *field = fields; *field->name; field++) {
         if (!is_listed(field))
             continue;
         write_plain(writer, field->type == FIELD_BREAKDOWN ? "wall_ns" : field->name);
@@ -112,7 +112,7 @@ static void write_field(struct writer *writer, const void *record, const struct 
 
 static void write_record(struct writer *writer, const void *record, const struct field *fields)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct field *field = fields; *field->name; field++) {
         if (is_listed(field))
             write_field(writer, record, field);
     }
@@ -204,7 +204,7 @@ static int write_functions(struct writer *writer, const struct view *view, struc
                                           FIELD(function_time, self_ns, INTEGER),
                                           FIELD(function_time, state, TEXT),
                                           FIELD(function_time, cause, TEXT),
-                                          {0}};
+                                          {""}};
     struct functions functions;
     bool built =
         functions_build(&functions, writer->profile, view_shows_idle(view, writer->profile), NULL);

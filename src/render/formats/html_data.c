@@ -55,7 +55,7 @@ static void put_record(struct writer *writer, const void *record, const struct f
     struct json_writer *json = &writer->json;
     bool is_sum = fields == region_fields; /* Its parent is one too. */
     json_open(json, NULL, '[');
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct field *field = fields; *field->name; field++) {
         if (field->type == FIELD_TEXT || field->type == FIELD_LINES)
             json_put_text(json, NULL, FIELD_IN(record, field, const char *));
         else if (field->flags & FIELD_CALL_SITES)
@@ -82,7 +82,7 @@ static void open_list(struct writer *writer, const char *name, const struct fiel
     json_end_line(&writer->json);
     json_open(&writer->json, name, '[');
     json_open(&writer->json, NULL, '[');
-    for (const struct field *field = fields; field->name; field++)
+    for (const struct field *field = fields; *field->name; field++)
         json_put_text(&writer->json, NULL, field->name);
     json_close(&writer->json, ']');
 }
@@ -140,7 +140,7 @@ static void put_shares(struct writer *writer)
     static const struct field fields[] = {FIELD(row, region, REFERENCE, 0, LIST_regions),
                                           FIELD(row, thread, INTEGER),
                                           FIELD(row, time, BREAKDOWN),
-                                          {0}};
+                                          {""}};
     open_list(writer, "shares", fields);
     for (size_t i = 0; i < writer->profile->regions.count; i++) {
         const struct region *region = &writer->profile->regions.items[i];
@@ -153,7 +153,7 @@ static void put_shares(struct writer *writer)
 static void put_groups(struct writer *writer)
 {
     static const struct field program_fields[] = {
-        FIELD(program_group, name, TEXT), FIELD(program_group, time, BREAKDOWN), {0}};
+        FIELD(program_group, name, TEXT), FIELD(program_group, time, BREAKDOWN), {""}};
     PUT_ARRAY(writer, "programs", program_fields, writer->groups->programs);
     PUT_ARRAY(writer, "regions", region_fields, writer->groups->regions);
     put_thread_groups(writer);
@@ -165,7 +165,7 @@ static void put_flame(struct writer *writer, const char *name, enum flame_source
     static const struct field fields[] = {FIELD(flame_frame, parent, INTEGER),
                                           FIELD(flame_frame, name, TEXT),
                                           FIELD(flame_frame, own, BREAKDOWN),
-                                          {0}};
+                                          {""}};
     struct flame flame = {0};
     writer->json.out_of_memory |= !flame_build(&flame, writer->groups, source);
     PUT_ARRAY(writer, name, fields, flame.frames);
@@ -186,14 +186,14 @@ static void put_samples(struct writer *writer)
         FIELD(wall_sample, count, INTEGER),
         FIELD(wall_sample, wall_ns, INTEGER),
         FIELD(wall_sample, critical_ns, INTEGER),
-        {0}};
+        {""}};
     static const struct field cpu_fields[] = {FIELD(sample, process, INTEGER),
                                               FIELD(sample, tid, INTEGER),
                                               FIELD(sample, stack, INTEGER),
                                               FIELD(sample, caller, TEXT),
                                               FIELD(sample, count, INTEGER),
                                               FIELD(sample, cpu_ns, INTEGER),
-                                              {0}};
+                                              {""}};
     PUT_ARRAY(writer, "wall_samples", wall_fields, writer->profile->wall_samples);
     PUT_ARRAY(writer, "samples", cpu_fields, writer->profile->samples);
 }
@@ -244,7 +244,7 @@ static void put_view(struct writer *writer, const struct view *view)
                                           FIELD(filter, state, TEXT),
                                           FIELD(filter, cause, TEXT),
                                           FIELD(filter, function, TEXT),
-                                          {0}};
+                                          {""}};
     put_records(writer, "filters", fields, view->filter, view->filter != NULL, 0);
     json_put_integer(&writer->json, "shows_idle", view_shows_idle(view, writer->profile));
 }
@@ -288,7 +288,7 @@ static void put_losses(struct writer *writer, const struct groups *groups,
 static void put_meter_levels(struct writer *writer)
 {
     static const struct field fields[] = {
-        FIELD(meter_reading, level, REAL), FIELD(meter_reading, coverage, REAL), {0}};
+        FIELD(meter_reading, level, REAL), FIELD(meter_reading, coverage, REAL), {""}};
     open_list(writer, "meter_entry_levels", fields);
     FOR_EACH(entry, &writer->profile->meter_entries) {
         struct meter_reading reading = meter_read(entry);
@@ -309,7 +309,7 @@ static void put_meter_steps(struct writer *writer)
                                           FIELD(row, start_ns, INTEGER),
                                           FIELD(row, end_ns, INTEGER),
                                           FIELD(row, level, REAL),
-                                          {0}};
+                                          {""}};
     open_list(writer, "meter_step_levels", fields);
     FOR_EACH(step, &writer->profile->meter_steps) {
         double level = meter_step_level(&writer->profile->meter_entries.items[step->entry], step);

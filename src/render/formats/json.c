@@ -162,7 +162,7 @@ static void write_object(struct writer *writer, enum list list, int64_t index)
         write_path(writer, "path", index);
     else if (list == LIST_runs || list == LIST_processes || list == LIST_threads)
         json_put_integer(&writer->json, "id", index);
-    for (const struct field *field = list_types[list].fields; field->name; field++) {
+    for (const struct field *field = list_types[list].fields; *field->name; field++) {
         if (is_listed(record, field))
             write_field(writer, field->name, record, field);
     }
