@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 from support import BUILD, NOBODY, SOJOURN, Case, wait_until
+from support.rights import excuse_bpf
 
 
 class LockstatCase(Case):
@@ -56,6 +57,5 @@ class LockstatCase(Case):
             told = self.sojourn("doctor", "--format", "json", env={"PATH": "/nonexistent"})
             self.findings.extend(json.loads(told.stdout))
         finding, = [each for each in self.findings if each["name"] == check]
-        self.assertNotIn("SOJOURN_BPF_LOG", finding["detail"])
         if finding["verdict"] == "off":
-            self.skipTest(finding["detail"])
+            excuse_bpf(finding["detail"], first_release=(5, 19))

@@ -6,6 +6,8 @@ import re
 import shutil
 
 from support import BUILD, NOBODY, SOJOURN, Case, wait_until
+from support.perf_events import can_open
+from support.rights import excuse_bpf
 
 CPUS = sorted(os.sched_getaffinity(0))
 MODES = "user duration mode user\nkernel duration mode kernel\n"
@@ -32,9 +34,11 @@ class MeterCase(Case):
         daemon.said = ""
         while "is ready" not in daemon.said and (line := daemon.stderr.readline()):
             daemon.said += line
-        if "is ready" not in daemon.said and re.search(
-                "BPF needs|without BPF|without Zydis|perf_event_paranoid", daemon.said):
-            self.skipTest(daemon.said)
+        if "is ready" not in daemon.said:
+            if "perf_event_paranoid" in daemon.said and not can_open(-1, 0):
+                self.skipTest(daemon.said)
+            if re.search("BPF needs|built without", daemon.said):
+                excuse_bpf(daemon.said)
         self.assertIn("is ready", daemon.said)
         self.addCleanup(self.stop, daemon)
         return daemon

@@ -2,7 +2,7 @@
 
 import re
 
-from support import Case, program
+from support import Case, leave_out, program
 
 ALL = "MFM_ALL_TIMERS"
 (STUB, USRSYS, WALL, L1, L2, CYCLES, ELAPSED, FP, LOADSTORE, INSTR, STALL) = range(101, 112)
@@ -32,7 +32,7 @@ def calls(text):
 class ScienceCase(Case):
     def built(self, name):
         if not program(name).exists():
-            self.skipTest(f"{name} needs an optional part that is not built")
+            leave_out(f"{name} needs an optional part that is not built")
         return program(name)
 
     def script(self, words, **options):

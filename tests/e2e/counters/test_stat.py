@@ -315,7 +315,9 @@ class Cpus(Stat):
     def test_breakpoints_and_tracepoints(self):
         (counter,) = self.counters("-e", "mem:0x1000:w", "true")
         self.assertTrue(counter["value"] == 0 or counter["problem"])
-        if self.sojourn("list", "sched:sched_process_exec", status=None).returncode:
+        mounting = "mount -t tracefs none /mnt && test -e /mnt/events/sched"
+        if (not os.access("/sys/kernel/tracing/events/sched", os.R_OK)
+                and self.execute("unshare", "-m", "sh", "-c", mounting, status=None).returncode):
             self.skipTest("tracefs is out of reach")
         (counter,) = self.counters("-e", "sched:sched_process_fork", "sh", "-c", "(:); (:); :")
         self.assertEqual(counter["value"], 2)

@@ -9,6 +9,7 @@ import unittest
 
 from support import SOJOURN, wait_until
 from support.gc_logs import GcCase, counted_collections, java
+from support.rights import excuse_bpf
 
 PYTHON = """
 import gc, sys
@@ -47,7 +48,7 @@ class Attach(GcCase):
         greeting = tracer.stderr.readline()
         if "needs BPF" in greeting or "built without" in greeting:
             tracer.wait(60)
-            self.skipTest(greeting)
+            excuse_bpf(greeting)
         self.assertIn(f"Attached to process {target.pid}", greeting)
         return tracer
 

@@ -8,6 +8,7 @@ import re
 import unittest
 
 from support import MS, program, threads, wait_until
+from support.rights import needs_tracing
 from support.wall import WallCase, inside, total
 
 JAVA = os.environ.get("SOJOURN_TEST_JAVA", "java")
@@ -63,13 +64,12 @@ class Frames(WallCase):
     def test_interpreted_methods_have_their_time(self):
         self.check_shares("20000", "-Xint")
 
+    @needs_tracing
     def test_a_running_jvm_is_read_too(self):
         process = self.start(*java("Scenes", "hand_over", "600000"))
         wait_until(lambda: "joined" in thread_names(process.pid), "the thread has started")
         self.execute(*self.without_perf("--pid", process.pid, "--duration", "0.5"))
         profile = self.read_wall_profile()
-        if any("no right to trace" in warning for warning in profile["warnings"]):
-            self.skipTest("Yama lets us read only our own descendants")
         self.assertGreater(total(inside(profile, "Scenes.flush")), 150 * MS)
         self.assertIn("main", [thread["name"] for thread in threads(profile)])
 

@@ -7,6 +7,7 @@ import tempfile
 import unittest
 
 from support import SOURCE
+from support.perf_events import USER_MODE_ONLY, can_open
 from support.wall import WallCase, inside, total, verdict
 
 PROGRAM = SOURCE / "tests" / "programs" / "languages" / "goroutines.go"
@@ -41,7 +42,7 @@ class Go(WallCase):
         self.sojourn("run", "--no-save", "-o", "profile.json", "--", self.program, "crunch")
         profile = self.read_wall_profile()
         self.assertEqual(verdict(profile)["state"], "run")
-        if "perf is denied" in " ".join(profile["warnings"]):
+        if not can_open(0, -1, USER_MODE_ONLY):
             self.skipTest("running stacks of Go need perf")
         self.assertIn("running in main.crunch (goroutines.go:", verdict(profile)["text"])
 

@@ -8,6 +8,7 @@ import unittest
 
 from support import NOBODY, SOJOURN, program, sysfs, wait_until
 from support.meter import CPUS, MODES, MeterCase, as_user, open_events
+from support.rights import excuse_bpf
 
 PMU = pathlib.Path("/sys/bus/event_source/devices/msr")
 TABLE = MODES + "tsc event counter msr/tsc/\n"
@@ -25,8 +26,9 @@ class Yielding(MeterCase):
         return daemon
 
     def hold(self, cpu):
-        if "to any program" not in self.sojourn("meter", "status").stdout:
-            self.skipTest("the kernel or this user cannot run BPF iterators")
+        status = self.sojourn("meter", "status").stdout
+        if "to any program" not in status:
+            excuse_bpf(status)
         holder = self.start(program("meter_load"), "hold", (PMU / "type").read_text().strip(), 0,
                             cpu, stdin=subprocess.PIPE)
         self.assertEqual(holder.stdout.readline(), "holding\n")

@@ -9,6 +9,7 @@ import unittest
 
 from support import BUILD, MS, SANITIZER, SOJOURN, program
 from support.exports import ExportCase
+from support.perf_events import needs_events
 from support.recordings import AWKWARD_NAMES, Recording, awkward_recording
 
 TIMELINE = program("timeline")
@@ -170,10 +171,9 @@ class Exports(ExportCase):
         for text in ("".join(stacks), "".join(top), self.sojourn("report").stdout):
             self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\u2028\u202e\udc80-\udcff]")
 
+    @needs_events
     def test_sampling_finds_each_threads_hot_function(self):
         summary = self.sojourn("run", "--sample", "--", TIMELINE, "hot").stderr
-        if "CPUs were not sampled" in summary:
-            self.skipTest("perf events are denied here")
         self.assertRegex(summary, r"\ngrind +timeline: main ")
         self.assertRegex(summary, r"\npolish +timeline: polisher .* polisher")
         self.assertRegex(
@@ -189,15 +189,14 @@ class Exports(ExportCase):
         self.sojourn("report", "-o", "a.pb.gz")
         self.assertLessEqual({"grind", "polish"}, set(self.top("a.pb.gz", "cpu")))
 
+    @needs_events
     def test_code_without_symbols_is_named_by_its_file_and_start(self):
         if SANITIZER:
             self.skipTest("a copy of a sanitized program would be given the plain agents")
         self.execute("strip", "-o", "bare", TIMELINE)
-        result = self.sojourn("run", "--sample", "-o", "a.folded", "--", "./bare", "hot",
-                              env={"LD_LIBRARY_PATH": BUILD / "lib"})
+        self.sojourn("run", "--sample", "-o", "a.folded", "--", "./bare", "hot",
+                     env={"LD_LIBRARY_PATH": BUILD / "lib"})
         stacks = self.folded(self.folder / "a.folded")
-        if "CPUs were not sampled" in self.sojourn("report").stdout + result.stderr:
-            self.skipTest("perf events are denied here")
         self.assertRegex(max(stacks, key=stacks.get), r"(;\[bare\+0x[0-9a-f]+\]){2}$")
 
     def test_without_perf_the_run_goes_on_unsampled(self):

@@ -5,6 +5,7 @@ import sys
 import unittest
 
 from support import SOJOURN, Case, program, wait_until
+from support.rights import needs_tracing
 from support.terminal import Terminal
 
 LIFECYCLE = program("lifecycle")
@@ -61,6 +62,7 @@ class Batches(Top):
         self.assertRegex(frame, r"(?m)^sh +.*s +0% +\d+% +\d+%")
         self.assertIn("Only a program that `sojourn run` started", frame)
 
+    @needs_tracing
     def test_each_thread_shows_its_function_and_what_it_waits_for(self):
         script = ("import sys, threading, time\n"
                   "threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()\n"
@@ -70,8 +72,6 @@ class Batches(Top):
 
         def waits():
             frame = self.sojourn("top", "-p", python.pid).stdout
-            if "no right to trace" in frame:
-                self.skipTest("tracing another process is denied")
             return (re.search(rf"(?m)^  python3 \({python.pid}\): waiting .*pipe.* in \S", frame)
                     and re.search(r"(?m)^  python3 \(\d+\): waiting for a timer in \S", frame))
         wait_until(waits, "both threads are shown waiting")

@@ -7,6 +7,7 @@ import subprocess
 import unittest
 
 from support import MS, program
+from support.rights import needs_tracing
 from support.wall import WallCase, inside, total, verdict
 
 PROGRAMS = pathlib.Path(__file__).resolve().parents[2] / "programs" / "interpreters"
@@ -69,13 +70,12 @@ class Interpreter:
     def test_after_an_exec_of_the_same_interpreter(self):
         self.assertGreater(total(inside(self.work("restarts").profile, "parses", "run")), 200 * MS)
 
+    @needs_tracing
     def test_attached_with_perf_denied(self):
         server = self.start(self.interpreter, self.script, "serves", stdout=subprocess.PIPE)
         server.stdout.readline()
         self.execute(*self.without_perf("--pid", server.pid, "--duration", "800ms"))
         profile = self.read_wall_profile()
-        if "no right to trace" in str(profile["warnings"]):
-            self.skipTest("no right to trace a sibling")
         for function, state in ("parses", "run"), ("naps", "sleep"):
             self.assertGreater(total(inside(profile, function, state)),
                                0.7 * profile["processes"][0]["threads"][0]["time"][state + "_ns"])
