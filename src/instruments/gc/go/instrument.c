@@ -124,7 +124,11 @@ static int64_t poll_programs(void *context, struct session *session)
         gc_findings_tell(&live->findings, true);
     }
 
-    /* A scan is not worth a wake-up of its own. */
+    /* The session polls its processes after us. What it finds is scanned at once. */
+    if (clock_now_ns() >= session->next_poll_ns)
+        return live->next_poll_ns = live->poller.next_scan_ns = 0;
+
+    /* Any other scan is not worth a wake-up of its own. */
     return live->poller.has_programs ? live->next_poll_ns : clock_now_ns() + GC_LISTENING_PERIOD_NS;
 }
 
