@@ -1,8 +1,15 @@
 #include "session/recordings.h"
 
+#include "analysis/imbalance/imbalance.h"
+#include "analysis/job/job.h"
+#include "analysis/losses/losses.h"
 #include "base/clock.h"
 #include "base/number.h"
+#include "model/ops/bottlenecks.h"
 #include "model/ops/fold.h"
+#include "model/ops/merge.h"
+#include "model/ops/order.h"
+#include "render/text/rank_faults.h"
 #include "render/text/style.h"
 #include "store/read_ahead.h"
 #include "store/recording.h"
@@ -125,6 +132,40 @@ int recordings_load(struct profile *profile, char *const *paths, const struct ou
         known(profile->runs.items->rank))
         profile_warn(profile, "the timelines of these recordings were summed; add --per-thread for "
                               "imbalance per step.");
+    return result;
+}
+
+int recordings_analyse(struct profile *profile, struct profile *whole, const struct filter *filter,
+                       struct view *view, struct error *error)
+{
+    struct rank_faults faults = profile_check_ranks(profile);
+    warn_of_rank_faults(profile, &faults);
+    profile_combine_bottlenecks(profile);
+    profile_find_allocation(profile);
+
+    int result = 0;
+    if (filter->thread)
+        result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
+    view->filter = filter;
+
+    /* A region's own time, and so its losses, are known only beside those inside it. */
+    if (result == 0 && (filter->region || filter->depth || view->selects_samples)) {
+        profile_find_imbalance(profile);
+        profile_blame_slowest_ranks(profile);
+        struct profile lighter = *profile;
+        lighter.rank_regions.count = 0; /* Only the imbalance needed them. */
+        profile_merge(whole, &lighter);
+        view->unfiltered = whole;
+        result = profile_filter(profile, filter, error);
+    }
+
+    if (result == 0) {
+        profile_sort_regions(profile, view->sort_key);
+        profile_find_imbalance(profile);
+        if (!view->unfiltered)
+            profile_blame_slowest_ranks(profile);
+    }
+    profile->out_of_memory |= whole->out_of_memory;
     return result;
 }
 

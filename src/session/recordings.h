@@ -1,6 +1,7 @@
 /* Reading many recordings into one profile. */
 #pragma once
 
+#include "model/ops/filter.h"
 #include "session/output.h"
 
 #include <glob.h>
@@ -14,3 +15,10 @@ char *const *recordings_usual(glob_t *found);
  */
 int recordings_load(struct profile *profile, char *const *paths, const struct output *output,
                     struct error *error);
+
+/*
+ * Works out what only all the ranks together tell, then filters and sorts for `view`. The view may
+ * come to refer to `whole`, an empty profile for the caller to free.
+ */
+int recordings_analyse(struct profile *profile, struct profile *whole, const struct filter *filter,
+                       struct view *view, struct error *error);

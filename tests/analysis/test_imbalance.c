@@ -114,13 +114,13 @@ TEST(folding_changes_no_figure_whenever_it_begins)
 TEST(without_a_name_a_job_is_known_by_when_it_ran)
 {
     struct profile profile = merge_job(0);
-    profile_check_ranks(&profile);
-    assert_int_equal(profile.warnings.count, 0);
+    assert_int_equal(profile_check_ranks(&profile).strangers.count, 0);
     profile.runs.items[2].started_unix_ns += 60 * NS_PER_S;
     profile.runs.items[3].started_unix_ns += 60 * NS_PER_S;
-    profile_check_ranks(&profile);
-    require(profile.warnings.count == 1);
-    assert_non_null(strstr(profile.warnings.items[0].text, "ranks 2-3 did not run with rank 0"));
+    struct rank_list strangers = profile_check_ranks(&profile).strangers;
+    assert_int_equal(strangers.range_count, 1);
+    assert_int_equal(strangers.ranges[0].first, 2);
+    assert_int_equal(strangers.ranges[0].last, 3);
     profile_free(&profile);
 }
 

@@ -37,17 +37,6 @@ const struct command lockstat_command = {
     .main = lockstat_main,
 };
 
-static void filter(void *context, struct session *session)
-{
-    const struct lockstat_settings *settings = context;
-    struct profile *profile = &session->profile;
-    uint32_t unwatched = lock_events_of(LOCK_HOLD) | lock_events_of(LOCK_ERROR);
-    if ((settings->kernel || settings->pid) && (settings->events & unwatched))
-        profile_warn(profile,
-                     "the kernel has no tracepoints for holds or errors, so those are n/a.");
-    lock_filter_apply(&settings->filter, profile);
-}
-
 static struct user_lock_options plan_user_locks(const struct lockstat_settings *settings)
 {
     uint32_t events = settings->events & ~PROFILE_EVENTS;
@@ -107,9 +96,9 @@ static int watch(struct lockstat_settings *settings, char **command)
     struct sampling sampling = plan_sampling(settings);
     struct wall wall = plan_wall(settings, !user_locks.off);
     const struct instrument instruments[] = {
-        user_locks_instrument(&user_locks),       kernel_locks_instrument(&kernel_locks),
-        sampling_instrument(&sampling),           wall_instrument(&wall),
-        {.context = settings, .collect = filter},
+        user_locks_instrument(&user_locks),   kernel_locks_instrument(&kernel_locks),
+        sampling_instrument(&sampling),       wall_instrument(&wall),
+        lockstat_filter_instrument(settings),
     };
     struct session session = {.readers = &instrument_readers,
                               .output = &settings->output,

@@ -1,12 +1,5 @@
-#include "analysis/imbalance/imbalance.h"
-#include "analysis/job/job.h"
-#include "analysis/losses/losses.h"
 #include "cli/command.h"
-#include "model/ops/bottlenecks.h"
-#include "model/ops/filter.h"
-#include "model/ops/merge.h"
 #include "model/ops/order.h"
-#include "model/ops/ranks.h"
 #include "session/output.h"
 #include "session/recordings.h"
 
@@ -105,34 +98,7 @@ static int report(struct settings *settings, char *const *paths, struct profile 
         result = check_settings(output, error);
     if (result == 0)
         result = recordings_load(profile, paths, output, error);
-    if (result == 0) {
-        profile_check_ranks(profile);
-        profile_combine_bottlenecks(profile);
-        profile_find_allocation(profile);
-    }
-    if (result == 0 && filter->thread)
-        result = profile_filter(profile, &(struct filter){.thread = filter->thread}, error);
-    output->view.filter = filter;
-
-    /* A region's own time, and so its losses, are known only beside those inside it. */
-    if (result == 0 && (filter->region || filter->depth || output->view.selects_samples)) {
-        profile_find_imbalance(profile);
-        profile_blame_slowest_ranks(profile);
-        struct profile lighter = *profile;
-        lighter.rank_regions.count = 0; /* Only the imbalance needed them. */
-        profile_merge(whole, &lighter);
-        output->view.unfiltered = whole;
-        result = profile_filter(profile, filter, error);
-    }
-
-    if (result == 0) {
-        profile_sort_regions(profile, output->view.sort_key);
-        profile_find_imbalance(profile);
-        if (!output->view.unfiltered)
-            profile_blame_slowest_ranks(profile);
-    }
-    profile->out_of_memory |= whole->out_of_memory;
-    return result;
+    return result < 0 ? result : recordings_analyse(profile, whole, filter, &output->view, error);
 }
 
 static int report_main(int argc, char **argv)

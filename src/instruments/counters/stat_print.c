@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "instruments/counters/stat_job.h"
+#include "render/formats/stat_json.h"
 #include "render/text/report.h"
 
 #include <errno.h>
@@ -16,6 +17,13 @@ enum {
 static bool is_perf_layout(const struct stat_job *job)
 {
     return job->output.format == formats;
+}
+
+static void print_counters(const struct stat_job *job, const struct counter *counters, size_t count,
+                           FILE *stream)
+{
+    (job->layout.json_lines ? stat_print_json : stat_print_counters)(counters, count, &job->layout,
+                                                                     stream);
 }
 
 static bool is_for_people(const struct stat_job *job)
@@ -82,8 +90,7 @@ void stat_report_interval(struct stat_job *job, int64_t end_ns)
     FILE *stream = begin(job);
     if (job->parts_printed++ % INTERVALS_PER_TITLE == 0 && is_for_people(job))
         stat_print_titles(&profile->counters.items[first], stream);
-    stat_print_counters(&profile->counters.items[first], profile->counters.count - first,
-                        &job->layout, stream);
+    print_counters(job, &profile->counters.items[first], profile->counters.count - first, stream);
     fflush(stream);
     /* So that it can count for days. */
     if (!*job->output.save_path)
@@ -122,7 +129,7 @@ static void print_totals(struct stat_job *job, const struct average *elapsed_ns,
         fputs(":\n\n", stream);
     }
 
-    stat_print_counters(profile->counters.items, profile->counters.count, &job->layout, stream);
+    print_counters(job, profile->counters.items, profile->counters.count, stream);
     if (!is_for_people(job))
         return;
 

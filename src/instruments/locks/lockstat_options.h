@@ -3,6 +3,7 @@
 
 #include "analysis/locks/rows.h"
 #include "model/ops/lock_filter.h"
+#include "session/instrument.h"
 #include "session/output.h"
 
 enum {
@@ -46,6 +47,9 @@ int lockstat_settle(struct lockstat_settings *settings, bool has_command, struct
 /* Whether -e asks for the list of events. */
 bool lockstat_lists_events(const struct lockstat_settings *settings);
 void lockstat_print_events(FILE *stream);
+
+/* Applies -l and -f. List it last. */
+struct instrument lockstat_filter_instrument(struct lockstat_settings *settings);
 
 /* Reports on the recordings of --read. */
 int lockstat_read(struct lockstat_settings *settings, struct error *error);

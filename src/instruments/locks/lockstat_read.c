@@ -1,12 +1,38 @@
-/* `lockstat --read`. */
+/* lockstat's choice of events, from a run or from the recordings of --read. */
 #include "instruments/locks/lockstat_options.h"
 
 #include "base/text.h"
 #include "render/text/lockstat.h"
 #include "session/recordings.h"
+#include "session/session.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+static void apply_filter(const struct lock_filter *filter, struct profile *profile)
+{
+    if (lock_filter_apply(filter, profile) && (filter->locks.count || filter->functions.count))
+        profile_warn(profile, "there were events, but none matches %s.",
+                     !filter->functions.count ? "-l"
+                     : filter->locks.count    ? "both -l and -f"
+                                              : "-f");
+}
+
+static void filter_run(void *context, struct session *session)
+{
+    const struct lockstat_settings *settings = context;
+    struct profile *profile = &session->profile;
+    uint32_t unwatched = lock_events_of(LOCK_HOLD) | lock_events_of(LOCK_ERROR);
+    if ((settings->kernel || settings->pid) && (settings->events & unwatched))
+        profile_warn(profile,
+                     "the kernel has no tracepoints for holds or errors, so those are n/a.");
+    apply_filter(&settings->filter, profile);
+}
+
+struct instrument lockstat_filter_instrument(struct lockstat_settings *settings)
+{
+    return (struct instrument){.context = settings, .collect = filter_run};
+}
 
 /* So that what was never watched does not pass for having had no events. */
 static int check_watched(const struct lockstat_settings *settings, struct profile *profile,
@@ -61,7 +87,7 @@ int lockstat_read(struct lockstat_settings *settings, struct error *error)
     if (result == 0)
         result = check_watched(settings, &profile, error);
     if (result == 0)
-        lock_filter_apply(&settings->filter, &profile);
+        apply_filter(&settings->filter, &profile);
 
     result = output_conclude(output, &profile, render_lockstat, result, error);
     profile_free(&profile);

@@ -159,7 +159,7 @@ static bool wants(const struct lock_filter *filter, struct profile *profile, enu
            wants_lock(filter, &subject) && wants_function(filter, profile, &subject);
 }
 
-void lock_filter_apply(const struct lock_filter *filter, struct profile *profile)
+bool lock_filter_apply(const struct lock_filter *filter, struct profile *profile)
 {
     static const enum list lists[] = {LIST_locks, LIST_lock_traces, LIST_samples,
                                       LIST_lock_watches};
@@ -169,7 +169,7 @@ void lock_filter_apply(const struct lock_filter *filter, struct profile *profile
         size_t count = profile_count(profile, lists[i]);
         bool *keep = profile_calloc(profile, count, sizeof(*keep));
         if (!keep)
-            return;
+            return false;
         for (size_t index = 0; index < count; index++)
             keep[index] = wants(filter, profile, lists[i], index);
         profile_keep(profile, lists[i], keep);
@@ -179,11 +179,7 @@ void lock_filter_apply(const struct lock_filter *filter, struct profile *profile
             after += profile_count(profile, lists[i]);
         }
     }
-    if (before && !after && (filter->locks.count || filter->functions.count))
-        profile_warn(profile, "there were events, but none matches %s.",
-                     !filter->functions.count ? "-l"
-                     : filter->locks.count    ? "both -l and -f"
-                                              : "-f");
+    return before && !after;
 }
 
 void lock_filter_free(struct lock_filter *filter)

@@ -23,8 +23,8 @@ struct lock_filter {
 
 int selector_parse(struct selector *selector, const char *text, struct error *error);
 
-/* Warns if that leaves nothing of something. */
-void lock_filter_apply(const struct lock_filter *filter, struct profile *profile);
+/* Returns whether that left nothing of something. */
+bool lock_filter_apply(const struct lock_filter *filter, struct profile *profile);
 
 void lock_filter_free(struct lock_filter *filter);
 

@@ -14,22 +14,7 @@ enum {
     THREAD_WIDTH = 23,
     NAME_WIDTH = 32,
     METRIC_WIDTH = 35,
-    BAR_WIDTH = 40,
-    NAME_BYTES = 512
-};
-
-/* A counter's line, whatever the layout. */
-struct line {
-    const struct counter *counter;
-    struct figure value;
-    const char *unit;
-    char name[NAME_BYTES];
-    int64_t running_ns;
-    double running_percent;
-    double noise_percent;
-    int metric_decimals;
-    const char *metric_unit; /* Without the percent sign. */
-    bool is_percentage;
+    BAR_WIDTH = 40
 };
 
 static struct figure format_value(const struct counter *counter, bool in_ms, int decimals,
@@ -50,14 +35,14 @@ static struct figure format_value(const struct counter *counter, bool in_ms, int
     return whole;
 }
 
-static struct line line_of(const struct counter *counter, const struct stat_layout *layout)
+struct stat_line stat_line_of(const struct counter *counter, const struct stat_layout *layout)
 {
     const char *event = counter->event ? counter->event : "";
     const char *unit = counter->unit ? counter->unit : "";
     const char *metric_unit = counter->metric_unit ? counter->metric_unit : "";
     /* perf shows the CPU clocks in milliseconds, and its other times as they are. */
     bool in_ms = strcmp(unit, "ns") == 0 && !strstr(event, "_time");
-    struct line line = {
+    struct stat_line line = {
         .counter = counter,
         .value = format_value(counter, in_ms, layout->json_lines ? 6 : 0, layout->thousands),
         .unit = in_ms ? "msec" : unit,
@@ -75,7 +60,7 @@ static struct line line_of(const struct counter *counter, const struct stat_layo
     return line;
 }
 
-static void print_time(int64_t ns, int width, FILE *stream)
+void stat_print_time(int64_t ns, int width, FILE *stream)
 {
     fprintf(stream, "%*" PRId64 ".%09" PRId64, width, ns / NS_PER_S, ns % NS_PER_S);
 }
@@ -90,11 +75,11 @@ static int place_width(const struct counter *counter)
     return known(counter->cpu_count) ? PLACE_WIDTH : THREAD_WIDTH;
 }
 
-static void print_text(const struct line *line, FILE *stream)
+static void print_text(const struct stat_line *line, FILE *stream)
 {
     const struct counter *counter = line->counter;
     if (known(counter->interval_end_ns)) {
-        print_time(counter->interval_end_ns, 6, stream);
+        stat_print_time(counter->interval_end_ns, 6, stream);
         fputc(' ', stream);
     }
 
@@ -128,12 +113,13 @@ static void print_text(const struct line *line, FILE *stream)
     fputc('\n', stream);
 }
 
-static void print_separated(const struct line *line, const struct stat_layout *layout, FILE *stream)
+static void print_separated(const struct stat_line *line, const struct stat_layout *layout,
+                            FILE *stream)
 {
     const struct counter *counter = line->counter;
     const char *gap = layout->separator;
     if (known(counter->interval_end_ns)) {
-        print_time(counter->interval_end_ns, 6, stream);
+        stat_print_time(counter->interval_end_ns, 6, stream);
         fputs(gap, stream);
     }
 
@@ -154,56 +140,12 @@ static void print_separated(const struct line *line, const struct stat_layout *l
             gap, line->metric_unit);
 }
 
-static void print_member(const char *key, const char *text, const char *after, FILE *stream)
-{
-    char *valid = text_to_utf8(text);
-    fprintf(stream, "\"%s\" : \"", key);
-    for (const unsigned char *at = (const unsigned char *)valid; at && *at; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\')
-            fprintf(stream, "\\u%04x", *at);
-        else
-            fputc(*at, stream);
-    }
-    fprintf(stream, "\"%s", after);
-    free(valid);
-}
-
-static void print_json(const struct line *line, const struct stat_layout *layout, FILE *stream)
-{
-    const struct counter *counter = line->counter;
-    fputc('{', stream);
-    if (known(counter->interval_end_ns)) {
-        fputs("\"interval\" : ", stream);
-        print_time(counter->interval_end_ns, 0, stream);
-        fputs(", ", stream);
-    }
-
-    if (counter->place)
-        print_member(counter->place_kind, counter->place, ", ", stream);
-    else if (known(counter->cpu))
-        print_member("cpu", format_integer(counter->cpu).text, ", ", stream);
-    if (known(counter->cpu_count))
-        fprintf(stream, "\"aggregate-number\" : %" PRId64 ", ", counter->cpu_count);
-    print_member("counter-value", line->value.text, ", ", stream);
-    print_member("unit", line->unit, ", ", stream);
-    print_member("event", line->name, ", ", stream);
-    if (layout->repeated)
-        fprintf(stream, "\"variance\" : %s, ", format_decimal(line->noise_percent, 2).text);
-    fprintf(stream,
-            "\"event-runtime\" : %" PRId64 ", \"pcnt-running\" : %s, \"metric-value\" : %s, ",
-            line->running_ns, format_decimal(line->running_percent, 2).text,
-            format_decimal(counter->metric_unit ? counter->metric : 0, 6).text);
-    print_member("metric-unit", line->metric_unit, "}\n", stream);
-}
-
 void stat_print_counters(const struct counter *counters, size_t count,
                          const struct stat_layout *layout, FILE *stream)
 {
     for (size_t i = 0; i < count; i++) {
-        struct line line = line_of(&counters[i], layout);
-        if (layout->json_lines)
-            print_json(&line, layout, stream);
-        else if (layout->separator)
+        struct stat_line line = stat_line_of(&counters[i], layout);
+        if (layout->separator)
             print_separated(&line, layout, stream);
         else
             print_text(&line, stream);
