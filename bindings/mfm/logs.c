@@ -192,6 +192,7 @@ int mfm_log_write(MFM_LogHandle handle, char *text)
             mfm_mistake(code, function, NULL, "cannot write the log: %s; using stderr",
                         strerror(code));
     }
+
     if (code)
         write_stream(stderr, left);
     return -code;

@@ -117,6 +117,7 @@ static void add_regions(struct flame *flame, const struct groups *groups)
         flame->out_of_memory = true;
         return;
     }
+
     for (size_t i = 0; i < profile->regions.count; i++) {
         const struct region *region = &profile->regions.items[i];
         int64_t threads = groups->thread_group_of[region->thread];
@@ -137,11 +138,13 @@ static void add_regions(struct flame *flame, const struct groups *groups)
         }
         places[i].frame = frame_of(flame, parent, region->name);
     }
+
     for (size_t i = 0; i < profile->regions.count; i++) {
         struct breakdown own = own_time(&profile->regions.items[i], &places[i].children);
         charge(flame, places[i].frame, &own, profile->regions.items[i].calls);
     }
     free(places);
+
     for (size_t i = 0; i < groups->threads.count; i++)
         charge(flame, frame_of_threads(flame, groups, (int64_t)i),
                &groups->threads.items[i].outside, 0);

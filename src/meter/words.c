@@ -124,6 +124,7 @@ static int parse_word(const char *text, struct enabling *enabling, struct orders
     int word = identify(text, error);
     const char *number = text + count_letters(text);
     number += *number == ':' || *number == '=';
+
     int64_t ticks;
     switch (word) {
     case WORD_ALL:

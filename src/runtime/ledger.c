@@ -291,6 +291,7 @@ static NEVER_INLINE void skip_suspend(struct thread_state *self, int64_t now)
 
 int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
 {
+    DEBUG_ASSERT(self == local.self && !local.fast);
     struct ledger *ledger = &self->ledger;
     if (UNLIKELY((uint64_t)(now - LOAD(self->record->last_edge)) > LONG_GAP_TICKS) &&
         ticks_are_counter)
@@ -314,6 +315,7 @@ int64_t ledger_edge(struct thread_state *self, int64_t now, bool starting)
 static void claim(struct thread_state *self, enum state state, int64_t on_cpu_ns,
                   int64_t off_cpu_ns, int64_t ready_ns)
 {
+    DEBUG_ASSERT(self == local.self && state != STATE_RUN);
     struct claims *claims = &self->record->claims;
     BUMP(claims->state_ns[state], on_cpu_ns + off_cpu_ns);
     BUMP(claims->cpu_ns, on_cpu_ns);

@@ -77,6 +77,7 @@ static void *map_block(size_t size)
 
 void *runtime_allocate(size_t size)
 {
+    DEBUG_ASSERT(LOAD(runtime.lock) != UNLOCKED);
     size = round_up(size, SEGMENT_LINE_BYTES);
     if (size > FIRST_BLOCK_BYTES / 2)
         return map_block(size);

@@ -9,7 +9,8 @@
  * Private memory is never freed, so no reader can be left with a stale pointer.
  *
  * Work in the runtime is bracketed by runtime_enter and runtime_leave, which keep errno and turn
- * away a signal handler that interrupts it. The lock is taken only inside that bracket.
+ * away a signal handler that interrupts it. The lock is taken only inside that bracket, or in a
+ * region's fast path, which keeps handlers out by clearing `local.fast`.
  */
 #pragma once
 

@@ -171,6 +171,7 @@ static enum effect effect_of_arithmetic(const struct parts *parts, int64_t *amou
         AND = 4,
         SUB = 5
     };
+
     switch (parts->opcode) {
     case 0x81:
     case 0x83:

@@ -186,17 +186,20 @@ static int read_list(sqlite3 *database, struct profile *profile, enum list list,
                                                NULL, NULL);
     if (status == SQLITE_ERROR && list > LIST_regions)
         return 0;
+
     char sql[128];
     /* Most tables are empty, and this takes a fraction of the time to compile. */
     snprintf(sql, sizeof(sql), "SELECT id FROM %s", type->name);
     if (status == SQLITE_OK && sqlite3_exec(database, sql, stop_at_a_row, NULL, NULL) == SQLITE_OK)
         return 0;
+
     snprintf(sql, sizeof(sql), "SELECT id, * FROM %s ORDER BY id", type->name);
     sqlite3_stmt *select = NULL;
     if (status == SQLITE_OK)
         status = sqlite3_prepare_v2(database, sql, -1, &select, NULL);
     int columns[COLUMN_LIMIT] = {0};
     find_columns(select, type->fields, columns);
+
     int result = 0;
     while (select && result == 0 && (status = sqlite3_step(select)) == SQLITE_ROW) {
         size_t index = profile_count(profile, list);
@@ -208,6 +211,7 @@ static int read_list(sqlite3 *database, struct profile *profile, enum list list,
         else
             read_record(profile, select, columns, record, type->fields);
     }
+
     if (result == 0 && status != SQLITE_DONE)
         result = FAIL(error, EINVAL, "%s", sqlite3_errmsg(database));
     sqlite3_finalize(select);
@@ -219,6 +223,7 @@ int recording_load(struct profile *profile, const char *path, struct error *erro
     int result = check_file(path, error);
     if (result < 0)
         return result;
+
     char plain_path[PATH_MAX + 2]; /* So that SQLite takes no name for a URI. */
     snprintf(plain_path, sizeof(plain_path), "%s%s", *path == '/' ? "" : "./", path);
     sqlite3 *database = NULL;
@@ -227,11 +232,13 @@ int recording_load(struct profile *profile, const char *path, struct error *erro
         result = FAIL(error, EINVAL, "%s", sqlite3_errmsg(database));
     else
         sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+
     /* Or each table would look for a journal again. */
     sqlite3_exec(database, "BEGIN", NULL, NULL, NULL);
     for (int list = 0; result == 0 && list < LIST_COUNT; list++)
         result = read_list(database, profile, list, error);
     sqlite3_close(database);
+
     if (result == 0)
         result = profile_validate(profile, error);
     if (profile->out_of_memory)

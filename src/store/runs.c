@@ -87,6 +87,7 @@ static int read_jobs(struct folder_reader *reader, const char *folder, struct er
     size_t jobs = 0;
     while (jobs < count && files[jobs].rank == files[0].rank)
         jobs++;
+
     for (size_t i = 0; i < count; i += jobs) {
         if (i + jobs > count || files[i + jobs - 1].rank != files[i].rank ||
             (i && files[i - 1].rank == files[i].rank))
@@ -95,6 +96,7 @@ static int read_jobs(struct folder_reader *reader, const char *folder, struct er
                 "the ranks in %s have different numbers of recordings; remove the incomplete run",
                 folder);
     }
+
     int result = 0;
     for (size_t job = 0; result == 0 && job < jobs; job++) {
         struct profile whole = {0};
@@ -104,6 +106,7 @@ static int read_jobs(struct folder_reader *reader, const char *folder, struct er
             profile_merge(&whole, &part);
             profile_free(&part);
         }
+
         profile_combine_bottlenecks(&whole);
         if (result == 0 && whole.out_of_memory)
             result = FAIL(error, ENOMEM, "out of memory while reading %s", folder);

@@ -11,7 +11,7 @@ enum {
 
 static size_t agreed;
 
-/* libgcc's unwinder is the judge. A sanitizer's stand-in for it adds a frame of its own. */
+/* libgcc's unwinder is the judge. A sanitizer's wrapper for it adds a frame of its own. */
 static NEVER_INLINE int compare_stacks(const void *left, const void *right)
 {
     uint64_t ours[LIMIT];

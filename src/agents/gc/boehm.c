@@ -48,8 +48,8 @@ typedef int root_filter(const char *path, void *start, size_t size);
     X(void, GC_set_on_thread_event, (thread_callback *))            \
     X(thread_callback *, GC_get_on_thread_event, (void))
 
-#define DECLARE_STAND_IN(result, name, parameters) EXPORTED result name parameters;
-BOEHM_WRAPPERS(DECLARE_STAND_IN)
+#define DECLARE_WRAPPER(result, name, parameters) EXPORTED result name parameters;
+BOEHM_WRAPPERS(DECLARE_WRAPPER)
 WEAK unsigned GC_get_version(void);
 
 static struct {

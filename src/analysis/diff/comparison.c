@@ -60,8 +60,8 @@ static void add_lock(struct comparison *comparison, enum side side, const struct
     /* An address differs from run to run, and the function that waits does not. */
     if ((!key.name || starts_with(key.name, "0x")) && lock->caller) {
         key.name = NULL;
-        key.function =
-            profile_text_cut(&comparison->notes, lock->caller, place_function_length(lock->caller));
+        key.function = profile_text_cut(&comparison->notes, lock->caller,
+                                        call_site_function_length(lock->caller));
     }
     comparison_add_amount(comparison, comparison_change(comparison, key, true), side, amount);
 
@@ -79,8 +79,8 @@ static void add_sample(struct comparison *comparison, enum side side, const stru
 {
     if (!sample->caller)
         return;
-    const char *name =
-        profile_text_cut(&comparison->notes, sample->caller, place_function_length(sample->caller));
+    const char *name = profile_text_cut(&comparison->notes, sample->caller,
+                                        call_site_function_length(sample->caller));
     comparison_add_amount(
         comparison,
         comparison_change(comparison, (struct change){SUBJECT_FUNCTION, WHOLE_RUN, name}, true),

@@ -45,7 +45,7 @@ static const char *view_call_site(struct lock_sections *sections, const char *te
     if (!text)
         return NULL;
     return intern(sections, text,
-                  sections->view->whole_functions ? place_function_length(text)
+                  sections->view->whole_functions ? call_site_function_length(text)
                                                   : strcspn(text, "\n"));
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    PLACE_BYTES = 1024
+    CALL_SITE_BYTES = 1024
 };
 
 /* What a filter looks at, in any kind of record. */
@@ -67,7 +67,7 @@ size_t lock_family_length(const char *lock)
     if (address)
         return address - lock;
     /* In a lock that is named by where it was initialised, the offset is one of code. */
-    return strchr(lock, '@') ? strlen(lock) : place_function_length(lock);
+    return strchr(lock, '@') ? strlen(lock) : call_site_function_length(lock);
 }
 
 static bool has_address(const struct selector *selector, const char *address)
@@ -78,7 +78,7 @@ static bool has_address(const struct selector *selector, const char *address)
 
 static bool has_name(const struct selector *selector, const char *text, size_t length)
 {
-    char name[PLACE_BYTES];
+    char name[CALL_SITE_BYTES];
     text_copy(name, (size_t)min64((int64_t)length + 1, sizeof(name)), text);
     return pattern_matches(selector->name, name);
 }
@@ -91,7 +91,7 @@ static bool selects(const struct selector *selector, const char *text, size_t le
     uint64_t offset = text[length] == '+' ? strtoull(text + length + 1, NULL, 16) : 0;
     if (has_name(selector, text, length))
         return !selector->size || offset < selector->size;
-    return has_name(selector, text, place_symbol_length(text)) ||
+    return has_name(selector, text, call_site_symbol_length(text)) ||
            has_name(selector, text, strlen(text));
 }
 
@@ -109,7 +109,7 @@ static bool wants_lock(const struct lock_filter *filter, const struct subject *s
 static bool wants_site(const struct lock_filter *filter, const char *site)
 {
     FOR_EACH(selector, &filter->functions) {
-        if (site && selects(selector, site, place_function_length(site)))
+        if (site && selects(selector, site, call_site_function_length(site)))
             return true;
     }
     return !filter->functions.count;

@@ -49,40 +49,40 @@ char *stack_lines(const struct profile *profile, int64_t stack, bool call_sites)
     return NULL;
 }
 
-size_t place_symbol_length(const char *place)
+size_t call_site_symbol_length(const char *site)
 {
-    size_t length = strlen(place);
-    if (length == 0 || place[length - 1] != ')')
+    size_t length = strlen(site);
+    if (length == 0 || site[length - 1] != ')')
         return length;
     size_t digits = length - 1;
-    while (digits > 0 && isdigit((unsigned char)place[digits - 1]))
+    while (digits > 0 && isdigit((unsigned char)site[digits - 1]))
         digits--;
-    if (digits == 0 || digits == length - 1 || place[digits - 1] != ':')
+    if (digits == 0 || digits == length - 1 || site[digits - 1] != ':')
         return length;
 
     int open = 1; /* A file's name may have brackets of its own. */
     for (size_t at = digits - 1; at > 0; at--) {
-        open += (place[at] == ')') - (place[at] == '(');
+        open += (site[at] == ')') - (site[at] == '(');
         if (!open)
-            return place[at - 1] == ' ' ? at - 1 : length;
+            return site[at - 1] == ' ' ? at - 1 : length;
     }
     return length;
 }
 
-size_t place_function_length(const char *place)
+size_t call_site_function_length(const char *site)
 {
-    size_t length = place_symbol_length(place);
+    size_t length = call_site_symbol_length(site);
     size_t digits = length;
-    while (digits > 0 && isxdigit((unsigned char)place[digits - 1]))
+    while (digits > 0 && isxdigit((unsigned char)site[digits - 1]))
         digits--;
-    bool has_offset = digits < length && digits > 3 && memcmp(place + digits - 3, "+0x", 3) == 0;
+    bool has_offset = digits < length && digits > 3 && memcmp(site + digits - 3, "+0x", 3) == 0;
     return has_offset ? digits - 3 : length;
 }
 
 struct frame call_site_parse(struct pool *pool, const char *text)
 {
-    size_t name_length = place_function_length(text);
-    const char *source = text + place_symbol_length(text); /* " (file.c:88)" */
+    size_t name_length = call_site_function_length(text);
+    const char *source = text + call_site_symbol_length(text); /* " (file.c:88)" */
     struct frame frame = {pool_intern(pool, text, name_length), .line = UNKNOWN, .offset = UNKNOWN};
     if (text[name_length] == '+')
         frame.offset = (int64_t)strtoull(text + name_length + 1, NULL, 16);

@@ -11,10 +11,10 @@ const char *call_site_text(struct pool *pool, const struct frame *frame);
 struct frame call_site_parse(struct pool *pool, const char *text);
 
 /* The length of a site's function name: without its offset, file and line. */
-size_t place_function_length(const char *place);
+size_t call_site_function_length(const char *site);
 
 /* The same, with the offset. */
-size_t place_symbol_length(const char *place);
+size_t call_site_symbol_length(const char *site);
 
 /* A stack as text, a frame a line: call sites, or bare names. To free; NULL without memory. */
 char *stack_lines(const struct profile *profile, int64_t stack, bool call_sites);

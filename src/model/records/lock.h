@@ -53,7 +53,7 @@ uint32_t lock_events_of(enum lock_class class);
 #define ACCESS_READ "read"
 #define ACCESS_WRITE "write"
 
-/* Events of one kind on one lock, from one place. */
+/* Events of one kind on one lock, from one call site. */
 struct lock {
     int64_t process; /* UNKNOWN for the whole system. */
     const char *space;

@@ -93,7 +93,7 @@ struct phrase region_label(const struct profile *profile, int64_t region)
 struct phrase call_site_label(const char *call_site)
 {
     call_site = call_site ? call_site : "n/a";
-    const char *line = call_site + place_symbol_length(call_site);
-    size_t length = *line ? place_function_length(call_site) : strlen(call_site);
+    const char *line = call_site + call_site_symbol_length(call_site);
+    size_t length = *line ? call_site_function_length(call_site) : strlen(call_site);
     return phrase_of("%.*s%s", (int)min64((int64_t)length, FUNCTION_BYTES), call_site, line);
 }

@@ -91,6 +91,7 @@ void lock_thread_update(struct lock_thread *thread)
 
 static void take_tid(struct lock_thread *thread)
 {
+    DEBUG_ASSERT(thread == first_thread || by_tid);
     int32_t tid = gettid();
     STORE(thread->stack.tid, tid);
     if (thread != first_thread)

@@ -19,6 +19,7 @@
 static void publish_wait(struct lock_thread *thread, const struct thread_state *self,
                          const struct lock_attempt *attempt, int32_t holder_tid)
 {
+    DEBUG_ASSERT(&thread->stack == sjp_lock_stack && attempt->start_ns);
     struct thread_activity *activity = &self->record->activity;
     if (attempt->family == FAMILY_BARRIER) {
         STORE(activity->barrier_ns, attempt->start_ns);

@@ -166,6 +166,7 @@ void tree_book(struct thread_state *self, enum state state, int64_t ns, int64_t 
 {
     int64_t last_edge = sane(LOAD(self->record->last_edge));
     for (const struct node *node = self->tree.top; ns && node && node->under; node = node->under) {
+        DEBUG_ASSERT(node->depth > 0);
         int64_t start = LOAD(node->record->start);
         int64_t share_ns = ns;
         if (start > last_edge && now > last_edge)

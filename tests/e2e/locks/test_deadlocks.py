@@ -7,8 +7,8 @@ import unittest
 from support import MS, SOJOURN, Case, program, wait_until
 
 
-def function(place):
-    return place.split("+")[0]
+def function(site):
+    return site.split("+")[0]
 
 
 class Deadlocks(Case):

@@ -1,4 +1,4 @@
-"""A holder's stack is that of an acquisition at the place that `holder` names."""
+"""A holder's stack is that of an acquisition at the call site that `holder` names."""
 # labels: plain
 
 import json
@@ -10,7 +10,7 @@ from support.locks import PROGRAMS, line_of
 
 
 def functions(stack):
-    return [re.match(r"[\w.]+", place)[0] for place in stack]
+    return [re.match(r"[\w.]+", site)[0] for site in stack]
 
 
 class Holders(Case):

@@ -22,7 +22,7 @@ KINDS = {
 }
 
 
-def place(function, verb, kind):
+def call_site(function, verb, kind):
     line = line_of("contention.c", verb, kind) or line_of("contention.c", verb, "others")
     return rf"^{function}\+0x[0-9a-f]+ \(contention\.c:{line}\)$"
 
@@ -43,8 +43,8 @@ class Waits(Case):
                     continue  # It was kept off the CPU until its deadline had all but come.
                 self.assertEqual((row["event"], row["lock"], row["count"], row["space"]),
                                  (event, name, 1, "user"))
-                self.assertRegex(row["caller"], place("wait_for_it", "waits", kind))
-                self.assertRegex(row["holder"], place("take_and_hold", "holds", kind))
+                self.assertRegex(row["caller"], call_site("wait_for_it", "waits", kind))
+                self.assertRegex(row["holder"], call_site("take_and_hold", "holds", kind))
                 self.assertEqual(row["stack"][0], row["caller"])
                 self.assertRegex(row["stack"][1], r"^waiter\+")
                 self.assertEqual(row["region"], ["outer", "wait"])
@@ -64,7 +64,7 @@ class Waits(Case):
             self.skipTest("real-time scheduling is not allowed here")
         [row] = self.contend("protect")["locks"]
         self.assertEqual((row["event"], row["lock"], row["count"]), (*MUTEX, 1))
-        self.assertRegex(row["holder"], place("take_and_hold", "holds", "protect"))
+        self.assertRegex(row["holder"], call_site("take_and_hold", "holds", "protect"))
         self.assertTrue(19 * MS < row["block_ns"] <= self.wall_ns, row)
 
     def test_many_waits_add_up_and_are_not_also_sleep_or_ready(self):
@@ -79,7 +79,7 @@ class Waits(Case):
 
     def test_a_lock_without_a_symbol_is_named_where_it_was_made(self):
         [row] = self.contend("heap")["locks"]
-        self.assertRegex(row["lock"], "^init@" + place("make_locks", "makes", "heap")[1:])
+        self.assertRegex(row["lock"], "^init@" + call_site("make_locks", "makes", "heap")[1:])
 
     def test_a_condition_variable_is_sleep(self):
         self.assertEqual(self.contend("condition")["locks"], [])

@@ -6,13 +6,13 @@ import { counted, duration, share } from './format.js';
 /**
  * @typedef {import('./data.js').Profile} Profile
  * @typedef {import('./data.js').Sample} Sample
- * @typedef {{text: string, samples: Sample[], intervals: import('./data.js').Interval[]}} Evidence
+ * @typedef {{text: string, samples: Sample[], intervals: import('./data.js').Interval[]}} ChosenBottleneck
  */
 
 const SHOWN_BOTTLENECKS = 8;
 const SMALL_BOTTLENECK_SHARE = 0.01;
 
-/** @type {((chosen: Evidence | null) => void)[]} */
+/** @type {((chosen: ChosenBottleneck | null) => void)[]} */
 const bottleneckWatchers = [];
 
 /**
@@ -27,9 +27,9 @@ function intervalKey({ thread, state, cause, object, stack }) {
 /**
  * @param {Profile} profile
  * @param {number} index
- * @returns {Evidence}
+ * @returns {ChosenBottleneck}
  */
-function evidenceOf(profile, index) {
+function samplesOf(profile, index) {
   const line = profile.bottlenecks[index];
   const samples = profile.wall_samples.filter((_, i) => profile.bottleneck_of_sample[i] === index);
   // A line that no samples add up to, as after a merge of many ranks, stands for itself.
@@ -44,7 +44,7 @@ function evidenceOf(profile, index) {
   return { text: profile.bottleneck_words[index].what, samples, intervals };
 }
 
-/** @param {Evidence | null} chosen */
+/** @param {ChosenBottleneck | null} chosen */
 function tellBottleneck(chosen) {
   for (const watcher of bottleneckWatchers) watcher(chosen);
 }
@@ -52,7 +52,7 @@ function tellBottleneck(chosen) {
 /**
  * A line that says which bottleneck a section shows, and lets go of it.
  * @param {string} lead
- * @param {(chosen: Evidence | null) => void} show
+ * @param {(chosen: ChosenBottleneck | null) => void} show
  */
 export function bottleneckBanner(lead, show) {
   const banner = element('p', { class: 'banner', hidden: true });
@@ -79,7 +79,7 @@ function bottleneckLinks(profile, index) {
   );
   const showIntervals = () => {
     goTo('timeline', chosen);
-    const { intervals } = evidenceOf(profile, index);
+    const { intervals } = samplesOf(profile, index);
     document.dispatchEvent(new CustomEvent('showspans', { detail: intervals }));
   };
   return element(
@@ -98,7 +98,7 @@ export function bottlenecksSection(profile) {
   if (!lines.length) return null;
   const elapsed = largest(runs.map((run) => run.elapsed_ns));
   follow('bottleneck', (text) =>
-    tellBottleneck(lines[Number(text) - 1] ? evidenceOf(profile, Number(text) - 1) : null),
+    tellBottleneck(lines[Number(text) - 1] ? samplesOf(profile, Number(text) - 1) : null),
   );
 
   /** @type {(line: import('./data.js').Bottleneck, index: number) => HTMLElement} */

@@ -70,9 +70,11 @@ export function chart(title, x, lines, format) {
   });
   /** @type {(label: ChartAxis['format']) => (plot: unknown, value: Figure) => string} */
   const reading = (label) => (_, value) => (value === null ? '–' : label(value));
+
   let zoom = '';
   /** @param {string} text */
   const keepZoom = (text) => keep(slug(title), (zoom = text));
+
   const draw = () => {
     plot?.destroy();
     const series = lines.map((line) => ({
@@ -88,6 +90,7 @@ export function chart(title, x, lines, format) {
       }),
     }));
     const data = [x.values.map(Number), ...lines.map((line) => line.values)];
+
     plot = new uPlot(
       {
         width: place.clientWidth,
@@ -119,12 +122,14 @@ export function chart(title, x, lines, format) {
     const [min, max] = zoom.split('_').map(Number);
     if (min < max) plot.setScale('x', { min, max });
   };
+
   keepDrawn(place, draw);
   place.addEventListener('dblclick', () => keepZoom(''), { capture: true });
   follow(slug(title), (text) => {
     zoom = text;
     if (plot) draw();
   });
+
   return element('figure', {}, element('figcaption', {}, title), place);
 }
 

@@ -56,6 +56,7 @@ function counterTotals(counters) {
       mark: readings.some((c) => c.estimated) ? '~' : '',
     };
   });
+
   const detail = element('div', { class: 'detail' });
   const grid = new Grid(
     'Counters',
@@ -77,6 +78,7 @@ function counterTotals(counters) {
     rows,
     { onSelect: (row) => fill(detail, [counterCourse(row.readings)]) },
   );
+
   const problems = new Set(
     rows.flatMap(({ event, problem }) => (problem ? [`${event} is n/a: ${problem}`] : [])),
   );

@@ -63,6 +63,7 @@ function pairedBars(change) {
  */
 function changesSection(label, changes) {
   if (!changes.length) return null;
+
   /** @type {number[]} */
   const lastAtDepth = [];
   const rows = changes.map((change, index) => {
@@ -70,6 +71,7 @@ function changesSection(label, changes) {
     lastAtDepth[depth] = index;
     return { ...change, parent: lastAtDepth[depth - 1] ?? null };
   });
+
   /** @type {(import('./grid.js').Column<typeof rows[0]> | false)[]} */
   const columns = [
     { title: 'name', value: (row) => row.path?.at(-1) ?? row.lock ?? row.text ?? '' },
@@ -98,6 +100,7 @@ function changesSection(label, changes) {
     },
     { title: 'why', value: (row) => row.why, minor: true },
   ];
+
   const detail = element('p', { class: 'detail' });
   const grid = new Grid(
     label,

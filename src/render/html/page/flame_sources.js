@@ -109,7 +109,7 @@ export function flameSection(profile) {
   const graph = new FlameGraph();
   /** @type {Map<string, SampleFilter | undefined>} */
   const filters = new Map();
-  /** @type {import('./bottlenecks.js').Evidence | null} */
+  /** @type {import('./bottlenecks.js').ChosenBottleneck | null} */
   let bottleneck = null;
   let [source, idle, inverted] = [sources[0], Boolean(profile.shows_idle), false];
 

@@ -46,6 +46,7 @@ function totalsTable(profile) {
       onSelect: (row) => fill(detail, [threadBars(profile, row.region)]),
     },
   );
+
   return [
     hint('Lost is the maximum less the mean: what even shares would save.'),
     grid.element,

@@ -48,6 +48,7 @@ function meterTable(cpus, entries) {
   const highest = (cells) => largest(cells.map(({ level }) => level));
   const shares = entries.flat().filter(({ mode }) => mode === 'duration');
   const fullShare = Math.max(highest(shares), SMALLEST_FULL_SHARE);
+
   const lines = entries.map((cells) => {
     const full = cells[0].mode === 'duration' ? fullShare : highest(cells) || 1;
     const byCpu = new Map(cells.map((cell) => [cell.cpu, cell]));
@@ -66,6 +67,7 @@ function meterTable(cpus, entries) {
     });
     return element('tr', {}, element('th', { scope: 'row' }, cells[0].name), ...shaded);
   });
+
   return element(
     'div',
     { class: 'grid heat-map', tabindex: 0, role: 'region', 'aria-label': 'Entries by CPU' },

@@ -354,6 +354,7 @@ class Timeline {
 export function timelineSection(profile) {
   const bands = timelineBands(profile);
   if (!bands.length) return null;
+
   const timeline = new Timeline(profile, bands);
   const { input, status, enter } = searchBox('Search the timeline', (wanted) =>
     timeline.search(wanted),
@@ -367,6 +368,7 @@ export function timelineSection(profile) {
     timeline.marked = chosen && new Set(chosen.intervals);
     timeline.draw();
   });
+
   return section(
     'Timeline',
     element(
