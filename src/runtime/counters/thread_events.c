@@ -3,6 +3,7 @@
 #include "pmu/direct.h"
 #include "pmu/software.h"
 #include "runtime/guards/guards.h"
+#include "runtime/guards/raw.h"
 #include "runtime/runtime.h"
 #include "runtime/stacks/sampling.h"
 
@@ -64,7 +65,7 @@ struct thread_events {
 /* Whether some thread of ours opened it, so that it is safe to read. Half the cost of is_ours. */
 static bool is_marked(int descriptor)
 {
-    return syscall(SYS_fcntl, descriptor, F_GETSIG) == MARK_SIGNAL;
+    return raw_call(SYS_fcntl, descriptor, F_GETSIG, 0, 0) == MARK_SIGNAL;
 }
 
 static bool is_ours(struct event_handle handle)
@@ -296,8 +297,9 @@ static bool read_directly(const struct thread_events *events, struct metric *con
     return true;
 }
 
-static bool read_members(struct thread_events *events, const struct group *group,
-                         struct event_reading members[EVENT_GROUP_LIMIT])
+/* Inlined, as is the next: a return that follows a system call is slow. */
+static ALWAYS_INLINE bool read_members(struct thread_events *events, const struct group *group,
+                                       struct event_reading members[EVENT_GROUP_LIMIT])
 {
     bool read = is_marked(group->leader->handle.descriptor) &&
                 event_read_group(group->leader->handle, members, group->count) == 0;
@@ -305,8 +307,9 @@ static bool read_members(struct thread_events *events, const struct group *group
     return read;
 }
 
-static void read_group(struct thread_events *events, unsigned group_number,
-                       struct metric *const *metrics, size_t count, struct event_reading *readings)
+static ALWAYS_INLINE void read_group(struct thread_events *events, unsigned group_number,
+                                     struct metric *const *metrics, size_t count,
+                                     struct event_reading *readings)
 {
     struct event_reading members[EVENT_GROUP_LIMIT];
     if (!read_members(events, &events->groups[group_number], members))
