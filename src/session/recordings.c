@@ -149,7 +149,8 @@ int recordings_analyse(struct profile *profile, struct profile *whole, const str
     view->filter = filter;
 
     /* A region's own time, and so its losses, are known only beside those inside it. */
-    if (result == 0 && (filter->region || filter->depth || view->selects_samples)) {
+    bool narrows = filter->region || filter->depth || view->selects_samples;
+    if (result == 0 && narrows) {
         profile_find_imbalance(profile);
         profile_blame_slowest_ranks(profile);
         struct profile lighter = *profile;
@@ -162,7 +163,7 @@ int recordings_analyse(struct profile *profile, struct profile *whole, const str
     if (result == 0) {
         profile_sort_regions(profile, view->sort_key);
         profile_find_imbalance(profile);
-        if (!view->unfiltered)
+        if (!narrows)
             profile_blame_slowest_ranks(profile);
     }
     profile->out_of_memory |= whole->out_of_memory;

@@ -6,7 +6,8 @@ import { counted, duration, share } from './format.js';
 /**
  * @typedef {import('./data.js').Profile} Profile
  * @typedef {import('./data.js').Sample} Sample
- * @typedef {{text: string, samples: Sample[], intervals: import('./data.js').Interval[]}} ChosenBottleneck
+ * @typedef {import('./data.js').Interval} Interval
+ * @typedef {{text: string, samples: Sample[], intervals: Interval[]}} ChosenBottleneck
  */
 
 const SHOWN_BOTTLENECKS = 8;
