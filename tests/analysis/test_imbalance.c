@@ -111,13 +111,21 @@ TEST(folding_changes_no_figure_whenever_it_begins)
     }
 }
 
+static int64_t count_faults(struct rank_faults faults)
+{
+    return faults.unranked + faults.strangers.count + faults.missing.count + faults.repeated.count;
+}
+
 TEST(without_a_name_a_job_is_known_by_when_it_ran)
 {
     struct profile profile = merge_job(0);
-    assert_int_equal(profile_check_ranks(&profile).strangers.count, 0);
+    assert_int_equal(count_faults(profile_check_ranks(&profile)), 0);
     profile.runs.items[2].started_unix_ns += 60 * NS_PER_S;
     profile.runs.items[3].started_unix_ns += 60 * NS_PER_S;
-    struct rank_list strangers = profile_check_ranks(&profile).strangers;
+    struct rank_faults faults = profile_check_ranks(&profile);
+    struct rank_list strangers = faults.strangers;
+    assert_int_equal(count_faults(faults), 2);
+    assert_int_equal(faults.lowest_rank, 0);
     assert_int_equal(strangers.range_count, 1);
     assert_int_equal(strangers.ranges[0].first, 2);
     assert_int_equal(strangers.ranges[0].last, 3);

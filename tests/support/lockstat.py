@@ -57,5 +57,6 @@ class LockstatCase(Case):
             told = self.sojourn("doctor", "--format", "json", env={"PATH": "/nonexistent"})
             self.findings.extend(json.loads(told.stdout))
         finding, = [each for each in self.findings if each["name"] == check]
+        self.assertNotIn("SOJOURN_BPF_LOG", finding["detail"])
         if finding["verdict"] == "off":
             excuse_bpf(finding["detail"], first_release=(5, 19))
