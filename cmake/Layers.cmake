@@ -79,34 +79,33 @@ function(sojourn_layer name)
     target_link_libraries(sojourn_${name} PUBLIC ${ARG_LIBRARIES})
 endfunction()
 
-# libsojourn-NAME.so, as the target sojourn_module_NAME. The command loads it on demand
-# (session/installation.h), so that its libraries do not slow every start.
-function(sojourn_module name)
-    set(target sojourn_module_${name})
+# libsojourn-NAME.so in LIBDIR/sojourn, which is loaded by its path and never linked.
+function(sojourn_private_library target name)
     add_library(${target} MODULE ${ARGN})
     set_target_properties(${target} PROPERTIES
         OUTPUT_NAME sojourn-${name}
         C_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS})
+    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
+endfunction()
+
+# The library sojourn_module_NAME. The command loads it on demand (session/installation.h), so that
+# its libraries do not slow every start.
+function(sojourn_module name)
+    set(target sojourn_module_${name})
+    sojourn_private_library(${target} ${name} ${ARGN})
     target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
     sojourn_asserts(${target})
     sojourn_uses(${target} model linux base)
-    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
 endfunction()
 
 # The library sojourn_agent_NAME, which is injected into measured programs.
 function(sojourn_agent name)
     set(target sojourn_agent_${name})
-    add_library(${target} MODULE ${ARGN})
-    set_target_properties(${target} PROPERTIES
-        OUTPUT_NAME sojourn-${name}
-        C_VISIBILITY_PRESET hidden
-        LIBRARY_OUTPUT_DIRECTORY ${SOJOURN_BUILD_AGENTS}
-        INSTALL_RPATH "$ORIGIN/.."
-        BUILD_WITH_INSTALL_RPATH ON)
+    sojourn_private_library(${target} ${name} ${ARGN})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON)
     target_link_options(${target} PRIVATE ${SOJOURN_INJECTED_LINK_OPTIONS})
     sojourn_uses(${target} linux base)
     sojourn_sees(${target} agents runtime segment)
     target_link_libraries(${target} PRIVATE sojourn ${CMAKE_DL_LIBS})
-    install(TARGETS ${target} LIBRARY DESTINATION ${SOJOURN_AGENT_DIR})
 endfunction()

@@ -299,3 +299,12 @@ bool task_getenv(int64_t pid, const char *name, char **value)
         fclose(settings);
     return any;
 }
+
+int64_t task_last_pid(int descriptor)
+{
+    char text[128];
+    text[max64(pread(descriptor, text, sizeof(text) - 1, 0), 0)] = '\0';
+    const char *space = strrchr(text, ' ');
+    const char *cursor = space ? space : text;
+    return number_scan(&cursor);
+}

@@ -86,6 +86,10 @@ int64_t task_next_number(DIR *folder);
 /* The same for the children of a thread, from its open file "children". */
 int64_t task_next_child(FILE *list);
 
+/* The id given out last, from /proc/loadavg or ns_last_pid, which the caller keeps open. Or
+ * UNKNOWN. */
+int64_t task_last_pid(int descriptor);
+
 /* How many this process is under. */
 int64_t task_seccomp_filters(void);
 

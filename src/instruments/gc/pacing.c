@@ -1,7 +1,7 @@
 #include "instruments/gc/pacing.h"
 
 #include "base/clock.h"
-#include "base/number.h"
+#include "linux/task.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@
 /* The end of a process that nobody reports is known no better than this. */
 #define LONGEST_REST_NS (500 * NS_PER_MS)
 
-/* Kept open, as finding the file costs ten times as much as reading it. */
+/* Kept open, as finding the file costs more than reading it. */
 static int open_last_pid(void *context, struct session *session, struct error *error)
 {
     (void)session;
@@ -19,13 +19,6 @@ static int open_last_pid(void *context, struct session *session, struct error *e
     ((struct gc_pacing *)context)->file =
         open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
     return 0;
-}
-
-static int64_t read_last_pid(const struct gc_pacing *pacing)
-{
-    char text[sizeof(struct figure)] = "";
-    const char *cursor = text;
-    return pread(pacing->file, text, sizeof(text) - 1, 0) > 0 ? number_scan(&cursor) : UNKNOWN;
 }
 
 static void close_last_pid(void *context, struct session *session)
@@ -43,7 +36,7 @@ static int64_t put_off(void *context, struct session *session)
     int64_t epoch_ns = session_epoch_ns(session);
     int64_t rest_ns = clamp64(now_ns - epoch_ns, SHORTEST_REST_NS, CHECK_NS);
     int64_t rested_ns = now_ns - max64(pacing->polled_ns, epoch_ns);
-    int64_t last_pid = read_last_pid(pacing);
+    int64_t last_pid = task_last_pid(pacing->file);
     bool births = !known(last_pid) || last_pid != pacing->last_pid;
     if (rested_ns < (births ? rest_ns / 2 : LONGEST_REST_NS))
         session->next_poll_ns = now_ns + rest_ns;

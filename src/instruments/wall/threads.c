@@ -241,10 +241,7 @@ void threads_retire(struct wall_sampler *sampler, struct polled_thread *thread)
 
 bool tasks_were_made(struct wall_sampler *sampler)
 {
-    char text[128];
-    text[max64(pread(sampler->loadavg, text, sizeof(text) - 1, 0), 0)] = '\0';
-    const char *cursor = strrchr(text, ' ');
-    int64_t last_pid = cursor ? number_scan(&cursor) : UNKNOWN;
+    int64_t last_pid = task_last_pid(sampler->loadavg);
     /* A task gets its number a moment before it is listed, so each change counts twice. */
     bool made = last_pid != sampler->last_pids[1];
     sampler->last_pids[1] = sampler->last_pids[0];
