@@ -44,4 +44,5 @@ def may_trace_siblings():
         return subprocess.run(opening, capture_output=True).returncode == 0
 
 
-needs_tracing = unittest.skipUnless(may_trace_siblings(), "tracing another process is denied")
+def needs_tracing(test):
+    return unittest.skipUnless(may_trace_siblings(), "tracing another process is denied")(test)

@@ -129,7 +129,10 @@ static void on_thread_event(enum event event, void *thread)
         theirs(event, thread);
 }
 
-/* The collector would scan our libraries' variables, and collect less often for their size. */
+/*
+ * The collector would scan our libraries' variables, and collect less often for their size. The
+ * names are matched more strictly than elsewhere: to leave out another's would free live objects.
+ */
 static int has_roots(const char *path, void *start, size_t size)
 {
     const char *file = path ? strrchr(path, '/') : NULL;

@@ -124,6 +124,18 @@ static void forget_foreign(struct sorter *sorter)
     sorter->foreign_count -= kept - gone;
 }
 
+/* `message` is the one that was held last. */
+static void try_latest(struct sorter *sorter, const struct message *message)
+{
+    if (concerns_collector(sorter, message)) {
+        const char *stream = sorter->texts.text + sorter->held.items[sorter->held.count - 1].offset;
+        count_step(sorter, stream, stream + strlen(stream) + 1);
+        sorter->foreign_count = 0;
+    } else if (++sorter->foreign_count == 8 * (size_t)NEIGHBOURS) {
+        forget_foreign(sorter);
+    }
+}
+
 static bool is_decided(const struct sorter *sorter)
 {
     return sorter->steps_forwards + sorter->steps_backwards >= STEPS_TO_DECIDE ||
@@ -147,19 +159,10 @@ bool sorter_take(void *context, const struct message *message)
     if (!place)
         return false;
     *place = held;
-    if (sorter->backwards)
-        return true;
 
-    if (concerns_collector(sorter, message)) {
-        const char *stream = sorter->texts.text + held.offset;
-        count_step(sorter, stream, stream + strlen(stream) + 1);
-        sorter->foreign_count = 0;
-    } else if (++sorter->foreign_count == 8 * (size_t)NEIGHBOURS) {
-        forget_foreign(sorter);
-    }
-
-    sorter->backwards = is_decided(sorter) && runs_backwards(sorter);
-    if (is_decided(sorter) && !sorter->backwards)
+    if (!is_decided(sorter))
+        try_latest(sorter, message);
+    if (is_decided(sorter) && !runs_backwards(sorter))
         sorter_finish(sorter);
     return true;
 }

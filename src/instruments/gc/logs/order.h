@@ -12,8 +12,7 @@
 /* Set `log` and zero the rest. One for each file. */
 struct sorter {
     struct gc_log *log;
-    bool forwards; /* It has been decided so, or the next. */
-    bool backwards;
+    bool forwards; /* It has been decided so. */
     int64_t steps_forwards;
     int64_t steps_backwards;
     struct map latest; /* Each heap's time and number. */
